@@ -1,0 +1,20 @@
+"""Racks of two QEMU guests. Each test file gets its own, and may change it."""
+
+import pytest
+
+from lab.guests.rack import running_rack
+
+
+@pytest.fixture(scope="module")
+def bare_rack():
+    """No RDMA package and no RDMA device."""
+    with running_rack() as rack:
+        yield rack
+
+
+@pytest.fixture(scope="module")
+def soft_roce_rack():
+    """The RDMA packages, and the Soft-RoCE device rxe0 in each guest."""
+    with running_rack(installed=True) as rack:
+        rack.add_soft_roce()
+        yield rack
