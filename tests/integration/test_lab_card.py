@@ -1,0 +1,146 @@
+"""The card emulator: its tools against real transcripts, its faults, and its port rules."""
+
+import errno
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import lab
+from lab import images
+from lab.card import mlx4, tools
+from lab.card.face import ACTIVE, PortStatus, face
+from lab.card.state import Card
+from lab.card.tree import Tree
+
+PCI, PSID = "0000:7f:00.0", "MT_1090120019"
+
+
+class Bench:
+    """One card and its tools, with no host around them."""
+
+    def __init__(self, folder, model, **options):
+        self.folder = folder
+        self.card = Card.create(folder, PCI, images.GUID, model, **options)
+        entry = folder / "entry"
+        entry.write_text(
+            f"import sys; sys.path.insert(0, {str(Path(lab.__file__).parents[1])!r})\n"
+            f"from lab.card.tools import main; main({str(folder)!r}, '/usr/bin/mstflint')"
+        )
+        for name in tools.NAMES:
+            (folder / name).symlink_to(entry)
+
+    def start(self, line, image=None, device=f"pciconf-{PCI}"):
+        tool, *words = line.split()
+        if image:
+            (self.folder / "image.bin").write_bytes(image)
+            words = ["-i", self.folder / "image.bin", *words]
+        command = [sys.executable, "-IS", self.folder / tool, "-d", device, *words]
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+
+    def run(self, *arguments, **options):
+        process = self.start(*arguments, **options)
+        return process.communicate()[0], process.returncode
+
+
+def transcript(name):
+    if "LINKUP_FIELD_DATA" not in os.environ:
+        pytest.skip("LINKUP_FIELD_DATA does not name a folder of real transcripts")
+    return Path(os.environ["LINKUP_FIELD_DATA"], name).read_text()
+
+
+def fs2(version="2.42.5000", psid=PSID, **options):
+    return images.image(version, psid, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "state", "line", "image", "status"),
+    [
+        ("query", {}, "q", None, 0),
+        ("query_pending", {"version": "2.42.5000"}, "q", None, 0),
+        ("query_after_nonfailsafe_interrupt", {"bootable": False}, "q", None, 1),
+        ("upgrade_with_no", {}, "--no burn", fs2(), 0),
+        ("same_declined", {"version": "2.42.5000"}, "burn", fs2(), 7),
+        ("older_declined", {}, "burn", fs2("2.36.5000"), 7),
+        ("older_yes", {}, "-y burn", fs2("2.36.5000"), 0),
+        ("psid_mismatch", {}, "-y burn", fs2(psid="MT_1080120023"), 1),
+        ("wrong_format", {}, "-y burn", images.image("20.39.1002", PSID), 1),
+        ("empty_psid", {}, "-y burn", fs2(psid=""), 1),
+        ("failsafe_mix", {}, "-y burn", fs2(failsafe=False), 1),
+        ("semaphore", {"locked": True}, "-y burn", fs2(), 1),
+        ("nonfailsafe_declined", {"failsafe": False}, "burn", fs2(failsafe=False), 1),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_mstflint_answers_byte_for_byte_as_the_real_one(tmp_path, name, state, line, image, status):
+    bench = Bench(tmp_path, "ConnectX-3")
+    bench.card.set(**state)
+    assert bench.run(f"mstflint {line}", image) == (transcript(f"firmware-emulated/{name}.txt"), status)
+
+
+@pytest.mark.parametrize(("name", "failsafe"), [("interrupted", True), ("nonfailsafe_interrupted", False)])
+def test_an_interrupted_burn_spares_only_a_failsafe_flash(tmp_path, name, failsafe):
+    bench = Bench(tmp_path, "ConnectX-3", failsafe=failsafe, faults={"during-burn": "hang"})
+    burn = bench.start("mstflint -y burn", fs2(failsafe=failsafe))
+    while not bench.card.count("hang") and burn.poll() is None:
+        time.sleep(0.01)
+    assert "semaphore" in bench.run("mstflint q")[0]
+    burn.terminate()
+    output = burn.communicate()[0]
+    assert (burn.returncode, bench.card.version, bench.card.bootable) == (-15, "2.40.5030", failsafe)
+    assert output == transcript(f"firmware-emulated/{name}.txt")
+
+
+def test_mstconfig_and_mstfwreset_answer_as_the_real_ones(tmp_path):
+    def lines(text):
+        return [line.rstrip() for line in text.splitlines() if "Device: " not in line and "device, " not in line]
+
+    output, _ = Bench(tmp_path / "3", "ConnectX-3").run("mstconfig -y set LINK_TYPE_P1=2")
+    assert lines(output) == lines(transcript("firmware-tools/mstconfig_set_cx3.txt"))
+    output, _ = Bench(tmp_path / "7", "ConnectX-7").run("mstfwreset -y reset")
+    assert lines(output) == [
+        line for line in lines(transcript("firmware-tools/mlxfwreset_reset_cx7.txt")) if "MST" not in line
+    ]
+
+
+def test_firmware_and_link_type_wait_for_a_reset(tmp_path):
+    bench, new = Bench(tmp_path, "ConnectX-6", mode="eth"), images.image("20.39.1002", "MT_0000000223")
+    assert bench.run("mstflint -y burn", images.corrupted(new))[1] == 1
+    assert bench.run("mstflint -y burn", new)[1] == 0
+    assert "pending reset" in bench.run("mstflint -y burn", new)[0]
+    assert "FW Version(Running):   20.31.1014" in bench.run("flint query full")[0]
+    assert bench.run("mlxconfig -y set LINK_TYPE_P1=IB")[1] == 0
+    assert "* LINK_TYPE_P1 IB(1) ETH(2) IB(1)" in " ".join(bench.run("mstconfig -e q LINK_TYPE_P1")[0].split())
+    assert bench.run("mstfwreset --level 3 -y reset")[1] == 0
+    assert (bench.card.running, bench.card.modes) == ("20.39.1002", ["ib"])
+    assert [entry["action"] for entry in bench.card.log] == ["burn", "set", "reset"]
+
+
+def test_a_fault_strikes_once(tmp_path):
+    bench = Bench(tmp_path, "ConnectX-5", faults={"before-set": "die", "after-set": "fail"})
+    assert [bench.run("mstconfig -y set LINK_TYPE_P1=2")[1] for _ in range(3)] == [-9, 3, 0]
+    assert bench.card.count("set") == 2
+
+
+def test_mlx4_remembers_a_refused_port_type(tmp_path):
+    card = Card.create(tmp_path, PCI, images.GUID, "ConnectX-3", mixed_ports=False)
+    with pytest.raises(OSError, match="Only same port types") as refusal:
+        mlx4.store(card, 0, "eth\n")
+    assert (refusal.value.errno, card.modes) == (errno.EOPNOTSUPP, ["ib", "ib"])
+    assert mlx4.store(card, 1, "eth\n")
+    assert card.modes == ["eth", "eth"]
+
+
+def test_the_rdma_device_comes_and_goes_with_its_module(tmp_path):
+    card, root = Card.create(tmp_path / "cards", PCI, images.GUID, "ConnectX-6", ports=2), tmp_path / "sys"
+    statuses = {images.GUID + 1: PortStatus(ACTIVE, 5, 1, (0x7FFF, 0x8010))}
+    Tree(root).draw(face([card], {"ib_core", "mlx5_core", "mlx5_ib"}, statuses))
+    device = root / "class/infiniband/mlx5_1"
+    assert (device / "device").resolve().name == "0000:7f:00.1"
+    assert [(device / "ports/1" / name).read_text() for name in ("state", "pkeys/1")] == ["4: ACTIVE\n", "0x8010\n"]
+    Tree(root).draw(face([card], {"mlx5_core"}, statuses))
+    assert not list(root.rglob("infiniband"))
+    assert (root / "bus/pci/devices" / PCI / "driver").resolve().name == "mlx5_core"
