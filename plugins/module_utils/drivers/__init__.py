@@ -1,0 +1,1 @@
+"""Installs and loads the RDMA stack."""

@@ -1,0 +1,128 @@
+"""Says what a host's RDMA stack lacks for its cards."""
+
+from typing import List, NamedTuple, Optional, Sequence
+
+from .. import packages
+from ..files import MANAGED, FileChange
+from ..finding import WHOLE_HOST, Finding, Refusal
+from ..hardware import FAMILIES, MELLANOX, VIRTUAL
+from ..survey.cards import Card
+from ..survey.system import DEBIAN, EL, SUSE, System
+from . import limits
+from .stack import BOOT_MODULES_FILE, CORE_MODULES, IPOIB_MODULE, Stack
+
+# The package that holds the verbs providers comes first.
+PACKAGES = {
+    DEBIAN: ("ibverbs-providers", "libibverbs1", "librdmacm1", "rdma-core", "ibverbs-utils", "infiniband-diags"),
+    EL: ("libibverbs", "librdmacm", "rdma-core", "libibverbs-utils", "infiniband-diags"),
+    SUSE: ("libibverbs", "libibverbs1", "librdmacm1", "rdma-core", "libibverbs-utils", "infiniband-diags"),
+}
+
+# On Debian, * does not cover root.
+_LOGIN_LIMITS = f"{MANAGED}\n* - memlock unlimited\nroot - memlock unlimited\n"
+_SERVICE_LIMITS = f"{MANAGED}\n[Manager]\nDefaultLimitMEMLOCK=infinity\n"
+
+
+class Shortfall(NamedTuple):
+    packages: List[str]
+    files: List[FileChange]
+    modules: List[str]
+    reload_systemd: bool
+
+    def describe(self) -> List[str]:
+        return [
+            *([f"install {', '.join(self.packages)}"] if self.packages else []),
+            *(f"write {change.path}" for change in self.files),
+            *([f"load {', '.join(self.modules)}"] if self.modules else []),
+            *(["have systemd read its new memlock limit"] if self.reload_systemd else []),
+        ]
+
+
+def required_modules(cards: Sequence[Card]) -> List[str]:
+    families = sorted({card.family for card in cards if card.family})
+    return [*(name for family in families for name in FAMILIES[family].modules), *CORE_MODULES]
+
+
+def kernel_package(system: System) -> Optional[str]:
+    """Where a distribution keeps the RDMA modules that its smallest kernel install leaves out."""
+    if system.vendor_stack or system.kernel is None:
+        return None
+    if system.distribution == "ubuntu":
+        return f"linux-modules-extra-{system.kernel}"
+    if system.family == EL and (system.major_version or 0) >= 8 and "uek" not in system.kernel:
+        return f"kernel-modules-{system.kernel}"
+    return None
+
+
+def compare(system: System, cards: Sequence[Card], stack: Stack) -> Shortfall:
+    """Refuses a host whose stack Linkup cannot complete."""
+    family = packages.require_supported(system)
+    modules = required_modules(cards)
+    _refuse_blocked(modules, stack)
+
+    wanted_packages = [] if system.vendor_stack else [*PACKAGES[family], *_firmware_tools(cards, stack)]
+    missing_packages = [name for name in wanted_packages if name not in (stack.packages or ())]
+    available = stack.modules.available
+    absent = [name for name in modules if available is not None and name not in available]
+    if absent:
+        extra = kernel_package(system)
+        if extra is None:
+            raise Refusal(modules_missing(system, absent))
+        missing_packages.append(extra)
+
+    # Some kernels come without IPoIB, and RDMA works without it.
+    if (available is None or IPOIB_MODULE in available or absent) and IPOIB_MODULE not in (stack.modules.blocked or {}):
+        modules.append(IPOIB_MODULE)
+
+    wanted_files = {
+        BOOT_MODULES_FILE: "\n".join([MANAGED, *modules]) + "\n",
+        limits.LOGIN_FILE: _LOGIN_LIMITS,
+        limits.SERVICE_FILE: _SERVICE_LIMITS,
+    }
+    present = stack.managed_files or {}
+    return Shortfall(
+        packages=missing_packages,
+        files=[
+            FileChange(path, present.get(path), text)
+            for path, text in wanted_files.items()
+            if present.get(path) != text
+        ],
+        modules=[name for name in modules if name not in (stack.modules.loaded or ())],
+        # A running manager that reports a lower limit although the file was there is overruled by another file,
+        # and no reload would change that.
+        reload_systemd=present.get(limits.SERVICE_FILE) != _SERVICE_LIMITS and stack.memlock.service is not None,
+    )
+
+
+def no_adapter() -> Finding:
+    fix = "reseat the card and enable its slot in the BIOS, until lspci lists it"
+    return Finding("adapter-not-found", WHOLE_HOST, "no RDMA card is on the PCI bus", "an RDMA card", fix)
+
+
+def modules_missing(system: System, absent: Sequence[str]) -> Finding:
+    extra = kernel_package(system)
+    if system.vendor_stack:
+        fix = f"rebuild the vendor's modules for this kernel: dkms autoinstall -k {system.kernel}"
+    elif extra:
+        fix = packages.install_command(system.family, [extra])
+    else:
+        fix = "boot the distribution's standard kernel, or one that still supports this card"
+    seen = f"kernel {system.kernel} has no {', '.join(absent)}"
+    return Finding("modules-missing-for-kernel", WHOLE_HOST, seen, "the card's modules for the running kernel", fix)
+
+
+def module_blocked(name: str, path: str) -> Finding:
+    seen = f"{path} blocks {name}"
+    return Finding("rdma-driver-not-loaded", WHOLE_HOST, seen, f"{name} loaded", f"remove the {name} line from {path}")
+
+
+def _refuse_blocked(modules: Sequence[str], stack: Stack) -> None:
+    """Someone blocked it on purpose, and it would be gone again after the next boot."""
+    for name, path in (stack.modules.blocked or {}).items():
+        if name in modules and name not in (stack.modules.loaded or ()):
+            raise Refusal(module_blocked(name, path))
+
+
+def _firmware_tools(cards: Sequence[Card], stack: Stack) -> List[str]:
+    has_flash = any((card.pci_id or "").startswith(MELLANOX) and card.kind != VIRTUAL for card in cards)
+    return ["mstflint"] if has_flash and not stack.firmware_tools else []

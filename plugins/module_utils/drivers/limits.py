@@ -1,0 +1,74 @@
+"""How much memory a login and a service may lock."""
+
+from typing import Dict, Iterator, NamedTuple, Optional
+
+from ..finding import WARNING, WHOLE_HOST, Finding
+from ..survey.evidence import Evidence
+from ..survey.rows import Texts
+from ..survey.values import integer
+
+UNLIMITED = -1
+
+# Both are read in the order of their names, and the last word counts.
+LOGIN_FILE = "/etc/security/limits.d/99-linkup.conf"
+SERVICE_FILE = "/etc/systemd/system.conf.d/99-linkup.conf"
+
+_LIMITS_CONF = "/etc/security/limits.conf"
+_LIMITS_FOLDER = "/etc/security/limits.d"
+
+ROWS = (Texts((_LIMITS_CONF, f"{_LIMITS_FOLDER}/*.conf", SERVICE_FILE)),)
+
+
+class Memlock(NamedTuple):
+    """In bytes, or UNLIMITED. `login` is None where no file sets it, so that a login inherits the limit of sshd."""
+
+    login: Optional[int] = None
+    login_file: Optional[str] = None
+    service: Optional[int] = None
+
+
+def read_memlock(evidence: Evidence) -> Memlock:
+    files = {_LIMITS_CONF: evidence.texts.get(_LIMITS_CONF, ""), **evidence.texts_in(_LIMITS_FOLDER)}
+    shown = evidence.output("service-memlock")
+    service = _bytes(shown.stdout.strip().partition("=")[2], 1) if shown and shown.ok else None
+    return _login_limit(files)._replace(service=service)
+
+
+def shortfalls(memlock: Memlock) -> Iterator[Finding]:
+    """Warnings only: a small job still works under a low limit, and the probe shows when nothing does."""
+    login = memlock.service if memlock.login is None else memlock.login
+    low = {
+        who: limit
+        for who, limit in (("logins", login), ("services", memlock.service))
+        if limit not in (None, UNLIMITED)
+    }
+    if low:
+        fixes = {
+            "logins": f"set '* - memlock unlimited' in {memlock.login_file or LOGIN_FILE}",
+            "services": f"set DefaultLimitMEMLOCK=infinity in {SERVICE_FILE}, then systemctl daemon-reexec",
+        }
+        seen = " and ".join(f"{who} may lock {(limit or 0) // 1024} KiB" for who, limit in low.items())
+        yield Finding("memlock-low", WHOLE_HOST, seen, "unlimited", "; ".join(fixes[who] for who in low), WARNING)
+
+
+def _login_limit(files: Dict[str, str]) -> Memlock:
+    """The soft limit that pam_limits gives a user who has no line of their own; it never exceeds the hard one."""
+    limits: Dict[str, Memlock] = {}
+    for path, text in files.items():
+        for line in text.lower().splitlines():
+            words = line.partition("#")[0].split()
+            if len(words) >= 4 and words[0] == "*" and words[2] == "memlock":
+                for kind in ("soft", "hard") if words[1] == "-" else (words[1],):
+                    limits[kind] = Memlock(_bytes(words[3], 1024), path)
+    soft, hard = limits.get("soft", Memlock()), limits.get("hard", Memlock())
+    if soft.login is None or hard.login is None or hard.login == UNLIMITED:
+        return soft
+    return hard if soft.login == UNLIMITED or soft.login > hard.login else soft
+
+
+def _bytes(text: str, unit: int) -> Optional[int]:
+    # Older systemd prints infinity as the largest 64-bit number.
+    if text in ("unlimited", "infinity", "-1", str(2**64 - 1)):
+        return UNLIMITED
+    number = integer(text)
+    return None if number is None else number * unit

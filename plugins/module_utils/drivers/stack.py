@@ -1,0 +1,133 @@
+"""Reads the host's RDMA software: packages, kernel modules, verbs and limits."""
+
+import posixpath
+import re
+from typing import Dict, List, NamedTuple, Optional
+
+from .. import packages
+from ..hardware import FAMILIES
+from ..survey.evidence import Evidence
+from ..survey.rows import Command, Entries, Texts
+from ..survey.system import System
+from . import limits
+
+CORE_MODULES = ("ib_uverbs", "rdma_ucm", "ib_umad")
+IPOIB_MODULE = "ib_ipoib"
+BOOT_MODULES_FILE = "/etc/modules-load.d/linkup.conf"
+MANAGED_FILES = (BOOT_MODULES_FILE, limits.LOGIN_FILE, limits.SERVICE_FILE)
+
+_MODULES = (*(name for family in FAMILIES.values() for name in family.modules), *CORE_MODULES, IPOIB_MODULE)
+# modprobe takes - and _ as the same letter, and files use both.
+_ANY_MODULE = "(" + "|".join(name.replace("_", "[-_]") for name in _MODULES) + ")"
+_MODPROBE_FOLDERS = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/lib/modprobe.d", "/lib/modprobe.d")
+_PROVIDER_FOLDERS = ("/usr/lib/*/libibverbs", "/usr/lib64/libibverbs", "/usr/lib/libibverbs")
+_VERBS = "/sys/class/infiniband_verbs"
+_UMAD = "/sys/class/infiniband_mad/abi_version"
+_TOOLS = {"mstflint": "mstflint", "flint": "mft"}
+
+ROWS = (
+    *packages.ROWS,
+    *limits.ROWS,
+    Texts((BOOT_MODULES_FILE, f"{_VERBS}/uverbs*/ibdev", _UMAD)),
+    Texts(("/proc/modules",), lines=f"^({_ANY_MODULE}|mlx_compat) "),
+    Texts(("/lib/modules/{kernel}/modules.dep", "/lib/modules/{kernel}/modules.builtin"), lines=f"/{_ANY_MODULE}\\.ko"),
+    Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=_ANY_MODULE),
+    Entries(("/dev/infiniband/*", "/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_FOLDERS))),
+    Entries(tuple(f"{folder}/{tool}" for folder in ("/usr/bin", "/usr/local/bin") for tool in _TOOLS)),
+    Command("service-memlock", ("systemctl",), ("show", "-p", "DefaultLimitMEMLOCK")),
+)
+
+
+class Modules(NamedTuple):
+    """Only RDMA modules are listed. `loaded` includes those built in. `blocked` gives the file that blocks each."""
+
+    loaded: Optional[List[str]] = None
+    available: Optional[List[str]] = None
+    blocked: Optional[Dict[str, str]] = None
+
+
+class Verbs(NamedTuple):
+    """`devices` gives each RDMA device's node in /dev/infiniband, and `nodes` each node's permissions in octal."""
+
+    devices: Optional[Dict[str, str]] = None
+    nodes: Optional[Dict[str, str]] = None
+    providers: Optional[List[str]] = None
+    umad: Optional[bool] = None
+
+
+class Stack(NamedTuple):
+    packages: Optional[List[str]] = None
+    firmware_tools: Optional[List[str]] = None
+    modules: Modules = Modules()
+    verbs: Verbs = Verbs()
+    memlock: limits.Memlock = limits.Memlock()
+    managed_files: Optional[Dict[str, str]] = None
+
+
+def read_stack(evidence: Evidence, system: System) -> Stack:
+    tools = {
+        suite
+        for tool, suite in _TOOLS.items()
+        if evidence.exists(f"/usr/bin/{tool}") or evidence.exists(f"/usr/local/bin/{tool}")
+    }
+    return Stack(
+        packages=packages.read_installed(evidence, system),
+        firmware_tools=sorted(tools) if evidence.complete else None,
+        modules=_read_modules(evidence, system),
+        verbs=_read_verbs(evidence),
+        memlock=limits.read_memlock(evidence),
+        managed_files={path: evidence.texts[path] for path in MANAGED_FILES if path in evidence.texts},
+    )
+
+
+def _read_modules(evidence: Evidence, system: System) -> Modules:
+    folder = f"/lib/modules/{system.kernel}"
+    running = evidence.texts.get("/proc/modules")
+    index = evidence.texts.get(f"{folder}/modules.dep")
+    built_in = _module_names(evidence.texts.get(f"{folder}/modules.builtin", ""))
+    # A kernel whose modules were removed has no index at all.
+    index_known = index is not None or evidence.exists(f"{folder}/modules.dep") is False
+    return Modules(
+        loaded=None if running is None else sorted({*re.findall(r"^\w+", running, re.MULTILINE), *built_in}),
+        available=sorted({*_module_names(index or ""), *built_in}) if index_known else None,
+        blocked=_read_blocked(evidence),
+    )
+
+
+def _module_names(index: str) -> List[str]:
+    return [name.replace("-", "_") for name in re.findall(f"^[^:\n]*/{_ANY_MODULE}\\.ko", index, re.MULTILINE)]
+
+
+def _read_blocked(evidence: Evidence) -> Dict[str, str]:
+    # A file hides those of the same name in the later folders.
+    in_force: Dict[str, str] = {}
+    for folder in _MODPROBE_FOLDERS:
+        for path in evidence.texts_in(folder):
+            in_force.setdefault(posixpath.basename(path), path)
+    # Other install lines are how Red Hat and NVIDIA hook their own set-up in.
+    rule = re.compile(r"^[ \t]*(?:blacklist[ \t]+(\S+)|install[ \t]+(\S+)[ \t]+\S*\b(?:true|false)\b)", re.MULTILINE)
+    return {
+        (blacklisted or replaced).replace("-", "_"): path
+        for path in in_force.values()
+        for blacklisted, replaced in rule.findall(evidence.texts[path])
+    }
+
+
+def _read_verbs(evidence: Evidence) -> Verbs:
+    def known(folder: str) -> bool:
+        return evidence.exists(folder) is not None
+
+    owners = {node: evidence.value(f"{_VERBS}/{node}/ibdev") for node in evidence.children(_VERBS)}
+    nodes = {
+        posixpath.basename(path): f"{mode:04o}"
+        for path, mode in evidence.modes.items()
+        if path.startswith("/dev/infiniband/")
+    }
+    libraries = {name for path in evidence.modes for name in re.findall(r"/libibverbs/lib(\w+)-rdmav[0-9]+\.so$", path)}
+    configured = {posixpath.splitext(name)[0] for name in evidence.children("/etc/libibverbs.d")}
+    return Verbs(
+        devices={device: node for node, device in owners.items() if device} if known(_VERBS) else None,
+        nodes=nodes if known("/dev/infiniband") else None,
+        providers=sorted(libraries & configured) if evidence.complete or libraries else None,
+        umad=evidence.exists(_UMAD),
+    )

@@ -1,0 +1,50 @@
+"""Reads and replaces the files that Linkup manages on a host."""
+
+import os
+import tempfile
+from typing import NamedTuple, Optional
+
+STATE_FOLDER = "/var/lib/linkup"
+MANAGED = "# Written by Linkup (linkup.rdma). Changes made here are overwritten."
+
+
+class FileChange(NamedTuple):
+    """None stands for a file that is absent."""
+
+    path: str
+    before: Optional[str]
+    after: Optional[str]
+
+
+def read_text(path: str) -> Optional[str]:
+    """The file's text with its line ends as they are, or None if there is no such file."""
+    try:
+        with open(path, encoding="utf-8", errors="replace", newline="") as file:
+            return file.read()
+    except FileNotFoundError:
+        return None
+
+
+def replace_file(path: str, text: str, mode: int = 0o644) -> None:
+    """Whoever reads the file sees the old text or the new, also after a power cut."""
+    folder = os.path.dirname(path)
+    os.makedirs(folder, mode=0o755, exist_ok=True)
+    # Made beside its target, so that the rename is atomic and SELinux gives it that folder's label.
+    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".linkup-")
+    try:
+        with open(descriptor, "w", encoding="utf-8", newline="") as file:
+            os.fchmod(descriptor, mode)
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    except BaseException:
+        os.unlink(draft)
+        raise
+
+
+def apply_change(change: FileChange, mode: int = 0o644) -> None:
+    if change.after is None:
+        os.unlink(change.path)
+    else:
+        replace_file(change.path, change.after, mode)

@@ -1,0 +1,1 @@
+"""Configures IP over InfiniBand."""

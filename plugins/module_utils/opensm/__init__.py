@@ -1,0 +1,1 @@
+"""Configures and watches the subnet manager."""

@@ -1,0 +1,104 @@
+"""Installs packages with the distribution's own package manager."""
+
+from typing import List, Optional, Sequence
+
+from .commands import Output, find_program, run
+from .finding import WHOLE_HOST, Finding, Refusal
+from .survey.evidence import Evidence
+from .survey.live import collect
+from .survey.rows import Command
+from .survey.system import DEBIAN, EL, SUSE, System
+
+# Every package that Linkup may install, on any distribution.
+KNOWN = (
+    "ibverbs-providers",
+    "ibverbs-utils",
+    "infiniband-diags",
+    "libibverbs",
+    "libibverbs-utils",
+    "libibverbs1",
+    "librdmacm",
+    "librdmacm1",
+    "mstflint",
+    "opensm",
+    "rdma-core",
+)
+
+ROWS = (
+    Command("dpkg", ("dpkg-query",), ("-W", "-f=${{Package}} ${{db:Status-Status}}\\n", *KNOWN)),
+    Command("rpm", ("rpm",), ("-qa", "--qf", "%{{NAME}}\\n", *KNOWN)),
+)
+
+_COMMANDS = {
+    DEBIAN: ("apt-get install", "apt-get install --reinstall"),
+    EL: ("yum install", "yum reinstall"),
+    SUSE: ("zypper install", "zypper install --force"),
+}
+_APT_LOCK_WAIT = ("-o", "DPkg::Lock::Timeout=120")
+_APT_KEEP_CONFIGURATION = ("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold")
+_QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
+
+
+def read_installed(evidence: Evidence, system: System) -> Optional[List[str]]:
+    """Those of KNOWN that are installed, or None if the package manager did not say."""
+    output = evidence.output("dpkg" if system.family == DEBIAN else "rpm")
+    # dpkg-query exits 1 when it has never heard of one of the names.
+    if output is None or output.status > (1 if system.family == DEBIAN else 0):
+        return None
+    rows = [line.split() for line in output.stdout.splitlines()]
+    return sorted({row[0] for row in rows if row and row[0] in KNOWN and row[1:] in ([], ["installed"])})
+
+
+def require_supported(system: System) -> str:
+    """The system's family."""
+    too_old = system.family == EL and (system.major_version or 7) < 7
+    if system.family is None or too_old:
+        raise Refusal(
+            Finding(
+                "os-unsupported",
+                WHOLE_HOST,
+                f"the host runs {system.name or 'a system with no os-release file'}",
+                "Debian, Ubuntu, EL 7 or later, or SUSE",
+                "set this host up by hand, and leave it out of the run with --limit",
+            )
+        )
+    return system.family
+
+
+def install_command(family: Optional[str], names: Sequence[str], *, again: bool = False) -> str:
+    """What an admin would type, for a finding's fix."""
+    first_time, reinstall = _COMMANDS.get(family or "", ("install", "reinstall"))
+    return f"{reinstall if again else first_time} {' '.join(names)}"
+
+
+def install(system: System, names: Sequence[str]) -> None:
+    """Installs the packages, and refuses unless those of them that are KNOWN are there afterwards."""
+    family = require_supported(system)
+    output = _install(family, names)
+    installed = read_installed(collect(ROWS), system) or []
+    if not output.ok or any(name in KNOWN and name not in installed for name in names):
+        raise Refusal(
+            Finding(
+                "package-install-failed",
+                WHOLE_HOST,
+                output.last_words(),
+                f"{', '.join(names)} installed",
+                f"give the host a repository that has them, until this works: {install_command(family, names)}",
+            )
+        )
+
+
+def _install(family: str, names: Sequence[str]) -> Output:
+    # No timeout anywhere: a package manager that is killed leaves its database half-written.
+    if family == SUSE:
+        return run(["zypper", "--non-interactive", "install", "--no-recommends", *names], timeout=None)
+    if family == EL:
+        return run([find_program("dnf") or "yum", "install", "-y", *names], timeout=None)
+    options = ["-y", "--no-install-recommends", "--no-remove", *_APT_LOCK_WAIT, *_APT_KEEP_CONFIGURATION]
+    argv = ["apt-get", "install", *options, *names]
+    output = run(argv, timeout=None, env=_QUIET_APT)
+    if not output.ok:
+        # A fresh host has no package lists, and an old one has stale lists.
+        run(["apt-get", "update"], timeout=None, env=_QUIET_APT)
+        output = run(argv, timeout=None, env=_QUIET_APT)
+    return output

@@ -1,0 +1,84 @@
+"""Reads the cards on the PCI bus, whether or not a driver has brought them up."""
+
+from typing import Dict, List, NamedTuple, Optional, Sequence
+
+from ..hardware import MODELS, PHYSICAL, VIRTUAL
+from . import values
+from .evidence import Evidence
+from .ports import Port, card_address
+from .rows import FUNCTION, Entries, Links, Texts
+from .scopes import PCI, function_id, rdma_functions
+
+_HERE = f"{PCI}/{{pci}}"
+_FILES = ("numa_node", "current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
+
+ROWS = (
+    Texts(tuple(f"{_HERE}/{name}" for name in _FILES), each=FUNCTION),
+    Links((f"{_HERE}/driver", f"{_HERE}/physfn"), each=FUNCTION),
+    Entries((f"{_HERE}/net/*",), each=FUNCTION),
+)
+
+
+class PcieLink(NamedTuple):
+    speed_gts: Optional[float] = None
+    width: Optional[int] = None
+    max_speed_gts: Optional[float] = None
+    max_width: Optional[int] = None
+
+
+class Card(NamedTuple):
+    """`kind` is physical, virtual or recovery. `firmware` is the version that runs."""
+
+    pci: str
+    functions: List[str]
+    devices: List[str]
+    netdevs: List[str]
+    kind: str = PHYSICAL
+    pci_id: Optional[str] = None
+    model: Optional[str] = None
+    family: Optional[str] = None
+    driver: Optional[str] = None
+    parent: Optional[str] = None
+    psid: Optional[str] = None
+    firmware: Optional[str] = None
+    numa_node: Optional[int] = None
+    pcie: PcieLink = PcieLink()
+
+
+def read_cards(evidence: Evidence, ports: Sequence[Port]) -> List[Card]:
+    functions: Dict[str, List[str]] = {}
+    for pci in rdma_functions(evidence):
+        functions.setdefault(card_address(pci, MODELS.get(function_id(evidence, pci) or "")), []).append(pci)
+    return [
+        _read_card(evidence, address, members, [port for port in ports if port.card == address])
+        for address, members in functions.items()
+    ]
+
+
+def _read_card(evidence: Evidence, address: str, functions: List[str], ports: Sequence[Port]) -> Card:
+    here = f"{PCI}/{functions[0]}"
+    identity = function_id(evidence, functions[0])
+    model = MODELS.get(identity or "")
+    parent = evidence.links.get(f"{here}/physfn")
+    numa_node = values.integer(evidence.value(f"{here}/numa_node"))
+    return Card(
+        pci=address,
+        functions=functions,
+        devices=sorted({port.device for port in ports}),
+        netdevs=[name for pci in functions for name in evidence.children(f"{PCI}/{pci}/net")],
+        kind=VIRTUAL if parent else model.kind if model else PHYSICAL,
+        pci_id=identity,
+        model=model.name if model else None,
+        family=model.family if model else None,
+        driver=evidence.links.get(f"{here}/driver"),
+        parent=parent,
+        psid=ports[0].psid if ports else None,
+        firmware=ports[0].firmware if ports else None,
+        numa_node=None if numa_node == -1 else numa_node,
+        pcie=PcieLink(
+            values.leading_number(evidence.value(f"{here}/current_link_speed")),
+            values.integer(evidence.value(f"{here}/current_link_width")),
+            values.leading_number(evidence.value(f"{here}/max_link_speed")),
+            values.integer(evidence.value(f"{here}/max_link_width")),
+        ),
+    )

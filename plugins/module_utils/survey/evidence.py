@@ -1,0 +1,64 @@
+"""What was collected from one host, whichever way it came."""
+
+import posixpath
+from typing import Dict, List, Optional, Set
+
+from ..commands import Output
+
+
+class Evidence:
+    """Paths are spelt as in the table, not as links resolve.
+
+    Evidence is `complete` if Linkup collected it by the table. Otherwise, as in a sosreport, a file that is not here
+    may well be on the host.
+    """
+
+    def __init__(self, complete: bool) -> None:
+        self.complete = complete
+        self.texts: Dict[str, str] = {}
+        self.links: Dict[str, str] = {}
+        self.modes: Dict[str, int] = {}
+        self.outputs: Dict[str, Output] = {}
+        self._children: Dict[str, Set[str]] = {}
+
+    def add_entry(self, path: str, mode: Optional[int] = None) -> None:
+        """Notes that a path exists, even if it could not be read."""
+        if mode is not None:
+            self.modes[path] = mode
+        folder, name = posixpath.split(path)
+        while name and name not in self._children.setdefault(folder, set()):
+            self._children[folder].add(name)
+            folder, name = posixpath.split(folder)
+
+    def add_text(self, path: str, text: str) -> None:
+        self.add_entry(path)
+        self.texts[path] = text
+
+    def add_link(self, path: str, target: str) -> None:
+        self.add_entry(path)
+        self.links[path] = posixpath.basename(target.rstrip("/"))
+
+    def add_output(self, name: str, subject: str, output: Output) -> None:
+        self.outputs[f"{name} {subject}".strip()] = output
+
+    def value(self, path: str) -> Optional[str]:
+        """A one-line file such as a sysfs attribute; None if it is absent, unreadable or empty."""
+        return self.texts.get(path, "").strip() or None
+
+    def output(self, name: str, subject: str = "") -> Optional[Output]:
+        """None if the command was not run. The subject is the PCI address or port name that it was run for."""
+        return self.outputs.get(f"{name} {subject}".strip())
+
+    def children(self, folder: str) -> List[str]:
+        return sorted(self._children.get(folder, ()))
+
+    def texts_in(self, folder: str) -> Dict[str, str]:
+        paths = (f"{folder}/{name}" for name in self.children(folder))
+        return {path: self.texts[path] for path in paths if path in self.texts}
+
+    def exists(self, path: str) -> Optional[bool]:
+        """None where the evidence cannot tell."""
+        folder, name = posixpath.split(path)
+        if name in self._children.get(folder, ()):
+            return True
+        return False if self.complete else None

@@ -1,0 +1,66 @@
+"""Collects evidence from the host that this runs on."""
+
+import glob
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from typing import Collection, Dict, Iterable, List, Sequence, Tuple, Union
+
+from ..commands import find_program, run
+from . import scopes
+from .evidence import Evidence
+from .rows import Command, Entries, Links, Row, Texts
+
+COMMANDS_AT_ONCE = 8
+
+
+def collect(rows: Iterable[Row], topics: Collection[str] = ()) -> Evidence:
+    evidence = Evidence(complete=True)
+    commands = []
+    for row in (*scopes.ROWS, *rows):
+        if not isinstance(row, Command):
+            _collect_paths(evidence, row)
+        elif row.topic is None or row.topic in topics:
+            commands.append(row)
+    _collect_outputs(evidence, commands)
+    return evidence
+
+
+def _collect_paths(evidence: Evidence, row: Union[Texts, Links, Entries]) -> None:
+    for fields in scopes.instances(evidence, row.each).values():
+        for pattern in row.paths:
+            for path in glob.glob(pattern.format(**fields)):
+                try:
+                    _collect_path(evidence, row, path)
+                except OSError:
+                    # sysfs refuses some reads by design, such as the rate of a port with no cable.
+                    evidence.add_entry(path)
+
+
+def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: str) -> None:
+    if isinstance(row, Links):
+        evidence.add_link(path, os.readlink(path))
+    elif isinstance(row, Entries):
+        evidence.add_entry(path, os.stat(path).st_mode & 0o7777)
+    else:
+        with open(path, encoding="utf-8", errors="replace", newline="") as file:
+            evidence.add_text(path, "".join(filter(re.compile(row.lines).search, file)) if row.lines else file.read())
+
+
+def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
+    # The commands of one subject run in turn: two firmware tools on one card would contend for its semaphore.
+    queues: Dict[str, List[Tuple[Command, List[str]]]] = {}
+    for command in commands:
+        program = find_program(*command.programs)
+        if program is None:
+            continue
+        for subject, fields in scopes.instances(evidence, command.each).items():
+            argv = [program, *(word.format(**fields) for word in command.arguments)]
+            queues.setdefault(subject, []).append((command, argv))
+
+    def run_queue(subject: str) -> None:
+        for command, argv in queues[subject]:
+            evidence.add_output(command.name, subject, run(argv, timeout=command.timeout))
+
+    with ThreadPoolExecutor(COMMANDS_AT_ONCE) as pool:
+        list(pool.map(run_queue, queues))

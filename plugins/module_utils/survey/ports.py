@@ -1,0 +1,158 @@
+"""Reads the RDMA ports."""
+
+from typing import List, NamedTuple, Optional
+
+from ..hardware import MODELS, PHYSICAL, Model
+from . import values
+from .evidence import Evidence
+from .rows import Texts
+from .scopes import DEVICES, PCI, function_id
+
+NO_GUID = "0x0000000000000000"
+MEMBERSHIP_BIT = 0x8000
+
+_PORT = f"{DEVICES}/*/ports/*"
+# A RoCE table has 256 slots, filled from the front.
+_FIRST_GIDS = ("[0-9]", "[12][0-9]")
+_DEVICE_FILES = ("fw_ver", "board_id", "node_guid", "sys_image_guid", "node_type")
+
+ROWS = (
+    Texts(tuple(f"{DEVICES}/*/{name}" for name in _DEVICE_FILES)),
+    Texts(tuple(f"{_PORT}/{name}" for name in ("phys_state", "rate", "lid", "sm_lid", "has_smi", "pkeys/*"))),
+    Texts(
+        tuple(
+            f"{_PORT}/{table}/{slot}"
+            for table in ("gids", "gid_attrs/types", "gid_attrs/ndevs")
+            for slot in _FIRST_GIDS
+        )
+    ),
+)
+
+
+class Gid(NamedTuple):
+    slot: int
+    gid: str
+    type: Optional[str]
+    netdev: Optional[str]
+
+
+class Port(NamedTuple):
+    """`port` counts within the RDMA device, `connector` on the card: each port of a dual-port mlx5 card is port 1 of
+    its own PCI function. `pci` is that function's address, `card` the address of function 0."""
+
+    device: str
+    port: int
+    connector: int
+    pci: Optional[str] = None
+    card: Optional[str] = None
+    model: Optional[str] = None
+    psid: Optional[str] = None
+    firmware: Optional[str] = None
+    guid: Optional[str] = None
+    node_guid: Optional[str] = None
+    system_guid: Optional[str] = None
+    node_type: Optional[str] = None
+    state: Optional[str] = None
+    physical_state: Optional[str] = None
+    link_layer: Optional[str] = None
+    rate_gbps: Optional[float] = None
+    lid: Optional[int] = None
+    sm_lid: Optional[int] = None
+    has_smi: Optional[bool] = None
+    pkeys: Optional[List[str]] = None
+    gids: Optional[List[Gid]] = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.device}/{self.port}"
+
+    @property
+    def is_infiniband(self) -> bool:
+        return self.link_layer == "InfiniBand"
+
+    @property
+    def is_active(self) -> bool:
+        return self.state == "ACTIVE"
+
+    @property
+    def has_link(self) -> bool:
+        return self.state in ("INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER") or self.physical_state == "LinkUp"
+
+
+def read_ports(evidence: Evidence) -> List[Port]:
+    ports = [
+        _read_port(evidence, device, int(number))
+        for device in evidence.children(DEVICES)
+        for number in evidence.children(f"{DEVICES}/{device}/ports")
+        if values.integer(number) and number.isdigit()
+    ]
+    return sorted(ports, key=lambda port: (port.pci or "~", port.device, port.port))
+
+
+def card_address(pci: str, model: Optional[Model]) -> str:
+    """The physical functions of one slot are one card. A virtual function is a card of its own."""
+    return pci[:-1] + "0" if model and model.kind == PHYSICAL else pci
+
+
+def _read_port(evidence: Evidence, device: str, number: int) -> Port:
+    folder = f"{DEVICES}/{device}"
+    here = f"{folder}/ports/{number}"
+    pci = _function_of(evidence, device)
+    model = MODELS.get(function_id(evidence, pci) or "") if pci else None
+    card = card_address(pci, model) if pci else None
+    guid = values.guid(evidence.value(f"{here}/gids/0"))
+    has_smi = values.integer(evidence.value(f"{here}/has_smi"))
+    return Port(
+        device=device,
+        port=number,
+        connector=number + (int(pci[-1]) if pci and pci != card else 0),
+        pci=pci,
+        card=card,
+        model=model.name if model else None,
+        psid=evidence.value(f"{folder}/board_id"),
+        firmware=evidence.value(f"{folder}/fw_ver"),
+        guid=None if guid == NO_GUID else guid,
+        node_guid=values.guid(evidence.value(f"{folder}/node_guid")),
+        system_guid=values.guid(evidence.value(f"{folder}/sys_image_guid")),
+        node_type=values.label(evidence.value(f"{folder}/node_type")),
+        state=values.label(evidence.value(f"{here}/state")),
+        physical_state=values.label(evidence.value(f"{here}/phys_state")),
+        link_layer=evidence.value(f"{here}/link_layer"),
+        rate_gbps=values.leading_number(evidence.value(f"{here}/rate")),
+        lid=values.integer(evidence.value(f"{here}/lid")),
+        sm_lid=values.integer(evidence.value(f"{here}/sm_lid")),
+        has_smi=None if has_smi is None else bool(has_smi),
+        pkeys=_read_pkeys(evidence, here),
+        gids=_read_gids(evidence, here),
+    )
+
+
+def _function_of(evidence: Evidence, device: str) -> Optional[str]:
+    """Software devices such as rxe have no PCI function."""
+    linked = evidence.links.get(f"{DEVICES}/{device}/device")
+    if linked and evidence.exists(f"{PCI}/{linked}"):
+        return linked
+    return next((pci for pci in evidence.children(PCI) if evidence.exists(f"{PCI}/{pci}/infiniband/{device}")), None)
+
+
+def _slots(evidence: Evidence, table: str) -> List[int]:
+    return sorted(int(name) for name in evidence.children(table) if name.isdigit() and values.integer(name) is not None)
+
+
+def _read_pkeys(evidence: Evidence, here: str) -> Optional[List[str]]:
+    """The keys in table order, without the empty slots."""
+    keys = [values.integer(evidence.value(f"{here}/pkeys/{slot}")) for slot in _slots(evidence, f"{here}/pkeys")]
+    if all(key is None for key in keys):
+        return None
+    return [f"{key:#06x}" for key in keys if key and key & ~MEMBERSHIP_BIT]
+
+
+def _read_gids(evidence: Evidence, here: str) -> Optional[List[Gid]]:
+    table = {slot: evidence.value(f"{here}/gids/{slot}") or "" for slot in _slots(evidence, f"{here}/gids")}
+    if not any(map(values.guid, table.values())):
+        return None
+    return [
+        Gid(slot, gid, *(evidence.value(f"{here}/gid_attrs/{name}/{slot}") for name in ("types", "ndevs")))
+        for slot, gid in table.items()
+        if values.guid(gid) not in (None, NO_GUID)
+    ]

@@ -1,0 +1,48 @@
+"""The kinds of row in the table of evidence. A row is plain data, so that Python and sh can both collect it."""
+
+from typing import NamedTuple, Optional, Tuple, Union
+
+# What a row is repeated for, and the fields that it may then use in its paths and arguments (str.format).
+HOST = "host"  # once: {kernel}
+FUNCTION = "function"  # each PCI function that is a known card or has an RDMA device: {pci}
+FLASH = "flash"  # function 0 of each Mellanox card that is no virtual function: {pci}
+LINKED_IB_PORT = "linked-ib-port"  # each InfiniBand port that is not DOWN: {device} {port}
+
+
+class Texts(NamedTuple):
+    """Files to read. Paths are shell globs. `lines` keeps only the lines that match, in both Python and grep -E."""
+
+    paths: Tuple[str, ...]
+    each: str = HOST
+    lines: Optional[str] = None
+
+
+class Links(NamedTuple):
+    """Symbolic links, of which the last part of the target is kept."""
+
+    paths: Tuple[str, ...]
+    each: str = HOST
+
+
+class Entries(NamedTuple):
+    """Files, folders and device nodes, of which only the presence and the permissions are kept."""
+
+    paths: Tuple[str, ...]
+    each: str = HOST
+
+
+class Command(NamedTuple):
+    """A read-only command, run with the first of `programs` that is installed.
+
+    One with a `topic` is slow or touches the card, and runs only when that topic is asked for.
+    """
+
+    name: str
+    programs: Tuple[str, ...]
+    arguments: Tuple[str, ...]
+    each: str = HOST
+    topic: Optional[str] = None
+    timeout: int = 20
+
+
+Row = Union[Texts, Links, Entries, Command]

@@ -1,0 +1,53 @@
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+module: drivers
+short_description: Install and load the RDMA stack for a host's cards
+description:
+  - Chooses packages and kernel modules from the cards' PCI ids, for mlx4, mlx5, mthca, qib and hfi1.
+  - Installs the distribution's RDMA stack with its verbs providers, and mstflint unless MFT is there.
+    On a host with MLNX_OFED or DOCA it installs nothing, so that the two stacks never mix.
+  - Loads the modules now and at boot, and lifts the memlock limit for logins and systemd services.
+  - Works on Debian, Ubuntu, EL 7 to 10 and SUSE, and fails on any other system.
+extends_documentation_fragment:
+  - linkup.rdma.common
+options: {}
+notes:
+  - A login or a service that is already running keeps its old memlock limit until it is started again.
+  - A module that a file in C(modprobe.d) blocks is not loaded. The module fails and names the file.
+  - A host with no card is left as it is, with a warning.
+"""
+
+EXAMPLES = r"""
+- name: Install and load the RDMA stack
+  linkup.rdma.drivers:
+  become: true
+"""
+
+RETURN = r"""
+families:
+  description: The driver families of the host's cards.
+  returned: success
+  type: list
+  elements: str
+  sample: [mlx5]
+changes:
+  description: What was changed, or in check mode would be.
+  returned: always
+  type: list
+  elements: str
+  sample: ["load mlx5_ib, ib_umad"]
+findings:
+  description: What went wrong, each with C(code), C(severity), C(subject), C(seen), C(wanted) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.drivers.converge import converge
+from ..module_utils.module import Options, run_module
+
+ARGUMENT_SPEC: Options = {}
+
+if __name__ == "__main__":
+    run_module(ARGUMENT_SPEC, lambda _, outcome: converge(outcome))
