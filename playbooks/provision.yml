@@ -1,0 +1,18 @@
+---
+- name: Check the inventory, survey the hosts and plan
+  ansible.builtin.import_playbook: stages/survey.yml
+
+- name: Install and load the drivers
+  ansible.builtin.import_playbook: stages/drivers.yml
+
+- name: Burn firmware, set port modes and activate both
+  ansible.builtin.import_playbook: stages/firmware.yml
+
+- name: Deploy subnet managers, partitions and IPoIB
+  ansible.builtin.import_playbook: stages/fabric.yml
+
+- name: Prove each port
+  ansible.builtin.import_playbook: stages/prove.yml
+
+- name: Report
+  ansible.builtin.import_playbook: stages/report.yml

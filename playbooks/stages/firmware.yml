@@ -1,0 +1,12 @@
+---
+- name: Firmware
+  hosts: "{{ lookup('linkup.rdma.batches', 'firmware').hosts }}"
+  gather_facts: false
+  become: true
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tags: [firmware]
+  tasks:
+    - name: Firmware
+      linkup.rdma.stage:
+        name: firmware

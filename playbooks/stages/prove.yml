@@ -1,0 +1,12 @@
+---
+- name: Prove
+  hosts: "{{ lookup('linkup.rdma.batches', 'prove').hosts }}"
+  gather_facts: false
+  become: true
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tags: [prove]
+  tasks:
+    - name: Prove
+      linkup.rdma.stage:
+        name: prove

@@ -1,0 +1,51 @@
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+name: batches
+author:
+  - The Linkup developers
+short_description: Give a play the hosts that have work in a stage
+description:
+  - Used by Linkup's playbooks, so that a host with nothing to do never enters a play.
+  - Gives the batches of the first stage, then those of the next; a host is in the first batch that names it.
+options:
+  _terms:
+    description: The stages of the plan.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Install the drivers where they are lacking
+  hosts: "{{ lookup('linkup.rdma.batches', 'drivers').hosts }}"
+  serial: "{{ lookup('linkup.rdma.batches', 'drivers').serial }}"
+  roles:
+    - linkup.rdma.drivers
+"""
+
+RETURN = r"""
+_value:
+  description: One mapping, with values for the play keywords C(hosts) and C(serial).
+  type: dict
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.run.store import Store
+
+# An empty list is an error, and an unknown name a warning.
+NO_HOSTS = ["!all"]
+
+
+class LookupModule(LookupBase):  # type: ignore[misc]
+    def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[dict[str, Any]]:
+        hosts: dict[str, None] = {}
+        sizes = []
+        for batch in (batch for stage in terms for batch in Store().batches(str(stage))):
+            before = len(hosts)
+            hosts.update(dict.fromkeys(batch))
+            sizes.append(len(hosts) - before)
+        return [{"hosts": list(hosts) or NO_HOSTS, "serial": [size for size in sizes if size] or [0]}]

@@ -1,0 +1,27 @@
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+module: start
+short_description: Validate the inventory and start a Linkup run
+description:
+  - Reads every host's C(rdma_) variables and fails with all mistakes at once, before any host is contacted.
+  - This is an action on the controller, and a building block of Linkup's roles, such as C(linkup.rdma.survey).
+extends_documentation_fragment:
+  - linkup.rdma.common
+options:
+  goal:
+    description: What the run is for. V(validate) plans no change.
+    type: str
+    choices: [provision, validate, reboot]
+    default: provision
+"""
+
+EXAMPLES = r"""
+- name: Validate the inventory and start a Linkup run
+  linkup.rdma.start:
+    goal: validate
+"""
+
+RETURN = r"""
+{}
+"""

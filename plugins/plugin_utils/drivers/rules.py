@@ -1,0 +1,108 @@
+"""Rules about the card on the bus, its kernel modules, and the verbs layer above them."""
+
+from collections.abc import Iterator
+
+from ...module_utils.drivers import limits
+from ...module_utils.drivers.compare import PACKAGES, module_blocked, modules_missing, no_adapter
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.hardware import FAMILIES, RECOVERY
+from ...module_utils.packages import install_command
+from ...module_utils.survey.cards import Card
+from ...module_utils.survey.reader import Survey
+from ..rack import Host
+
+_PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub")
+
+
+def no_card(host: Host) -> Iterator[Finding]:
+    if not host.survey.cards and not host.survey.ports:
+        yield no_adapter()
+
+
+def cards_without_devices(host: Host) -> Iterator[Finding]:
+    survey = host.survey
+    # A spare card that is down matters only if a wanted port may be on it.
+    requests = host.settings.port_requests
+    for card in survey.cards:
+        if card.devices or card.kind == RECOVERY or card.family is None:
+            continue
+        may_be_wanted = any(
+            request.match.pci in (None, *card.functions) and request.match.model in (None, card.model)
+            for request in requests
+        )
+        handed_on = card.driver in _PASSTHROUGH_DRIVERS or card.parent is not None
+        if not survey.ports or (not handed_on and (may_be_wanted or not requests)):
+            yield _why_no_device(card, FAMILIES[card.family].modules, survey)
+
+
+def _why_no_device(card: Card, needed: tuple[str, ...], survey: Survey) -> Finding:
+    loaded, available, blocked = survey.stack.modules
+    wanted = "an RDMA device for the card"
+    if card.driver in _PASSTHROUGH_DRIVERS:
+        seen = f"the {card.model} is bound to {card.driver}, for a virtual machine"
+        return Finding("rdma-driver-not-loaded", card.pci, seen, wanted, f"driverctl unset-override {card.pci}")
+    unloaded = [name for name in needed if name not in (loaded or ())]
+    if not unloaded:
+        seen = f"{needed[0]} is loaded, but the {card.model} has no " + ("RDMA device" if card.driver else "driver")
+        return Finding(
+            "driver-probe-failed", card.pci, seen, wanted, f"read the driver's error: dmesg | grep {card.pci}"
+        )
+    absent = [name for name in unloaded if available is not None and name not in available]
+    if absent:
+        return modules_missing(survey.system, absent)
+    for name in unloaded:
+        if blocked and name in blocked:
+            return module_blocked(name, blocked[name])
+    seen = f"the {card.model} is on the bus, but has no RDMA device" + (
+        f"; {unloaded[-1]} is not loaded" if loaded is not None else ""
+    )
+    return Finding("rdma-driver-not-loaded", card.pci, seen, wanted, f"modprobe -a {' '.join(unloaded)}")
+
+
+def verbs_unusable(host: Host) -> Iterator[Finding]:
+    survey = host.survey
+    devices, nodes, providers, _ = survey.stack.verbs
+    families = {card.pci: card.family for card in survey.cards}
+    for port, _, _ in host.wanted_ports:
+        node = (devices or {}).get(port.device)
+        family = families.get(port.card or "")
+        if devices is not None and node is None:
+            seen = f"the kernel has no verbs device for {port.device}"
+            yield Finding("uverbs-missing", port.name, seen, "a verbs device", _load_command("ib_uverbs", survey))
+        elif node and nodes is not None and node not in nodes:
+            fix = "udevadm trigger --action=add --subsystem-match=infiniband_verbs, or pass it into the container"
+            yield Finding("uverbs-missing", port.name, f"/dev/infiniband/{node} is absent", "the device node", fix)
+        elif node and nodes and int(nodes[node], 8) & 0o066 == 0:
+            seen = f"/dev/infiniband/{node} has mode {nodes[node]}"
+            fix = f"chmod 0666 /dev/infiniband/{node}, and remove the udev rule that changed it"
+            yield Finding("device-permission", port.name, seen, "mode 0666", fix)
+        if family and providers is not None and FAMILIES[family].provider not in providers:
+            provider = FAMILIES[family].provider
+            seen = f"libibverbs has no {provider} provider, so programs find no device"
+            yield Finding("provider-missing", port.name, seen, f"the {provider} provider", _provider_fix(survey))
+
+
+def connection_manager(host: Host) -> Iterator[Finding]:
+    nodes = host.survey.stack.verbs.nodes
+    if host.wanted_ports and nodes and "rdma_cm" not in nodes:
+        seen = "/dev/infiniband/rdma_cm is absent"
+        fix = _load_command("rdma_ucm", host.survey)
+        yield Finding("rdma-cm-missing", WHOLE_HOST, seen, "the connection manager's device node", fix, WARNING)
+
+
+def memlock(host: Host) -> Iterator[Finding]:
+    if host.survey.ports:
+        yield from limits.shortfalls(host.survey.stack.memlock)
+
+
+def _load_command(module: str, survey: Survey) -> str:
+    blocker = (survey.stack.modules.blocked or {}).get(module)
+    return (f"remove the {module} line from {blocker}, then " if blocker else "") + f"modprobe {module}"
+
+
+def _provider_fix(survey: Survey) -> str:
+    family = survey.system.family
+    if survey.system.vendor_stack or family is None:
+        return "install the verbs providers of the RDMA stack that this host uses"
+    package = PACKAGES[family][0]
+    return install_command(family, [package], again=package in (survey.stack.packages or ()))

@@ -1,0 +1,1 @@
+"""Plans and judges subnet managers, partitions and IPoIB."""

@@ -1,0 +1,7 @@
+"""The fabric variables."""
+
+from ..inventory.types import Variables
+
+
+class FabricVariables(Variables):
+    pass

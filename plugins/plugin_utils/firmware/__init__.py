@@ -1,0 +1,1 @@
+"""Plans and judges firmware, port modes and their activation."""

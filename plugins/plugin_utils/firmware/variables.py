@@ -1,0 +1,7 @@
+"""The firmware variables."""
+
+from ..inventory.types import Variables
+
+
+class FirmwareVariables(Variables):
+    pass

@@ -1,0 +1,1 @@
+"""Reads the rdma_ variables of an inventory, and refuses those that are wrong."""

@@ -1,0 +1,37 @@
+"""Asks Ansible for each host's variables, so that the playbooks and the command read an inventory alike."""
+
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ansible.template import Templar
+
+from ..subjects import SUBJECTS
+from .model import Inventory, InventoryError
+from .validation import Validator
+
+
+def load_inventory(manager: Any, loader: Any, variables_of: Callable[[Any], Mapping[str, Any]]) -> Inventory:
+    """Takes Ansible's InventoryManager and DataLoader. Raises InventoryError with every mistake at once."""
+    validator = Validator()
+    hosts = {}
+    folders = []
+    for name, host in manager.hosts.items():
+        variables = variables_of(host)
+        folders.append(Path(variables.get("inventory_dir") or ".").absolute())
+        render = functools.partial(_render, loader, variables)
+        hosts[str(name)] = validator.settings(str(name), variables, render, folders[-1])
+    if validator.mistakes:
+        raise InventoryError(validator.mistakes)
+
+    groups = {str(group): [str(name) for name in names] for group, names in manager.get_groups_dict().items()}
+    inventory = Inventory(hosts, groups, folders[0] if folders else Path.cwd())
+    mistakes = [mistake for subject in SUBJECTS for check in subject.checks for mistake in check(inventory)]
+    if mistakes:
+        raise InventoryError(mistakes)
+    return inventory
+
+
+def _render(loader: Any, variables: Mapping[str, Any], value: Any) -> Any:
+    return Templar(loader=loader, variables=variables).template(value)

@@ -1,0 +1,48 @@
+"""A validated inventory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ..fabric.variables import FabricVariables
+from ..firmware.variables import FirmwareVariables
+from ..probe.variables import ProbeVariables
+from ..report.variables import ReportVariables
+from ..text import name_some
+from .ports import PortVariables
+
+PREFIX = "rdma_"
+
+
+class Settings(ReportVariables, ProbeVariables, FabricVariables, FirmwareVariables, PortVariables):
+    """One host's rdma_ variables."""
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """All hosts, whatever --limit says. `folder` is where the first inventory source is."""
+
+    hosts: dict[str, Settings]
+    groups: dict[str, list[str]]
+    folder: Path
+
+
+class Mistake(NamedTuple):
+    """`variable` is a path such as rdma_ports[0].mode; `problem` says what is wrong and how to mend it."""
+
+    host: str
+    variable: str
+    problem: str
+
+
+class InventoryError(Exception):
+    """A mistake in a group's variable is told once, not once for each host."""
+
+    def __init__(self, mistakes: Iterable[Mistake]) -> None:
+        hosts: dict[tuple[str, str], list[str]] = {}
+        for mistake in mistakes:
+            hosts.setdefault((mistake.variable, mistake.problem), []).append(mistake.host)
+        lines = [f"  {name_some(names)}: {variable}: {problem}" for (variable, problem), names in hosts.items()]
+        count = "a mistake" if len(lines) == 1 else f"{len(lines)} mistakes"
+        super().__init__("\n".join([f"The inventory has {count}; no host was changed.", *lines]))

@@ -1,0 +1,82 @@
+"""The building blocks of the inventory's models. Each takes any spelling that is unambiguous."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+
+from ...module_utils import identifiers
+from ...module_utils.finding import InvalidValue
+
+Item = TypeVar("Item")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str | None:
+    by_lower_case = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    return by_lower_case[near[0]] if near else None
+
+
+class Model(BaseModel):
+    """A mapping inside a variable. Keys take any letter case, and one left empty counts as absent."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, value: Any) -> Any:
+        if isinstance(value, cls):
+            return value
+        keys = ", ".join(cls.model_fields)
+        if not isinstance(value, Mapping):
+            raise InvalidValue(f"{value!r} is not a mapping; write one with the keys {keys}")
+        given: dict[str, Any] = {}
+        for written, item in value.items():
+            key = str(written).strip().lower().replace("-", "_")
+            if key not in cls.model_fields:
+                near = suggestion(key, cls.model_fields)
+                raise InvalidValue(f"{written} is not a key; " + (f"did you mean {near}?" if near else f"use {keys}"))
+            if key in given:
+                raise InvalidValue(f"{key} is given twice; keep one")
+            given[key] = item
+        return {key: item for key, item in given.items() if item is not None}
+
+
+class Variables(BaseModel):
+    """Each field is the variable rdma_<field>, and has a default and a description.
+
+    Fields are validated one by one, so that a value which many hosts share is validated once. So no field or model
+    validators here: put a check in the field's type, or in the subject's `check` if it spans variables or hosts.
+    """
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+def _as_list(value: Any) -> Any:
+    return [item for item in value if item is not None] if isinstance(value, list | tuple) else [value]
+
+
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise InvalidValue(f"{value} is not a number; write a number")
+    return value
+
+
+def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return (folder / path.expanduser()).absolute()
+
+
+AnyCase = BeforeValidator(_lower_case)
+OneOrMany = Annotated[list[Item], BeforeValidator(_as_list)]
+WholeNumber = Annotated[int, BeforeValidator(_not_boolean)]
+ControllerPath = Annotated[Path, AfterValidator(_beside_inventory)]
+Guid = Annotated[str, BeforeValidator(identifiers.parse_guid)]
+PciAddress = Annotated[str, BeforeValidator(identifiers.parse_pci)]
+Psid = Annotated[str, BeforeValidator(identifiers.parse_psid)]

@@ -1,0 +1,1 @@
+"""Judges the physical link and the PCIe slot."""

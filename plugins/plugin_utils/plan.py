@@ -1,0 +1,50 @@
+"""What is still to do on each host, stage by stage."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..module_utils.finding import Finding
+
+
+@dataclass(frozen=True)
+class Step:
+    """One run of one of Linkup's modules, or of the action plugin of that name if there is one.
+
+    `changes` are the plan's lines for it. `uploads` maps an option to files on the controller; they are copied to a
+    temporary folder that lasts for this step, and the option is set to their paths there.
+    `resurvey` says when the host is surveyed again afterwards; a failure counts as a change.
+    """
+
+    module: str
+    options: dict[str, Any] = field(default_factory=dict)
+    changes: list[str] = field(default_factory=list)
+    uploads: dict[str, list[str]] = field(default_factory=dict)
+    resurvey: Literal["if-changed", "always", "never"] = "if-changed"
+
+
+@dataclass
+class Plan:
+    """Made anew after each stage that reveals facts. Subjects fill it in turn, and each sees the earlier ones' work."""
+
+    steps: dict[str, dict[str, list[Step]]] = field(default_factory=dict)
+    batches: dict[str, list[list[str]]] = field(default_factory=dict)
+    findings: dict[str, list[Finding]] = field(default_factory=dict)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, stage: str, host: str, step: Step) -> None:
+        self.steps.setdefault(stage, {}).setdefault(host, []).append(step)
+
+    def refuse(self, host: str, finding: Finding) -> None:
+        """The report shows the findings of the last plan made, so a planner repeats a refusal while it holds."""
+        self.findings.setdefault(host, []).append(finding)
+
+    def note(self, host: str, text: str) -> None:
+        """A line in the plan with no step behind it, such as work that cannot be known until a card is up."""
+        self.notes.setdefault(host, []).append(text)
+
+    def has_work(self, stage: str, host: str) -> bool:
+        return host in self.steps.get(stage, {})
+
+    def batches_of(self, stage: str) -> list[list[str]]:
+        """The order in which a play takes its hosts: as set in `batches`, or else all with work at once."""
+        return [batch for batch in self.batches.get(stage, [list(self.steps.get(stage, {}))]) if batch]

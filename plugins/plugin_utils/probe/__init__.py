@@ -1,0 +1,1 @@
+"""Plans and judges the proof that a port carries RDMA."""

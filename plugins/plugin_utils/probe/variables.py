@@ -1,0 +1,7 @@
+"""The probe variables."""
+
+from ..inventory.types import Variables
+
+
+class ProbeVariables(Variables):
+    pass

@@ -1,0 +1,69 @@
+"""All that is known of the hosts in a run. Planning and diagnosis are pure functions of this."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from ..module_utils.finding import ERROR, Finding
+from ..module_utils.selection import WantedPort, wanted_ports
+from ..module_utils.survey.reader import Survey
+from .inventory.model import Inventory, Settings
+
+Goal = Literal["provision", "validate", "reboot"]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """What a module returned; `values` is without its findings and diff."""
+
+    stage: str
+    module: str
+    changed: bool
+    findings: list[Finding]
+    values: dict[str, Any]
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.severity == ERROR for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class Host:
+    """A host that was surveyed: `survey` is the latest, `first_survey` how the run found it."""
+
+    name: str
+    settings: Settings
+    survey: Survey
+    first_survey: Survey
+    results: list[StepResult] = field(default_factory=list)
+
+    @cached_property
+    def wanted_ports(self) -> list[WantedPort]:
+        return wanted_ports(self.survey.ports, self.settings.port_requests)
+
+    @property
+    def failed(self) -> bool:
+        """A step failed here, so the host is changed no further."""
+        return any(result.failed for result in self.results)
+
+    def results_of(self, module: str) -> list[StepResult]:
+        return [result for result in self.results if result.module == module]
+
+
+@dataclass(frozen=True)
+class Rack:
+    """`lost` holds the hosts that gave no survey or stopped answering. Those that --limit left out are in neither."""
+
+    inventory: Inventory
+    hosts: dict[str, Host]
+    lost: dict[str, list[Finding]] = field(default_factory=dict)
+    goal: Goal = "validate"
+    check_mode: bool = False
+
+    def working(self) -> Iterator[Host]:
+        return (host for host in self.hosts.values() if not host.failed)
+
+    @cached_property
+    def changed(self) -> bool:
+        return any(result.changed for host in self.hosts.values() for result in host.results)

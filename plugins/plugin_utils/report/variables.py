@@ -1,0 +1,11 @@
+"""The variables that say where reports go."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from ..inventory.types import Variables
+
+
+class ReportVariables(Variables):
+    report_json: Path | None = Field(default=None, description="A file on the controller for the report as JSON.")

@@ -1,0 +1,1 @@
+"""Carries a playbook run from task to task."""

@@ -1,0 +1,17 @@
+"""The faults of a run itself, as opposed to those of a card or a fabric."""
+
+from ..subject import Fault, Subject
+
+SUBJECT = Subject(
+    faults=(
+        Fault(
+            "host-unreachable",
+            "Ansible could not reach the host, so nothing is known of its ports. The other hosts carry on without it.",
+        ),
+        Fault(
+            "step-failed",
+            "A module stopped for a reason outside RDMA, such as a full disk, a missing Python or a refused sudo. "
+            "The finding quotes the message. Linkup changes that host no further in this run.",
+        ),
+    )
+)

@@ -1,0 +1,131 @@
+"""Runs Linkup's modules on one host from inside one task, and records what came of them."""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+from pydantic import TypeAdapter
+
+from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.survey.reader import Survey
+from ..plan import Step
+from ..rack import StepResult
+from ..text import printable
+from ..untagged import untagged
+from .store import Record, Store
+
+Result = dict[str, Any]
+
+# Built on import, which happens once in the parent of all workers.
+SURVEY = TypeAdapter(Survey)
+
+
+class HostAction(ActionBase):  # type: ignore[misc]
+    """Subclasses fill in `work`. The task fails as any other would; the record lets the report say why."""
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        self.task_vars = task_vars or {}
+        self.result: Result = {**super().run(tmp, task_vars), "changed": False}
+        self.host = str(self.task_vars["inventory_hostname"])
+        self.store = Store()
+        self.record: Record = self.store.record(self.host)
+        try:
+            self.work()
+        except AnsibleConnectionFailure as error:
+            self._lose_connection(error.message)
+        finally:
+            self.store.save_record(self.host, self.record)
+        return self.result
+
+    def survey(self) -> None:
+        returned = self._execute(Step("facts", {"topics": self.store.topics(self.host)}))
+        if returned.get("failed"):
+            self.record.lost = _findings(returned)
+            self._fail(self.record.lost)
+        else:
+            self.record.survey = SURVEY.validate_python(returned["ansible_facts"]["rdma"])
+            self.record.first_survey = self.record.first_survey or self.record.survey
+            self.record.lost = []
+
+    def take_step(self, stage: str, step: Step) -> StepResult:
+        returned = self._execute(step)
+        values = {key: value for key, value in returned.items() if key not in ("findings", "diff", "invocation")}
+        result = StepResult(stage, step.module, bool(returned.get("changed")), _findings(returned), untagged(values))
+        self.record.results.append(result)
+        self.result["changed"] |= result.changed
+        for key in ("changes", "diff"):
+            if returned.get(key):
+                self.result.setdefault(key, []).extend(returned[key])
+        if result.failed:
+            self._fail(result.findings)
+        return result
+
+    def _execute(self, step: Step) -> Result:
+        try:
+            returned = self._dispatch(f"linkup.rdma.{step.module}", {**step.options, **self._upload(step.uploads)})
+        except AnsibleConnectionFailure:
+            raise
+        except AnsibleError as error:
+            returned = {"failed": True, "msg": error.message}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        if returned.get("unreachable"):
+            raise AnsibleConnectionFailure(returned.get("msg", ""))
+        # Handing the discovered interpreter on saves every later task from looking for it again.
+        for name, value in returned.get("ansible_facts", {}).items():
+            if name.startswith("discovered_interpreter"):
+                self.result.setdefault("ansible_facts", {})[name] = value
+        return returned
+
+    def _dispatch(self, name: str, options: dict[str, Any]) -> Result:
+        actions = self._shared_loader_obj.action_loader
+        if not actions.has_plugin(name):
+            return dict(self._execute_module(module_name=name, module_args=options, task_vars=self.task_vars))
+        task = self._task.copy()
+        task.action, task.args = name, options
+        action = actions.get(
+            name,
+            task=task,
+            connection=self._connection,
+            play_context=self._play_context,
+            loader=self._loader,
+            templar=self._templar,
+            shared_loader_obj=self._shared_loader_obj,
+        )
+        return dict(action.run(task_vars=self.task_vars))
+
+    def _upload(self, uploads: dict[str, list[str]]) -> dict[str, list[str]]:
+        if not uploads:
+            return {}
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        sources = dict.fromkeys(path for paths in uploads.values() for path in paths)
+        copies = {
+            path: self._transfer_file(path, self._connection._shell.join_path(folder, f"{number}-{Path(path).name}"))
+            for number, path in enumerate(sources)
+        }
+        self._fixup_perms2([folder, *copies.values()])
+        return {option: [copies[path] for path in paths] for option, paths in uploads.items()}
+
+    def _fail(self, findings: list[Finding]) -> None:
+        errors = [printable(str(finding)) for finding in findings if finding.severity == ERROR]
+        self.result.update(failed=True, msg="\n".join(errors))
+
+    def _lose_connection(self, message: str) -> None:
+        said = " ".join(str(message).split())
+        fix = "switch the host on, or mend its address, key or known_hosts entry, until ssh reaches it"
+        self.record.lost = [Finding("host-unreachable", WHOLE_HOST, said, "an answer over SSH", fix)]
+        self.result.update(unreachable=True, msg=printable(said))
+
+
+def _findings(returned: Result) -> list[Finding]:
+    findings = [Finding(**finding) for finding in untagged(returned.get("findings", []))]
+    if returned.get("failed") and not any(finding.severity == ERROR for finding in findings):
+        last_line = str(returned.get("module_stderr") or returned.get("module_stdout") or "").strip().splitlines()[-1:]
+        seen = "; ".join([*str(returned.get("msg", "")).strip().splitlines()[:1], *last_line])
+        fix = "mend what the message names, or run again with -vvv for the whole of it"
+        findings.append(Finding("step-failed", WHOLE_HOST, seen, "the step completes", fix))
+    return findings

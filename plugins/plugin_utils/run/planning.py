@@ -1,0 +1,33 @@
+"""Makes the plan from the latest surveys, hands each host its slice, and shows what is new in it."""
+
+from ..plan import Plan
+from ..report.terminal import plan_view
+from ..subjects import make_plan
+from .display import show
+from .store import Store
+
+
+def replan(store: Store) -> None:
+    plan = make_plan(store.rack())
+    store.save_work(plan.steps, {stage: plan.batches_of(stage) for stage in {*plan.steps, *plan.batches}})
+    news = store.first_time(plan_lines(plan))
+    if news:
+        show(plan_view(news))
+
+
+def plan_lines(plan: Plan) -> list[tuple[str, str]]:
+    return [
+        *(
+            (host, change)
+            for hosts in plan.steps.values()
+            for host, steps in hosts.items()
+            for step in steps
+            for change in step.changes
+        ),
+        *((host, note) for host, notes in plan.notes.items() for note in notes),
+        *(
+            (host, f"{finding.severity} {finding.code}: {finding.seen}")
+            for host, findings in plan.findings.items()
+            for finding in findings
+        ),
+    ]

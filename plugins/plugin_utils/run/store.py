@@ -1,0 +1,113 @@
+"""Keeps a run's state between tasks, in Ansible's private temporary folder for that run.
+
+Each task runs in a forked worker, so state must pass through either variables or files. With files, a host's task
+reads only its own slice, and no text from a host ever meets Jinja.
+"""
+
+import hashlib
+import os
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from ansible import constants
+from ansible.errors import AnsibleError
+
+from ...module_utils.finding import Finding
+from ...module_utils.survey.reader import Survey
+from ..inventory.model import Inventory
+from ..plan import Step
+from ..rack import Goal, Host, Rack, StepResult
+from ..subjects import survey_topics
+
+
+@dataclass
+class Record:
+    """One host's part of the run, written only by that host's tasks."""
+
+    first_survey: Survey | None = None
+    survey: Survey | None = None
+    results: list[StepResult] = field(default_factory=list)
+    lost: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Start:
+    inventory: Inventory
+    goal: Goal
+    check_mode: bool
+
+
+class Store:
+    def __init__(self) -> None:
+        self._folder = Path(constants.DEFAULT_LOCAL_TMP, "linkup")
+
+    def start(self, start: Start) -> None:
+        self._write(start, "start")
+        for name, settings in start.inventory.hosts.items():
+            self._write(survey_topics(settings), "topics", name)
+
+    def topics(self, host: str) -> list[str]:
+        return cast(list[str], self._required("topics", host))
+
+    def record(self, host: str) -> Record:
+        return cast(Record, self._read("record", host) or Record())
+
+    def save_record(self, host: str, record: Record) -> None:
+        self._write(record, "record", host)
+
+    def rack(self) -> Rack:
+        start: Start = self._required("start")
+        hosts, lost = {}, {}
+        for name, settings in start.inventory.hosts.items():
+            record = self.record(name)
+            if record.lost:
+                lost[name] = [*(finding for result in record.results for finding in result.findings), *record.lost]
+            elif record.survey and record.first_survey:
+                hosts[name] = Host(name, settings, record.survey, record.first_survey, record.results)
+        return Rack(start.inventory, hosts, lost, start.goal, start.check_mode)
+
+    def save_work(self, steps: dict[str, dict[str, list[Step]]], batches: dict[str, list[list[str]]]) -> None:
+        slices: dict[str, dict[str, list[Step]]] = {host: {} for host in self._read("planned") or ()}
+        for stage, hosts in steps.items():
+            for host, host_steps in hosts.items():
+                slices.setdefault(host, {})[stage] = host_steps
+        for host, work in slices.items():
+            self._write(work, "steps", host)
+        self._write([host for host, work in slices.items() if work], "planned")
+        self._write(batches, "batches")
+
+    def steps(self, host: str, stage: str) -> list[Step]:
+        self._required("planned")
+        return cast(list[Step], (self._read("steps", host) or {}).get(stage, []))
+
+    def batches(self, stage: str) -> list[list[str]]:
+        return cast(list[list[str]], (self._read("batches") or {}).get(stage, []))
+
+    def first_time(self, lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Those of the plan's lines that this run has not shown yet."""
+        shown = self._read("shown") or set()
+        self._write(shown | set(lines), "shown")
+        return [line for line in lines if line not in shown]
+
+    def _path(self, kind: str, host: str) -> Path:
+        return self._folder / f"{kind}-{hashlib.sha256(host.encode()).hexdigest()[:32]}"
+
+    def _write(self, value: object, kind: str, host: str = "") -> None:
+        self._folder.mkdir(exist_ok=True)
+        draft = self._folder / f"draft-{os.getpid()}"
+        draft.write_bytes(pickle.dumps(value))
+        draft.replace(self._path(kind, host))
+
+    def _read(self, kind: str, host: str = "") -> Any:
+        try:
+            return pickle.loads(self._path(kind, host).read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def _required(self, kind: str, host: str = "") -> Any:
+        value = self._read(kind, host)
+        if value is None:
+            raise AnsibleError("This task is part of a Linkup run: put the role linkup.rdma.survey before it.")
+        return value

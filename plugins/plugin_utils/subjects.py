@@ -1,0 +1,26 @@
+"""The subjects, from the bottom layer up, and what they say together."""
+
+from .drivers.subject import SUBJECT as DRIVERS
+from .fabric.subject import SUBJECT as FABRIC
+from .firmware.subject import SUBJECT as FIRMWARE
+from .inventory.model import Settings
+from .links.subject import SUBJECT as LINKS
+from .plan import Plan
+from .probe.subject import SUBJECT as PROBE
+from .rack import Rack
+from .run.faults import SUBJECT as RUN
+
+SUBJECTS = (RUN, DRIVERS, FIRMWARE, LINKS, FABRIC, PROBE)
+FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
+
+
+def survey_topics(settings: Settings) -> list[str]:
+    return sorted({topic for subject in SUBJECTS for topic in subject.topics(settings)})
+
+
+def make_plan(rack: Rack) -> Plan:
+    plan = Plan()
+    for subject in SUBJECTS:
+        for planner in subject.planners:
+            planner(rack, plan)
+    return plan

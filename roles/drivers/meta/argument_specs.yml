@@ -1,0 +1,7 @@
+---
+argument_specs:
+  main:
+    short_description: Install and load the RDMA stack
+    description:
+      - Runs M(linkup.rdma.drivers) on the hosts whose survey shows that something is lacking.
+    options: {}

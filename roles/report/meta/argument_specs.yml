@@ -1,0 +1,10 @@
+---
+argument_specs:
+  main:
+    short_description: Show the report, and fail the hosts with an error
+    description:
+      - Reports on whichever of Linkup's roles ran before it.
+    options:
+      rdma_report_json:
+        description: A file on the controller for the report as JSON.
+        type: path
