@@ -1,0 +1,52 @@
+# Every target installs what it needs: Debian packages through apt, Python packages into .venv.
+# The lab makes mount namespaces and disk images, so those targets run as root, through sudo if need be.
+
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
+RUN := $(AS_ROOT) env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH="$(CURDIR)/collections:$(CURDIR)/tests"
+INSTALL := $(AS_ROOT) tests/packages/install
+
+.PHONY: demo lab lab-down test test-lab lint bench guest-packages all-packages
+
+demo: guest-packages $(VENV)/installed
+	@$(RUN) python -m lab demo
+
+lab: guest-packages $(VENV)/installed
+	@$(RUN) python -m lab up
+
+lab-down: $(VENV)/installed
+	@$(RUN) python -m lab down
+
+test: all-packages $(VENV)/installed-dev
+	$(RUN) pytest -n auto --dist loadfile
+
+test-lab: all-packages $(VENV)/installed-dev
+	$(RUN) molecule test
+	$(RUN) pytest tests/guests
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$(BIN):$(PATH)" ansible-lint --offline
+
+bench: all-packages $(VENV)/installed-dev
+	@test -f tests/benchmarks/$(NAME).py || { echo "NAME is one of:" $(basename $(notdir $(wildcard tests/benchmarks/[a-z]*.py))); exit 2; }
+	@$(RUN) python -m benchmarks.$(NAME)
+
+guest-packages:
+	@$(INSTALL) python lab guests
+
+all-packages:
+	@$(INSTALL) $(basename $(notdir $(wildcard tests/packages/*.txt)))
+
+$(VENV)/installed: pyproject.toml
+	@$(INSTALL) python
+	test -x $(BIN)/pip || /usr/bin/python3 -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
