@@ -18,7 +18,7 @@ from .host import LabError, architecture, run_tool
 # norandmaps lets QEMU reuse its translation of a library from one process to the next.
 KERNEL_OPTIONS = (
     "root=/dev/vda rw quiet net.ifnames=0 mitigations=off cryptomgr.notests norandmaps init_on_alloc=0 audit=0"
-    " apparmor=0 nowatchdog no_timer_check"
+    " apparmor=0 nowatchdog no_timer_check tsc=reliable"
 )
 
 
@@ -137,7 +137,7 @@ class Machine:
             messages = map(json.loads, monitor.makefile())
             for request in ({"execute": "qmp_capabilities"}, {"execute": command, "arguments": arguments}):
                 monitor.sendall(json.dumps(request).encode())
-                reply = next((message for message in messages if "return" in message or "error" in message), None)
+                reply: Any = next((message for message in messages if "return" in message or "error" in message), None)
                 if reply is None:
                     raise ConnectionResetError(f"QEMU in {self.folder} has ended")
         if "error" in reply:

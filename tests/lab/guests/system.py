@@ -11,7 +11,7 @@ RECIPE = Path(__file__).parent / "recipe"
 
 
 def system_image() -> Path:
-    recipe = [file.read_text() for file in sorted(RECIPE.iterdir())]
+    recipe = [file.read_text() for file in sorted(RECIPE.iterdir()) if file.is_file()]
     return cached("system", [architecture().debian, *recipe], _build)
 
 

@@ -42,6 +42,12 @@ done
 rm /etc/apt/apt.conf.d/70debconf
 echo 'Dpkg::Use-Pty "false"; Acquire::Languages "none";' > /etc/apt/apt.conf.d/90lab
 
+# Generators run at each daemon-reload, and none but fstab's has anything to do here.
+mkdir /etc/systemd/system-generators
+for generator in $(ls /lib/systemd/system-generators | grep -v fstab); do
+    ln -s /dev/null "/etc/systemd/system-generators/$generator"
+done
+
 systemctl enable systemd-networkd.service
 systemctl mask systemd-networkd-wait-online.service apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \
     e2scrub_all.timer e2scrub_reap.service fstrim.timer systemd-tmpfiles-clean.timer getty.target \

@@ -18,6 +18,7 @@ mmdebstrap --mode=root --variant=apt --architectures="$architecture" \
     --setup-hook='mkdir -p "$1/etc/tiny-initramfs"' \
     --setup-hook="upload '$recipe/tiny-initramfs.conf' /etc/tiny-initramfs/tiny-initramfs.conf" \
     --customize-hook="upload '$recipe/customize.sh' /tmp/customize.sh" \
+    --customize-hook="upload '$recipe/sitecustomize.py' /etc/python3.11/sitecustomize.py" \
     --customize-hook="upload key.pub /tmp/key.pub" \
     --customize-hook='chroot "$1" sh /tmp/customize.sh' \
     bookworm root "$@"
