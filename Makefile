@@ -36,7 +36,7 @@ bench: all-packages $(VENV)/installed-dev
 	@$(RUN) python -m benchmarks.$(NAME)
 
 guest-packages:
-	@$(INSTALL) python lab guests
+	@$(INSTALL) python qemu guests
 
 all-packages:
 	@$(INSTALL) $(basename $(notdir $(wildcard tests/packages/*.txt)))
