@@ -8,8 +8,11 @@
 - name: Burn firmware, set port modes and activate both
   ansible.builtin.import_playbook: stages/firmware.yml
 
-- name: Deploy subnet managers, partitions and IPoIB
+- name: Deploy subnet managers and partitions
   ansible.builtin.import_playbook: stages/fabric.yml
+
+- name: Configure IPoIB
+  ansible.builtin.import_playbook: stages/ipoib.yml
 
 - name: Prove each port
   ansible.builtin.import_playbook: stages/prove.yml

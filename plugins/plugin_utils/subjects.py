@@ -4,13 +4,14 @@ from .drivers.subject import SUBJECT as DRIVERS
 from .fabric.subject import SUBJECT as FABRIC
 from .firmware.subject import SUBJECT as FIRMWARE
 from .inventory.model import Settings
+from .ipoib.subject import SUBJECT as IPOIB
 from .links.subject import SUBJECT as LINKS
 from .plan import Plan
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
 from .run.faults import SUBJECT as RUN
 
-SUBJECTS = (RUN, DRIVERS, FIRMWARE, LINKS, FABRIC, PROBE)
+SUBJECTS = (RUN, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..fabric.variables import FabricVariables
 from ..firmware.variables import FirmwareVariables
+from ..ipoib.variables import IpoibVariables
 from ..probe.variables import ProbeVariables
 from ..report.variables import ReportVariables
 from ..text import name_some
@@ -15,7 +16,7 @@ from .ports import PortVariables
 PREFIX = "rdma_"
 
 
-class Settings(ReportVariables, ProbeVariables, FabricVariables, FirmwareVariables, PortVariables):
+class Settings(ReportVariables, ProbeVariables, IpoibVariables, FabricVariables, FirmwareVariables, PortVariables):
     """One host's rdma_ variables."""
 
 

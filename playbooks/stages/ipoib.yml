@@ -1,0 +1,12 @@
+---
+- name: IPoIB
+  hosts: "{{ lookup('linkup.rdma.batches', 'ipoib').hosts }}"
+  gather_facts: false
+  become: true
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tags: [ipoib]
+  tasks:
+    - name: IPoIB
+      linkup.rdma.stage:
+        name: ipoib

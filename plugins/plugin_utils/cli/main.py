@@ -1,0 +1,39 @@
+"""The entry point of the linkup command."""
+
+import os
+import sys
+from pathlib import Path
+
+import typer
+
+from ..text import printable
+from .check import check
+from .common import BAD_INPUT, BadInput
+
+COMMANDS = (check,)
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+for command in COMMANDS:
+    app.command()(command)
+
+
+@app.callback()
+def linkup() -> None:
+    """Check, diagnose and prove InfiniBand and RoCE hosts.
+
+    Exit status: 0 no error found, 1 an error found, 2 bad usage or input.
+    """
+
+
+def main() -> None:
+    # Ansible takes over imports below ansible_collections. With this copy first on its path, the rest of the command
+    # never comes from a stale one in ~/.ansible.
+    own = str(Path(__file__).parents[6])
+    os.environ["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join(
+        [own, os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections:/usr/share/ansible/collections")]
+    )
+    try:
+        app(prog_name="linkup")
+    except BadInput as error:
+        print("\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        sys.exit(BAD_INPUT)

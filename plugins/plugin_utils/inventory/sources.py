@@ -1,0 +1,64 @@
+"""Opens inventory sources outside a playbook, with Ansible's own parser and configuration."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ansible import constants
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import get_file_vault_secret
+from ansible.plugins.loader import init_plugin_loader
+from ansible.vars.manager import VariableManager
+
+from .loading import load_inventory
+from .model import Inventory
+
+
+class Sources(NamedTuple):
+    manager: Any
+    loader: Any
+    variables: Any
+
+    def variables_of(self, host: Any) -> dict[str, Any]:
+        return dict(self.variables.get_vars(host=host))
+
+    def validated(self) -> Inventory:
+        return load_inventory(self.manager, self.loader, self.variables_of)
+
+
+def open_sources(sources: Sequence[str]) -> Sources:
+    """Raises AnsibleError for a source that cannot be parsed, where Ansible itself would warn and go on."""
+    _init_plugins()
+    constants.INVENTORY_ANY_UNPARSED_IS_FAILED = True
+    loader = DataLoader()
+    loader.set_vault_secrets(_vault_secrets(loader))
+    manager = InventoryManager(
+        loader, [source if "," in source else str(Path(source).absolute()) for source in sources]
+    )
+    return Sources(manager, loader, VariableManager(loader, manager))
+
+
+@functools.cache
+def _init_plugins() -> None:
+    init_plugin_loader()
+
+
+def _vault_secrets(loader: Any) -> list[tuple[str, Any]]:
+    """From ANSIBLE_VAULT_PASSWORD_FILE, ANSIBLE_VAULT_IDENTITY_LIST or their keys in ansible.cfg."""
+    secrets = []
+    for identity in filter(None, [*constants.DEFAULT_VAULT_IDENTITY_LIST, constants.DEFAULT_VAULT_PASSWORD_FILE]):
+        label, _, path = identity.rpartition("@")
+        if not path.startswith("prompt"):
+            secret = get_file_vault_secret(filename=path, vault_id=label or None, loader=loader)
+            secret.load()
+            secrets.append((label or constants.DEFAULT_VAULT_IDENTITY, secret))
+    # Inline vault values look their secrets up here from ansible-core 2.19 on.
+    with contextlib.suppress(ImportError):
+        from ansible.parsing.vault import VaultSecretsContext
+
+        if VaultSecretsContext.current(optional=True) is None:
+            VaultSecretsContext.initialize(VaultSecretsContext(secrets))
+    return secrets

@@ -1,0 +1,7 @@
+"""The IPoIB variables."""
+
+from ..inventory.types import Variables
+
+
+class IpoibVariables(Variables):
+    pass
