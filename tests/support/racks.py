@@ -1,0 +1,43 @@
+"""Builds inventories and racks in memory, through the real validation."""
+
+from pathlib import Path
+
+from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import Inventory, InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.validation import Validator
+from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Host, Rack
+
+
+def make_inventory(hosts, variables=None, host_variables=None, groups=None, folder=Path()):
+    """Validates each variable, but leaves the subjects' `checks` to the test."""
+    validator = Validator()
+    settings = {
+        name: validator.settings(
+            name, {**(variables or {}), **(host_variables or {}).get(name, {})}, lambda value: value, folder
+        )
+        for name in hosts
+    }
+    if validator.mistakes:
+        raise InventoryError(validator.mistakes)
+    return Inventory(settings, {"all": list(hosts), **(groups or {})}, folder)
+
+
+def make_rack(builders, variables=None, goal="provision", results=None, check_mode=False, **inventory_options):
+    """`builders` maps each host to its HostBuilder, or to None if it is in the inventory but not in the run."""
+    inventory = make_inventory(builders, variables, **inventory_options)
+    surveys = {name: builder.survey() for name, builder in builders.items() if builder}
+    hosts = {
+        name: Host(name, inventory.hosts[name], survey, survey, (results or {}).get(name, []))
+        for name, survey in surveys.items()
+    }
+    return Rack(inventory, hosts, goal=goal, check_mode=check_mode)
+
+
+def findings_of(builder, **variables):
+    """The root causes on one host, from its survey alone."""
+    return diagnose(make_rack({"node01": builder}, variables, goal="validate"), Plan())["node01"]
+
+
+def codes_of(builder, **variables):
+    return [finding.code for finding in findings_of(builder, **variables)]
