@@ -1,0 +1,29 @@
+"""Fixtures for the tests that use sandboxes."""
+
+import contextlib
+
+import pytest
+
+from lab.rack import Rack, why_unavailable
+
+
+@contextlib.contextmanager
+def _racks():
+    if reason := why_unavailable():
+        pytest.skip(reason)
+    with contextlib.ExitStack() as running:
+        yield lambda hosts=2: running.enter_context(Rack(hosts))
+
+
+@pytest.fixture
+def make_rack():
+    """Starts a rack from a list of HostSpecs or a count. It is stopped after the test."""
+    with _racks() as make:
+        yield make
+
+
+@pytest.fixture(scope="module")
+def make_shared_rack():
+    """The same, for a rack that lasts until the end of the test file."""
+    with _racks() as make:
+        yield make
