@@ -53,13 +53,15 @@ class Host:
 
 @dataclass(frozen=True)
 class Rack:
-    """`lost` holds the hosts that gave no survey or stopped answering. Those that --limit left out are in neither."""
+    """`lost` holds the hosts that gave no survey or stopped answering. `images` holds the results of those that are
+    images being built, which are never surveyed. Hosts that --limit left out are in none of the three."""
 
     inventory: Inventory
     hosts: dict[str, Host]
     lost: dict[str, list[Finding]] = field(default_factory=dict)
     goal: Goal = "validate"
     check_mode: bool = False
+    images: dict[str, list[StepResult]] = field(default_factory=dict)
 
     def working(self) -> Iterator[Host]:
         return (host for host in self.hosts.values() if not host.failed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..drivers.variables import DriverVariables
 from ..fabric.variables import FabricVariables
 from ..firmware.variables import FirmwareVariables
 from ..ipoib.variables import IpoibVariables
@@ -16,7 +17,9 @@ from .ports import PortVariables
 PREFIX = "rdma_"
 
 
-class Settings(ReportVariables, ProbeVariables, IpoibVariables, FabricVariables, FirmwareVariables, PortVariables):
+class Settings(
+    ReportVariables, ProbeVariables, IpoibVariables, FabricVariables, FirmwareVariables, DriverVariables, PortVariables
+):
     """One host's rdma_ variables."""
 
 

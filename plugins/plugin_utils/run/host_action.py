@@ -42,7 +42,12 @@ class HostAction(ActionBase):  # type: ignore[misc]
         return self.result
 
     def survey(self) -> None:
-        returned = self._execute(Step("facts", {"topics": self.store.topics(self.host)}))
+        brief = self.store.brief(self.host)
+        self.record.is_image = brief.is_image
+        if brief.is_image:
+            # Its /sys and /proc are those of the machine that builds it.
+            return
+        returned = self._execute(Step("facts", {"topics": brief.topics}))
         if returned.get("failed"):
             self.record.lost = _findings(returned)
             self._fail(self.record.lost)

@@ -30,6 +30,15 @@ class Record:
     survey: Survey | None = None
     results: list[StepResult] = field(default_factory=list)
     lost: list[Finding] = field(default_factory=list)
+    is_image: bool = False
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a host's survey needs to know of the inventory."""
+
+    topics: list[str]
+    is_image: bool
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,11 @@ class Store:
     def start(self, start: Start) -> None:
         self._write(start, "start")
         for name, settings in start.inventory.hosts.items():
-            self._write(survey_topics(settings), "topics", name)
+            is_image = bool(settings.cards) and start.goal == "provision"
+            self._write(Brief(survey_topics(settings), is_image), "brief", name)
 
-    def topics(self, host: str) -> list[str]:
-        return cast(list[str], self._required("topics", host))
+    def brief(self, host: str) -> Brief:
+        return cast(Brief, self._required("brief", host))
 
     def record(self, host: str) -> Record:
         return cast(Record, self._read("record", host) or Record())
@@ -59,14 +69,16 @@ class Store:
 
     def rack(self) -> Rack:
         start: Start = self._required("start")
-        hosts, lost = {}, {}
+        hosts, lost, images = {}, {}, {}
         for name, settings in start.inventory.hosts.items():
             record = self.record(name)
             if record.lost:
                 lost[name] = [*(finding for result in record.results for finding in result.findings), *record.lost]
+            elif record.is_image:
+                images[name] = record.results
             elif record.survey and record.first_survey:
                 hosts[name] = Host(name, settings, record.survey, record.first_survey, record.results)
-        return Rack(start.inventory, hosts, lost, start.goal, start.check_mode)
+        return Rack(start.inventory, hosts, lost, start.goal, start.check_mode, images)
 
     def save_work(self, steps: dict[str, dict[str, list[Step]]], batches: dict[str, list[list[str]]]) -> None:
         slices: dict[str, dict[str, list[Step]]] = {host: {} for host in self._read("planned") or ()}
