@@ -1,19 +1,24 @@
 """Diagnoses the rack and shows the report, once for all hosts."""
 
+import os
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from rich.console import Group
 from rich.text import Text
 
-from ..module_utils.files import replace_file
+from ..module_utils.finding import InvalidValue
 from ..plugin_utils.diagnosis.diagnose import diagnose
+from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.model import build_report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.planning import plan_lines
 from ..plugin_utils.run.store import Store
 from ..plugin_utils.subjects import make_plan
+
+# ansible-runner sets this, and AWX runs every job through it.
+_RUNNER_MARK = "AWX_ISOLATED_DATA_DIR"
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -25,7 +30,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         rack = Store().rack()
         plan = make_plan(rack)
         rehearsal = rack.check_mode and rack.goal != "validate"
-        report = build_report(rack, diagnose(rack, plan, with_rules=not rehearsal))
+        findings = diagnose(rack, plan, with_rules=not rehearsal)
+        for name, results in rack.images.items():
+            findings[name] = [finding for result in results for finding in result.findings]
+        report = build_report(rack, findings)
         if rehearsal:
             lines = plan_lines(plan)
             title = "The plan (check mode: nothing was changed):" if lines else "Nothing to change."
@@ -33,10 +41,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         else:
             show(report_view(report))
 
-        for path in {rack.inventory.hosts[name].report_json for name in report.hosts}:
-            try:
-                if path:
-                    replace_file(str(path.expanduser().absolute()), report.model_dump_json(indent=2) + "\n")
-            except OSError as error:
-                return {"failed": True, "msg": f"rdma_report_json: cannot write {path}: {error.strerror}"}
-        return {"changed": False, "failed_hosts": report.failed_hosts}
+        try:
+            for kind in FORMATS:
+                for path in {getattr(rack.inventory.hosts[name], f"report_{kind}") for name in report.hosts} - {None}:
+                    save_report(report, kind, path)
+        except InvalidValue as error:
+            return {"failed": True, "msg": str(error)}
+        result: dict[str, Any] = {"changed": False, "failed_hosts": report.failed_hosts}
+        if _RUNNER_MARK in os.environ:
+            # What set_stats returns, which AWX keeps as the job's artifact.
+            result["ansible_stats"] = {"data": {"rdma_report": report.model_dump()}, "aggregate": False}
+        return result

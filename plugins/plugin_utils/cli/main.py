@@ -9,8 +9,14 @@ import typer
 from ..text import printable
 from .check import check
 from .common import BAD_INPUT, BadInput
+from .explain import explain
+from .schema import schema
 
-COMMANDS = (check,)
+COMMANDS = (
+    check,
+    explain,
+    schema,
+)
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in COMMANDS:

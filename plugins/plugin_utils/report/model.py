@@ -1,7 +1,8 @@
 """The report, as programs read it. Fields are only ever added; anything else needs a new format number."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
@@ -23,11 +24,17 @@ class PortReport(BaseModel):
     rate_gbps: float | None
     firmware: str | None
     psid: str | None
+    card: str | None
     model: str | None
+    description: str | None = None
     pkeys: list[str] | None
     wanted: bool
     proven: bool | None
     probe: dict[str, Any] | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.device}/{self.port}"
 
 
 class FindingReport(BaseModel):
@@ -58,23 +65,37 @@ class Report(BaseModel):
     def failed_hosts(self) -> list[str]:
         return [name for name, host in self.hosts.items() if host.has_error]
 
+    @property
+    def summary(self) -> str:
+        verdicts = Counter(host.verdict for host in self.hosts.values())
+        counts = ", ".join(f"{verdicts[name]} {name}" for name in get_args(Verdict) if verdicts[name])
+        wanted = [port for host in self.hosts.values() for port in host.ports if port.wanted]
+        proven = f" Ports proven: {sum(bool(port.proven) for port in wanted)} of {len(wanted)}."
+        return f"Hosts: {counts or 'none'}." + (proven if any(port.probe for port in wanted) else "")
+
 
 def build_report(rack: Rack, findings: Mapping[str, Sequence[Finding]]) -> Report:
     names = [name for name in rack.inventory.hosts if name in findings]
-    return Report(hosts={name: _host_report(rack.hosts.get(name), findings[name]) for name in names})
+    return Report(hosts={name: _host_report(rack, name, findings[name]) for name in names})
 
 
-def _host_report(host: Host | None, findings: Sequence[Finding]) -> HostReport:
-    listed = [FindingReport(**finding._asdict()) for finding in findings]
-    if host is None:
-        return HostReport(verdict="unknown", findings=listed)
+def judged(findings: Sequence[Finding], *, known: bool = True) -> HostReport:
+    """A host or an image with nothing but findings. Unless it is `known`, its verdict is unknown."""
     severities = {finding.severity for finding in findings}
-    return HostReport(
-        verdict="failed" if ERROR in severities else "warning" if WARNING in severities else "ok",
-        ports=[_port_report(host, port) for port in host.survey.ports],
-        findings=listed,
-        changes=[change for result in host.results for change in result.values.get("changes", ())],
-    )
+    verdict: Verdict = "failed" if ERROR in severities else "warning" if WARNING in severities else "ok"
+    listed = [FindingReport(**finding._asdict()) for finding in findings]
+    return HostReport(verdict=verdict if known else "unknown", findings=listed)
+
+
+def _host_report(rack: Rack, name: str, findings: Sequence[Finding]) -> HostReport:
+    host = rack.hosts.get(name)
+    results = host.results if host else rack.images.get(name, [])
+    # With no port and no error, the evidence did not show whether there is a card at all.
+    has_news = host is not None and (bool(host.survey.ports) or any(item.severity == ERROR for item in findings))
+    report = judged(findings, known=has_news or name in rack.images)
+    report.ports = [_port_report(host, port) for port in host.survey.ports] if host else []
+    report.changes = [change for result in results for change in result.values.get("changes", ())]
+    return report
 
 
 def _port_report(host: Host, port: Port) -> PortReport:

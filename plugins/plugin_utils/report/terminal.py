@@ -1,21 +1,23 @@
 """The report and the plan for a terminal of 80 columns. All text goes in as Text, never as markup."""
 
 import io
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST
+from ...module_utils.finding import ERROR, WARNING
 from ..text import name_some, printable
-from .model import FindingReport, HostReport, PortReport, Report
+from .causes import causes_of, outcome_of, port_outcome
+from .model import HostReport, Report
 
 WIDTH = 80
 MOST_NAMED = 8
+MOST_VARIANTS = 3
+MOST_ROWS = 64
 
-_STYLES = {"ok": "green", "proven": "green", WARNING: "yellow", ERROR: "bold red", "failed": "bold red"}
+_STYLES = {"ok": "green", WARNING: "yellow", ERROR: "bold red"}
 _MODES = {"InfiniBand": "IB", "Ethernet": "Eth"}
 
 
@@ -42,65 +44,48 @@ def plan_view(lines: Iterable[tuple[str, str]]) -> RenderableType:
 
 
 def report_view(report: Report) -> RenderableType:
-    return Group(_ports_table(report), *findings_view(report), Text(), _summary(report))
+    has_ports = any(host.ports for host in report.hosts.values())
+    return Group(
+        *([_ports_table(report)] if has_ports else []), *findings_view(report), Text(), _text(report.summary, "bold")
+    )
 
 
 def findings_view(report: Report) -> Iterator[RenderableType]:
-    """One entry for each cause, however many hosts have it."""
-    causes: dict[tuple[str, str, str, str, str], list[str]] = {}
-    for name, host in report.hosts.items():
-        for finding in host.findings:
-            key = (finding.severity, finding.code, finding.seen, finding.wanted, finding.fix)
-            causes.setdefault(key, []).append(name if finding.subject == WHOLE_HOST else f"{name} {finding.subject}")
-    for (severity, code, seen, wanted, fix), places in sorted(causes.items(), key=lambda cause: cause[0][0] != ERROR):
+    for cause in causes_of(report):
         yield Text()
-        yield Text.assemble(
-            _text(f"{severity} {code}", _STYLES.get(severity, "")), ": ", _text(name_some(places, MOST_NAMED))
-        )
-        yield _labelled((("  seen", seen), ("  wanted", wanted), ("  fix", fix)))
+        title = _text(f"{cause.severity} {cause.code}", _STYLES.get(cause.severity, ""))
+        yield Text.assemble(title, ": ", _text(name_some(cause.places, MOST_NAMED)))
+        for variant in cause.variants[:MOST_VARIANTS]:
+            where = [("  on", name_some(variant.places, MOST_NAMED))] if len(cause.variants) > 1 else []
+            yield _labelled([*where, ("  seen", variant.seen), ("  wanted", variant.wanted), ("  fix", variant.fix)])
+        others = sum(len(variant.places) for variant in cause.variants[MOST_VARIANTS:])
+        if others:
+            yield Text(f"  {others} more differ in their details, which the JSON and HTML reports give.")
 
 
 def _ports_table(report: Report) -> Table:
+    """A large rack's rows that differ only in the host are one row, so that the odd ones stand out."""
     table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
     for title in ("Host", "Port", "Mode", "State", "Gb/s", "Firmware", "Result"):
         table.add_column(title, overflow="fold", justify="right" if title == "Gb/s" else "left")
-    for name, host in report.hosts.items():
-        if not host.ports:
-            table.add_row(_text(name), *["-"] * 5, _result(host.findings, host.verdict))
-        for port in host.ports:
-            cells = (
-                name,
-                f"{port.device}/{port.port}",
-                _MODES.get(port.link_layer or "", port.link_layer),
-                port.state,
-                port.rate_gbps and f"{port.rate_gbps:g}",
-                port.firmware,
-            )
-            table.add_row(*(_text(cell or "-") for cell in cells), _port_result(host, port))
+    rows = [(name, cells) for name, host in report.hosts.items() for cells in _rows(host)]
+    if len(rows) > MOST_ROWS:
+        alike: dict[tuple[str, ...], list[str]] = {}
+        for name, cells in rows:
+            alike.setdefault(cells, []).append(name)
+        rows = [(names[0] if len(names) == 1 else f"{names[0]} +{len(names) - 1}", row) for row, names in alike.items()]
+    for name, (*plain, result, tone) in rows:
+        table.add_row(*map(_text, (name, *plain)), _text(result, _STYLES.get(tone, "")))
     return table
 
 
-def _port_result(host: HostReport, port: PortReport) -> Text:
-    card = port.pci and port.pci[:-1] + "0"
-    subjects = {f"{port.device}/{port.port}", port.device, port.pci, card, WHOLE_HOST if port.wanted else None}
-    outcome = "proven" if port.proven else "not probed" if port.wanted else "unused"
-    return _result([finding for finding in host.findings if finding.subject in subjects], outcome)
-
-
-def _result(findings: list[FindingReport], otherwise: str) -> Text:
-    if findings and findings[0].severity == ERROR:
-        return _text(findings[0].code, _STYLES[ERROR])
-    if findings and findings[0].severity == WARNING:
-        return _text(f"{otherwise}, {findings[0].code}", _STYLES[WARNING])
-    return _text(otherwise, _STYLES.get(otherwise, ""))
-
-
-def _summary(report: Report) -> Text:
-    verdicts = Counter(host.verdict for host in report.hosts.values())
-    hosts = ", ".join(f"{verdicts[name]} {name}" for name in ("ok", "warning", "failed", "unknown") if verdicts[name])
-    ports = [port for host in report.hosts.values() for port in host.ports if port.wanted]
-    proven = sum(bool(port.proven) for port in ports)
-    return _text(f"Hosts: {hosts or 'none'}. Ports proven: {proven} of {len(ports)}.", "bold")
+def _rows(host: HostReport) -> Iterator[tuple[str, ...]]:
+    if not host.ports:
+        yield (*["-"] * 5, *outcome_of(host.findings, host.verdict))
+    for port in host.ports:
+        mode = _MODES.get(port.link_layer or "", port.link_layer)
+        cells = (port.name, mode, port.state, f"{port.rate_gbps:g}" if port.rate_gbps else None, port.firmware)
+        yield (*(cell or "-" for cell in cells), *port_outcome(host, port))
 
 
 def _labelled(rows: Iterable[tuple[str, str]]) -> Table:

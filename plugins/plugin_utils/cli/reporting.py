@@ -1,0 +1,41 @@
+"""The options and the ending of each command that gives a report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from ...module_utils.finding import InvalidValue
+from .common import ERROR_FOUND, BadInput
+
+if TYPE_CHECKING:
+    from ..report.model import Report
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the report as JSON instead of a table.")]
+JunitOption = Annotated[Path | None, typer.Option("--junit", metavar="FILE", help="Also write it as JUnit XML.")]
+HtmlOption = Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Also write it as one web page.")]
+PrometheusOption = Annotated[
+    Path | None, typer.Option("--prometheus", metavar="FILE", help="Also write it for node_exporter's textfiles.")
+]
+
+
+def publish(
+    report: "Report", *, as_json: bool, junit: Path | None, html: Path | None, prometheus: Path | None = None
+) -> NoReturn:
+    from rich.console import Console
+
+    from ..report.files import json_report, save_report
+    from ..report.terminal import WIDTH, report_view
+
+    if as_json:
+        print(json_report(report), end="")
+    else:
+        console = Console()
+        console.print(report_view(report), width=console.width if console.is_terminal else WIDTH)
+    try:
+        for kind, path in (("junit", junit), ("html", html), ("prometheus", prometheus)):
+            if path:
+                save_report(report, kind, path)
+    except InvalidValue as error:
+        raise BadInput(str(error)) from error
+    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0)

@@ -1,0 +1,66 @@
+"""Groups a report's findings by cause, so that a thousand hosts with one fault are one entry."""
+
+from dataclasses import dataclass, field
+
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST
+from .model import FindingReport, HostReport, PortReport, Report
+
+_SEVERITY_ORDER = {ERROR: 0, WARNING: 1}
+
+
+@dataclass
+class Variant:
+    """The places where a cause looks exactly alike."""
+
+    seen: str
+    wanted: str
+    fix: str
+    places: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Cause:
+    severity: str
+    code: str
+    variants: list[Variant]
+
+    @property
+    def places(self) -> list[str]:
+        return [place for variant in self.variants for place in variant.places]
+
+
+def causes_of(report: Report) -> list[Cause]:
+    """Errors first; within a cause, the commonest variant first."""
+    grouped: dict[tuple[str, str], dict[tuple[str, str, str], Variant]] = {}
+    for name, host in report.hosts.items():
+        for finding in host.findings:
+            words = (finding.seen, finding.wanted, finding.fix)
+            variant = grouped.setdefault((finding.severity, finding.code), {}).setdefault(words, Variant(*words))
+            variant.places.append(name if finding.subject == WHOLE_HOST else f"{name} {finding.subject}")
+    causes = [
+        Cause(severity, code, sorted(variants.values(), key=lambda variant: -len(variant.places)))
+        for (severity, code), variants in grouped.items()
+    ]
+    return sorted(causes, key=lambda cause: _SEVERITY_ORDER.get(cause.severity, len(_SEVERITY_ORDER)))
+
+
+def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
+    """Those that bear on this port, errors first. A spare port has only its own and its card's."""
+    subjects = {port.name, port.device, port.pci, port.card, WHOLE_HOST if port.wanted else None}
+    return [finding for finding in host.findings if finding.subject in subjects]
+
+
+def outcome_of(findings: list[FindingReport], otherwise: str) -> tuple[str, str]:
+    """A few words for a table's cell, and their tone: error, warning, ok, or none."""
+    worst = min(findings, key=lambda finding: _SEVERITY_ORDER.get(finding.severity, len(_SEVERITY_ORDER)), default=None)
+    if worst and worst.severity == ERROR:
+        return worst.code, ERROR
+    if worst and worst.severity == WARNING:
+        return ("proven, " if otherwise == "proven" else "") + worst.code, WARNING
+    return otherwise, "ok" if otherwise in ("proven", "ok") else "none"
+
+
+def port_outcome(host: HostReport, port: PortReport) -> tuple[str, str]:
+    # Where nothing probes, as in linkup doctor, an ACTIVE port with no finding is ok, which is less than proven.
+    unprobed = "ok" if port.state == "ACTIVE" and host.verdict != "unknown" else "unknown"
+    return outcome_of(findings_on(host, port), "proven" if port.proven else unprobed if port.wanted else "unused")

@@ -1,0 +1,35 @@
+"""Writes the report to a file, in any of its formats."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ...module_utils.files import replace_file
+from ...module_utils.finding import InvalidValue
+from .html import html_report
+from .junit import junit_report
+from .model import Report
+from .prometheus import prometheus_report
+
+
+def json_report(report: Report) -> str:
+    return report.model_dump_json(indent=2) + "\n"
+
+
+FORMATS: dict[str, Callable[[Report], str]] = {
+    "json": json_report,
+    "junit": junit_report,
+    "html": html_report,
+    "prometheus": prometheus_report,
+}
+
+
+def save_report(report: Report, kind: str, path: Path) -> None:
+    target = path.expanduser()
+    try:
+        if target.exists() and not target.is_file():
+            # Such as /dev/stdout or a pipe, which a rename would destroy.
+            target.write_text(FORMATS[kind](report), encoding="utf-8")
+        else:
+            replace_file(str(target.resolve()), FORMATS[kind](report))
+    except OSError as error:
+        raise InvalidValue(f"Cannot write the {kind} report to {path}: {error.strerror}. Name another file.") from error

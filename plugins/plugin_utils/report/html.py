@@ -1,0 +1,32 @@
+"""The report as one web page that needs nothing else: no script, and nothing fetched."""
+
+from pathlib import Path
+
+import jinja2
+
+from ..subjects import FAULTS
+from ..text import printable
+from .causes import causes_of, outcome_of, port_outcome
+from .model import Report
+
+MOST_VARIANTS_OPEN = 3
+
+
+def html_report(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    return environment.get_template("report.html.j2").render(
+        report=report,
+        causes=causes_of(report),
+        faults=FAULTS,
+        outcome_of=outcome_of,
+        port_outcome=port_outcome,
+        most_open=MOST_VARIANTS_OPEN,
+    )
