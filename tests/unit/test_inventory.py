@@ -1,0 +1,89 @@
+"""Inventories as files, through Ansible's own parser."""
+
+import json
+
+import pytest
+
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError, Settings
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.schema import variables_schema
+from support.command import CHECKOUT, linkup
+from support.racks import make_inventory
+
+EXAMPLES = sorted(path for path in (CHECKOUT / "inventories").iterdir() if path.is_dir())
+
+
+def mistake(**variables):
+    with pytest.raises(InventoryError) as raised:
+        make_inventory(["node01"], variables)
+    return str(raised.value).splitlines()[1].strip()
+
+
+def test_every_unambiguous_spelling_gives_the_same_settings():
+    plain = [{"match": {"model": "ConnectX-6", "port": 1}, "mode": "ib", "min_rate": 200}]
+    loose = {"Match": {"MODEL": "connectx6", "port": "1", "pci": None}, "mode": "InfiniBand", "min-rate": "200 Gb/s"}
+    first, second = (make_inventory(["a"], {"rdma_ports": value}).hosts["a"] for value in (plain, loose))
+    assert first.port_requests == second.port_requests
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"rdma_ports": [{"mode": "fast"}]}, "rdma_ports[0].mode: 'fast' is not a port mode; write ib, eth or auto"),
+        ({"rdma_ports": [{}, {"mdoe": "ib"}]}, "rdma_ports[1]: mdoe is not a key; did you mean mode?"),
+        (
+            {"rdma_ports": {"match": {"pci": 2460.0}}},
+            'rdma_ports[0].match.pci: a PCI address was read as 2460.0; put it in quotes, as in "0000:41:00.0"',
+        ),
+        ({"rdma_ports": "ib"}, "rdma_ports[0]: 'ib' is not a mapping; write one with the keys match, mode, min_rate"),
+        ({"rdma_port": []}, "rdma_port: Linkup has no such variable; did you mean rdma_ports?"),
+        ({"RDMA_PORTS": []}, "RDMA_PORTS: Linkup has no such variable; did you mean rdma_ports?"),
+    ],
+)
+def test_a_mistake_names_the_host_the_variable_and_the_mend(variables, message):
+    assert mistake(**variables) == f"node01: {message}"
+
+
+def test_other_roles_may_share_the_prefix():
+    assert make_inventory(["a"], {"rdma_core_packages": ["x"], "rdma_manage_rdma": True}).hosts["a"].ports == []
+
+
+def test_a_mistake_in_a_group_is_told_once():
+    with pytest.raises(InventoryError) as raised:
+        make_inventory([f"node{number}" for number in range(1000)], {"rdma_ports": {"mode": "x"}})
+    assert str(raised.value).splitlines()[1:] == [
+        "  node0, node1, node2 and 997 more: rdma_ports[0].mode: 'x' is not a port mode; write ib, eth or auto"
+    ]
+
+
+def test_every_variable_is_described_in_the_schema():
+    properties = variables_schema()["properties"]
+    assert list(properties) == [f"rdma_{name}" for name in Settings.model_fields]
+    assert [name for name, shape in properties.items() if not shape["description"]] == []
+
+
+def test_check_renders_jinja_for_each_host(tmp_path):
+    (tmp_path / "hosts").write_bytes(b"[rack]\r\na.example wanted=ib\r\n\r\nb.example wanted=slow\r\nc.example\r\n")
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/rack.yml").write_text(json.dumps({"rdma_ports": {"mode": "{{ wanted }}"}}))
+    done = linkup("check", "-i", tmp_path / "hosts")
+    assert done.returncode == 2
+    assert "a.example" not in done.stderr
+    assert "b.example: rdma_ports[0].mode: 'slow' is not a port mode" in done.stderr
+    assert "c.example: rdma_ports: cannot be read" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(None, "no such file"), ("all:\n  hosts: [\n", "cannot read the inventory"), ("all: {}\n", "has no host")],
+)
+def test_check_refuses_what_is_no_inventory(tmp_path, text, message):
+    if text:
+        (tmp_path / "hosts.yml").write_text(text)
+    done = linkup("check", "-i", tmp_path / "hosts.yml")
+    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_the_examples_are_valid(example):
+    done = linkup("check", "-i", example)
+    assert (done.returncode, done.stderr) == (0, "")

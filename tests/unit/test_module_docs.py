@@ -1,0 +1,71 @@
+"""Holds each module's documentation to its argument spec, which no Ansible tool that runs offline does."""
+
+import importlib
+
+import pytest
+import yaml
+
+from support.command import CHECKOUT
+
+NAMES = sorted(path.stem for path in (CHECKOUT / "plugins/modules").glob("[a-z]*.py"))
+MODULES = {name: importlib.import_module(f"ansible_collections.linkup.rdma.plugins.modules.{name}") for name in NAMES}
+# The others only document an action on the controller.
+HOST_MODULES = [name for name, module in MODULES.items() if hasattr(module, "ARGUMENT_SPEC")]
+
+
+def documented_options(name):
+    documentation = yaml.safe_load(MODULES[name].DOCUMENTATION)
+    options = dict(documentation.get("options") or {})
+    for fragment in documentation.get("extends_documentation_fragment", []):
+        source = importlib.import_module(
+            f"ansible_collections.linkup.rdma.plugins.doc_fragments.{fragment.split('.')[2]}"
+        )
+        options.update(yaml.safe_load(source.ModuleDocFragment.DOCUMENTATION)["options"])
+    return options
+
+
+def contract(options, nested):
+    return {
+        name: {
+            "type": option.get("type", "str"),
+            "elements": option.get("elements"),
+            "required": option.get("required", False),
+            "default": option.get("default"),
+            "choices": sorted(option.get("choices", ())),
+            "aliases": sorted(option.get("aliases", ())),
+            "options": contract(option.get(nested) or {}, nested),
+        }
+        for name, option in options.items()
+    }
+
+
+def test_the_public_modules_are_all_there():
+    assert {"facts", "drivers", "firmware", "port_mode", "activate", "opensm", "ipoib", "probe"} <= set(HOST_MODULES)
+
+
+@pytest.mark.parametrize("name", HOST_MODULES)
+def test_the_documentation_agrees_with_the_argument_spec(name):
+    documented, accepted = (
+        contract(documented_options(name), "suboptions"),
+        contract(MODULES[name].ARGUMENT_SPEC, "options"),
+    )
+    # Where the module parses a mapping itself, to take every spelling, only the documentation lists its keys.
+    for option, shape in documented.items():
+        if option in accepted and not accepted[option]["options"]:
+            shape["options"] = {}
+    assert documented == accepted
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_examples_use_the_module_and_only_its_options(name):
+    tasks = [task for entry in yaml.safe_load(MODULES[name].EXAMPLES) for task in entry.get("tasks", [entry])]
+    calls = [task[f"linkup.rdma.{name}"] or {} for task in tasks if f"linkup.rdma.{name}" in task]
+    assert calls
+    assert {option for call in calls for option in call} <= set(documented_options(name))
+
+
+@pytest.mark.parametrize("name", HOST_MODULES)
+def test_the_return_values_are_described(name):
+    returned = yaml.safe_load(MODULES[name].RETURN)
+    assert {"changes", "findings"} <= set(returned)
+    assert all({"description", "returned", "type"} <= set(value) for value in returned.values())
