@@ -1,7 +1,6 @@
 """The card emulator: its tools against real transcripts, its faults, and its port rules."""
 
 import errno
-import os
 import subprocess
 import sys
 import time
@@ -46,10 +45,9 @@ class Bench:
         return process.communicate()[0], process.returncode
 
 
-def transcript(name):
-    if "LINKUP_FIELD_DATA" not in os.environ:
-        pytest.skip("LINKUP_FIELD_DATA does not name a folder of real transcripts")
-    return Path(os.environ["LINKUP_FIELD_DATA"], name).read_text()
+@pytest.fixture
+def transcript(field_data):
+    return lambda name: (field_data / name).read_text()
 
 
 def fs2(version="2.42.5000", psid=PSID, **options):
@@ -75,14 +73,14 @@ def fs2(version="2.42.5000", psid=PSID, **options):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_mstflint_answers_byte_for_byte_as_the_real_one(tmp_path, name, state, line, image, status):
+def test_mstflint_answers_as_the_real_one(tmp_path, transcript, name, state, line, image, status):
     bench = Bench(tmp_path, "ConnectX-3")
     bench.card.set(**state)
     assert bench.run(f"mstflint {line}", image) == (transcript(f"firmware-emulated/{name}.txt"), status)
 
 
 @pytest.mark.parametrize(("name", "failsafe"), [("interrupted", True), ("nonfailsafe_interrupted", False)])
-def test_an_interrupted_burn_spares_only_a_failsafe_flash(tmp_path, name, failsafe):
+def test_an_interrupted_burn_spares_only_a_failsafe_flash(tmp_path, transcript, name, failsafe):
     bench = Bench(tmp_path, "ConnectX-3", failsafe=failsafe, faults={"during-burn": "hang"})
     burn = bench.start("mstflint -y burn", fs2(failsafe=failsafe))
     while not bench.card.count("hang") and burn.poll() is None:
@@ -94,7 +92,7 @@ def test_an_interrupted_burn_spares_only_a_failsafe_flash(tmp_path, name, failsa
     assert output == transcript(f"firmware-emulated/{name}.txt")
 
 
-def test_mstconfig_and_mstfwreset_answer_as_the_real_ones(tmp_path):
+def test_mstconfig_and_mstfwreset_answer_as_the_real_ones(tmp_path, transcript):
     def lines(text):
         return [line.rstrip() for line in text.splitlines() if "Device: " not in line and "device, " not in line]
 

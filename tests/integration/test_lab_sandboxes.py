@@ -95,9 +95,12 @@ def test_ansible_reaches_live_hosts_and_a_stopped_rack_leaves_nothing(tmp_path):
     if reason := why_unavailable():
         pytest.skip(reason)
     play = tmp_path / "play.yml"
-    play.write_text("- {hosts: all, gather_facts: false, tasks: [shell: hostname > /etc/linkup-lab-mark]}")
+    play.write_text(
+        "- {hosts: all, gather_facts: false, become: true, tasks: [shell: hostname > /etc/linkup-lab-mark]}"
+    )
     with Rack(2) as rack:
         rack["node02"].power_off()
+        rack.write_inventory({"ansible_user": "tester"})
         assert rack.playbook(play).returncode == 4
         assert rack["node01"].changes()["/etc/linkup-lab-mark"] == b"node01\n"
         namespace = rack["node01"].run("sleep 600 >&- 2>&- & readlink /proc/self/ns/uts").stdout.strip()

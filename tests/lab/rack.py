@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -168,6 +169,8 @@ class Rack:
         wait_until(all_active, timeout)
 
     def _start(self):
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # a host holds five, and 1,024 is a usual limit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         # In memory, since overlayfs cannot keep its upper layer on every file system.
         self.folder = Path(tempfile.mkdtemp(prefix="linkup-", dir="/dev/shm"))
         self._cleanup.callback(shutil.rmtree, self.folder)

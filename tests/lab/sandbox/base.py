@@ -84,6 +84,7 @@ def build(rack):
         "etc/ssh/lab_authorized_keys": (rack / "key.pub").read_text(),
         "etc/passwd": "root:x:0:0::/root:/bin/sh\nsshd:x:100:65534::/run/sshd:/usr/sbin/nologin\n"
         "tester:x:1000:65534::/var/tmp:/bin/sh\nnobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n",
+        "etc/sudoers": "Defaults !fqdn\ntester ALL=(ALL) NOPASSWD: ALL\nroot ALL=(ALL) ALL\n",
         "etc/shadow": "root:*:::::::\ntester:*:::::::\n",
         "usr/lib/systemd/system/systemd-networkd.service": NETWORKD_UNIT,
         f"{modules}/modules.builtin": "",

@@ -15,6 +15,7 @@ def set_up(distribution, with_stack, extra):
     for path in ("/etc/os-release", "/usr/lib/os-release"):
         write(path, _distribution()["release"])
     write("/etc/hostname", f"{os.uname().nodename}\n")
+    write("/etc/hosts", f"127.0.0.1 localhost {os.uname().nodename}\n")
     for name in _distribution()["managers"]:
         _link(f"{LIBRARY}/standin", f"/usr/bin/{name}")
     unpack(*(name for name in _distribution()["packages"] if with_stack and name not in ("opensm", "mft")), *extra)
