@@ -1,0 +1,105 @@
+"""Whole runs of the playbooks, on sandboxes."""
+
+import json
+import re
+
+import pytest
+
+from lab.rack import HostSpec
+from support.fresh_rack import NEW, OLD, assert_provisioned, fresh_hosts, report_of, write_site
+
+
+def counting_python(folder):
+    """An interpreter that notes each time that a host starts it, which is once for each module run."""
+    python = folder / "python"
+    python.write_text(f'#!/bin/sh\necho >> {folder}/$(uname -n).runs\nexec /usr/bin/python3 "$@"\n')
+    python.chmod(0o755)
+    return python
+
+
+def module_runs(folder):
+    return {path.stem: len(path.read_text()) for path in folder.glob("*.runs")}
+
+
+def codes(rack):
+    return {name: [finding["code"] for finding in host["findings"]] for name, host in report_of(rack).items()}
+
+
+@pytest.fixture(scope="module")
+def story(make_shared_rack):
+    """A fresh rack, rehearsed and then provisioned."""
+    rack = make_shared_rack(fresh_hosts())
+    write_site(rack)
+
+    def state():
+        return [(host.changes(), host.cards[0].flash, host.cards[0].next_link_types) for host in rack]
+
+    before = state()
+    rehearsal = rack.playbook("linkup.rdma.provision", "--check", "--diff")
+    untouched = state() == before
+    return rack, rehearsal, untouched, rack.playbook("linkup.rdma.provision")
+
+
+def test_check_mode_prints_the_plan_and_changes_nothing(story):
+    _, rehearsal, untouched, _ = story
+    assert rehearsal.returncode == 0, rehearsal.stdout
+    assert untouched
+    assert "+DefaultLimitMEMLOCK=infinity" in rehearsal.stdout
+    plan = rehearsal.stdout.partition("The plan (check mode")[2]
+    assert all(word in plan for word in ("node01", "node02", "ibverbs-providers", "firmware", "opensm")), plan
+
+
+def test_one_run_takes_fresh_hosts_to_proven_ports(story):
+    rack, _, _, run = story
+    assert_provisioned(rack, run)
+    assert re.search(rf"^node02 +mlx5_0/1 +IB +ACTIVE +200 +{NEW} +proven$", run.stdout, re.MULTILINE)
+    assert any(OLD in change and NEW in change for change in report_of(rack)["node01"]["changes"])
+
+
+def test_a_converged_run_changes_nothing_in_two_module_runs_a_host(story, tmp_path):
+    rack = story[0]
+    write_site(rack, python=counting_python(tmp_path))
+    run = rack.playbook("linkup.rdma.provision")
+    assert_provisioned(rack, run)
+    assert re.findall(r"changed=(\d+)", run.stdout) == ["0", "0"]
+    assert module_runs(tmp_path) == {"node01": 2, "node02": 2}
+
+
+def test_a_dead_host_and_a_failed_one_do_not_stop_the_others(make_rack):
+    rack = make_rack([HostSpec(f"node0{number}", installed=False) for number in (1, 2, 3)])
+    rack["node01"].power_off()
+    rack["node02"].write("/etc/modprobe.d/site.conf", "install ib_uverbs /bin/false\n")
+    report = str(rack.inventory.with_name("report.json"))
+    rack.write_inventory({"rdma_report_json": report}, groups={"subnet_managers": ["node03"]})
+    run = rack.playbook("linkup.rdma.provision")
+    assert run.returncode == 2
+    assert codes(rack) == {"node01": ["host-unreachable"], "node02": ["rdma-driver-not-loaded"], "node03": []}
+    assert report_of(rack)["node03"]["ports"][0]["proven"]
+    assert re.findall(r"failed=(\d+)", run.stdout) == ["1", "1", "0"]
+
+
+def test_a_mistake_in_the_inventory_stops_the_run_before_any_host_is_contacted(make_rack, tmp_path):
+    rack = make_rack(2)
+    rack.write_inventory(host_vars={"node02": {"rdma_ports": {"mode": "fast"}}}, python=counting_python(tmp_path))
+    run = rack.playbook("linkup.rdma.provision")
+    assert run.returncode != 0
+    assert "node02: rdma_ports[0].mode: 'fast' is not a port mode; write ib, eth or auto" in run.stdout
+    assert module_runs(tmp_path) == {}
+
+
+def test_roles_and_modules_work_in_a_play_of_the_user(make_rack, tmp_path):
+    rack = make_rack([HostSpec("node01", installed=False)])
+    play = {
+        "hosts": "all",
+        "gather_facts": False,
+        "vars": {"rdma_report_json": str(rack.inventory.with_name("report.json"))},
+        "roles": ["linkup.rdma.drivers"],
+        "tasks": [
+            {"linkup.rdma.facts": {"topics": []}},
+            {"ansible.builtin.assert": {"that": "ansible_facts.rdma.ports[0].state == 'INIT'"}},
+            {"ansible.builtin.import_role": {"name": "linkup.rdma.report"}},
+        ],
+    }
+    (tmp_path / "site.yml").write_text(json.dumps([play]))
+    run = rack.playbook(tmp_path / "site.yml")
+    assert codes(rack) == {"node01": ["no-subnet-manager"]}, run.stdout
