@@ -22,6 +22,7 @@ build_ignore:
   - ansible.cfg
   - collections
   - dist
+  - execution-environment.yml
   - extensions
   - pyproject.toml
   - tests
