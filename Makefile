@@ -7,7 +7,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 RUN := $(AS_ROOT) env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH="$(CURDIR)/collections:$(CURDIR)/tests"
 INSTALL := $(AS_ROOT) tests/packages/install
 
-.PHONY: demo lab lab-down test test-lab lint bench guest-packages all-packages
+.PHONY: demo lab lab-down test test-compatibility test-lab lint bench docs manual guest-packages all-packages
 
 demo: guest-packages $(VENV)/installed
 	@$(RUN) python -m lab demo
@@ -21,6 +21,9 @@ lab-down: $(VENV)/installed
 test: all-packages $(VENV)/installed-dev
 	$(RUN) pytest -n auto --dist loadfile
 
+test-compatibility: all-packages $(VENV)/installed-dev
+	$(RUN) pytest -n auto tests/compatibility
+
 test-lab: all-packages $(VENV)/installed-dev
 	$(RUN) molecule test
 	$(RUN) pytest tests/guests
@@ -29,11 +32,24 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=collections $(BIN)/lint-imports --no-cache --no-logo
 	PATH="$(BIN):$(PATH)" ansible-lint --offline
+	PATH="$(BIN):$(PATH)" antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
 bench: all-packages $(VENV)/installed-dev
 	@test -f tests/benchmarks/$(NAME).py || { echo "NAME is one of:" $(basename $(notdir $(wildcard tests/benchmarks/[a-z]*.py))); exit 2; }
 	@$(RUN) python -m benchmarks.$(NAME)
+
+docs: $(VENV)/installed
+	PYTHONPATH=collections $(BIN)/python docs/generate.py
+
+manual: $(VENV)/installed-dev
+	rm -rf dist/manual && mkdir -p -m 755 dist/manual/source/reference
+	cp -r docs/. dist/manual/source
+	PATH="$(BIN):$(PATH)" antsibull-docs collection --use-current --squash-hierarchy --fail-on-error \
+		--dest-dir dist/manual/source/reference linkup.rdma
+	$(BIN)/sphinx-build --quiet dist/manual/source dist/manual/html
+	@echo dist/manual/html/index.html
 
 guest-packages:
 	@$(INSTALL) python qemu guests
