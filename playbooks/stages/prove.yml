@@ -8,5 +8,6 @@
   tags: [prove]
   tasks:
     - name: Prove
-      linkup.rdma.stage:
-        name: prove
+      ansible.builtin.import_role:
+        name: linkup.rdma.prove
+        tasks_from: work

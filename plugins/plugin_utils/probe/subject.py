@@ -1,5 +1,53 @@
 """What this package adds to a run."""
 
-from ..subject import Subject
+from ..subject import Fault, Subject
+from . import rules
+from .planner import plan_probes
 
-SUBJECT = Subject()
+_NO_PROOF = ("probe-failed",)
+
+SUBJECT = Subject(
+    planners=(plan_probes,),
+    host_rules=(rules.ports_left_out,),
+    faults=(
+        Fault(
+            "userspace-mismatch",
+            "libibverbs, its provider and the kernel's driver do not fit together. The provider refuses the kernel's "
+            "ABI, or a request that the probe set up correctly comes back as invalid (status 9). This follows mixing "
+            "MLNX_OFED with the distribution's packages, or a container whose libraries are far from the host's.",
+            ("provider-missing", *_NO_PROOF),
+        ),
+        Fault(
+            "roce-gid-unusable",
+            "A RoCE port takes its addresses from its network interface, and that has no routable IP address. "
+            "Programs then fail to connect, or time out on a link-local one.",
+            _NO_PROOF,
+        ),
+        Fault(
+            "data-corrupted",
+            "A transfer reported success and delivered other bytes than were sent. The link's checksums do not cover "
+            "the card, its PCIe slot or the host's memory, so suspect those. Run no job on the host.",
+        ),
+        Fault(
+            "probe-failed",
+            "No verified bytes went through the port, and no lower fault explains it. The finding names the call or "
+            "the completion status; the driver usually says more in dmesg.",
+            ("probe-hung", "probe-needs-peer", "probe-slow"),
+        ),
+        Fault(
+            "probe-hung",
+            "A call into libibverbs did not return before the deadline, and the probe's process was killed. The "
+            "card's firmware has stopped answering, or the provider does not fit the driver.",
+        ),
+        Fault(
+            "probe-crashed",
+            "The probe's process died inside libibverbs or its provider, as any RDMA program on the host would.",
+        ),
+        Fault(
+            "probe-needs-peer",
+            "Two limited members of a partition may not talk, so a port that is a full member of none cannot talk to "
+            "itself. It opened, but no bytes were moved. The peer level proves it against a full member.",
+        ),
+        Fault("probe-slow", "The port moves bytes correctly, but more slowly than it should."),
+    ),
+)

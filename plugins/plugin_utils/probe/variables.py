@@ -1,7 +1,20 @@
 """The probe variables."""
 
-from ..inventory.types import Variables
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..inventory.types import AnyCase, Variables, WholeNumber
 
 
 class ProbeVariables(Variables):
-    pass
+    probe_level: Annotated[Literal["quick"], AnyCase] = Field(default="quick", description="How much to prove.")
+    probe_wait: WholeNumber = Field(
+        default=60, ge=0, le=3600, description="Seconds to wait for ports to become ACTIVE after a change in the rack."
+    )
+    probe_timeout: WholeNumber = Field(
+        default=20, ge=1, le=600, description="Seconds after which a port's probe is ended and reported as hung."
+    )
+    probe_user: str | None = Field(
+        default=None, description="Who to probe as. Default: nobody. root hides memlock and permission faults."
+    )

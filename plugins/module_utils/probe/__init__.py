@@ -1,0 +1,1 @@
+"""Moves verified bytes through a port, with nothing but libibverbs."""

@@ -1,0 +1,124 @@
+"""One end of a reliable connection."""
+
+import socket
+import time
+from ctypes import CFUNCTYPE, addressof, byref, c_int, c_void_p
+from typing import Any, Callable, Optional
+
+from . import abi
+from .adapter import Adapter, Region, Window
+from .addressing import Address
+from .failures import Incomplete, bad_status, call_failed
+from .library import view
+
+SEND_DEPTH = 128
+RECEIVE_DEPTH = 16
+
+# 4.096 us * 2^17 is half a second for each of eight tries: a busy host is not taken for a dead one.
+_ACK_TIMEOUT = 17
+_RETRIES = 7
+# 7 would mean for ever.
+_RNR_RETRIES = 6
+_RNR_TIMER = 12
+_HOP_LIMIT = 64
+
+_POST = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
+_POLL = CFUNCTYPE(c_int, c_void_p, c_int, c_void_p)
+
+_TO_INIT = abi.IBV_QP_PKEY_INDEX | abi.IBV_QP_PORT | abi.IBV_QP_ACCESS_FLAGS
+_TO_RTR = abi.IBV_QP_AV | abi.IBV_QP_PATH_MTU | abi.IBV_QP_DEST_QPN | abi.IBV_QP_RQ_PSN
+_TO_RTR |= abi.IBV_QP_MAX_DEST_RD_ATOMIC | abi.IBV_QP_MIN_RNR_TIMER
+_TO_RTS = abi.IBV_QP_TIMEOUT | abi.IBV_QP_RETRY_CNT | abi.IBV_QP_RNR_RETRY | abi.IBV_QP_SQ_PSN
+_TO_RTS |= abi.IBV_QP_MAX_QP_RD_ATOMIC
+
+
+def work_request(opcode: int, piece: abi.Sge, far: Window) -> abi.SendWr:
+    """The caller keeps `piece` alive."""
+    request = abi.SendWr(sg_list=addressof(piece), num_sge=1, opcode=opcode, send_flags=abi.IBV_SEND_SIGNALED)
+    remote = request.wr.atomic if opcode == abi.IBV_WR_ATOMIC_CMP_AND_SWP else request.wr.rdma
+    remote.remote_addr, remote.rkey = far
+    return request
+
+
+class QueuePair:
+    """Each has its own completion queue. `create` makes the queue pair where rdma_cm must own it."""
+
+    def __init__(self, adapter: Adapter, create: Optional[Callable[[abi.QpInitAttr], c_void_p]] = None) -> None:
+        self.adapter = adapter
+        verbs, context = adapter.verbs, adapter.context
+        self.channel = verbs.create("ibv_create_comp_channel", context)
+        # When a queue pair fails, even its unsignalled requests complete.
+        self.completions = verbs.create("ibv_create_cq", context, SEND_DEPTH + RECEIVE_DEPTH, None, self.channel, 0)
+        wanted = abi.QpInitAttr(
+            send_cq=self.completions,
+            recv_cq=self.completions,
+            cap=abi.QpCap(SEND_DEPTH, RECEIVE_DEPTH, 1, 1),
+            qp_type=abi.IBV_QPT_RC,
+        )
+        self._handle = create(wanted) if create else verbs.create("ibv_create_qp", adapter.domain, byref(wanted))
+        self.number: int = view(abi.Qp, self._handle).qp_num
+        calls = view(abi.Context, context)
+        self._post_send, self._post_recv = _POST(calls.post_send), _POST(calls.post_recv)
+        self._poll = _POLL(calls.poll_cq)
+        self._rejected = byref(c_void_p())
+        self._done = (abi.Wc * 2)()
+
+    def connect(self, own: Address, other: Address, other_number: int, pkey_index: int) -> None:
+        port = self.adapter.number
+        path = abi.AhAttr(dlid=other.lid, port_num=port)
+        if own.global_route or other.global_route:
+            path.is_global = 1
+            gid = abi.Gid.from_buffer_copy(socket.inet_pton(socket.AF_INET6, other.gid))
+            path.grh = abi.GlobalRoute(dgid=gid, sgid_index=own.gid_index, hop_limit=_HOP_LIMIT)
+        access = self.adapter.remote_access
+        self._modify(abi.IBV_QPS_INIT, _TO_INIT, pkey_index=pkey_index, port_num=port, qp_access_flags=access)
+        self._modify(
+            abi.IBV_QPS_RTR,
+            _TO_RTR,
+            ah_attr=path,
+            path_mtu=(min(own.mtu, other.mtu) // 256).bit_length(),
+            dest_qp_num=other_number,
+            max_dest_rd_atomic=1,
+            min_rnr_timer=_RNR_TIMER,
+        )
+        self._modify(
+            abi.IBV_QPS_RTS, _TO_RTS, timeout=_ACK_TIMEOUT, retry_cnt=_RETRIES, rnr_retry=_RNR_RETRIES, max_rd_atomic=1
+        )
+
+    def receive_into(self, region: Region) -> None:
+        """Fills the receive queue, so that this end needs no more attention."""
+        piece = abi.Sge(region.address, len(region.memory), region.local_key)
+        request = abi.RecvWr(sg_list=addressof(piece), num_sge=1)
+        self.adapter.verbs.note("ibv_post_recv")
+        for _ in range(RECEIVE_DEPTH):
+            _check("ibv_post_recv", self._post_recv(self._handle, byref(request), self._rejected))
+
+    def post(self, first: abi.SendWr) -> None:
+        _check("ibv_post_send", self._post_send(self._handle, byref(first), self._rejected))
+
+    def poll(self) -> int:
+        """How many requests have completed."""
+        count: int = self._poll(self.completions, len(self._done), self._done)
+        if count < 0:
+            raise Incomplete(count, "could not be followed: ibv_poll_cq failed")
+        for done in self._done[:count]:
+            if done.status:
+                raise bad_status(done.status, done.vendor_err)
+        return count
+
+    def wait(self, patience: float) -> None:
+        started = time.monotonic()
+        while not self.poll():
+            waited = time.monotonic() - started
+            if waited > patience:
+                raise Incomplete(None, f"did not complete in {patience:g} s")
+            time.sleep(waited / 8)
+
+    def _modify(self, state: int, mask: int, **values: Any) -> None:
+        attributes = abi.QpAttr(qp_state=state, **values)
+        self.adapter.verbs.call("ibv_modify_qp", self._handle, byref(attributes), mask | abi.IBV_QP_STATE)
+
+
+def _check(function: str, status: int) -> None:
+    if status:
+        raise call_failed(function, abs(status))

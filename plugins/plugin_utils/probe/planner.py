@@ -1,0 +1,43 @@
+"""Plans the prove stage."""
+
+from ..plan import Plan, Step
+from ..rack import Host, Rack
+
+STAGE = "prove"
+# opensm sweeps every 10 seconds.
+SWEEP_SECONDS = 15
+
+
+def probes(rack: Rack) -> bool:
+    return rack.goal == "validate" or not rack.check_mode
+
+
+def plan_probes(rack: Rack, plan: Plan) -> None:
+    if not probes(rack):
+        return
+    managed = any(
+        port.is_infiniband and port.state in ("ARMED", "ACTIVE")
+        for host in rack.hosts.values()
+        for port in host.survey.ports
+    )
+    for host in rack.hosts.values():
+        if not host.wanted_ports:
+            continue
+        settings = host.settings
+        options = {
+            "ports": settings.ports_option,
+            "level": settings.probe_level,
+            "wait": _seconds_to_wait(rack, host, managed),
+            "timeout": settings.probe_timeout,
+            "user": settings.probe_user,
+        }
+        settled = not rack.changed and all(wanted.port.is_active for wanted in host.wanted_ports)
+        plan.add(STAGE, host.name, Step("probe", options, resurvey="if-changed" if settled else "always"))
+
+
+def _seconds_to_wait(rack: Rack, host: Host, managed: bool) -> int:
+    """A change on any host can move this one's ports: it may be the subnet manager, or the far end of the cable."""
+    if rack.changed:
+        return host.settings.probe_wait
+    awaits_sweep = managed and any(wanted.port.state in ("INIT", "ARMED") for wanted in host.wanted_ports)
+    return min(host.settings.probe_wait, SWEEP_SECONDS) if awaits_sweep and rack.goal != "validate" else 0

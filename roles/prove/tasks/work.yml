@@ -1,0 +1,4 @@
+---
+- name: Move verified bytes through each port
+  linkup.rdma.stage:
+    name: prove
