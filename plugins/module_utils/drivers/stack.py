@@ -18,7 +18,9 @@ MANAGED_FILES = (BOOT_MODULES_FILE, limits.LOGIN_FILE, limits.SERVICE_FILE)
 
 _MODULES = (*(name for family in FAMILIES.values() for name in family.modules), *CORE_MODULES, IPOIB_MODULE)
 # modprobe takes - and _ as the same letter, and files use both.
-_ANY_MODULE = "(" + "|".join(name.replace("_", "[-_]") for name in _MODULES) + ")"
+ANY_MODULE = "(" + "|".join(name.replace("_", "[-_]") for name in _MODULES) + ")"
+# Loaded only as others' dependencies, which an install line stops and a blacklist line does not.
+_DEPENDENCY = "(ib[-_]core|ib[-_]cm|iw[-_]cm|rdma[-_]cm|mlxfw)"
 _MODPROBE_FOLDERS = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/lib/modprobe.d", "/lib/modprobe.d")
 _PROVIDER_FOLDERS = ("/usr/lib/*/libibverbs", "/usr/lib64/libibverbs", "/usr/lib/libibverbs")
 _VERBS = "/sys/class/infiniband_verbs"
@@ -29,9 +31,9 @@ ROWS = (
     *packages.ROWS,
     *limits.ROWS,
     Texts((BOOT_MODULES_FILE, f"{_VERBS}/uverbs*/ibdev", _UMAD)),
-    Texts(("/proc/modules",), lines=f"^({_ANY_MODULE}|mlx_compat) "),
-    Texts(("/lib/modules/{kernel}/modules.dep", "/lib/modules/{kernel}/modules.builtin"), lines=f"/{_ANY_MODULE}\\.ko"),
-    Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=_ANY_MODULE),
+    Texts(("/proc/modules",), lines=f"^({ANY_MODULE}|mlx_compat) "),
+    Texts(("/lib/modules/{kernel}/modules.dep", "/lib/modules/{kernel}/modules.builtin"), lines=f"/{ANY_MODULE}\\.ko"),
+    Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=f"{ANY_MODULE}|install.*{_DEPENDENCY}"),
     Entries(("/dev/infiniband/*", "/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_FOLDERS))),
     Entries(tuple(f"{folder}/{tool}" for folder in ("/usr/bin", "/usr/local/bin") for tool in _TOOLS)),
     Command("service-memlock", ("systemctl",), ("show", "-p", "DefaultLimitMEMLOCK")),
@@ -95,7 +97,7 @@ def _read_modules(evidence: Evidence, system: System) -> Modules:
 
 
 def _module_names(index: str) -> List[str]:
-    return [name.replace("-", "_") for name in re.findall(f"^[^:\n]*/{_ANY_MODULE}\\.ko", index, re.MULTILINE)]
+    return [name.replace("-", "_") for name in re.findall(f"^[^:\n]*/{ANY_MODULE}\\.ko", index, re.MULTILINE)]
 
 
 def _read_blocked(evidence: Evidence) -> Dict[str, str]:
