@@ -24,6 +24,10 @@ def test_a_bare_host_gets_its_tools_from_packages_and_its_device_from_modules(ma
     assert host.read(f"{PORT}/state") == "2: INIT\n"
     assert "mlx5_ib 65536" in host.read("/proc/modules")
     assert "is ib_umad module loaded?" in host.run("sminfo", check=False).stderr
+    load_verbs = ["python3", "-Sc", "import ctypes; ctypes.CDLL('libibverbs.so.1')"]
+    assert host.run(load_verbs, check=False).returncode == 1
+    host.install("libibverbs1")
+    host.run(load_verbs, user="tester")
     host.run("modprobe ib_umad && apt-get install -y opensm")
     wait_until(lambda: host.read(f"{PORT}/state") == "4: ACTIVE\n")
 

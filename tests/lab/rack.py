@@ -176,8 +176,9 @@ class Rack:
         self._cleanup.callback(shutil.rmtree, self.folder)
         self.key, self.known_hosts, self.ssh_config = (self.folder / n for n in ("key", "known_hosts", "ssh_config"))
         self.inventory = self.folder / "site/inventory.json"
-        for name in ("site", "gateways"):
+        for name in ("site", "gateways", "wire"):
             (self.folder / name).mkdir()
+        (self.folder / "wire").chmod(0o1777)  # where the libibverbs stand-ins of all hosts and users meet
         base.build(self.folder)
         addresses, fabric_names = self._make_cards()
         for name in dict.fromkeys(fabric_names.values()):

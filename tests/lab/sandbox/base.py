@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .. import verbs
 from .standins import COMMANDS, LIBRARY, catalogue
 from .standins.modprobe import DEPENDENCIES
 
@@ -70,6 +71,7 @@ def build(rack):
     shutil.copytree(LAB, library / "lab", ignore=shutil.ignore_patterns("guests"))
     _put(library / "standin", ENTRY, 0o755)
     _put(library / "preload.so", _preload(), 0o755)
+    _put(library / verbs.SONAME, verbs.build().read_bytes(), 0o755)
     for path in COMMANDS:
         _vacant(base / path.lstrip("/")).symlink_to(f"{LIBRARY}/standin")
     _vacant(base / "usr/lib/systemd/systemd").symlink_to("/bin/cat")

@@ -47,6 +47,7 @@ def main(name, home, rack, fuse, *shared):
     mount("tmpfs", "run", "mode=755")
     bind(f"{home}/run", "run/lab")
     bind(f"{rack}/gateways", "run/lab/gateways")
+    bind(f"{rack}/wire", "run/lab-verbs/wire")
     bind("/usr", "run/lab/usr", read_only=True)
     mount(
         "fuse", "run/lab/attributes", f"fd={fuse},rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions"
