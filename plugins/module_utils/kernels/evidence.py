@@ -43,13 +43,13 @@ ROWS = (
 class Kernel(NamedTuple):
     """Module files are given from the kernel's own folder on, as in its index.
 
-    `index` has each RDMA module's file followed by those that it depends on, and is None if depmod never ran.
+    `listed` has each RDMA module's file followed by those that it depends on, and is None if depmod never ran.
     `files` are those on disk; `lost` are in the index but absent, or links that lead nowhere.
     """
 
     release: str
     image: Optional[str]
-    index: Optional[Dict[str, List[str]]]
+    listed: Optional[Dict[str, List[str]]]
     built_in: List[str]
     files: List[str]
     lost: List[str]
@@ -82,7 +82,7 @@ def read_kernel(evidence: Evidence, release: str) -> Kernel:
     return Kernel(
         release=release,
         image=next((path for path in (pattern.format(release) for pattern in _IMAGES) if path in evidence.modes), None),
-        index=None if text is None else index,
+        listed=None if text is None else index,
         built_in=sorted(map(module_name, evidence.texts.get(f"{folder}modules.builtin", "").split())),
         files=sorted(files),
         lost=sorted(filter(_was_looked_for, absent)) if evidence.complete else [],

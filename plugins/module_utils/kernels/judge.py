@@ -24,7 +24,7 @@ def needed_modules(families: Iterable[str]) -> List[str]:
 
 def absent(kernel: Kernel, names: Iterable[str]) -> List[str]:
     """Those of the modules, and of what they depend on, that are nowhere on disk."""
-    index = kernel.index or {}
+    index = kernel.listed or {}
     lacking = [
         part
         for name in names
@@ -37,7 +37,7 @@ def absent(kernel: Kernel, names: Iterable[str]) -> List[str]:
 
 def needs_depmod(kernel: Kernel, names: Iterable[str]) -> List[str]:
     """Those that are on disk, but not where the index says."""
-    index = kernel.index or {}
+    index = kernel.listed or {}
     wanted = [name for name in names if name not in kernel.built_in]
     unlisted = [name for name in wanted if name not in index]
     moved = [module_name(path) for name in wanted for path in index.get(name, ()) if path in kernel.lost]
@@ -45,7 +45,7 @@ def needs_depmod(kernel: Kernel, names: Iterable[str]) -> List[str]:
 
 
 def has_vendor_stack(kernel: Kernel) -> bool:
-    paths = [path for paths in (kernel.index or {}).values() for path in paths]
+    paths = [path for paths in (kernel.listed or {}).values() for path in paths]
     return any(module_name(path) == _VENDOR_MARK or (module_name(path) == "ib_core" and _added(path)) for path in paths)
 
 
@@ -61,7 +61,7 @@ def judge_kernel(
 
 def _errors(kernel: Kernel, families: Sequence[str], system: System, blocked: Mapping[str, str]) -> Iterator[Finding]:
     names = needed_modules(families)
-    index = kernel.index or {}
+    index = kernel.listed or {}
     wanted = "the cards' modules, and all that they depend on"
     lacking = absent(kernel, names)
     if lacking:
@@ -74,13 +74,14 @@ def _errors(kernel: Kernel, families: Sequence[str], system: System, blocked: Ma
     if system.vendor_stack and not has_vendor_stack(kernel):
         yield modules_missing(system, ["build of the vendor's modules"])._replace(wanted=wanted)
     yield from _mixed(kernel, families)
-    for name in [*names, *(module_name(path) for name in names for path in index.get(name, ()))]:
+    dependencies = [module_name(path) for name in names for path in index.get(name, ())]
+    for name in (*names, *dependencies):
         if name in blocked and name not in kernel.built_in:
             yield module_blocked(name, blocked[name])
 
 
 def _mixed(kernel: Kernel, families: Sequence[str]) -> Iterator[Finding]:
-    index = kernel.index or {}
+    index = kernel.listed or {}
     vendor = has_vendor_stack(kernel)
     for family in families:
         # A whole driver may be added on top of the kernel's own core, as ELRepo does for cards that EL has dropped.
