@@ -28,18 +28,19 @@ class Fabric:
     """Ports, named by GUID, on one switch or a two-level tree. All start without a link.
 
     `on_change(guid, status)` is called, with the reentrant `lock` held, whenever a port's PortStatus changes.
-    With `udp_port`, ibsim serves other machines on that port and the ten after it.
+    With `udp_address` (IP, port), ibsim serves other machines on that port and the ten after it. Every client must
+    use that IP: ibsim's sockets keep the local address of their first connection.
     """
 
-    def __init__(self, folder, guids, on_change, udp_port=None, lock=None):
-        self.server = udp_port or f"linkup-{os.urandom(8).hex()}"
+    def __init__(self, folder, guids, on_change, udp_address=None, lock=None):
+        self.server = udp_address or f"linkup-{os.urandom(8).hex()}"
         self.statuses = dict.fromkeys(guids, PortStatus())
         self._on_change, self._linked, self._touched = on_change, set(), set()
         self._sockets = {guid: divmod(index, LEAF_PORTS) for index, guid in enumerate(guids)}
         self._lock, self._wake, self._stopped = lock or threading.RLock(), threading.Event(), False
         with open(f"{folder}/fabric.net", "w") as file:
             file.write(self._topology())
-        remote = ["-r", "-l", str(udp_port)] if udp_port else []
+        remote = ["-r", "-l", str(udp_address[1])] if udp_address else []
         # ibsim spins once its console is closed, so it must not outlive this process.
         command = ["setpriv", "--pdeathsig", "KILL", "ibsim", "-s", "-v", *remote, "fabric.net"]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

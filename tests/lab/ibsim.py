@@ -10,13 +10,13 @@ MAX_CLIENTS = 10
 
 
 class Client:
-    """Attached at one node. `server` is ibsim's socket name or, for `ibsim -r` on this machine, its UDP port."""
+    """Attached at one node. `server` is ibsim's socket name or, for `ibsim -r` on this machine, its (IP, port)."""
 
     def __init__(self, server, node):
         self._server, self._slot = server, 0
-        self._control, self.packets = self._socket(), self._socket(bind=isinstance(server, int))
+        self._control, self.packets = self._socket(), self._socket(bind=isinstance(server, tuple))
         self._control.connect(self._address("ctl", 0))
-        if isinstance(server, int):
+        if isinstance(server, tuple):
             identity = self.packets.getsockname()[1]
         else:
             identity = self.packets.fileno() | 1 << 30  # above every process id, which umad2sim uses here
@@ -45,12 +45,14 @@ class Client:
         self.packets.close()
 
     def _socket(self, bind=True):
-        remote = isinstance(self._server, int)
+        remote = isinstance(self._server, tuple)
         endpoint = socket.socket(socket.AF_INET if remote else socket.AF_UNIX, socket.SOCK_DGRAM)
         endpoint.settimeout(30)
         if bind:
-            endpoint.bind(("127.0.0.1", 0) if remote else "")
+            endpoint.bind((self._server[0], 0) if remote else "")
         return endpoint
 
     def _address(self, name, offset):
-        return ("127.0.0.1", self._server + offset) if isinstance(self._server, int) else f"\0{self._server}:{name}\0"
+        if isinstance(self._server, tuple):
+            return self._server[0], self._server[1] + offset
+        return f"\0{self._server}:{name}\0"
