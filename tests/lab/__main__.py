@@ -1,0 +1,65 @@
+"""The lab's command: `python -m lab demo|up|down`."""
+
+import argparse
+import hashlib
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from .guests.cache import cache_root
+from .guests.demo import EMULATED, run_demo, set_up_fresh_rack
+from .guests.host import LabError
+from .guests.rack import CHECKOUT, Rack
+
+
+def up(record: Path) -> None:
+    if record.is_symlink():
+        print("Stopping the rack that was left up before.", flush=True)
+        down(record)
+    rack = Rack(Path(tempfile.mkdtemp(prefix="linkup-")))
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.symlink_to(rack.folder)
+    try:
+        rack.start(outlive_caller=True)
+        set_up_fresh_rack(rack)
+    except BaseException:
+        down(record)
+        raise
+    print(EMULATED)
+    for guest in rack.guests:
+        print(f"Log in to {guest.name}: {' '.join(guest.ssh_command())}")
+    print("The rack is up and unprovisioned. Its inventory:")
+    print(rack.inventory)
+
+
+def down(record: Path) -> None:
+    if not record.is_symlink():
+        print("No rack is up.")
+        return
+    Rack(record.readlink()).stop()
+    record.unlink()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m lab", description="A rack of two QEMU guests with emulated cards.")
+    parser.add_argument("action", choices=("demo", "up", "down"))
+    parser.add_argument("--name", default="lab", help="for up and down: keeps several racks of one checkout apart")
+    arguments = parser.parse_args()
+    # A link to the folder of the rack that is up.
+    record = cache_root() / f"rack-{hashlib.sha256(f'{CHECKOUT} {arguments.name}'.encode()).hexdigest()[:12]}"
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        {"demo": run_demo, "up": lambda: up(record), "down": lambda: down(record)}[arguments.action]()
+    except LabError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
