@@ -1,0 +1,96 @@
+"""Reads the kernel that runs and the one that will boot next."""
+
+import re
+from typing import Dict, List, NamedTuple, Optional
+
+from ..survey.evidence import Evidence
+from ..survey.rows import Command, Entries, Texts
+from ..survey.system import System
+from . import bootloader
+from . import evidence as kernels
+from .evidence import Kernel, module_name
+
+_INITRAMFS = ("/boot/initrd.img-{}", "/boot/initramfs-{}.img", "/boot/initrd-{}")
+_SIGNATURES_ENFORCED = "/sys/module/module/parameters/sig_enforce"
+_LOCKDOWN = "/sys/kernel/security/lockdown"
+
+# Listing an initramfs takes seconds, so only that of a kernel newer than the running one is listed.
+_INSPECT_NEWEST = r"""
+release=$(ls /boot | sed -n 's/^vmlinuz-//p' | sort -V | tail -n 1)
+[ -n "$release" ] && [ "$release" != "$1" ] || exit 0
+echo "release $release"
+for name in ib_core mlx5_core mlx4_core; do
+    signer=$(modinfo -k "$release" -F signer $name) && echo "signer $name $signer"
+done
+for image in "/boot/initrd.img-$release" "/boot/initramfs-$release.img" "/boot/initrd-$release"; do
+    [ -r "$image" ] && { lsinitramfs "$image" || lsinitrd "$image"; } | grep -oE 'lib/modules/.*/mlx[45]_(core|ib)\.ko'
+done
+exit 0
+"""
+
+ROWS = (
+    *kernels.ROWS,
+    *bootloader.ROWS,
+    Entries(tuple(pattern.format("*") for pattern in _INITRAMFS)),
+    Texts((_SIGNATURES_ENFORCED, _LOCKDOWN)),
+    Texts(("/proc/keys",), lines=" asymmetri "),
+    Command(
+        "newest-kernel",
+        ("sh",),
+        ("-c", _INSPECT_NEWEST.replace("{", "{{").replace("}", "}}"), "sh", "{kernel}"),
+        timeout=120,
+    ),
+)
+
+
+class Initramfs(NamedTuple):
+    """`modules` has the file of each of the cards' drivers in it, as in a kernel's index, if it was listed."""
+
+    path: Optional[str] = None
+    modules: Optional[Dict[str, str]] = None
+
+
+class Facts(NamedTuple):
+    """`signers` is None unless signatures are enforced; an unsigned module's signer is empty.
+
+    `needs_initramfs` is true if the running kernel has one.
+    """
+
+    running: Optional[Kernel] = None
+    next: Optional[Kernel] = None
+    initramfs: Initramfs = Initramfs()
+    needs_initramfs: bool = False
+    blocked_at_boot: Optional[Dict[str, str]] = None
+    signers: Optional[Dict[str, str]] = None
+    keys: Optional[List[str]] = None
+
+
+def read(evidence: Evidence, system: System) -> Facts:
+    installed = {kernel.release: kernel for kernel in kernels.read_kernels(evidence)} if evidence.complete else {}
+    # With no image on its own disk, as on a diskless host, only the boot server knows what comes next.
+    bootable = [release for release, kernel in installed.items() if kernel.image]
+    running = installed.get(system.kernel or "")
+    if not bootable:
+        return Facts(running)
+    release = bootloader.chosen_release(evidence, bootable) or bootable[-1]
+    inspected = evidence.output("newest-kernel")
+    said = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
+    enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
+    return Facts(
+        running=running,
+        next=installed[release],
+        initramfs=Initramfs(_initramfs_of(evidence, release), None if said is None else _listed(said, release)),
+        needs_initramfs=_initramfs_of(evidence, system.kernel or "") is not None,
+        blocked_at_boot=kernels.read_blocked_at_boot(evidence),
+        signers=dict(re.findall(r"^signer (\w+) ?(.*)$", said, re.MULTILINE)) if said and enforced else None,
+        keys=re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE) or None,
+    )
+
+
+def _initramfs_of(evidence: Evidence, release: str) -> Optional[str]:
+    return next(filter(evidence.exists, (pattern.format(release) for pattern in _INITRAMFS)), None)
+
+
+def _listed(said: str, release: str) -> Dict[str, str]:
+    paths = re.findall(f"^lib/modules/{re.escape(release)}/(.*)$", said, re.MULTILINE)
+    return {module_name(path): path for path in paths}

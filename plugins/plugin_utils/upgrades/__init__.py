@@ -1,0 +1,1 @@
+"""Plans and judges the kernel that boots next, and the reboot into it."""
