@@ -2,6 +2,9 @@
 - name: Check the inventory, survey the hosts and plan
   ansible.builtin.import_playbook: stages/survey.yml
 
+- name: Mend the modules of the running and the next kernel
+  ansible.builtin.import_playbook: stages/kernel.yml
+
 - name: Install and load the drivers
   ansible.builtin.import_playbook: stages/drivers.yml
 

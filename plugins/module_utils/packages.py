@@ -88,14 +88,19 @@ def install(system: System, names: Sequence[str]) -> None:
         )
 
 
-def _install(family: str, names: Sequence[str]) -> Output:
+def reinstall(system: System, names: Sequence[str]) -> Output:
+    return _install(require_supported(system), names, again=True)
+
+
+def _install(family: str, names: Sequence[str], *, again: bool = False) -> Output:
     # No timeout anywhere: a package manager that is killed leaves its database half-written.
     if family == SUSE:
-        return run(["zypper", "--non-interactive", "install", "--no-recommends", *names], timeout=None)
+        force = ["--force"] if again else []
+        return run(["zypper", "--non-interactive", "install", "--no-recommends", *force, *names], timeout=None)
     if family == EL:
-        return run([find_program("dnf") or "yum", "install", "-y", *names], timeout=None)
+        return run([find_program("dnf") or "yum", "reinstall" if again else "install", "-y", *names], timeout=None)
     options = ["-y", "--no-install-recommends", "--no-remove", *_APT_LOCK_WAIT, *_APT_KEEP_CONFIGURATION]
-    argv = ["apt-get", "install", *options, *names]
+    argv = ["apt-get", "install", *options, *(["--reinstall"] if again else []), *names]
     output = run(argv, timeout=None, env=_QUIET_APT)
     if not output.ok:
         # A fresh host has no package lists, and an old one has stale lists.

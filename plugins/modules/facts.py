@@ -53,6 +53,9 @@ ansible_facts:
         stack:
           description: The RDMA packages, kernel modules, verbs devices and providers, and the memlock limits.
           type: dict
+        kernels:
+          description: The running kernel and the one that boots next, with their RDMA modules.
+          type: dict
         firmware:
           description: What the firmware tools say of each card.
           type: dict

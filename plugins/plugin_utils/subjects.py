@@ -10,8 +10,9 @@ from .plan import Plan
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
 from .run.faults import SUBJECT as RUN
+from .upgrades.subject import SUBJECT as UPGRADES
 
-SUBJECTS = (RUN, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE)
+SUBJECTS = (RUN, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 

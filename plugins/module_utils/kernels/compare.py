@@ -50,7 +50,11 @@ def next_boot_findings(system: System, cards: Sequence[Card], stack: Stack, fact
         # What this kernel has never had, such as IPoIB, is not lost by booting it again.
         found = [finding for finding in found if finding.severity != WARNING]
     if all(finding.severity == WARNING for finding in found):
-        found += [*_unsigned(kernel, facts), *_initramfs_faults(kernel, system, facts), *_half_driver(kernel, stack, facts)]
+        found += [
+            *_unsigned(kernel, facts),
+            *_initramfs_faults(kernel, system, facts),
+            *_half_driver(kernel, stack, facts),
+        ]
     return [finding._replace(seen=f"at the next boot: {finding.seen}") for finding in found]
 
 
@@ -69,7 +73,7 @@ def initramfs_command(system: System, release: str, exists: bool) -> List[str]:
 
 def _mend(kernel: Kernel, names: Sequence[str], system: System, facts: Facts) -> Optional[Mend]:
     lacking = absent(kernel, names)
-    running_index = (facts.running.index if facts.running else None) or {}
+    running_index = (facts.running.listed if facts.running else None) or {}
     added = [name for name in lacking if name in running_index and not running_index[name][0].startswith("kernel/")]
     if added:
         return Mend(BUILD, kernel.release)
@@ -94,7 +98,7 @@ def _runs_vendor_stack(facts: Facts) -> bool:
 
 def _unsigned(kernel: Kernel, facts: Facts) -> Iterator[Finding]:
     """A kernel's own modules are signed with a key that is built into it, so only added ones are in doubt."""
-    index = kernel.index or {}
+    index = kernel.listed or {}
     for name, signer in (facts.signers or {}).items():
         if name not in index or index[name][0].startswith("kernel/"):
             continue
@@ -112,7 +116,7 @@ def _initramfs_faults(kernel: Kernel, system: System, facts: Facts) -> Iterator[
     if path is None and facts.needs_initramfs:
         seen = f"kernel {kernel.release} has no initramfs, although the running kernel has one"
         yield Finding("initramfs-missing", subject_of(kernel), seen, "an initramfs", fix)
-    index = kernel.index or {}
+    index = kernel.listed or {}
     stale = [name for name, file in (modules or {}).items() if name in index and not index[name][0].startswith(file)]
     if stale:
         seen = f"{path} loads another {stale[0]} than the one on disk, {index[stale[0]][0]}"

@@ -41,7 +41,9 @@ def converge(outcome: Outcome) -> None:
         if outcome.check_mode:
             return
         host = _look()
-    outcome.findings += [finding._replace(seen=finding.seen + "".join(complaints)) for finding in next_boot_findings(*host)]
+    outcome.findings += [
+        finding._replace(seen=finding.seen + "".join(complaints)) for finding in next_boot_findings(*host)
+    ]
 
 
 def _look() -> _Host:

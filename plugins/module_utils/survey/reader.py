@@ -5,6 +5,7 @@ from typing import List, NamedTuple, Tuple
 from ..drivers import stack
 from ..firmware import evidence as firmware
 from ..ipoib import evidence as ipoib
+from ..kernels import next_boot
 from ..opensm import evidence as opensm
 from . import adapters, system
 from .cards import Card
@@ -12,7 +13,15 @@ from .evidence import Evidence
 from .ports import Port
 from .rows import Command, Row
 
-TABLE: Tuple[Row, ...] = (*system.ROWS, *adapters.ROWS, *stack.ROWS, *firmware.ROWS, *opensm.ROWS, *ipoib.ROWS)
+TABLE: Tuple[Row, ...] = (
+    *system.ROWS,
+    *adapters.ROWS,
+    *stack.ROWS,
+    *next_boot.ROWS,
+    *firmware.ROWS,
+    *opensm.ROWS,
+    *ipoib.ROWS,
+)
 TOPICS = sorted({row.topic for row in TABLE if isinstance(row, Command) and row.topic})
 
 
@@ -26,6 +35,7 @@ class Survey(NamedTuple):
     firmware: firmware.Facts
     opensm: opensm.Facts
     ipoib: ipoib.Facts
+    kernels: next_boot.Facts
 
 
 def read_survey(evidence: Evidence) -> Survey:
@@ -39,4 +49,5 @@ def read_survey(evidence: Evidence) -> Survey:
         firmware=firmware.read(evidence, running, found),
         opensm=opensm.read(evidence, running, found),
         ipoib=ipoib.read(evidence, running, found),
+        kernels=next_boot.read(evidence, running),
     )

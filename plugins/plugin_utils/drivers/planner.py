@@ -17,7 +17,9 @@ def plan_drivers(rack: Rack, plan: Plan) -> None:
         try:
             changes = compare(host.survey.system, host.survey.cards, host.survey.stack).describe()
         except Refusal as refusal:
-            plan.refuse(host.name, refusal.finding)
+            # Mending the kernel may bring the modules back, and the plan is made anew after it.
+            if not (refusal.finding.code == "modules-missing-for-kernel" and plan.has_work("kernel", host.name)):
+                plan.refuse(host.name, refusal.finding)
             continue
         if changes:
             plan.add(STAGE, host.name, Step("drivers", changes=changes))
