@@ -8,5 +8,6 @@
   tags: [firmware]
   tasks:
     - name: Firmware
-      linkup.rdma.stage:
-        name: firmware
+      ansible.builtin.import_role:
+        name: linkup.rdma.firmware
+        tasks_from: work

@@ -1,18 +1,96 @@
-"""Reads what is on the cards' flash."""
+"""Reads what is on the cards' flash, how their ports are configured, and what Linkup has done to them."""
 
-from typing import NamedTuple, Tuple
+import re
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
+from ..hardware import MELLANOX, VIRTUAL
+from ..port_mode import mstconfig, persistence
+from ..port_mode.mstconfig import LinkType
+from ..port_mode.persistence import Persistence
 from ..survey.adapters import Adapters
+from ..survey.cards import Card
 from ..survey.evidence import Evidence
-from ..survey.rows import Row
+from ..survey.rows import FLASH, Command, Entries, Row, Texts
+from ..survey.scopes import PCI
 from ..survey.system import System
+from . import flint, journal
+from .flint import Flash
+from .journal import EMPTY, Journal
+from .troubles import Trouble, read_trouble
 
-ROWS: Tuple[Row, ...] = ()
+FIRMWARE = "firmware"
+PORT_MODE = "port_mode"
+
+_LOCKDOWN = "/sys/kernel/security/lockdown"
+# A tool that is killed may leave the card's semaphore held, so these wait far longer than a query takes.
+_PATIENCE = 180
+
+ROWS: Tuple[Row, ...] = (
+    Texts((_LOCKDOWN, *persistence.FILES, f"{journal.FOLDER}/*.json")),
+    Entries((persistence.RED_HAT_SCRIPT, journal.DRAINED, f"{journal.FOLDER}/*.image.bin")),
+    Texts((f"{PCI}/{{pci}}/mlx4_port[12]",), each=FLASH),
+    Command("flint", flint.PROGRAMS, ("-d", "{pci}", "query"), FLASH, FIRMWARE, _PATIENCE),
+    Command("mstconfig", mstconfig.PROGRAMS, ("-d", "{pci}", "-e", "query"), FLASH, PORT_MODE, _PATIENCE),
+)
+
+
+class CardState(NamedTuple):
+    """Where a tool was not asked or is not installed, both its answer and its trouble are None.
+
+    `mlx4_types` are as sysfs has them, such as eth or auto (ib). `burning` is a burn that has not been seen to end.
+    """
+
+    flash: Optional[Flash] = None
+    flash_trouble: Optional[Trouble] = None
+    link_types: Optional[List[LinkType]] = None
+    config_trouble: Optional[Trouble] = None
+    mlx4_types: Optional[List[str]] = None
+    journal: Journal = EMPTY
+    journaled: bool = False
+    burning: bool = False
 
 
 class Facts(NamedTuple):
-    pass
+    """`cards` has those that the firmware tools may be aimed at, by PCI address."""
+
+    cards: Dict[str, CardState] = {}  # noqa: RUF012
+    locked_down: Optional[bool] = None
+    mlx4_persistence: Persistence = Persistence()
+    drained: bool = False
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
-    return Facts()
+    lockdown = evidence.value(_LOCKDOWN)
+    locked_down = None if lockdown is None else "[none]" not in lockdown
+    if system.vendor_stack:
+        path = persistence.VENDOR_FILE
+    else:
+        path = persistence.RED_HAT_FILE if evidence.exists(persistence.RED_HAT_SCRIPT) else persistence.MODPROBE_FILE
+    return Facts(
+        cards={card.pci: _read_card(evidence, card.pci, locked_down) for card in adapters.cards if _has_flash(card)},
+        locked_down=locked_down,
+        mlx4_persistence=Persistence(path, evidence.texts.get(path)),
+        drained=bool(evidence.exists(journal.DRAINED)),
+    )
+
+
+def _has_flash(card: Card) -> bool:
+    known = card.model is not None and (card.pci_id or "").startswith(MELLANOX)
+    return known and card.kind != VIRTUAL and card.pci in card.functions and card.pci.endswith(".0")
+
+
+def _read_card(evidence: Evidence, pci: str, locked_down: Optional[bool]) -> CardState:
+    query, config = evidence.output("flint", pci), evidence.output("mstconfig", pci)
+    flash = flint.read_query(query) if query else None
+    link_types = mstconfig.read_link_types(config) if config else None
+    types = (evidence.value(f"{PCI}/{pci}/mlx4_port{number}") or "" for number in (1, 2))
+    return CardState(
+        flash=flash,
+        flash_trouble=read_trouble(query, locked_down) if query and flash is None else None,
+        link_types=link_types,
+        config_trouble=read_trouble(config, locked_down) if config and link_types is None else None,
+        mlx4_types=[each for each in types if re.fullmatch(r"ib|eth|auto \((ib|eth)\)", each)] or None,
+        journal=journal.parse(evidence.texts.get(journal.path_of(pci, "json"))),
+        journaled=bool(evidence.exists(journal.path_of(pci, "json"))),
+        burning=bool(evidence.exists(journal.path_of(pci, "image.bin"))),
+    )

@@ -1,0 +1,53 @@
+"""Finds the PCI functions that carry the SSH connection which started this module."""
+
+import glob
+import os
+import re
+from typing import Optional, Set, Tuple
+
+from ..commands import run
+from ..files import read_text
+
+_NET = "/sys/class/net"
+
+
+def carrying_functions() -> Optional[Set[str]]:
+    """Empty if the module did not come by SSH, and None if the way to the controller cannot be told."""
+    ends = _ssh_ends()
+    if ends is None or ends[0].startswith("127.") or ends[0] == "::1":
+        return set()
+    client, server = ends
+    if "%" in client:
+        return functions_under(client.partition("%")[2])
+    route = re.search(r"\bdev (\S+)", run(["ip", "-o", "route", "get", client, "from", server]).stdout)
+    if route is None:
+        return None
+    # Requests may come in by one interface and replies leave by another.
+    holders = re.findall(r"(?m)^[0-9]+: ([^\s@]+)", run(["ip", "-o", "address", "show", "to", server]).stdout)
+    return {pci for name in (route.group(1), *holders) for pci in functions_under(name)}
+
+
+def functions_under(interface: str) -> Set[str]:
+    """Through bonds, bridges, VLANs and IPoIB children, down to the hardware."""
+    here = f"{_NET}/{interface}"
+    links = (f"{here}/device", f"{here}/device/physfn")
+    functions = {os.path.basename(os.path.realpath(link)) for link in links if os.path.exists(link)}
+    lower = [os.path.basename(path)[len("lower_") :] for path in glob.glob(f"{glob.escape(here)}/lower_*")]
+    parent = (read_text(f"{here}/parent") or "").split()
+    return functions.union(*map(functions_under, lower + parent))
+
+
+def _ssh_ends() -> Optional[Tuple[str, str]]:
+    """sudo drops SSH_CONNECTION, so it is looked for in this process and each one above it."""
+    pid = str(os.getpid())
+    while pid != "0":
+        try:
+            variables, status = read_text(f"/proc/{pid}/environ") or "", read_text(f"/proc/{pid}/status") or ""
+        except OSError:
+            return None
+        found = re.search(r"(?:^|\0)SSH_CONNECTION=(\S+) [0-9]+ (\S+) [0-9]+", variables)
+        if found:
+            return found.group(1), found.group(2)
+        parent = re.search(r"(?m)^PPid:\s*([0-9]+)", status)
+        pid = parent.group(1) if parent else "0"
+    return None

@@ -1,0 +1,146 @@
+"""The activate module's work."""
+
+from typing import Dict, List, Optional, Sequence
+
+from ..finding import Finding, Refusal
+from ..firmware import journal, troubles
+from ..firmware.compare import damage
+from ..firmware.evidence import FIRMWARE, PORT_MODE
+from ..firmware.flint import complaint
+from ..firmware.host import look, sole_access
+from ..firmware.journal import Attempt, Journal
+from ..firmware.options import MANUAL, REBOOT, RESET
+from ..outcome import Outcome
+from . import drain
+from .compare import Pending, choose_method, has_reset, pending_on, tried
+from .guards import Care, clear_the_way, connection_refusal
+from .links import await_links, links_of
+from .reset import reset, reset_command
+
+
+def converge(allowed: str, addresses: Optional[List[str]], care: Care, outcome: Outcome) -> None:
+    outcome.values.update(reboot_required=False, pending=[])
+    with sole_access(outcome.check_mode) as lock:
+        if addresses != []:
+            _Activation(allowed, addresses, care, lock, outcome).run()
+        if not outcome.errors and not outcome.values["reboot_required"]:
+            drain.resume(care.resume, outcome)
+
+
+class _Activation:
+    """A reboot is only prepared here. The action plugin carries it out, then runs the module again to read back."""
+
+    def __init__(self, allowed: str, addresses: Optional[List[str]], care: Care, lock: int, outcome: Outcome) -> None:
+        self.allowed, self.addresses, self.care, self.lock, self.outcome = allowed, addresses, care, lock, outcome
+        self.view = look(FIRMWARE, PORT_MODE)
+
+    def run(self) -> None:
+        self._refuse_unknown()
+        # The second round is for what a reset did not load: that gets a reboot, or a finding.
+        if self._load():
+            self._load()
+        if not (self.outcome.check_mode or self.outcome.errors or self.outcome.values["reboot_required"]):
+            self._settle()
+
+    def _refuse_unknown(self) -> None:
+        for card, state in self.view.flashable(self.addresses):
+            harm = damage(card, state)
+            if harm:
+                raise Refusal(harm)
+            # A card whose flash cannot be read may be in the middle of somebody's burn.
+            unsupported = state.flash_trouble and state.flash_trouble.kind == troubles.UNSUPPORTED
+            if state.flash is None and not unsupported:
+                raise Refusal(troubles.as_finding(state.flash_trouble, card, "mstflint"))
+
+    def _load(self) -> bool:
+        """Whether a card was reset."""
+        cards = self.view.flashable(self.addresses)
+        pendings = [each for each in (pending_on(*card, self.view.ports) for card in cards) if each.changes]
+        self.outcome.values["pending"] = [{"pci": each.card.pci, "changes": each.changes} for each in pendings]
+        commands: Dict[str, Optional[List[str]]] = {}
+        methods, waiting = {}, []
+        for pending in pendings:
+            pci = pending.card.pci
+            spent = tried(pending, self.view.firmware.cards[pci], self.view.system.boot_id)
+            can_reset = has_reset(pending.card)
+            if can_reset and self.allowed != MANUAL and not spent:
+                commands[pci] = reset_command(pci, self.view.firmware.locked_down)
+                can_reset = commands[pci] is not None
+            try:
+                methods[pci] = choose_method(pending, self.allowed, spent, can_reset)
+            except Refusal as refusal:
+                waiting.append(refusal.finding)
+        self.outcome.findings += [finding for finding in waiting if finding not in self.outcome.findings]
+        due = [pending for pending in pendings if pending.card.pci in methods]
+        if not due:
+            return False
+        cut_off = connection_refusal([pending.card for pending in due])
+        if REBOOT in methods.values() or (cut_off and self.allowed == REBOOT):
+            self._prepare_reboot(due)
+            return False
+        if cut_off:
+            raise Refusal(cut_off)
+        self._reset(due, {pci: command for pci, command in commands.items() if command})
+        return not self.outcome.check_mode
+
+    def _reset(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
+        clear_the_way([pending.card for pending in due], self.view, self.care, self.outcome)
+        for pending in due:
+            self._announce(f"reset {pending.card.pci}", pending)
+            if self.outcome.check_mode:
+                continue
+            pci, record = pending.card.pci, self._note_links(pending)
+            output = reset(pci, commands[pci], self.lock)
+            if not output.ok:
+                fix = f"mend what {journal.path_of(pci, 'reset.log')} on the host names, or reboot it"
+                raise Refusal(Finding("reset-failed", pci, complaint(output), f"{pending} running", fix))
+            self._note_attempt(pending, record, RESET)
+        if not self.outcome.check_mode:
+            # Some endings of the tool exit with 0 and have done nothing.
+            self.view = look(
+                *[FIRMWARE] * any(each.firmware for each in due), *[PORT_MODE] * any(each.modes for each in due)
+            )
+
+    def _prepare_reboot(self, due: Sequence[Pending]) -> None:
+        for card, state in self.view.flashable():
+            harm = damage(card, state)
+            if harm or (state.flash_trouble and state.flash_trouble.kind == troubles.LOCKED):
+                raise Refusal(harm or troubles.as_finding(state.flash_trouble, card, "mstflint"))
+        clear_the_way(self.view.cards, self.view, self.care, self.outcome)
+        for pending in due:
+            self._announce(f"reboot for {pending.card.pci}", pending)
+            if not self.outcome.check_mode:
+                self._note_attempt(pending, self._note_links(pending), REBOOT)
+        self.outcome.values["reboot_required"] = True
+
+    def _announce(self, deed: str, pending: Pending) -> None:
+        self.outcome.changed(f"{deed} to load {pending}")
+        self.outcome.diff(f"pending on {pending.card.pci}", "\n".join(pending.changes), None)
+
+    def _note_links(self, pending: Pending) -> Journal:
+        """The links as they are now, unless an earlier attempt has already disturbed them."""
+        pci = pending.card.pci
+        record = self.view.firmware.cards[pci].journal
+        if not record.unsettled:
+            record = record._replace(links=links_of(self.view.ports, pci), unsettled=True)
+            journal.save(pci, record)
+        return record
+
+    def _note_attempt(self, pending: Pending, record: Journal, method: str) -> None:
+        earlier = [attempt for attempt in record.attempts if attempt.method != method]
+        attempt = Attempt(method, self.view.system.boot_id, pending.changes)
+        journal.save(pending.card.pci, record._replace(attempts=[*earlier, attempt]))
+
+    def _settle(self) -> None:
+        """Waits for the links of each card that was restarted, by this run or by one that did not live to see it."""
+        cards = self.view.flashable(self.addresses)
+        waiting = {entry["pci"] for entry in self.outcome.values["pending"]}
+        records = {
+            card.pci: state.journal for card, state in cards if state.journal.unsettled and card.pci not in waiting
+        }
+        if not records:
+            return
+        lost = await_links({pci: record.links for pci, record in records.items()}, self.care.ports, self.care.wait)
+        self.outcome.findings += lost
+        for pci in records.keys() - {finding.subject for finding in lost}:
+            journal.save(pci, records[pci]._replace(links=[], attempts=[], unsettled=False))

@@ -1,0 +1,41 @@
+"""Resets a card with mstfwreset or MFT's mlxfwreset."""
+
+import re
+from typing import Dict, List, Optional
+
+from ..commands import Output, find_program, run
+from ..firmware import journal
+from ..firmware.host import run_to_the_end
+
+PROGRAMS = ("mstfwreset", "mlxfwreset")
+# Restarts the driver and resets the PCI function. Left to choose, the tool may take level 4, which reboots the host.
+LEVEL = 3
+BY_TOOL = 0
+BY_DRIVER = 1
+
+
+def read_offers(text: str) -> Dict[str, List[int]]:
+    """The supported numbers of each block: levels, types and sync."""
+    blocks = re.split(r"(?m)^Reset-(\w+).*$", text)
+    return {
+        title: [int(number) for number in re.findall(r"(?m)^([0-9]+):.*-Supported\b", rows)]
+        for title, rows in zip(blocks[1::2], blocks[2::2])
+    }
+
+
+def reset_command(pci: str, locked_down: Optional[bool]) -> Optional[List[str]]:
+    """None if the card cannot be reset without a reboot."""
+    program = find_program(*PROGRAMS)
+    if program is None:
+        return None
+    offers = read_offers(run([program, "-d", pci, "query"], timeout=180).stdout)
+    # Old releases have no sync block. Under lockdown the tool may not write to PCI, but the driver may.
+    owners = [owner for owner in offers.get("sync", [BY_TOOL]) if owner != BY_TOOL or not locked_down]
+    if LEVEL not in offers.get("levels", []) or not {BY_TOOL, BY_DRIVER}.intersection(owners):
+        return None
+    sync = [] if BY_TOOL in owners else ["--sync", str(BY_DRIVER)]
+    return [program, "-d", pci, "--level", str(LEVEL), *sync, "-y", "reset"]
+
+
+def reset(pci: str, command: List[str], lock: int) -> Output:
+    return run_to_the_end(command, log=journal.path_of(pci, "reset.log"), lock=lock)

@@ -1,0 +1,94 @@
+"""How the three modules look at the host, keep out of each other's way, and run what must not be interrupted."""
+
+import contextlib
+import fcntl
+import glob
+import os
+import re
+import subprocess
+from typing import Collection, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+
+from ..commands import Output, environment
+from ..files import read_text
+from ..finding import InvalidValue
+from ..identifiers import parse_pci
+from ..survey import adapters, system
+from ..survey.cards import Card
+from ..survey.live import collect
+from ..survey.ports import Port
+from . import evidence, journal
+from .evidence import CardState, Facts
+
+_LOCK = f"{journal.FOLDER}/lock"
+_LOGIND_SETTINGS = ("/etc/systemd/logind.conf", "/etc/systemd/logind.conf.d/*.conf")
+# The shell outlives the module, so it is the one to note the end and to tidy up.
+_WRAPPER = 'leftover=$1; shift; "$@"; status=$?; echo "exit status $status"; rm -f -- "$leftover"; exit $status'
+
+
+class View(NamedTuple):
+    """The part of a survey that these modules need."""
+
+    system: system.System
+    cards: List[Card]
+    ports: List[Port]
+    firmware: Facts
+
+    def flashable(self, addresses: Optional[Collection[str]] = None) -> List[Tuple[Card, CardState]]:
+        """The cards that the tools may be aimed at: all, or those that have one of these functions."""
+        found = [(card, self.firmware.cards[card.pci]) for card in self.cards if card.pci in self.firmware.cards]
+        if addresses is None:
+            return found
+        chosen = set(map(parse_pci, addresses))
+        for pci in sorted(chosen.difference(*(card.functions for card, _ in found))):
+            present = ", ".join(card.pci for card, _ in found) or "none"
+            raise InvalidValue(f"cards: {pci} is not a Mellanox card with a flash of its own; this host has {present}")
+        return [(card, state) for card, state in found if chosen.intersection(card.functions)]
+
+
+def look(*topics: str) -> View:
+    seen = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), topics)
+    running, found = system.read_system(seen), adapters.read_adapters(seen)
+    return View(running, found.cards, found.ports, evidence.read(seen, running, found))
+
+
+@contextlib.contextmanager
+def sole_access(check_mode: bool) -> Iterator[int]:
+    """Waits for any other run, and for any burn or reset that one left behind. Gives the lock's descriptor."""
+    if not check_mode:
+        os.makedirs(journal.FOLDER, exist_ok=True)
+    elif not os.access(_LOCK, os.R_OK):
+        yield -1
+        return
+    lock = os.open(_LOCK, os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
+    finally:
+        os.close(lock)
+
+
+def run_to_the_end(argv: Sequence[str], *, log: str, lock: int, leftover: str = "") -> Output:
+    """Runs a tool with no timeout, so that it finishes and holds the lock whatever becomes of this process.
+
+    mstflint dies of SIGHUP, SIGINT and SIGPIPE, so it gets a session of its own and writes to a file.
+    `leftover` is a file to remove once the tool has ended.
+    """
+    scope = ["systemd-run", "--scope", "--quiet"] if _logout_kills_processes() else []
+    with open(log, "wb") as file:
+        # Not subprocess.call, which kills its child when Ctrl-C interrupts the wait.
+        tool = subprocess.Popen(
+            [*scope, "/bin/sh", "-c", _WRAPPER, "linkup", leftover, *argv],
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=subprocess.STDOUT,
+            cwd="/",
+            env=environment(),
+            start_new_session=True,
+            pass_fds=(lock,),
+        )
+    return Output(tool.wait(), read_text(log) or "", "")
+
+
+def _logout_kills_processes() -> bool:
+    texts = (read_text(path) or "" for pattern in _LOGIND_SETTINGS for path in glob.glob(pattern))
+    return any(re.search(r"(?mi)^\s*KillUserProcesses\s*=\s*(yes|true|on|1)", text) for text in texts)

@@ -1,0 +1,73 @@
+"""What Linkup did to each card, kept on the host. It is written before the deed, so it outlives any crash."""
+
+import json
+from typing import List, NamedTuple, Optional
+
+from ..files import STATE_FOLDER, replace_file
+from ..plain import plain
+from .flint import Flash
+
+FOLDER = f"{STATE_FOLDER}/firmware"
+DRAINED = f"{FOLDER}/drained"
+FORMAT = 1
+
+
+class BurnRecord(NamedTuple):
+    before: Flash
+    psid: str
+    version: str
+    started: str
+    backup: Optional[str]
+
+
+class Link(NamedTuple):
+    """A port that had a link before Linkup interrupted it."""
+
+    connector: int
+    link_layer: Optional[str]
+    active: bool
+
+
+class Attempt(NamedTuple):
+    """A reset that ended, or a reboot that was asked for during the boot `boot_id`."""
+
+    method: str
+    boot_id: Optional[str]
+    changes: List[str]
+
+
+class Journal(NamedTuple):
+    """`unsettled` lasts from just before a restart until the card has been seen with its `links` again."""
+
+    links: List[Link]
+    attempts: List[Attempt]
+    burn: Optional[BurnRecord] = None
+    switched_mode: bool = False
+    unsettled: bool = False
+
+
+EMPTY = Journal([], [])
+
+
+def path_of(pci: str, suffix: str) -> str:
+    return f"{FOLDER}/{pci}.{suffix}"
+
+
+def parse(text: Optional[str]) -> Journal:
+    try:
+        stored = json.loads(text or "")
+        burn = stored["burn"] and BurnRecord(**{**stored["burn"], "before": Flash(**stored["burn"]["before"])})
+        links = [Link(**link) for link in stored["links"]]
+        attempts = [Attempt(**attempt) for attempt in stored["attempts"]]
+        return Journal(links, attempts, burn, stored["switched_mode"], stored["unsettled"])
+    except (ValueError, KeyError, TypeError):
+        return EMPTY
+
+
+def save(pci: str, journal: Journal) -> None:
+    replace_file(path_of(pci, "json"), json.dumps({"format": FORMAT, **plain(journal)}, indent=2) + "\n")
+
+
+def staging(earlier: Journal, links: List[Link]) -> Journal:
+    """The journal for a new change. A link that an earlier change lost is still owed."""
+    return earlier._replace(links=earlier.links if earlier.unsettled else links, attempts=[])

@@ -1,0 +1,76 @@
+"""Tells why a firmware tool failed, and what to do about it."""
+
+import re
+from typing import NamedTuple, Optional
+
+from ..commands import Output
+from ..finding import Finding
+from ..survey.cards import Card
+from .flint import complaint
+
+LOCKDOWN = "lockdown"
+NOT_ROOT = "not-root"
+LOCKED = "locked"
+NO_IMAGE = "no-image"
+UNSUPPORTED = "unsupported"
+PSID_MISMATCH = "psid-mismatch"
+NOT_FAILSAFE = "not-failsafe"
+ALREADY_STAGED = "already-staged"
+DECLINED = "declined"
+INTERRUPTED = "interrupted"
+OTHER = "other"
+
+# The first that matches decides. Lockdown comes first, since it speaks of a semaphore that nobody holds.
+_MESSAGES = (
+    (LOCKDOWN, "write counter to semaphore|Failed to identify the device|UEFI Secure Boot"),
+    (LOCKED, "Can not obtain Flash semaphore|Failed to lock flash semaphore"),
+    (NOT_ROOT, "Permission denied"),
+    (NO_IMAGE, "No valid image found|Livefish|Can not extract GUIDs"),
+    (UNSUPPORTED, "Unsupported device|UNSUPPORTED_DEVICE|Operation not supported|supported_hw_id"),
+    (PSID_MISMATCH, "PSID mismatch|Image PSID is"),
+    (INTERRUPTED, "Received signal"),
+    (NOT_FAILSAFE, "Failsafe burn failed|will not be failsafe.*Aborted by user"),
+    (ALREADY_STAGED, "already updated on flash"),
+    (DECLINED, "Aborted by user"),
+)
+_CANNOT_OPEN = "Cannot open Device|Failed to open"
+
+
+class Trouble(NamedTuple):
+    kind: str
+    said: str
+
+
+def read_trouble(output: Output, locked_down: Optional[bool] = None) -> Trouble:
+    """`locked_down` is what the kernel says of itself, which outweighs the tools' vague words for it."""
+    kinds = (kind for kind, pattern in _MESSAGES if re.search(pattern, output.text, re.IGNORECASE | re.DOTALL))
+    kind = next(kinds, OTHER)
+    if locked_down and kind in (OTHER, NOT_ROOT) and re.search(_CANNOT_OPEN, output.text):
+        kind = LOCKDOWN
+    elif locked_down is False and kind == LOCKDOWN:
+        kind = OTHER
+    return Trouble(kind, complaint(output))
+
+
+def as_finding(trouble: Optional[Trouble], card: Card, tool: str) -> Finding:
+    """Why `tool` gave no answer for this card. No trouble at all means that the tool is not there."""
+    wanted = f"an answer from {tool}"
+    if trouble is None:
+        fix = "install the mstflint package, or NVIDIA's MFT"
+        return Finding("fw-tool-missing", card.pci, f"{tool} is not installed", wanted, fix)
+    seen = f"{tool} says: {trouble.said}"
+    if trouble.kind == LOCKDOWN:
+        seen = f"the kernel is locked down, as under Secure Boot, and {seen}"
+        fix = "turn Secure Boot off for this work, or load a signed mstflint_access or MFT kernel module"
+        return Finding("kernel-lockdown", card.pci, seen, wanted, fix)
+    if trouble.kind == LOCKED:
+        fix = f"wait for the program that has it; only if none runs: mstflint -d {card.pci} --clear_semaphore"
+        return Finding("flash-locked", card.pci, "another program holds the card's flash lock", wanted, fix)
+    if trouble.kind == UNSUPPORTED and card.family == "mlx5":
+        fix = f"install a newer mstflint or MFT, one that knows the {card.model}"
+        return Finding("fw-tool-outdated", card.pci, seen, wanted, fix)
+    if trouble.kind == UNSUPPORTED:
+        fix = f"install an older mstflint or MFT, one that still knows the {card.model}"
+        return Finding("fw-tool-unsupported", card.pci, seen, wanted, fix)
+    fix = "run as root, with become: true" if trouble.kind == NOT_ROOT else f"mend what {tool} -d {card.pci} query says"
+    return Finding("fw-tool-failed", card.pci, seen, wanted, fix)

@@ -1,0 +1,93 @@
+# GNU General Public License v3.0+ (see LICENSE)
+
+DOCUMENTATION = r"""
+module: activate
+short_description: Load staged firmware and port modes with one reset or reboot
+description:
+  - Resets each card that has firmware or a port mode pending, at level 3 of mstfwreset. Where a card cannot be reset,
+    or a reset did not load everything, it reboots the host and waits for it, if O(activation) allows that.
+  - Refuses while a card that would go down has RDMA users or hosts the only live subnet manager. It never resets a
+    card that carries this SSH connection.
+  - Reads back what runs, and waits until each port has the link that it had before.
+  - Each means is tried once for the same change, also across runs. What neither loads is reported.
+extends_documentation_fragment:
+  - linkup.rdma.common
+  - linkup.rdma.interruption
+options:
+  activation:
+    description: How far to go. V(manual) only reports what is pending, V(reset) may reset cards, and V(reboot) may
+      also reboot the host.
+    type: str
+    default: manual
+  cards:
+    description: The PCI addresses of the cards to work on. Without it, all; with an empty list, only O(resume) runs.
+    type: list
+    elements: str
+  ports:
+    description: Entries as in C(rdma_ports), for the ports whose link is worth waiting for even if they had none.
+    type: list
+    elements: dict
+    default: []
+  reboot_timeout:
+    description: The most seconds to wait for the host to come back from a reboot.
+    type: int
+    default: 1200
+seealso:
+  - module: linkup.rdma.firmware
+  - module: linkup.rdma.port_mode
+"""
+
+EXAMPLES = r"""
+- name: Load what is pending, with a reboot if need be
+  linkup.rdma.activate:
+    activation: reboot
+    drain: systemctl stop slurmd
+    resume: systemctl start slurmd
+  become: true
+"""
+
+RETURN = r"""
+pending:
+  description: The cards that still have something staged, each with C(pci) and C(changes).
+  returned: success
+  type: list
+  elements: dict
+  sample: [{"pci": "0000:41:00.0", "changes": ["firmware 20.39.1002", "ib on port 1"]}]
+rebooted:
+  description: Whether the host was rebooted, or in check mode would be.
+  returned: success
+  type: bool
+changes:
+  description: What was changed, or in check mode would be.
+  returned: always
+  type: list
+  elements: str
+  sample: ["reset 0000:41:00.0 to load firmware 20.39.1002"]
+findings:
+  description: What went wrong, each with C(code), C(severity), C(subject), C(seen), C(wanted) and C(fix).
+  returned: always
+  type: list
+  elements: dict
+"""
+
+from ..module_utils.activation.converge import converge
+from ..module_utils.activation.options import CARE_SPEC, read_care
+from ..module_utils.firmware.options import parse_activation, read_option
+from ..module_utils.module import Options, run_module
+from ..module_utils.outcome import Outcome
+
+ARGUMENT_SPEC: Options = {
+    "activation": {"type": "str", "default": "manual"},
+    "cards": {"type": "list", "elements": "str"},
+    "ports": {"type": "list", "elements": "dict", "default": []},
+    "reboot_timeout": {"type": "int", "default": 1200},
+    **CARE_SPEC,
+}
+
+
+def activate(options: Options, outcome: Outcome) -> None:
+    converge(read_option(options, "activation", parse_activation), options["cards"], read_care(options), outcome)
+
+
+if __name__ == "__main__":
+    run_module(ARGUMENT_SPEC, activate)

@@ -1,0 +1,206 @@
+"""Plans the rollout of firmware and port modes. Only the next batch gets steps; the plan is made again after each."""
+
+from collections.abc import Iterable
+
+from ...module_utils.activation.compare import pending_on
+from ...module_utils.activation.links import lost_link
+from ...module_utils.activation.managers import holds_master
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.firmware.compare import is_same
+from ..plan import Plan, Step
+from ..rack import Host, Rack
+from . import steps
+from .batches import Candidate, schedule
+from .trials import Ledger, Trial
+from .witnesses import Witnesses, hear_witnesses
+from .work import Work, flashable, has_its_links, work_of
+
+STAGE = "firmware"
+
+# The card is as it was after this, so the rollout goes on.
+_HARMLESS = "port-mode-unsupported"
+_SKIP = "or go on without that proof with rdma_activation_canary: skip"
+
+
+def plan_rollout(rack: Rack, plan: Plan) -> None:
+    if rack.goal != "provision":
+        return
+    works = []
+    for host in rack.working():
+        if plan.has_work("drivers", host.name) and _cannot_tell_yet(host):
+            plan.note(host.name, "firmware and port modes: planned once the drivers and tools are in")
+            continue
+        work = work_of(host)
+        refused = (finding for result in host.results for finding in result.values.get(steps.REFUSED, ()))
+        for finding in (*work.findings, *refused):
+            plan.refuse(host.name, finding)
+        if not _had_turn(host, changing=True):
+            works.append(work)
+    _Rollout(rack, plan).order(works)
+
+
+class _Rollout:
+    def __init__(self, rack: Rack, plan: Plan) -> None:
+        self.rack, self.plan = rack, plan
+        self.ledger = Ledger(rack.inventory.folder)
+        self.manager_alive = any(
+            port.is_infiniband and port.is_active for host in rack.hosts.values() for port in host.survey.ports
+        )
+
+    def order(self, works: list[Work]) -> None:
+        busy = {work.host.name: work for work in sorted(filter(None, works), key=_canary_rank)}
+        if failed := _failed_host(self.rack):
+            for work in busy.values():
+                self._hold(work, f"the rollout stopped at {failed}", f"mend {failed}, and run again", ERROR)
+            return
+        heard = hear_witnesses(self.rack) if busy else {}
+        trials = {trial for work in busy.values() for trial in work.trials}
+        for trial in sorted(trials):
+            self._hold_unless_open(trial, heard.get(trial, Witnesses()), busy)
+        proven = {trial for trial in trials if trial in heard and heard[trial].showing} | self._refused_modes()
+
+        candidates = [Candidate(work.host, work.trials, work.unproven) for work in busy.values()]
+        order = schedule(self.rack, candidates, proven)
+        for name, trial in order.waiting.items():
+            self._await_canary(busy[name], trial, order.canaries[trial], "it will only be staged there")
+        turns = [self._second_looks(works, busy, heard)]
+        for batch in order.batches:
+            turns.append({name: self._turn(busy[name], order.canaries) for name in batch})
+        self._hand_out([turn for turn in turns if turn])
+
+    def _hold_unless_open(self, trial: Trial, witnesses: Witnesses, busy: dict[str, Work]) -> None:
+        """A trial is open if it is proven, has not begun, or its canary has more to do."""
+        absent = self.ledger.canary_of(trial) if trial.version else None
+        absent = absent if absent in self.rack.inventory.hosts and absent not in self.rack.hosts else None
+        silent = witnesses.silent or ({absent: "that host is not in this run"} if absent else {})
+        resumes = any(name in busy and trial in busy[name].trials for name in silent)
+        for name, work in list(busy.items()):
+            if trial not in work.trials or work.host.settings.activation_canary == "skip":
+                continue
+            if witnesses.against:
+                host, why = next(iter(witnesses.against.items()))
+                fix = f"mend {host} or remove the image, and run again"
+                self._hold(busy.pop(name), f"{trial} failed on {host}: {why}", fix, ERROR)
+            elif silent and not witnesses.showing and not resumes:
+                self._await_canary(busy.pop(name), trial, *next(iter(silent.items())))
+
+    def _await_canary(self, work: Work, trial: Trial, canary: str, why: str) -> None:
+        fix = f"get {canary} running it with its links up, and run again; {_SKIP}"
+        self._hold(work, f"{trial} is not yet proven on its canary {canary}: {why}", fix, WARNING)
+
+    def _hold(self, work: Work, why: str, fix: str, severity: str) -> None:
+        undone = "; ".join(change for step in steps.changing_steps(work, self.ledger, set()) for change in step.changes)
+        self.plan.refuse(
+            work.host.name, Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", undone, fix, severity)
+        )
+
+    def _refused_modes(self) -> set[Trial]:
+        """A card that lacks a protocol harms nothing by saying so, and each of its kind should say so itself."""
+        return {
+            Trial(card.psid or card.pci)
+            for host in self.rack.hosts.values()
+            for result in host.results_of("port_mode")
+            for card in host.survey.cards
+            if any((finding.code, finding.subject) == (_HARMLESS, card.pci) for finding in result.findings)
+        }
+
+    def _second_looks(
+        self, works: list[Work], busy: dict[str, Work], heard: dict[Trial, Witnesses]
+    ) -> dict[str, list[Step]]:
+        """Before anything changes: the probe of hosts that earlier runs changed, and what those left undone."""
+        to_probe: dict[str, set[str]] = {}
+        for trial in {trial for work in busy.values() for trial in work.trials}:
+            for name, showing in heard.get(trial, Witnesses()).showing.items():
+                to_probe.setdefault(name, set()).update(showing)
+        turn = {}
+        for work in works:
+            host = work.host
+            if _had_turn(host):
+                continue
+            cards = [(card, state) for card, state in flashable(host.survey) if state.journaled and not work]
+            lost = any(lost_link(host.survey.ports, card.pci, state.journal.links) for card, state in cards)
+            back = [card.pci for card, state in cards if _is_back(host, card.pci)] if not lost else []
+            drained = not work and not lost and host.survey.firmware.drained and host.settings.activation_resume
+            probed = {*to_probe.get(host.name, ()), *back, *(card.pci for card, _ in cards if drained)}
+            if probed or drained:
+                closing = steps.closing_steps(host, sorted(probed), self.manager_alive, self.ledger, set())
+                turn[host.name] = [steps.settling_step(back)] * bool(back) + closing[: 1 if work or lost else None]
+        return turn
+
+    def _turn(self, work: Work, canaries: dict[Trial, str]) -> list[Step]:
+        host = work.host
+        canary_of = {trial for trial in work.trials if canaries.get(trial) == host.name}
+        for trial in sorted(canary_of):
+            self.plan.note(host.name, f"goes first, as the canary for {trial}")
+        for trial in sorted(work.unproven):
+            self.plan.note(host.name, f"{trial} stays pending: rdma_activation is {host.settings.activation}")
+        if any(holds_master(port) and port.card in work.restarted_cards for port in host.survey.ports):
+            self.plan.note(host.name, "hosts the master subnet manager, so it goes last")
+        closing = steps.closing_steps(
+            host, work.restarted_cards, self.manager_alive, self.ledger, work.trials - work.unproven
+        )
+        return [*steps.changing_steps(work, self.ledger, canary_of), *closing]
+
+    def _hand_out(self, turns: list[dict[str, list[Step]]]) -> None:
+        if self.rack.check_mode:
+            # Nothing changes, so nothing has to wait.
+            turns = [{name: host_steps for turn in turns for name, host_steps in turn.items()}]
+        self.plan.batches[STAGE] = [list(turn) for turn in turns]
+        for number, turn in enumerate(turns):
+            for name, host_steps in turn.items():
+                for step in host_steps if number == 0 else ():
+                    self.plan.add(STAGE, name, step)
+                for change in _changes(host_steps if number else ()):
+                    self.plan.note(name, change)
+
+
+def _changes(host_steps: Iterable[Step]) -> list[str]:
+    return [change for step in host_steps for change in step.changes]
+
+
+def _cannot_tell_yet(host: Host) -> bool:
+    settings = host.settings
+    unread = any(
+        not card.devices or (settings.firmware_images and state.flash is None and state.flash_trouble is None)
+        for card, state in flashable(host.survey)
+    )
+    no_config = any(state.link_types is None and state.config_trouble is None for _, state in flashable(host.survey))
+    wants_modes = any(entry.mode for entry in settings.ports)
+    return (bool(settings.firmware_images) and unread) or (wants_modes and (unread or no_config))
+
+
+def _had_turn(host: Host, changing: bool = False) -> bool:
+    turns = [result for result in host.results_of("rollout") if result.stage == STAGE]
+    return any(result.values.get("changing") or not changing for result in turns)
+
+
+def _is_back(host: Host, pci: str) -> bool:
+    """Restarted by a run that did not live to see the card again."""
+    card, state = next(each for each in flashable(host.survey) if each[0].pci == pci)
+    return state.journal.unsettled and not pending_on(card, state, host.survey.ports).changes
+
+
+def _failed_host(rack: Rack) -> str | None:
+    for name, host in rack.hosts.items():
+        findings = (finding for result in host.results if result.stage == STAGE for finding in result.findings)
+        if _had_turn(host, changing=True) and any(
+            each.severity == ERROR and each.code != _HARMLESS for each in findings
+        ):
+            return name
+    interrupted = (
+        name for name, findings in rack.lost.items() if any(each.code == steps.INTERRUPTED for each in findings)
+    )
+    return next(interrupted, None)
+
+
+def _canary_rank(work: Work) -> tuple[bool, bool, bool]:
+    """First a host where the trial has begun, then one whose links will tell something."""
+    cards = flashable(work.host.survey)
+    burns = [state.journal.burn for _, state in cards if state.journal.burn]
+    begun = any(is_same(burn.version, trial.version or None) for burn in burns for trial in work.trials)
+    begun = begun or (bool(work.loads) and not work.burns and not work.mode_changes)
+    changed = {*work.loads, *(burn.pci for burn in work.burns), *work.restarted_cards}
+    linked = all(has_its_links(work.host, pci) for pci in changed)
+    switches = any(not trial.version for trial in work.trials)
+    # Among hosts with links, one that keeps its mode; among those without, one that the new mode may give a link.
+    return not begun, not linked, switches == linked

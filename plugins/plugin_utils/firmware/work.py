@@ -1,0 +1,125 @@
+"""What differs on one host from the firmware and port modes that it should have."""
+
+from dataclasses import dataclass, field
+
+from ...module_utils.activation.compare import Pending, choose_method, has_reset, pending_on, tried
+from ...module_utils.activation.links import is_linked
+from ...module_utils.finding import ERROR, Finding, Refusal
+from ...module_utils.firmware import compare as firmware
+from ...module_utils.firmware.compare import Burn
+from ...module_utils.firmware.evidence import CardState
+from ...module_utils.firmware.options import MANUAL
+from ...module_utils.firmware.troubles import LOCKED
+from ...module_utils.port_mode import compare as port_mode
+from ...module_utils.survey.cards import Card
+from ...module_utils.survey.reader import Survey
+from ..rack import Host
+from .checks import images_of
+from .trials import Trial
+
+
+@dataclass
+class Work:
+    """`loads` has, by card, the means and what it will load. `unproven` are trials that this work only stages."""
+
+    host: Host
+    modes: port_mode.Difference
+    switch_now: bool
+    burns: list[Burn] = field(default_factory=list)
+    loads: dict[str, tuple[str, Pending]] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    trials: set[Trial] = field(default_factory=set)
+    unproven: set[Trial] = field(default_factory=set)
+
+    @property
+    def mode_changes(self) -> list[port_mode.ModeChange]:
+        return [change for change in self.modes.changes if self.switch_now or not change.interrupts]
+
+    @property
+    def restarted_cards(self) -> list[str]:
+        return sorted({*self.loads, *(change.card.pci for change in self.mode_changes if change.interrupts)})
+
+    def __bool__(self) -> bool:
+        return bool(self.burns or self.mode_changes or self.modes.file or self.loads)
+
+
+def flashable(survey: Survey) -> list[tuple[Card, CardState]]:
+    return [(card, survey.firmware.cards[card.pci]) for card in survey.cards if card.pci in survey.firmware.cards]
+
+
+def has_its_links(host: Host, pci: str) -> bool:
+    return is_linked([port for port in host.survey.ports if port.card == pci], host.settings.port_requests)
+
+
+def mode_difference(host: Host) -> port_mode.Difference:
+    survey = host.survey
+    return port_mode.compare(survey.cards, survey.ports, survey.firmware, host.settings.port_requests)
+
+
+def work_of(host: Host) -> Work:
+    modes = mode_difference(host)
+    # The mlx4 driver switches at once. Under manual activation that is done only where it interrupts nothing.
+    going_down = {change.card.pci for change in modes.changes if change.interrupts}
+    in_service = any(port.is_active and port.card in going_down for port in host.survey.ports)
+    work = Work(host, modes, host.settings.activation != MANUAL or not in_service, findings=list(modes.findings))
+    for card, state in flashable(host.survey):
+        _add_card(work, card, state)
+    return work
+
+
+def _add_card(work: Work, card: Card, state: CardState) -> None:
+    host, settings = work.host, work.host.settings
+    staged = pending_on(card, state, host.survey.ports)
+    burn, firmware_trial = _firmware(work, card, state)
+    change = next((change for change in work.mode_changes if change.card.pci == card.pci), None)
+    if firmware.damage(card, state):
+        return
+
+    live = port_mode.live_modes(card, state, host.survey.ports)
+    configurable = card.family == "mlx5" and not _has_error(work.modes.findings, card.pci)
+    new_modes = [
+        f"{mode} on port {port.connector}"
+        for port, mode, _ in host.wanted_ports
+        if configurable and port.card == card.pci and mode and live.get(port.connector, mode) != mode
+    ]
+    new_firmware = staged.firmware if firmware_trial else []
+    if burn:
+        runs = firmware.is_same(firmware.running_version(card, state), burn.image.version) and not burn.changes_psid
+        new_firmware = [] if runs else [f"firmware {burn.image.version}"]
+        work.burns.append(burn)
+    pending = Pending(card, new_firmware, new_modes)
+
+    if pending.changes:
+        spent = [] if burn or change else tried(staged, state, host.survey.system.boot_id)
+        try:
+            work.loads[card.pci] = (choose_method(pending, settings.activation, spent, has_reset(card)), pending)
+        except Refusal:
+            # The rules report what stays pending.
+            work.unproven |= {firmware_trial} if firmware_trial and burn else set()
+    loads = card.pci in work.loads
+    if firmware_trial and new_firmware and (burn or loads):
+        work.trials.add(firmware_trial)
+    if (loads and new_modes) or (change and change.interrupts):
+        work.trials.add(Trial(firmware.psid_of(card, state) or card.pci))
+
+
+def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Trial | None]:
+    """The burn to do, and the trial if the flash has or is to get the wanted image."""
+    settings = work.host.settings
+    if not settings.firmware_images:
+        return None, None
+    if state.burning and state.journal.burn and state.flash_trouble and state.flash_trouble.kind == LOCKED:
+        # A burn from a run that was cut off is under way. The module waits for it, then looks for itself.
+        state = state._replace(flash=state.journal.burn.before, flash_trouble=None)
+    images, policy = images_of(settings), settings.firmware_policy
+    try:
+        burn = firmware.compare(card, state, images, policy)
+        image = firmware.wanted_image(card, state, images, policy)
+    except Refusal as refusal:
+        work.findings.append(refusal.finding)
+        return None, None
+    return burn, Trial.of_firmware(image.psid, image.version)
+
+
+def _has_error(findings: list[Finding], pci: str) -> bool:
+    return any(finding.subject == pci and finding.severity == ERROR for finding in findings)
