@@ -15,7 +15,7 @@ from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.planning import plan_lines
 from ..plugin_utils.run.store import Store
-from ..plugin_utils.subjects import make_plan
+from ..plugin_utils.subjects import make_plan, record
 
 # ansible-runner sets this, and AWX runs every job through it.
 _RUNNER_MARK = "AWX_ISOLATED_DATA_DIR"
@@ -28,6 +28,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         rack = Store().rack()
+        record(rack)
         plan = make_plan(rack)
         rehearsal = rack.check_mode and rack.goal != "validate"
         findings = diagnose(rack, plan, with_rules=not rehearsal)

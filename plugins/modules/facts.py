@@ -12,11 +12,11 @@ options:
   topics:
     description:
       - The slower questions to ask as well. V(firmware) queries each card's flash, and V(port_mode) its
-        configuration; both need root and mstflint or MFT.
+        configuration; both need root and mstflint or MFT. V(subnet-manager) asks the opensm on this host.
     type: list
     elements: str
-    choices: [firmware, port_mode]
-    default: [firmware, port_mode]
+    choices: [firmware, port_mode, subnet-manager]
+    default: [firmware, port_mode, subnet-manager]
 """
 
 EXAMPLES = r"""

@@ -1,7 +1,7 @@
 """The shape in which drivers, firmware, the fabric and the probe each take part in a run."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..module_utils.finding import Finding
 from .inventory.model import Inventory, Mistake, Settings
@@ -24,14 +24,18 @@ class Fault:
 
 @dataclass(frozen=True)
 class Subject:
-    """All are pure functions but `checks`, which run once before any host is contacted and may read files."""
+    """All are pure but `recorders`, and `checks`, which run before any host is contacted and may read files."""
 
     checks: Sequence[Callable[[Inventory], Iterable[Mistake]]] = ()
     # The survey topics that a host with these settings needs.
     topics: Callable[[Settings], Iterable[str]] = lambda settings: ()
+    # Further topics for the hosts of a group.
+    group_topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Called for every goal: look at rack.goal.
     planners: Sequence[Callable[[Rack, Plan], None]] = ()
     host_rules: Sequence[Callable[[Host], Iterable[Finding]]] = ()
     # These name the host with each finding.
     rack_rules: Sequence[Callable[[Rack], Iterable[tuple[str, Finding]]]] = ()
     faults: Sequence[Fault] = ()
+    # Keep on the controller what a provisioning run has learnt. Never called in check mode.
+    recorders: Sequence[Callable[[Rack], None]] = ()

@@ -3,7 +3,7 @@
 from .drivers.subject import SUBJECT as DRIVERS
 from .fabric.subject import SUBJECT as FABRIC
 from .firmware.subject import SUBJECT as FIRMWARE
-from .inventory.model import Settings
+from .inventory.model import Inventory
 from .ipoib.subject import SUBJECT as IPOIB
 from .links.subject import SUBJECT as LINKS
 from .plan import Plan
@@ -16,8 +16,22 @@ SUBJECTS = (RUN, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 
-def survey_topics(settings: Settings) -> list[str]:
-    return sorted({topic for subject in SUBJECTS for topic in subject.topics(settings)})
+def survey_topics(inventory: Inventory) -> dict[str, list[str]]:
+    topics = {
+        name: {topic for subject in SUBJECTS for topic in subject.topics(settings)}
+        for name, settings in inventory.hosts.items()
+    }
+    for group, more in (item for subject in SUBJECTS for item in subject.group_topics.items()):
+        for name in inventory.groups.get(group, ()):
+            topics[name].update(more)
+    return {name: sorted(wanted) for name, wanted in topics.items()}
+
+
+def record(rack: Rack) -> None:
+    if rack.goal == "provision" and not rack.check_mode:
+        for subject in SUBJECTS:
+            for recorder in subject.recorders:
+                recorder(rack)
 
 
 def make_plan(rack: Rack) -> Plan:

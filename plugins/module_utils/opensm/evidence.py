@@ -1,18 +1,165 @@
 """Reads the subnet managers, local and on the fabric."""
 
-from typing import NamedTuple, Tuple
+import re
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
+from ..commands import Output
+from ..finding import ERROR, Finding
 from ..survey.adapters import Adapters
 from ..survey.evidence import Evidence
-from ..survey.rows import Row
+from ..survey.rows import LINKED_IB_PORT, Command, Entries, Row, Texts
+from ..survey.scopes import DEVICES
 from ..survey.system import System
+from . import layouts, options
 
-ROWS: Tuple[Row, ...] = ()
+TOPIC = "subnet-manager"
+MASTER = "MASTER"
+STANDBY = "STANDBY"
+
+_UMAD = "/sys/class/infiniband_mad/abi_version"
+_PROGRAMS = {"opensm": "/usr/sbin/opensm", "sminfo": "/usr/sbin/sminfo", "pgrep": "/usr/bin/pgrep"}
+_VENDOR_UNITS = ("/etc/init.d/opensmd", "/lib/systemd/system/opensmd.service")
+_UNITS = "/etc/systemd/system"
+_START_LINKS = ("/etc/rc.d/rc3.d", "/etc/rc3.d")
+_OPTION_FILES = tuple(
+    f"{folder}/opensm.conf{ending}"
+    for folder in layouts.FOLDERS
+    for ending in ("", *(f".{number}" for number in range(layouts.MOST_INSTANCES)))
+)
+_OTHER_FILES = (
+    *(f"{folder}/partitions.conf" for folder in layouts.FOLDERS),
+    "/etc/default/opensm",
+    "/etc/sysconfig/opensm",
+    layouts.BOOT_DROP_IN,
+    layouts.INSTANCE_DROP_IN,
+    layouts.KNOWN_GUIDS,
+    layouts.UNFINISHED,
+)
+_PORT = ("-C", "{device}", "-P", "{port}")
+
+PROCESSES = Command("opensm-processes", ("pgrep",), ("-a", "-x", "opensm"))
+ROWS: Tuple[Row, ...] = (
+    Texts((_UMAD, *_OTHER_FILES)),
+    Texts(
+        tuple(f"{folder}/opensm.conf{ending}" for folder in layouts.FOLDERS for ending in ("", ".[0-9]*")),
+        lines=options.NOT_SECRET,
+    ),
+    Entries((*_PROGRAMS.values(), *_VENDOR_UNITS, f"{_UNITS}/*.wants/opensm*.service")),
+    Entries(tuple(f"{folder}/S[0-9][0-9]opensmd" for folder in _START_LINKS)),
+    PROCESSES,
+    Command("sminfo", ("sminfo",), _PORT, each=LINKED_IB_PORT),
+    Command("sminfo-local", ("sminfo",), (*_PORT, "-D", "0"), each=LINKED_IB_PORT, topic=TOPIC),
+    Command("opensm-digests", ("sha256sum",), _OPTION_FILES, topic=TOPIC),
+    Command(
+        "opensm-units",
+        ("systemctl",),
+        ("list-units", "--plain", "--no-legend", "--state=active", "opensm*"),
+        topic=TOPIC,
+    ),
+)
+
+
+class Manager(NamedTuple):
+    """A subnet manager's answer to sminfo."""
+
+    guid: str
+    priority: int
+    state: str
+
+
+class Process(NamedTuple):
+    """`guid` is None for an opensm that was left to choose its port."""
+
+    pid: int
+    guid: Optional[str]
 
 
 class Facts(NamedTuple):
-    pass
+    """`masters` holds, by port, the manager that the port names as its own, and `local` the one on the port itself.
+    In both, None is a query that nobody answered, and a port that could not be asked is absent.
+    `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity."""
+
+    umad: Optional[bool]
+    programs: List[str]
+    vendor_unit: bool
+    enabled: List[str]
+    active_units: Optional[List[str]]
+    processes: Optional[List[Process]]
+    masters: Dict[str, Optional[Manager]]
+    local: Dict[str, Optional[Manager]]
+    files: Dict[str, str]
+    digests: Dict[str, str]
+    key_slots: Dict[str, int]
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
-    return Facts()
+    files = {path: evidence.texts[path] for path in _OTHER_FILES if path in evidence.texts}
+    for folder in layouts.FOLDERS:
+        for path, text in evidence.texts_in(folder).items():
+            if re.fullmatch(r".*/opensm\.conf(\.[0-9].*)?", path):
+                files[path] = options.without_secrets(text) or ""
+    units, digests = evidence.output("opensm-units"), evidence.output("opensm-digests")
+    return Facts(
+        umad=evidence.exists(_UMAD),
+        programs=[name for name, path in _PROGRAMS.items() if evidence.exists(path)],
+        vendor_unit=any(map(evidence.exists, _VENDOR_UNITS)),
+        enabled=_enabled(evidence),
+        active_units=re.findall(r"opensm\S*\.service", units.stdout) if units and units.ok else None,
+        processes=read_processes(evidence.output(PROCESSES.name), files, system),
+        masters=_answers(evidence, "sminfo", adapters),
+        local=_answers(evidence, "sminfo-local", adapters),
+        files=files,
+        digests={
+            path: digest
+            for digest, path in re.findall(r"^([0-9a-f]{64})  (\S+)$", digests.stdout if digests else "", re.MULTILINE)
+        },
+        key_slots={
+            port.name: len(evidence.children(f"{DEVICES}/{port.device}/ports/{port.port}/pkeys"))
+            for port in adapters.ports
+        },
+    )
+
+
+def umad_missing(subject: str, severity: str = ERROR) -> Finding:
+    seen = "ib_umad is not loaded, so neither opensm nor sminfo can reach the port"
+    return Finding("umad-missing", subject, seen, "ib_umad loaded", "modprobe ib_umad", severity)
+
+
+def read_manager(output: Output) -> Optional[Manager]:
+    match = re.search(r"sm guid 0x([0-9a-f]{1,16}),.* priority ([0-9]{1,2}) state [0-9]+ SMINFO_(\w+)", output.stdout)
+    return Manager(f"{int(match.group(1), 16):#018x}", int(match.group(2)), match.group(3)) if match else None
+
+
+def read_processes(output: Optional[Output], files: Dict[str, str], system: System) -> Optional[List[Process]]:
+    # pgrep exits 1 when it finds none.
+    if output is None or output.status > 1:
+        return None
+    layout = layouts.DISTRIBUTIONS.get(system.family or "", layouts.VENDOR)
+    processes = []
+    for pid, command in re.findall(r"^([0-9]{1,9}) (.*)$", output.stdout, re.MULTILINE):
+        if "<defunct>" in command:
+            continue
+        given = re.search(r" (?:-g ?|--guid[ =])(?:0x)?([0-9a-fA-F]{1,16})\b", command)
+        config = re.search(r" (?:-F ?|--config[ =])(\S+)", command)
+        paths = [config.group(1)] if config else [layout.options, layouts.VENDOR.options]
+        text = next((files[path] for path in paths if path in files), None)
+        guid = int(given.group(1), 16) if given else options.number(options.parse(text).get("guid"))
+        processes.append(Process(int(pid), f"{guid:#018x}" if guid else None))
+    return processes
+
+
+def _answers(evidence: Evidence, command: str, adapters: Adapters) -> Dict[str, Optional[Manager]]:
+    outputs = ((port.name, evidence.output(command, port.name)) for port in adapters.ports)
+    # Any other failure, such as a umad device that only root may open, says nothing of the fabric.
+    return {
+        name: read_manager(output)
+        for name, output in outputs
+        if output and (read_manager(output) or "failed: query" in output.text)
+    }
+
+
+def _enabled(evidence: Evidence) -> List[str]:
+    units = {unit for folder in evidence.children(_UNITS) for unit in evidence.children(f"{_UNITS}/{folder}")}
+    if any(link.endswith("opensmd") for folder in _START_LINKS for link in evidence.children(folder)):
+        units.add(layouts.VENDOR.unit)
+    return sorted(unit for unit in units if re.fullmatch(r"opensm\S*\.service", unit))

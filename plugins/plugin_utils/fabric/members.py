@@ -1,11 +1,12 @@
 """Says who is in which partition, by the inventory alone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_guid
 from ...module_utils.opensm import codes
+from ...module_utils.opensm.rules_file import Rule
 from ..inventory.model import Inventory
 from .partition import BroadcastGroup, Partition
 from .variables import MANAGERS
@@ -33,6 +34,10 @@ def managers(inventory: Inventory) -> list[str]:
     return inventory.groups.get(MANAGERS, [])
 
 
+def partitions_stated(inventory: Inventory) -> bool:
+    return any(settings.default_partition for settings in inventory.hosts.values())
+
+
 def rosters(inventory: Inventory) -> list[Roster]:
     """The rack's partitions, the default one first. Call it once, not for each host."""
     hosts = inventory.hosts.values()
@@ -52,6 +57,20 @@ def with_default(partitions: list[Partition], default_kind: str | None) -> list[
     ipoib = default.ipoib if "ipoib" in default.model_fields_set else plain.ipoib
     others = [partition for partition in partitions if partition is not default]
     return [default.model_copy(update={**listed, "ipoib": ipoib}), *others]
+
+
+def rules_of(looked_up: Sequence[Roster], guids_of: Mapping[str, Sequence[str]]) -> list[Rule]:
+    """Each port once, with its strongest kind, and the weakest kinds first: in opensm the last mention wins."""
+    rules = []
+    for roster in looked_up:
+        by_host = ((guid, kind) for host, kind in roster.hosts.items() for guid in guids_of.get(host, ()))
+        mentions = [*roster.keywords.items(), *roster.guids.items(), *by_host]
+        strongest = dict(sorted(mentions, key=lambda mention: codes.KINDS.index(mention[1])))
+        members = dict(sorted(strongest.items(), key=lambda mention: (codes.KINDS.index(mention[1]), mention[0])))
+        partition, ipoib = roster.partition, roster.partition.ipoib
+        group = (codes.MTU_CODES[ipoib.mtu], codes.RATE_CODES[ipoib.rate]) if ipoib else None
+        rules.append(Rule(partition.name, partition.pkey, members, group, partition.sl, partition.index0))
+    return rules
 
 
 def _look_up(partition: Partition, inventory: Inventory) -> Roster:

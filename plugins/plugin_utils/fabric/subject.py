@@ -1,5 +1,26 @@
 """What this package adds to a run."""
 
+from ...module_utils.opensm.evidence import TOPIC
 from ..subject import Subject
+from . import known, masters, rules
+from .checks import CHECKS
+from .faults import FAULTS
+from .planner import plan_managers
+from .variables import MANAGERS
 
-SUBJECT = Subject()
+SUBJECT = Subject(
+    checks=(*CHECKS, known.check_controller_file),
+    group_topics={MANAGERS: [TOPIC]},
+    planners=(plan_managers,),
+    host_rules=(masters.two_masters,),
+    rack_rules=(
+        rules.unserved_ports,
+        rules.idle_managers,
+        rules.duplicate_guids,
+        rules.wrong_keys,
+        masters.foreign_masters,
+        masters.unequal_managers,
+    ),
+    faults=FAULTS,
+    recorders=(known.record,),
+)

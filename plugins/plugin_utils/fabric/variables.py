@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..inventory.types import AnyCase, Guid, OneOrMany, Variables
+from ..inventory.ports import PortMatch
+from ..inventory.types import AnyCase, ControllerPath, Guid, OneOrMany, Variables, WholeNumber
 from .partition import Partitions
+from .sm_options import SmOptions
 
 MANAGERS = "subnet_managers"
 
@@ -19,4 +21,32 @@ class FabricVariables(Variables):
     )
     port_guids: OneOrMany[Guid] = Field(
         default=[], description="This host's port GUIDs, so that it can be a member before Linkup has seen it."
+    )
+    known_guids_file: ControllerPath | None = Field(
+        default=None,
+        description="Where the controller keeps each host's last known port GUIDs. "
+        "Default: .linkup/port-guids.json beside the inventory.",
+    )
+    sm_priority: Annotated[WholeNumber, Field(ge=0, le=15)] | None = Field(
+        default=None,
+        description="For a host of subnet_managers: 0 to 15, and the highest rules. "
+        "Default: 15 for the group's first host, 14 for the next, and so on.",
+    )
+    sm_options: SmOptions = Field(default={}, description="Any options of opensm.conf, by name.")
+    sm_ports: OneOrMany[PortMatch] = Field(
+        default=[],
+        description="The ports that opensm may use, each written as a match of rdma_ports. "
+        "Default: those of rdma_ports, or else all.",
+    )
+    sm_adopt: bool = Field(
+        default=False,
+        description="Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it.",
+    )
+    sm_foreign_master: Annotated[Literal["refuse", "allow"], AnyCase] = Field(
+        default="refuse",
+        description="Whether opensm is started on a fabric that a switch, UFM or another host already rules. "
+        "With allow, the higher priority takes the fabric.",
+    )
+    sm_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
+        default=30, description="How many seconds opensm may take to come up, and to set the keys of one more port."
     )

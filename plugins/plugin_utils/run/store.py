@@ -54,9 +54,10 @@ class Store:
 
     def start(self, start: Start) -> None:
         self._write(start, "start")
+        topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
             is_image = bool(settings.cards) and start.goal == "provision"
-            self._write(Brief(survey_topics(settings), is_image), "brief", name)
+            self._write(Brief(topics[name], is_image), "brief", name)
 
     def brief(self, host: str) -> Brief:
         return cast(Brief, self._required("brief", host))

@@ -1,0 +1,28 @@
+"""Validates the opensm module's options and renders its files, since hosts have neither pydantic nor jinja2."""
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.finding import InvalidValue
+from ..plugin_utils.fabric.alone import render_options
+from ..plugin_utils.untagged import untagged
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result = super().run(tmp, task_vars)
+        options = untagged(self._task.args)
+        # Linkup's own plan has rendered them already.
+        if "rendered" not in options and options.get("state") in (None, "started"):
+            try:
+                options, warnings = render_options(options)
+            except InvalidValue as error:
+                return {"failed": True, "msg": str(error)}
+            for warning in warnings:
+                Display().warning(warning)
+        try:
+            return {**result, **self._execute_module("linkup.rdma.opensm", options, task_vars=task_vars)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)

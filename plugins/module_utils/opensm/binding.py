@@ -1,0 +1,69 @@
+"""Chooses the ports that opensm runs on: one for each fabric."""
+
+import re
+from typing import Dict, List, Mapping, Sequence
+
+from ..finding import WHOLE_HOST, Finding
+from ..hardware import VIRTUAL
+from ..selection import Match, matches
+from ..survey.adapters import Adapters
+from ..survey.ports import Port
+from . import layouts, options
+from .evidence import MASTER, Facts
+
+
+def is_managed_by_opensm(port: Port) -> bool:
+    """Omni-Path also calls itself InfiniBand, but has a fabric manager of its own."""
+    return port.is_infiniband and port.model != "Omni-Path"
+
+
+def candidates(adapters: Adapters, allowed: Sequence[Match]) -> List[Port]:
+    """The ports that can hold a subnet manager."""
+    virtual = {card.pci for card in adapters.cards if card.kind == VIRTUAL}
+    return [
+        port
+        for port in adapters.ports
+        if is_managed_by_opensm(port) and port.guid and port.has_smi is not False and port.card not in virtual
+        if not allowed or any(matches(match, port) for match in allowed)
+    ]
+
+
+def no_port(ports: Sequence[Port]) -> Finding:
+    kinds = ", ".join(f"{port.name} ({port.link_layer or 'unknown link layer'})" for port in ports)
+    return Finding(
+        "sm-no-port",
+        WHOLE_HOST,
+        f"none of the host's ports can hold a subnet manager: it has {kinds or 'no port'}",
+        "a physical port in InfiniBand mode",
+        "run the subnet manager on another host, or set a port to mode ib; RoCE needs no subnet manager",
+    )
+
+
+def configured_guids(layout: layouts.Layout, facts: Facts) -> List[str]:
+    if layout.instances == layouts.TEMPLATE_UNIT:
+        line = re.search("^PORTS=(.*)", facts.files.get(layout.settings or "", ""), re.MULTILINE)
+        return re.findall("0x[0-9a-f]{16}", line.group(1)) if line else []
+    texts = [text for path, text in facts.files.items() if path.startswith(layout.options)]
+    return [options.parse(text).get("guid", "") for text in texts]
+
+
+def surveyed_fabrics(ports: Sequence[Port], facts: Facts) -> Dict[str, str]:
+    """Names each port's fabric after its master. Without one, only a walk of the fabric can tell."""
+    masters = {port.name: facts.masters.get(port.name) for port in ports}
+    return {name: master.guid for name, master in masters.items() if master}
+
+
+def choose(ports: Sequence[Port], layout: layouts.Layout, facts: Facts, fabrics: Mapping[str, str]) -> List[Port]:
+    """A port keeps its instance while its cable is out. With no link at all, opensm waits on the first port."""
+    configured = configured_guids(layout, facts)
+
+    def rank(port: Port) -> List[bool]:
+        local = facts.local.get(port.name)
+        return [not (local and local.state == MASTER), not local, port.guid not in configured, not port.has_link]
+
+    chosen: Dict[str, Port] = {}
+    for port in sorted(ports, key=rank):
+        if port.has_link or port.guid in configured:
+            chosen.setdefault(fabrics.get(port.name, port.name), port)
+    kept = list(chosen.values())[: 1 if layout.instances == layouts.SINGLE else layouts.MOST_INSTANCES]
+    return [port for port in ports if port in kept] or list(ports[:1])

@@ -1,0 +1,152 @@
+"""Brings a manager to what is wanted: check, keep the old state, change, prove, and go back if the proof fails."""
+
+import os
+import shutil
+from typing import Any, Dict, List, Optional
+
+from .. import packages
+from ..files import read_text, replace_file
+from ..finding import WARNING, WHOLE_HOST, Finding, InvalidValue, Refusal
+from ..outcome import Outcome
+from ..survey import adapters, system
+from ..survey.live import collect
+from ..survey.ports import Port
+from . import binding, evidence, layouts, options, previous, proof, rules_file, service
+from .compare import Difference, Host, compare
+from .keys import ExpectedKeys
+from .queries import Fabric, group_by_fabric
+from .wanted import Wanted, is_ours, option_files, unit_files
+
+
+def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
+    try:
+        rules_file.parse(wanted.partitions)
+    except InvalidValue as error:
+        raise InvalidValue(f"the new partitions.conf is not safe to hand to opensm: {error}") from None
+    host = _look()
+    difference = _compare(host, wanted)
+    if host.facts.umad is False and not outcome.check_mode:
+        raise Refusal(evidence.umad_missing(WHOLE_HOST))
+    if difference.packages:
+        _install(host, difference, outcome)
+        if not outcome.check_mode:
+            # Whatever files the package has just brought are nobody's work.
+            host = _look()
+            difference = _compare(host, wanted._replace(adopt=True))
+    if "opensm" in host.facts.programs and any("/opensm.conf" in change.path for change in difference.files):
+        texts = option_files(difference.layout, wanted, [port.guid or "" for port in difference.ports])
+        service.check_options(next(iter(texts.values())))
+
+    disturbs = difference.service_changes() or any(change.path != layouts.KNOWN_GUIDS for change in difference.files)
+    if outcome.check_mode or not disturbs:
+        _change(difference, outcome)
+        outcome.values.update(instances=[_instance(port, host.facts.local.get(port.name)) for port in difference.ports])
+        return
+    previous.keep(host, difference)
+    try:
+        _change(difference, outcome)
+        service.apply(difference, host.facts.processes or [])
+        outcome.values.update(instances=_prove(difference, wanted, timeout))
+    except (Refusal, OSError):
+        restore(timeout, outcome)
+        raise
+    previous.finish()
+
+
+def stop(timeout: float, outcome: Outcome) -> None:
+    """Its files stay, so that an opensm started by hand still keeps the partitions apart."""
+    host = _look()
+    if host.facts.processes or host.layout.unit in host.facts.enabled:
+        if not outcome.check_mode:
+            service.retire(host.layout, host.facts.processes or [])
+        outcome.changed("stop opensm, now and at boot")
+        outcome.diff(host.layout.unit, "started", "stopped")
+    for port in () if outcome.check_mode else host.adapters.ports:
+        local = host.facts.local.get(port.name)
+        if local and local.state == evidence.MASTER and not proof.await_successor(Fabric(port), timeout):
+            seen, fix = "no standby took over", "start a subnet manager on this fabric"
+            outcome.findings.append(Finding("no-subnet-manager", port.name, seen, "a master", fix, WARNING))
+
+
+def restore(timeout: float, outcome: Outcome) -> None:
+    host = _look()
+    guids = previous.restore(host, outcome)
+    settings = options.parse(read_text(f"{host.layout.options}.0") or read_text(host.layout.options))
+    try:
+        for port in host.adapters.ports:
+            if port.guid in guids and port.has_link:
+                _prove_port(port, host.layout, settings, timeout)
+    except Refusal as refusal:
+        seen = f"with the previous files back, {refusal.finding.seen}"
+        outcome.findings.append(refusal.finding._replace(code="sm-restore-failed", seen=seen))
+
+
+def _look() -> Host:
+    found = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), [evidence.TOPIC])
+    running, present = system.read_system(found), adapters.read_adapters(found)
+    return Host(running, present, evidence.read(found, running, present))
+
+
+def _compare(host: Host, wanted: Wanted) -> Difference:
+    difference = compare(host, wanted)
+    linked = [port for port in difference.ports if port.has_link]
+    if len(linked) < 2 or all(host.facts.masters.get(port.name) for port in linked):
+        return difference
+    ports = [port for port in binding.candidates(host.adapters, wanted.ports) if port.has_link]
+    return compare(host, wanted, group_by_fabric(ports, _m_key(options.parse(wanted.options + wanted.secrets))))
+
+
+def _install(host: Host, difference: Difference, outcome: Outcome) -> None:
+    layout = difference.layout
+    if not outcome.check_mode:
+        if "opensm" in difference.packages and layout.instances == layouts.TEMPLATE_UNIT and layout.settings:
+            # Debian's package would start an opensm on every port, with no partitions.
+            replace_file(layout.settings, unit_files(layout, [])[layout.settings])
+        packages.install(host.system, difference.packages)
+    outcome.changed(f"install {', '.join(difference.packages)}")
+
+
+def _change(difference: Difference, outcome: Outcome) -> None:
+    for change in difference.files:
+        if change.before is not None and change.path != layouts.KNOWN_GUIDS and not is_ours(change.before):
+            _keep_copy(change.path, outcome)
+        previous.write(change, outcome, "write")
+    outcome.changes.extend([*difference.partition_changes, *difference.service_changes()])
+
+
+def _keep_copy(path: str, outcome: Outcome) -> None:
+    """Named so that no launcher takes it for a numbered opensm.conf, and never over an earlier copy."""
+    folder, name = os.path.split(path)
+    copy = f"{folder}/before-linkup.{name}"
+    while os.path.lexists(copy):
+        copy += "~"
+    if not outcome.check_mode:
+        shutil.copy2(path, copy)
+    outcome.changed(f"keep {path} as {copy}")
+
+
+def _prove(difference: Difference, wanted: Wanted, timeout: float) -> List[Dict[str, Any]]:
+    settings = options.parse(wanted.options + wanted.secrets)
+    return [
+        _prove_port(port, difference.layout, settings, timeout) if port.has_link else _instance(port, None)
+        for port in difference.ports
+    ]
+
+
+def _prove_port(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout: float) -> Dict[str, Any]:
+    fabric = Fabric(port, _m_key(settings))
+    manager = proof.await_role(fabric, options.number(settings.get("sm_priority")) or 0, timeout)
+    rules = rules_file.parse_if_ours(read_text(settings.get("partition_config_file", layout.partitions)))
+    if manager.state != evidence.MASTER or rules is None:
+        return _instance(port, manager)
+    expected = ExpectedKeys(rules, settings.get("allow_both_pkeys") == "TRUE")
+    return _instance(port, manager, proof.read_back(fabric, expected, timeout))
+
+
+def _instance(port: Port, manager: Optional[evidence.Manager], verified: int = 0) -> Dict[str, Any]:
+    state = manager.state.lower() if manager else None
+    return {"port": port.name, "guid": port.guid, "state": state, "ports_verified": verified}
+
+
+def _m_key(settings: Dict[str, str]) -> Optional[str]:
+    return settings.get("m_key") if options.hides_from_queries(settings) else None

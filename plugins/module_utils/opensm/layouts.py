@@ -1,0 +1,55 @@
+"""Where each packaging of opensm keeps its files, and how it starts one instance for each port."""
+
+from typing import NamedTuple, Optional
+
+from ..files import STATE_FOLDER
+from ..survey.system import DEBIAN, EL, SUSE
+
+TEMPLATE_UNIT = "template unit"  # opensm@GUID.service for each GUID in PORTS; all share one opensm.conf
+NUMBERED_FILES = "numbered files"  # a launcher starts one for each opensm.conf.N, or else one for opensm.conf
+SINGLE = "single"
+
+MOST_INSTANCES = 16
+
+KNOWN_GUIDS = f"{STATE_FOLDER}/opensm/port-guids.json"
+PREVIOUS = f"{STATE_FOLDER}/opensm/previous.json"
+# Holds "reload" or "restart" from before the first file changes until the result is proven.
+UNFINISHED = f"{STATE_FOLDER}/opensm/unfinished"
+
+BOOT_DROP_IN = "/etc/systemd/system/opensm.service.d/linkup.conf"
+INSTANCE_DROP_IN = "/etc/systemd/system/opensm@.service.d/linkup.conf"
+
+
+class Layout(NamedTuple):
+    """`settings` is the file that the unit reads."""
+
+    folder: str
+    unit: str
+    instances: str
+    settings: Optional[str]
+
+    @property
+    def options(self) -> str:
+        return f"{self.folder}/opensm.conf"
+
+    @property
+    def partitions(self) -> str:
+        return f"{self.folder}/partitions.conf"
+
+
+DISTRIBUTIONS = {
+    DEBIAN: Layout("/etc/opensm", "opensm.service", TEMPLATE_UNIT, "/etc/default/opensm"),
+    EL: Layout("/etc/rdma", "opensm.service", NUMBERED_FILES, "/etc/sysconfig/opensm"),
+    SUSE: Layout("/etc/opensm", "opensm.service", NUMBERED_FILES, "/etc/sysconfig/opensm"),
+}
+# MLNX_OFED and DOCA.
+VENDOR = Layout("/etc/opensm", "opensmd.service", SINGLE, None)
+FOLDERS = ("/etc/opensm", "/etc/rdma")
+
+
+def instance_unit(guid: str) -> str:
+    return f"opensm@{guid}.service"
+
+
+def log_file(guid: str) -> str:
+    return f"/var/log/opensm.{guid}.log"

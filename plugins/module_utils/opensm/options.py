@@ -1,0 +1,63 @@
+"""Reads opensm.conf, and knows what a change to it needs."""
+
+import re
+from typing import Dict, List, Optional
+
+# Each line but those whose option ends in "key", such as sm_key: keys stay out of surveys, captures and diffs.
+NOT_SECRET = "^[ \t]*[^ \t]*([^ \ty]|[^ \te]y|[^ \tk]ey)[ \t]"
+
+# Those that opensm's own table (opt_tbl in osm_subnet.c) marks as updatable. Any other needs a restart.
+_RELOADABLE = re.compile(
+    "m_key_.*|sweep_interval|sweep_on_trap|max_wire_smps2?|max_(smps|msg_fifo)_timeout|sm_priority|max_op_vls"
+    "|force_(link_speed|link_speed_ext|link_width|heavy_sweep|log_flush)|fdr10|reassign_lids|ignore_other_sm"
+    "|disable_multicast|subnet_timeout|packet_life_time|(leaf_)?(vl_stall_count|head_of_queue_lifetime)"
+    "|(local_phy|overrun)_errors_threshold|use_(mfttop|optimized_slvl|original_extended_sa_rates_only)"
+    "|sminfo_polling_timeout|polling_retry_number|port_profile_switch_nodes|connect_roots|log_(max_size|flags|prefix)"
+    "|accum_log_file|no_partition_enforcement|part_enforce|keep_pkey_indexes|sm_assigned_guid"
+    "|qos|qos_((ca|sw0|swe|rtr)_)?(max_vls|high_limit|vlarb_high|vlarb_low|sl2vl)|suppress_sl2vl_mad_status_errors"
+    "|port_shifting|scatter_ports|sa_db_dump|torus_config|do_mesh_analysis|exit_on_fatal|honor_guid2lid_file"
+    "|sm_inactive|babbling_port_policy|drop_event_subscriptions|(ipoib_mcgroup_creation|mcgroup_join)_validation"
+    "|max_rate_enum|fsync_high_avail_files|congestion_control|cc_(sw|ca)_cong_setting_.*|cc_cct|enable_quirks"
+    "|no_clients_rereg|consolidate_ipv6_snm_req|lash_start_vl|sm_sl|nue_max_num_vls|quasi_ftree_indexing"
+)
+_COMPLAINT = re.compile("Unrecognized token|Parsing error|Invalid Cached Option|Warning: Cached Option")
+
+
+def without_secrets(text: Optional[str]) -> Optional[str]:
+    return None if text is None else "".join(filter(re.compile(NOT_SECRET).search, text.splitlines(True)))
+
+
+def parse(text: Optional[str]) -> Dict[str, str]:
+    """As opensm reads it: the last line for an option wins."""
+    rows = (line.partition("#")[0].split(None, 1) for line in (text or "").splitlines())
+    return {row[0]: row[1].strip() for row in rows if len(row) == 2}
+
+
+def changed(before: Dict[str, str], after: Dict[str, str]) -> List[str]:
+    return sorted(name for name in {*before, *after} if before.get(name) != after.get(name))
+
+
+def reload_suffices(before: Dict[str, str], after: Dict[str, str]) -> bool:
+    """A reload does not put a deleted option back to its default."""
+    return all(name in after and _RELOADABLE.fullmatch(name) for name in changed(before, after))
+
+
+def number(text: Optional[str]) -> Optional[int]:
+    """As C reads it: 0x is hex, and a leading 0 is octal."""
+    match = re.fullmatch("(0[xX][0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]{0,30})", text or "")
+    return int(match.group(), 16 if match.group(1) else 8 if match.group(2) else 10) if match else None
+
+
+def hides_from_queries(settings: Dict[str, str]) -> bool:
+    """From protection level 2, a port answers only those who give the M_Key."""
+    return (number(settings.get("m_key_protection_level")) or 0) >= 2
+
+
+def misreadings(meant: str, printed: str, understood: str) -> List[str]:
+    """From what `opensm -F meant -c understood` printed and wrote. Its exit status says nothing."""
+    problems = [" ".join(line.split()) for line in printed.splitlines() if _COMPLAINT.search(line)]
+    effective = parse(understood)
+    for name, value in parse(meant).items():
+        if effective.get(name) in ("TRUE", "FALSE") and effective[name] != value:
+            problems.append(f"{name} {value} is read as {effective[name]}")
+    return problems

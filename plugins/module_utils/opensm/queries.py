@@ -1,0 +1,51 @@
+"""Asks the fabric, through infiniband-diags."""
+
+import re
+from typing import Dict, List, Optional, Sequence
+
+from ..commands import Output, run
+from ..survey.ports import Port
+from . import codes
+from .evidence import Manager, read_manager
+
+DISCOVERY_SECONDS = 300
+
+
+class Fabric:
+    """As seen from one local port."""
+
+    def __init__(self, port: Port, m_key: Optional[str] = None) -> None:
+        self.port = port
+        self._options = ["-C", port.device, "-P", str(port.port), *(["-y", m_key] if m_key else [])]
+
+    def local_manager(self) -> Optional[Manager]:
+        return read_manager(self._ask("sminfo", "-D", "0"))
+
+    def master(self) -> Optional[Manager]:
+        return read_manager(self._ask("sminfo"))
+
+    def adapter_ports(self) -> Dict[str, int]:
+        """Each adapter port's LID by its GUID; 0 until a manager has given it one. Works with no manager."""
+        listing = self._ask("ibnetdiscover", "-p", timeout=DISCOVERY_SECONDS).stdout
+        rows = re.findall(r"^CA +([0-9]+) +[0-9]+ (0x[0-9a-f]{16}) ", listing, re.MULTILINE)
+        return {guid: int(lid) for lid, guid in rows}
+
+    def keys(self, lid: int) -> Optional[List[int]]:
+        """The port's own table, in order and without empty slots."""
+        output = self._ask("smpquery", "pkeys", str(lid))
+        rows = re.findall(r"^ *[0-9]+:((?: 0x[0-9a-f]{4})+)", output.stdout, re.MULTILINE)
+        table = [int(key, 16) for row in rows for key in row.split()]
+        return [key for key in table if key & ~codes.MEMBERSHIP_BIT] if output.ok and table else None
+
+    def _ask(self, program: str, *arguments: str, timeout: int = 20) -> Output:
+        return run([program, *self._options, *arguments], timeout=timeout)
+
+
+def group_by_fabric(ports: Sequence[Port], m_key: Optional[str]) -> Dict[str, str]:
+    """Gives ports that share a fabric the same name."""
+    names: Dict[str, str] = {}
+    for port in ports:
+        if port.name not in names:
+            reached = {port.guid, *Fabric(port, m_key).adapter_ports()}
+            names.update({other.name: port.name for other in ports if other.guid in reached})
+    return names

@@ -1,0 +1,77 @@
+"""Drives the packaged units, and has opensm judge a configuration."""
+
+import contextlib
+import os
+import signal
+import tempfile
+from typing import List, Optional, Sequence
+
+from ..commands import run
+from ..files import read_text, replace_file
+from ..finding import WHOLE_HOST, Finding, Refusal
+from . import layouts, options
+from .compare import RELOAD, RESTART, Difference
+from .evidence import Process
+
+# systemd gives a service 90 s to stop.
+SYSTEMCTL_SECONDS = 200
+
+
+def systemctl(*arguments: str) -> None:
+    output = run(["systemctl", *arguments], timeout=SYSTEMCTL_SECONDS)
+    if not output.ok:
+        command = f"systemctl {' '.join(arguments)}"
+        fix = "read the cause in journalctl -u 'opensm*'"
+        raise Refusal(Finding("step-failed", WHOLE_HOST, f"{command}: {output.last_words()}", "it succeeds", fix))
+
+
+def check_options(text: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="linkup-") as folder:
+        meant, understood = f"{folder}/meant", f"{folder}/understood"
+        replace_file(meant, text, 0o600)
+        output = run(["opensm", "-F", meant, "-c", understood])
+        effective = read_text(understood)
+    problems = options.misreadings(text, output.text, effective) if effective else [output.last_words()]
+    if problems:
+        fix = "correct rdma_sm_options; opensm -c FILE writes all that this opensm takes"
+        raise Refusal(Finding("sm-option-rejected", WHOLE_HOST, "; ".join(problems), "options that opensm takes", fix))
+
+
+def apply(difference: Difference, processes: Sequence[Process]) -> None:
+    layout = difference.layout
+    if any(change.path in (layouts.BOOT_DROP_IN, layouts.INSTANCE_DROP_IN) for change in difference.files):
+        systemctl("daemon-reload")
+    if difference.refresh == RELOAD:
+        reload([process for process in processes if process not in difference.stop])
+    if layout.instances == layouts.TEMPLATE_UNIT:
+        if difference.stop:
+            systemctl("stop", *(layouts.instance_unit(process.guid or "") for process in difference.stop))
+        fresh = difference.ports if difference.refresh == RESTART else difference.start
+        if fresh:
+            systemctl("restart", *(layouts.instance_unit(port.guid or "") for port in fresh))
+        if difference.start:
+            # So that the unit that admins know shows as active.
+            systemctl("start", layout.unit)
+    elif difference.refresh == RESTART:
+        systemctl("restart", layout.unit)
+    if difference.enable:
+        systemctl("enable", layout.unit)
+
+
+def reload(processes: Sequence[Process]) -> None:
+    """No packaged unit can reload, and on EL a signal to the unit would end its launcher."""
+    for process in processes:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process.pid, signal.SIGHUP)
+
+
+def units(layout: layouts.Layout, guids: Sequence[Optional[str]]) -> List[str]:
+    """Those that hold the instances on these ports."""
+    if layout.instances != layouts.TEMPLATE_UNIT:
+        return [layout.unit]
+    return [layouts.instance_unit(guid) for guid in guids if guid]
+
+
+def retire(layout: layouts.Layout, processes: Sequence[Process]) -> None:
+    systemctl("stop", *sorted({layout.unit, *units(layout, [process.guid for process in processes])}))
+    systemctl("disable", layout.unit)

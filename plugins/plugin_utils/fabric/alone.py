@@ -1,0 +1,35 @@
+"""The opensm module in a user's own playbook: its options are validated and rendered as the variables are."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.finding import InvalidValue
+from ..inventory.model import PREFIX, Inventory
+from ..inventory.validation import Validator
+from ..rack import Rack
+from .checks import CHECKS
+from .deployment import Deployment
+from .planner import module_options, wanted_of
+from .variables import MANAGERS
+
+OPTIONS = ("sm_priority", "sm_options", "sm_ports", "sm_adopt", "sm_timeout", "partitions", "default_partition")
+
+
+def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The options for the host side, and warnings. Raises InvalidValue with every mistake."""
+    validator = Validator()
+    variables = {PREFIX + name: value for name, value in arguments.items() if name in OPTIONS}
+    # A name that no member can have: here members are GUIDs.
+    host = " "
+    settings = validator.settings(host, variables, lambda value: value, Path())
+    inventory = Inventory({host: settings}, {}, Path())
+    as_manager = Inventory(inventory.hosts, {MANAGERS: [host]}, Path())
+    mistakes = validator.mistakes or [mistake for check in CHECKS for mistake in check(as_manager)]
+    if mistakes:
+        lines = (f"{mistake.variable}: {mistake.problem}" for mistake in mistakes)
+        raise InvalidValue("\n".join(lines).replace(PREFIX, "").replace("no group, host or port GUID", "no port GUID"))
+    deployment = Deployment(Rack(inventory, {}))
+    wanted = wanted_of(settings, 0, deployment)._replace(known_guids=None)
+    others = {name: value for name, value in arguments.items() if name not in OPTIONS}
+    return {**others, **module_options(settings, wanted)}, list(map(str, deployment.without_full_member()))

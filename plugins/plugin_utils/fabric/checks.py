@@ -1,0 +1,121 @@
+"""Mistakes that span variables or hosts, found before any host is contacted."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from ...module_utils.finding import InvalidValue
+from ...module_utils.identifiers import parse_guid
+from ...module_utils.opensm import codes
+from ...module_utils.opensm.options import number
+from ..inventory.model import Inventory, Mistake
+from ..inventory.types import suggestion
+from ..text import name_some
+from .members import Roster, managers, partitions_stated, rosters
+from .variables import MANAGERS
+
+# A suggestion compares a name with every host's, so only the first few unknown names get one.
+MOST_SUGGESTIONS = 10
+
+
+def one_set_of_partitions(inventory: Inventory) -> Iterator[Mistake]:
+    """A standby uses its own file, so one that lacks the partitions would drop them when it takes over."""
+    must_have = set(managers(inventory))
+    for field in ("partitions", "default_partition"):
+        values = {name: getattr(settings, field) for name, settings in inventory.hosts.items()}
+        first = next((name for name, value in values.items() if value), None)
+        same = set()
+        for name, value in values.items() if first else ():
+            if first and (value or name in must_have) and id(value) not in same:
+                if value == values[first]:
+                    same.add(id(value))
+                else:
+                    problem = f"{'differs from that of' if value else 'is not set, but is on'} {first}"
+                    yield Mistake(name, f"rdma_{field}", f"{problem}; a rack has one, so set it for the group all")
+
+
+def default_is_chosen(inventory: Inventory) -> Iterator[Mistake]:
+    if not partitions_stated(inventory):
+        problem = (
+            "is required with rdma_partitions; write limited to keep the partitions apart, "
+            "or full to let all ports talk through the default partition"
+        )
+        for name, settings in inventory.hosts.items():
+            if settings.partitions:
+                yield Mistake(name, "rdma_default_partition", problem)
+
+
+def members_are_known(inventory: Inventory) -> Iterator[Mistake]:
+    owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
+    if owner is None:
+        return
+    looked_up = rosters(inventory)
+    positions = {partition.pkey: at for at, partition in enumerate(inventory.hosts[owner].partitions)}
+    suggestions = itertools.count()
+    for roster in looked_up:
+        unknown = set(roster.unknown)
+        for kind, members in roster.partition.listed.items():
+            for member in members if roster.partition.pkey in positions else ():
+                variable = f"rdma_partitions[{positions[roster.partition.pkey]}].{kind}"
+                if member in unknown:
+                    yield Mistake(owner, variable, _unknown(member, inventory, next(suggestions) < MOST_SUGGESTIONS))
+                elif _is_ambiguous(member, inventory):
+                    yield Mistake(owner, variable, f"{member} has two meanings here; rename the host or the group")
+    for one, other in itertools.combinations([roster for roster in looked_up if roster.partition.index0], 2):
+        if shared := _shared_members(one, other):
+            names = f"{one.partition.name!r} and {other.partition.name!r}"
+            yield Mistake(owner, "rdma_partitions", f"{names} both want index 0 on {name_some(shared)}; choose one")
+
+
+def declared_guids_differ(inventory: Inventory) -> Iterator[Mistake]:
+    owners: dict[str, str] = {}
+    for name, settings in inventory.hosts.items():
+        for guid in settings.port_guids:
+            if owners.setdefault(guid, name) != name:
+                yield Mistake(name, "rdma_port_guids", f"{guid} is {owners[guid]}'s too; set this for each host")
+
+
+def options_agree(inventory: Inventory) -> Iterator[Mistake]:
+    names = managers(inventory)
+    for name in names:
+        settings = inventory.hosts[name]
+        given = settings.sm_options
+        if settings.sm_priority is not None and "sm_priority" in given:
+            yield Mistake(name, "rdma_sm_options", "sm_priority is also given as rdma_sm_priority; keep one")
+        if "partition_config_file" in given and partitions_stated(inventory):
+            problem = "partition_config_file would hide the file that Linkup writes from rdma_partitions; remove it"
+            yield Mistake(name, "rdma_sm_options", problem)
+        for option, default, harm in (
+            ("sm_key", "1", "each would rule as master"),
+            ("allow_both_pkeys", "FALSE", "a takeover would change the keys"),
+        ):
+            mine, first = (inventory.hosts[host].sm_options.get(option, [default])[0] for host in (name, names[0]))
+            if (number(mine) or mine) != (number(first) or first):
+                problem = f"{option} differs from that of {names[0]}, so {harm}; set it for the group {MANAGERS}"
+                yield Mistake(name, "rdma_sm_options", problem)
+
+
+def _unknown(member: str, inventory: Inventory, suggest: bool) -> str:
+    if re.fullmatch("0[xX].*|[0-9a-fA-F:]{12,}", member):
+        try:
+            parse_guid(member)
+        except InvalidValue as error:
+            return str(error)
+    near = suggestion(member, [*codes.KEYWORDS, *inventory.groups, *inventory.hosts]) if suggest else None
+    return f"{member!r:.80} is no group, host or port GUID" + (f"; did you mean {near}?" if near else "")
+
+
+def _is_ambiguous(member: str, inventory: Inventory) -> bool:
+    is_host = member in inventory.hosts
+    if member in codes.KEYWORDS:
+        return is_host or member in inventory.groups
+    return is_host and inventory.groups.get(member, [member]) != [member]
+
+
+def _shared_members(one: Roster, other: Roster) -> list[str]:
+    first, second = ({*roster.hosts, *roster.guids, *roster.keywords} for roster in (one, other))
+    everyone = {codes.ALL, codes.ALL_CAS}
+    return sorted(second if first & everyone else first if second & everyone else first & second)
+
+
+CHECKS = (one_set_of_partitions, default_is_chosen, members_are_known, declared_guids_differ, options_agree)

@@ -1,0 +1,150 @@
+"""Rules about ports that no subnet manager serves, and about the keys that they hold."""
+
+from collections.abc import Iterator
+
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.hardware import VIRTUAL
+from ...module_utils.opensm import binding, compare, layouts, options
+from ...module_utils.opensm.codes import MEMBERSHIP_BIT
+from ...module_utils.opensm.evidence import umad_missing
+from ...module_utils.opensm.keys import spell
+from ...module_utils.survey.ports import NO_GUID, Port
+from ..rack import Host, Rack
+from .deployment import Deployment
+from .masters import as_manager
+from .members import managers, partitions_stated
+
+_ACTIVE = "an ACTIVE port"
+
+
+def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    names = managers(rack.inventory)
+    given = ({key: values[0] for key, values in rack.inventory.hosts[name].sm_options.items()} for name in names)
+    can_ask = not any(map(options.hides_from_queries, given))
+    start = (
+        f"start opensm on {names[0]}: ansible-playbook linkup.rdma.provision, or systemctl restart opensm there"
+        if names
+        else "put a host of this fabric in the group subnet_managers and provision, or enable the switch's manager"
+    )
+    for name, host in rack.hosts.items():
+        facts = host.survey.opensm
+        ports = [port for port in _fabric_ports(host) if port.has_link]
+        if ports and facts.umad is False:
+            yield name, umad_missing(WHOLE_HOST, ERROR if name in names or facts.enabled else WARNING)
+        for port in ports:
+            if not port.is_active:
+                yield name, _why_not_active(host, port, start)
+            elif can_ask and facts.masters.get(port.name, True) is None and _sends_queries(host, port):
+                seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) no longer answers"
+                yield name, Finding("no-subnet-manager", port.name, seen, "a master that answers sminfo", start)
+
+
+def _why_not_active(host: Host, port: Port, start: str) -> Finding:
+    facts, seen = host.survey.opensm, f"the link is up, and the port stays in {port.state}"
+    if port.node_guid == NO_GUID:
+        fix = "give it a node and a port GUID (for a virtual function: ip link set ... vf N node_guid), then rebind it"
+        return Finding("guid-unset", port.name, f"{seen}; its GUID is zero", "a GUID of its own", fix)
+    if _is_function_of_active_port(host, port):
+        fix = "use a manager with SR-IOV support (the vendor's opensm, virt_enabled 2), and check the function's GUIDs"
+        return Finding("vf-sm-no-virtualization", port.name, f"{seen}; it is a virtual function", _ACTIVE, fix)
+
+    # An opensm that was given no GUID takes the first port with a link.
+    first = next((other.guid for other in host.survey.ports if other.is_infiniband and other.has_link), None)
+    bound = {process.guid or first for process in facts.processes or ()}
+    master = facts.masters.get(port.name) or facts.local.get(port.name)
+    log = f"read {layouts.log_file(port.guid or 'GUID')}, then systemctl restart opensm"
+    if port.guid in bound and facts.local.get(port.name, True) is None:
+        return Finding("sm-bind-failed", port.name, f"{seen}; opensm runs for it, but does not answer", _ACTIVE, log)
+    if master or port.guid in bound:
+        seen += f", although a subnet manager runs on {master.guid if master else 'it'}"
+        return Finding("port-not-activated", port.name, seen, _ACTIVE, "read that manager's log for this port's GUID")
+    if bound:
+        seen += f"; opensm runs on this host, but on {', '.join(sorted(map(str, bound)))}"
+        fix = "allow this port in rdma_sm_ports and provision, which starts one instance for each fabric"
+        return Finding("sm-wrong-port", port.name, seen, f"opensm on {port.guid}", fix)
+    if absent := _absent_guids(host):
+        seen += f"; opensm is set to bind to {', '.join(absent)}, which is no InfiniBand port of this host"
+        return Finding("sm-bind-failed", port.name, seen, f"opensm on {port.guid}", "provision again, to bind it anew")
+    return Finding("no-subnet-manager", port.name, f"{seen}: no subnet manager has set it up", _ACTIVE, start)
+
+
+def idle_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    for host in (rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts):
+        facts = host.survey.opensm
+        if host.survey.system.family and (stray := compare.stray_process(as_manager(host))):
+            yield host.name, stray._replace(severity=WARNING)
+        served = any(facts.masters.get(port.name) for port in _fabric_ports(host))
+        if served and facts.processes == []:
+            seen = "opensm does not run here, so this host cannot take over"
+            fix = "provision again, or systemctl restart opensm"
+            yield host.name, Finding("sm-not-running", WHOLE_HOST, seen, "a master or a standby", fix, WARNING)
+
+
+def duplicate_guids(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    holders: dict[str, list[tuple[str, Port]]] = {}
+    for name, host in rack.hosts.items():
+        for port in host.survey.ports:
+            if port.is_infiniband and port.guid:
+                holders.setdefault(port.guid, []).append((name, port))
+    for guid, ports in holders.items():
+        for at, (name, port) in enumerate(ports if len(ports) > 1 else ()):
+            other, twin = ports[at - 1]
+            fix = "restore the GUID on the card's label (mstflint -d PCI --guid GUID sg), and reset the card"
+            seen = f"{twin.name} of {other} also has the GUID {guid}"
+            yield name, Finding("duplicate-guid", port.name, seen, "a GUID of its own", fix)
+
+
+def wrong_keys(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    if not partitions_stated(rack.inventory):
+        return
+    deployment = Deployment(rack)
+    names = {rule.key: rule.name for rule in deployment.rules}
+    ours = bool(managers(rack.inventory))
+    fix = "provision, with the managers in the run" if ours else "set the port's partitions on the fabric's own manager"
+
+    def named(keys: list[int]) -> str:
+        return ", ".join(f"{spell([key])} ({names.get(key & ~MEMBERSHIP_BIT, 'not in the inventory')})" for key in keys)
+
+    for name, host in rack.hosts.items():
+        for port in _fabric_ports(host):
+            if not (port.is_active and port.guid) or port.pkeys is None:
+                continue
+            is_master, table = port.lid == port.sm_lid, [int(key, 16) for key in port.pkeys]
+            found = deployment.expected.mismatch(port.guid, is_master, table)
+            if found is None:
+                continue
+            wanted = spell(sorted(deployment.expected.of(port.guid, is_master)))
+            # A full key does all that the limited one does; it is told below, as one too many.
+            missing = [key for key in found.missing if key | MEMBERSHIP_BIT not in table]
+            if missing or found.not_first:
+                seen = (
+                    f"the port lacks {named(missing)}" if missing else f"{named([found.not_first or 0])} is not first"
+                )
+                yield name, Finding("pkey-missing", port.name, seen, wanted, fix)
+            extra = [key for key in found.extra if key | MEMBERSHIP_BIT not in found.missing]
+            if extra:
+                seen = f"the port holds {named(extra)}, which the inventory does not give it"
+                yield name, Finding("pkey-unexpected", port.name, seen, wanted, fix, ERROR if ours else WARNING)
+
+
+def _fabric_ports(host: Host) -> list[Port]:
+    return [wanted.port for wanted in host.wanted_ports if wanted.port.is_infiniband]
+
+
+def _sends_queries(host: Host, port: Port) -> bool:
+    is_function = any(card.pci == port.card and card.kind == VIRTUAL for card in host.survey.cards)
+    return not is_function and port.has_smi is not False and binding.is_managed_by_opensm(port)
+
+
+def _is_function_of_active_port(host: Host, port: Port) -> bool:
+    """Inside a virtual machine the parent cannot be seen."""
+    card = next((card for card in host.survey.cards if card.pci == port.card and card.kind == VIRTUAL), None)
+    return card is not None and all(other.is_active for other in host.survey.ports if other.pci == card.parent)
+
+
+def _absent_guids(host: Host) -> list[str]:
+    if not (host.survey.opensm.enabled and host.survey.system.family):
+        return []
+    configured = binding.configured_guids(as_manager(host).layout, host.survey.opensm)
+    present = {port.guid for port in host.survey.ports if port.is_infiniband}
+    return [guid for guid in configured if options.number(guid) and guid not in present]
