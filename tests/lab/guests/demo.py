@@ -28,6 +28,7 @@ def write_demo_inventory(rack: Rack) -> None:
         "rdma_ports": [{"match": {"model": "ConnectX-6", "port": 1}, "mode": "ib", "min_rate": 200}],
         "rdma_firmware_images": [str(images)],
         "rdma_activation": "reset",
+        "rdma_report_json": str(rack.folder / "report.json"),
         "rdma_default_partition": "full",
         "rdma_partitions": [
             {"name": "storage", "pkey": "0x0010", "full": ["node01"], "limited": ["node02"]},
