@@ -65,6 +65,18 @@ ansible_facts:
         ipoib:
           description: The IPoIB interfaces.
           type: dict
+        logs:
+          description: The lines of the kernel's and opensm's logs that bear on RDMA.
+          type: dict
+        platform:
+          description: What the tools of ESXi or illumos say. Null on Linux.
+          type: dict
+        all_cards:
+          description: Whether the PCI bus could be read, so that a card that is not listed is absent.
+          type: bool
+        all_ports:
+          description: Whether a port that is not listed is absent.
+          type: bool
 changes:
   description: Always empty.
   returned: always

@@ -1,6 +1,7 @@
 """What was collected from one host, whichever way it came."""
 
 import posixpath
+from fnmatch import fnmatchcase
 from typing import Dict, List, Optional, Set
 
 from ..commands import Output
@@ -10,11 +11,12 @@ class Evidence:
     """Paths are spelt as in the table, not as links resolve.
 
     Evidence is `complete` if Linkup collected it by the table. Otherwise, as in a sosreport, a file that is not here
-    may well be on the host.
+    may well be on the host, unless one of the globs in `searched` would have found it.
     """
 
     def __init__(self, complete: bool) -> None:
         self.complete = complete
+        self.searched: List[str] = []
         self.texts: Dict[str, str] = {}
         self.links: Dict[str, str] = {}
         self.modes: Dict[str, int] = {}
@@ -52,6 +54,11 @@ class Evidence:
     def children(self, folder: str) -> List[str]:
         return sorted(self._children.get(folder, ()))
 
+    def leaves(self) -> List[str]:
+        """Every path that has nothing below it."""
+        paths = (posixpath.join(folder, name) for folder, names in self._children.items() for name in names)
+        return [path for path in paths if path not in self._children]
+
     def texts_in(self, folder: str) -> Dict[str, str]:
         paths = (f"{folder}/{name}" for name in self.children(folder))
         return {path: self.texts[path] for path in paths if path in self.texts}
@@ -61,4 +68,12 @@ class Evidence:
         folder, name = posixpath.split(path)
         if name in self._children.get(folder, ()):
             return True
-        return False if self.complete else None
+        return False if self.was_searched(path) else None
+
+    def was_searched(self, path: str) -> bool:
+        """Whether this file or folder would be here if the host had it."""
+        if self.complete:
+            return True
+        names = path.split("/")
+        globs = (pattern.split("/") for pattern in self.searched)
+        return any(len(names) <= len(glob) and all(map(fnmatchcase, names, glob)) for glob in globs)

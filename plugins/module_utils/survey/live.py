@@ -2,14 +2,13 @@
 
 import glob
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Collection, Dict, Iterable, List, Sequence, Tuple, Union
 
 from ..commands import find_program, run
 from . import scopes
 from .evidence import Evidence
-from .rows import Command, Entries, Links, Row, Texts
+from .rows import Command, Entries, Links, Row, Texts, kept_lines
 
 COMMANDS_AT_ONCE = 8
 
@@ -43,8 +42,10 @@ def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: s
     elif isinstance(row, Entries):
         evidence.add_entry(path, os.stat(path).st_mode & 0o7777)
     else:
-        with open(path, encoding="utf-8", errors="replace", newline="") as file:
-            evidence.add_text(path, "".join(filter(re.compile(row.lines).search, file)) if row.lines else file.read())
+        with open(path, "rb") as file:
+            if row.tail:
+                file.seek(max(0, os.path.getsize(path) - row.tail))
+            evidence.add_text(path, kept_lines(file.read(row.tail).decode(errors="replace"), row.lines))
 
 
 def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
@@ -60,7 +61,8 @@ def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
 
     def run_queue(subject: str) -> None:
         for command, argv in queues[subject]:
-            evidence.add_output(command.name, subject, run(argv, timeout=command.timeout))
+            output = run(argv, timeout=command.timeout)
+            evidence.add_output(command.name, subject, output._replace(stdout=kept_lines(output.stdout, command.lines)))
 
     with ThreadPoolExecutor(COMMANDS_AT_ONCE) as pool:
         list(pool.map(run_queue, queues))

@@ -1,8 +1,9 @@
 """Reads the RDMA ports."""
 
-from typing import List, NamedTuple, Optional
+import re
+from typing import Dict, List, NamedTuple, Optional
 
-from ..hardware import MODELS, PHYSICAL, Model
+from ..hardware import MELLANOX, MODELS, PHYSICAL, VIRTUAL, Model
 from . import values
 from .evidence import Evidence
 from .rows import Texts
@@ -14,11 +15,13 @@ MEMBERSHIP_BIT = 0x8000
 _PORT = f"{DEVICES}/*/ports/*"
 # A RoCE table has 256 slots, filled from the front.
 _FIRST_GIDS = ("[0-9]", "[12][0-9]")
-_DEVICE_FILES = ("fw_ver", "board_id", "node_guid", "sys_image_guid", "node_type")
+_DEVICE_FILES = ("fw_ver", "board_id", "node_guid", "sys_image_guid", "node_type", "node_desc", "hca_type")
+_ERROR_COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_rcv_errors")
 
 ROWS = (
     Texts(tuple(f"{DEVICES}/*/{name}" for name in _DEVICE_FILES)),
     Texts(tuple(f"{_PORT}/{name}" for name in ("phys_state", "rate", "lid", "sm_lid", "has_smi", "pkeys/*"))),
+    Texts(tuple(f"{_PORT}/counters/{name}" for name in _ERROR_COUNTERS)),
     Texts(
         tuple(
             f"{_PORT}/{table}/{slot}"
@@ -61,6 +64,9 @@ class Port(NamedTuple):
     has_smi: Optional[bool] = None
     pkeys: Optional[List[str]] = None
     gids: Optional[List[Gid]] = None
+    description: Optional[str] = None
+    virtual: Optional[bool] = None
+    errors: Optional[Dict[str, int]] = None
 
     @property
     def name(self) -> str:
@@ -100,6 +106,8 @@ def _read_port(evidence: Evidence, device: str, number: int) -> Port:
     pci = _function_of(evidence, device)
     model = MODELS.get(function_id(evidence, pci) or "") if pci else None
     card = card_address(pci, model) if pci else None
+    model = model or _model_of_type(evidence.value(f"{folder}/hca_type"))
+    errors = {name: values.integer(evidence.value(f"{here}/counters/{name}")) for name in _ERROR_COUNTERS}
     guid = values.guid(evidence.value(f"{here}/gids/0"))
     has_smi = values.integer(evidence.value(f"{here}/has_smi"))
     return Port(
@@ -124,7 +132,16 @@ def _read_port(evidence: Evidence, device: str, number: int) -> Port:
         has_smi=None if has_smi is None else bool(has_smi),
         pkeys=_read_pkeys(evidence, here),
         gids=_read_gids(evidence, here),
+        description=evidence.value(f"{folder}/node_desc"),
+        virtual=model.kind == VIRTUAL if model else None,
+        errors={name: count for name, count in errors.items() if count is not None} or None,
     )
+
+
+def _model_of_type(hca_type: Optional[str]) -> Optional[Model]:
+    """MT4123 is the PCI device id in decimal."""
+    match = re.fullmatch("MT([0-9]{4,5})", hca_type or "")
+    return MODELS.get(f"{MELLANOX}:{int(match.group(1)):04x}") if match else None
 
 
 def _function_of(evidence: Evidence, device: str) -> Optional[str]:

@@ -1,5 +1,6 @@
 """The kinds of row in the table of evidence. A row is plain data, so that Python and sh can both collect it."""
 
+import re
 from typing import NamedTuple, Optional, Tuple, Union
 
 # What a row is repeated for, and the fields that it may then use in its paths and arguments (str.format).
@@ -10,11 +11,15 @@ LINKED_IB_PORT = "linked-ib-port"  # each InfiniBand port that is not DOWN: {dev
 
 
 class Texts(NamedTuple):
-    """Files to read. Paths are shell globs. `lines` keeps only the lines that match, in both Python and grep -E."""
+    """Files to read. Paths are shell globs. `lines` keeps only the lines that match, in both Python and grep -E.
+
+    Of a log, only the last `tail` bytes are read.
+    """
 
     paths: Tuple[str, ...]
     each: str = HOST
     lines: Optional[str] = None
+    tail: Optional[int] = None
 
 
 class Links(NamedTuple):
@@ -35,6 +40,7 @@ class Command(NamedTuple):
     """A read-only command, run with the first of `programs` that is installed.
 
     One with a `topic` is slow or touches the card, and runs only when that topic is asked for.
+    `lines` filters its standard output.
     """
 
     name: str
@@ -43,6 +49,14 @@ class Command(NamedTuple):
     each: str = HOST
     topic: Optional[str] = None
     timeout: int = 20
+    lines: Optional[str] = None
 
 
 Row = Union[Texts, Links, Entries, Command]
+
+
+def kept_lines(text: str, lines: Optional[str]) -> str:
+    if lines is None:
+        return text
+    # NULs stand in a log that was truncated under its writer.
+    return "".join(f"{line}\n" for line in filter(re.compile(lines).search, text.replace("\0", "").split("\n")))

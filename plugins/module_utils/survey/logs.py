@@ -1,0 +1,69 @@
+"""Reads the lines of the kernel's and opensm's logs that bear on RDMA."""
+
+import re
+from typing import Dict, List, NamedTuple, Optional
+
+from .evidence import Evidence
+from .rows import Command, Texts
+
+KERNEL = "dmesg"
+# No row collects this: it holds the messages of tools in a text that someone pasted.
+PASTED = "pasted"
+OPENSM_LOG = "/var/log/opensm.log"
+
+KERNEL_LINES = "|".join(
+    (
+        "(mlx[45]_(core|ib)|ib_mthca|ib_qib|hfi1|hermon|tavor).*"
+        "([Ff]ail|[Aa]bort|[Ee]rror|supported|Cable|limited by|maintenance|firmware version|Missing)",
+        "BAR [0-9].*(no space|failed to assign|can't assign)",
+        "(version of|Unknown) symbol _*(ib|rdma|mlx[45]|backport)_",
+        "Loading of (unsigned module|module with unavailable key) is rejected",
+        "multicast join failed",
+    )
+)
+OPENSM_LINES = (
+    "OpenSM [0-9]|ERR (0D01|1B1[12]|2E10|3118|54[02][46C])|[Bb]inding to port|Entering [A-Z]+ state|SUBNET UP"
+)
+
+MOST_LINES = 200
+LONGEST_LINE = 400
+
+ROWS = (
+    Command(KERNEL, ("dmesg",), (), lines=KERNEL_LINES),
+    Texts(("/var/log/opensm*.log",), lines=OPENSM_LINES, tail=64 * 1024),
+)
+
+
+class Logs(NamedTuple):
+    """`kernel` has each message once, where it came last. `opensm` has each log file from opensm's last start on."""
+
+    kernel: Optional[List[str]] = None
+    opensm: Optional[Dict[str, List[str]]] = None
+    pasted: Optional[List[str]] = None
+
+
+def read_logs(evidence: Evidence) -> Logs:
+    kernel, pasted = evidence.output(KERNEL), evidence.output(PASTED)
+    files = {path: text for path, text in evidence.texts_in("/var/log").items() if "/opensm" in path}
+    return Logs(
+        kernel=_messages(kernel.stdout) if kernel and kernel.ok else None,
+        opensm={path: _last_run(text) for path, text in files.items()} or None,
+        pasted=_messages(pasted.stdout) if pasted else None,
+    )
+
+
+def _lines(text: str) -> List[str]:
+    return [line.strip()[:LONGEST_LINE] for line in text.splitlines() if line.strip()]
+
+
+def _messages(text: str) -> List[str]:
+    newest_first: Dict[str, None] = {}
+    for line in reversed(_lines(text)):
+        newest_first.setdefault(re.sub(r"^(.* kernel: )?(\[[^]]*\] *)?", "", line))
+    return list(newest_first)[:MOST_LINES][::-1]
+
+
+def _last_run(text: str) -> List[str]:
+    lines = _lines(text)
+    start = max((number for number, line in enumerate(lines) if re.search("OpenSM [0-9]", line)), default=0)
+    return lines[start:][-MOST_LINES:]
