@@ -1,0 +1,74 @@
+"""linkup partitions"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...module_utils.finding import InvalidValue
+from ..text import printable
+from .common import ERROR_FOUND, BadInput, InventoryOption, read_inventory
+
+LARGEST_FILE = 16 * 2**20
+MOST_REMARKS = 200
+
+ImportOption = Annotated[
+    Path | None,
+    typer.Option("--import", metavar="FILE", help="Print group variables from an existing partitions.conf instead."),
+]
+
+
+def partitions(inventory: InventoryOption = None, file: ImportOption = None) -> None:
+    """Print the partitions.conf that would be deployed, from declared and last known GUIDs, contacting no host."""
+    if file and inventory:
+        raise BadInput("Give either -i or --import.")
+    if file:
+        _import(file)
+    else:
+        _render(inventory)
+
+
+def _render(sources: list[str] | None) -> None:
+    inventory = read_inventory(sources)
+
+    from ..fabric.deployment import Deployment, never_known
+    from ..rack import Rack
+
+    deployment = Deployment(Rack(inventory, {}))
+    for finding in deployment.without_full_member():
+        _say(f"warning: {finding}")
+    if deployment.never_known:
+        # Nothing is printed, so that no script installs a file that lacks a member.
+        _say(f"error: {never_known(deployment.never_known)}")
+        raise typer.Exit(ERROR_FOUND)
+    print(deployment.text, end="")
+
+
+def _import(file: Path) -> None:
+    import yaml
+
+    from ..fabric.importing.convert import import_partitions
+
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(LARGEST_FILE + 1)
+        if len(content) > LARGEST_FILE:
+            raise InvalidValue(f"the file is larger than {LARGEST_FILE >> 20} MiB")
+        variables, remarks = import_partitions(content.decode(errors="replace"))
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from error
+    except InvalidValue as error:
+        raise BadInput(f"{file}: {error}") from error
+    lines = sorted(set(remarks.lines), key=lambda remark: (remark[1].startswith("warning"), remark))
+    for line, text in sorted(lines[:MOST_REMARKS]):
+        _say(f"{file}:{line}: {text}" if line else f"{file}: {text}")
+    if len(lines) > MOST_REMARKS:
+        _say(f"{file}: and {len(lines) - MOST_REMARKS} more")
+    print(yaml.safe_dump(variables, sort_keys=False, explicit_start=True), end="")
+    if remarks.keys_differ:
+        raise typer.Exit(ERROR_FOUND)
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
