@@ -10,11 +10,13 @@ from ..text import printable
 from .check import check
 from .common import BAD_INPUT, BadInput
 from .explain import explain
+from .partitions import partitions
 from .schema import schema
 
 COMMANDS = (
     check,
     explain,
+    partitions,
     schema,
 )
 
