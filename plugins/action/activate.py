@@ -35,7 +35,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         # This run may only look, so one task never reboots twice.
         after = dict(
-            self._execute_module("linkup.rdma.activate", {**options, "activation": MANUAL}, task_vars=task_vars)
+            self._execute_module(
+                "linkup.rdma.activate", {**options, "activation": MANUAL, "reason": None}, task_vars=task_vars
+            )
         )
         after.pop("reboot_required", None)
         changes = [*first["changes"], *after.get("changes", ())]

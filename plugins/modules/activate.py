@@ -28,6 +28,11 @@ options:
     type: list
     elements: dict
     default: []
+  reason:
+    description:
+      - Reboots the host for this reason, such as a new kernel, even if no card has anything pending.
+        Needs O(activation=reboot). With it, the task is not idempotent.
+    type: str
   reboot_timeout:
     description: The most seconds to wait for the host to come back from a reboot.
     type: int
@@ -80,13 +85,15 @@ ARGUMENT_SPEC: Options = {
     "activation": {"type": "str", "default": "manual"},
     "cards": {"type": "list", "elements": "str"},
     "ports": {"type": "list", "elements": "dict", "default": []},
+    "reason": {"type": "str"},
     "reboot_timeout": {"type": "int", "default": 1200},
     **CARE_SPEC,
 }
 
 
 def activate(options: Options, outcome: Outcome) -> None:
-    converge(read_option(options, "activation", parse_activation), options["cards"], read_care(options), outcome)
+    allowed = read_option(options, "activation", parse_activation)
+    converge(allowed, options["cards"], options["reason"], read_care(options), outcome)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from typing import Dict, List, Optional, Sequence
 
-from ..finding import Finding, Refusal
+from ..finding import Finding, InvalidValue, Refusal
 from ..firmware import journal, troubles
 from ..firmware.compare import damage
 from ..firmware.evidence import FIRMWARE, PORT_MODE
@@ -15,13 +15,18 @@ from . import drain
 from .compare import Pending, choose_method, has_reset, pending_on, tried
 from .guards import Care, clear_the_way, connection_refusal
 from .links import await_links, links_of
+from .managers import managers_restarted
 from .reset import reset, reset_command
 
 
-def converge(allowed: str, addresses: Optional[List[str]], care: Care, outcome: Outcome) -> None:
+def converge(allowed: str, addresses: Optional[List[str]], reason: Optional[str], care: Care, outcome: Outcome) -> None:
+    if reason and allowed != REBOOT:
+        raise InvalidValue("reason: asks for a reboot; set activation: reboot as well")
     outcome.values.update(reboot_required=False, pending=[])
     with sole_access(outcome.check_mode) as lock:
-        if addresses != []:
+        if reason:
+            _Activation(allowed, None, care, lock, outcome).reboot_for(reason)
+        elif addresses != []:
             _Activation(allowed, addresses, care, lock, outcome).run()
         if not outcome.errors and not outcome.values["reboot_required"]:
             drain.resume(care.resume, outcome)
@@ -33,14 +38,22 @@ class _Activation:
     def __init__(self, allowed: str, addresses: Optional[List[str]], care: Care, lock: int, outcome: Outcome) -> None:
         self.allowed, self.addresses, self.care, self.lock, self.outcome = allowed, addresses, care, lock, outcome
         self.view = look(FIRMWARE, PORT_MODE)
+        self.was_reset = False
 
     def run(self) -> None:
         self._refuse_unknown()
         # The second round is for what a reset did not load: that gets a reboot, or a finding.
-        if self._load():
+        self._load()
+        if self.was_reset:
             self._load()
         if not (self.outcome.check_mode or self.outcome.errors or self.outcome.values["reboot_required"]):
             self._settle()
+
+    def reboot_for(self, reason: str) -> None:
+        self._prepare_reboot([])
+        self.outcome.changed(f"reboot for {reason}")
+        for card, _ in () if self.outcome.check_mode else self.view.flashable():
+            self._note_links(card.pci)
 
     def _refuse_unknown(self) -> None:
         for card, state in self.view.flashable(self.addresses):
@@ -49,11 +62,10 @@ class _Activation:
                 raise Refusal(harm)
             # A card whose flash cannot be read may be in the middle of somebody's burn.
             unsupported = state.flash_trouble and state.flash_trouble.kind == troubles.UNSUPPORTED
-            if state.flash is None and not unsupported:
+            if state.flash is None and not unsupported and self.allowed != MANUAL:
                 raise Refusal(troubles.as_finding(state.flash_trouble, card, "mstflint"))
 
-    def _load(self) -> bool:
-        """Whether a card was reset."""
+    def _load(self) -> None:
         cards = self.view.flashable(self.addresses)
         pendings = [each for each in (pending_on(*card, self.view.ports) for card in cards) if each.changes]
         self.outcome.values["pending"] = [{"pci": each.card.pci, "changes": each.changes} for each in pendings]
@@ -73,35 +85,41 @@ class _Activation:
         self.outcome.findings += [finding for finding in waiting if finding not in self.outcome.findings]
         due = [pending for pending in pendings if pending.card.pci in methods]
         if not due:
-            return False
+            return
         cut_off = connection_refusal([pending.card for pending in due])
         if REBOOT in methods.values() or (cut_off and self.allowed == REBOOT):
             self._prepare_reboot(due)
-            return False
+            return
         if cut_off:
             raise Refusal(cut_off)
         self._reset(due, {pci: command for pci, command in commands.items() if command})
-        return not self.outcome.check_mode
 
     def _reset(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
         clear_the_way([pending.card for pending in due], self.view, self.care, self.outcome)
+        addresses = {pending.card.pci for pending in due}
+        with managers_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
+            self._reset_each(due, commands)
+        if not self.outcome.check_mode:
+            # Some endings of the tool exit with 0 and have done nothing.
+            staged = {FIRMWARE: any(each.firmware for each in due), PORT_MODE: any(each.modes for each in due)}
+            self.view, self.was_reset = look(*filter(staged.get, staged)), True
+
+    def _reset_each(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
         for pending in due:
             self._announce(f"reset {pending.card.pci}", pending)
             if self.outcome.check_mode:
                 continue
-            pci, record = pending.card.pci, self._note_links(pending)
+            pci, record = pending.card.pci, self._note_links(pending.card.pci)
             output = reset(pci, commands[pci], self.lock)
             if not output.ok:
                 fix = f"mend what {journal.path_of(pci, 'reset.log')} on the host names, or reboot it"
                 raise Refusal(Finding("reset-failed", pci, complaint(output), f"{pending} running", fix))
             self._note_attempt(pending, record, RESET)
-        if not self.outcome.check_mode:
-            # Some endings of the tool exit with 0 and have done nothing.
-            self.view = look(
-                *[FIRMWARE] * any(each.firmware for each in due), *[PORT_MODE] * any(each.modes for each in due)
-            )
 
     def _prepare_reboot(self, due: Sequence[Pending]) -> None:
+        # The view may be of only what a reset was to load, and a reboot loads every card's flash.
+        if self.was_reset:
+            self.view = look(FIRMWARE, PORT_MODE)
         for card, state in self.view.flashable():
             harm = damage(card, state)
             if harm or (state.flash_trouble and state.flash_trouble.kind == troubles.LOCKED):
@@ -110,16 +128,15 @@ class _Activation:
         for pending in due:
             self._announce(f"reboot for {pending.card.pci}", pending)
             if not self.outcome.check_mode:
-                self._note_attempt(pending, self._note_links(pending), REBOOT)
+                self._note_attempt(pending, self._note_links(pending.card.pci), REBOOT)
         self.outcome.values["reboot_required"] = True
 
     def _announce(self, deed: str, pending: Pending) -> None:
         self.outcome.changed(f"{deed} to load {pending}")
         self.outcome.diff(f"pending on {pending.card.pci}", "\n".join(pending.changes), None)
 
-    def _note_links(self, pending: Pending) -> Journal:
+    def _note_links(self, pci: str) -> Journal:
         """The links as they are now, unless an earlier attempt has already disturbed them."""
-        pci = pending.card.pci
         record = self.view.firmware.cards[pci].journal
         if not record.unsettled:
             record = record._replace(links=links_of(self.view.ports, pci), unsettled=True)

@@ -1,9 +1,11 @@
-"""Asks the fabric whether a subnet manager would be left if these ports went down."""
+"""Looks after the subnet managers on ports that are to go down."""
 
+import contextlib
 import re
-from typing import Optional, Sequence
+from typing import Iterator, List, Optional, Sequence
 
 from ..commands import NOT_FOUND, Output, run
+from ..outcome import Outcome
 from ..survey.ports import Port
 
 
@@ -24,6 +26,32 @@ def last_manager(going_down: Sequence[Port]) -> Optional[Port]:
         if not any(_is_alive(_ask(port, "sminfo", lid)) for lid in listed if int(lid) not in lids):
             return port
     return None
+
+
+@contextlib.contextmanager
+def managers_restarted(going_down: Sequence[Port], outcome: Outcome) -> Iterator[None]:
+    """opensm keeps running when its device is removed, and never finds the new one."""
+    units = [] if outcome.check_mode else _units_on(going_down)
+    try:
+        yield
+    finally:
+        # Whether this worked shows in the ports, which must become ACTIVE again.
+        if units and run(["systemctl", "restart", *units], timeout=200).ok:
+            outcome.changed(f"restart {', '.join(units)}")
+
+
+def _units_on(ports: Sequence[Port]) -> List[str]:
+    linked = [port for port in ports if port.is_infiniband and port.is_active]
+    if not linked or not run(["pgrep", "-x", "opensm"]).ok:
+        return []
+    guids = [port.guid for port in linked if port.guid and _is_alive(_ask(port, "sminfo", "-D", "0"))]
+    if not guids:
+        return []
+    listing = run(["systemctl", "list-units", "--plain", "--no-legend", "--state=active", "opensm*"])
+    active = re.findall(r"opensm\S*\.service", listing.stdout)
+    # Debian has a unit for each port; elsewhere one unit holds them all.
+    own = [unit for unit in active if any(guid[2:] in unit for guid in guids)]
+    return own or [unit for unit in active if "@" not in unit]
 
 
 def _ask(port: Port, program: str, *arguments: str) -> Output:

@@ -8,6 +8,7 @@ from ..activation import drain
 from ..activation.compare import pending_on
 from ..activation.guards import Care, clear_the_way, connection_refusal
 from ..activation.links import await_links, links_of
+from ..activation.managers import managers_restarted
 from ..commands import find_program, run
 from ..files import FileChange, apply_change
 from ..finding import INFO, WHOLE_HOST, Finding, Refusal
@@ -101,16 +102,18 @@ def _switch(changes: Sequence[ModeChange], view: View, care: Care, outcome: Outc
         clear_the_way(going_down, view, care, outcome)
     refusals = []
     records = {}
-    for change in changes:
-        record = None if outcome.check_mode else _note(change, view)
-        refused = mlx4.switch(change.card.pci, change.after) if record else {}
-        if refused:
-            journal.save(change.card.pci, view.firmware.cards[change.card.pci].journal)
-            refusals.append(_refusal(change, refused, view))
-            continue
-        _announce(change, outcome)
-        if record and change.interrupts:
-            records[change.card.pci] = record
+    addresses = {card.pci for card in going_down}
+    with managers_restarted([port for port in view.ports if port.card in addresses], outcome):
+        for change in changes:
+            record = None if outcome.check_mode else _note(change, view)
+            refused = mlx4.switch(change.card.pci, change.after) if record else {}
+            if refused:
+                journal.save(change.card.pci, view.firmware.cards[change.card.pci].journal)
+                refusals.append(_refusal(change, refused, view))
+                continue
+            _announce(change, outcome)
+            if record and change.interrupts:
+                records[change.card.pci] = record
     links = {pci: record.links for pci, record in records.items()}
     lost = await_links(links, care.ports, care.wait) if links else []
     outcome.findings += refusals + lost

@@ -1,16 +1,20 @@
 """Plans the rollout of firmware and port modes. Only the next batch gets steps; the plan is made again after each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...module_utils.activation.compare import pending_on
 from ...module_utils.activation.links import lost_link
 from ...module_utils.activation.managers import holds_master
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.firmware.compare import is_same
+from ...module_utils.firmware.images import catalogue
+from ...module_utils.firmware.options import MANUAL
 from ..plan import Plan, Step
 from ..rack import Host, Rack
+from ..text import name_some
 from . import steps
 from .batches import Candidate, schedule
+from .checks import images_of
 from .trials import Ledger, Trial
 from .witnesses import Witnesses, hear_witnesses
 from .work import Work, flashable, has_its_links, work_of
@@ -28,7 +32,8 @@ def plan_rollout(rack: Rack, plan: Plan) -> None:
     works = []
     for host in rack.working():
         if plan.has_work("drivers", host.name) and _cannot_tell_yet(host):
-            plan.note(host.name, "firmware and port modes: planned once the drivers and tools are in")
+            for line in _outlook(host):
+                plan.note(host.name, line)
             continue
         work = work_of(host)
         refused = (finding for result in host.results for finding in result.values.get(steps.REFUSED, ()))
@@ -134,8 +139,9 @@ class _Rollout:
             self.plan.note(host.name, f"goes first, as the canary for {trial}")
         for trial in sorted(work.unproven):
             self.plan.note(host.name, f"{trial} stays pending: rdma_activation is {host.settings.activation}")
+        proviso = ", and only if a standby answers" * (host.settings.activation_last_manager == "refuse")
         if any(holds_master(port) and port.card in work.restarted_cards for port in host.survey.ports):
-            self.plan.note(host.name, "hosts the master subnet manager, so it goes last")
+            self.plan.note(host.name, "hosts the master subnet manager: goes last" + proviso)
         closing = steps.closing_steps(
             host, work.restarted_cards, self.manager_alive, self.ledger, work.trials - work.unproven
         )
@@ -167,6 +173,19 @@ def _cannot_tell_yet(host: Host) -> bool:
     no_config = any(state.link_types is None and state.config_trouble is None for _, state in flashable(host.survey))
     wants_modes = any(entry.mode for entry in settings.ports)
     return (bool(settings.firmware_images) and unread) or (wants_modes and (unread or no_config))
+
+
+def _outlook(host: Host) -> Iterator[str]:
+    """All that can be said before there is a driver or a tool to ask."""
+    settings = host.settings
+    newest = {image.psid: image.version for image in catalogue(images_of(settings))} | settings.firmware_versions
+    if newest:
+        wanted = name_some([f"{version} on {psid}" for psid, version in newest.items()])
+        yield f"once the cards can be asked, burn firmware where it is not {wanted}"
+    if modes := sorted({entry.mode for entry in settings.ports if entry.mode}):
+        yield f"once the cards can be asked, set the ports that are not in mode {' or '.join(modes)}"
+    if settings.activation != MANUAL:
+        yield f"load what that stages, going as far as a {settings.activation}"
 
 
 def _had_turn(host: Host, changing: bool = False) -> bool:
