@@ -6,7 +6,7 @@ import re
 import pytest
 
 from lab.rack import HostSpec
-from support.fresh_rack import NEW, OLD, assert_provisioned, fresh_hosts, report_of, write_site
+from support.fresh_rack import NEW, OLD, assert_provisioned, codes_by_host, fresh_hosts, report_of, write_site
 
 
 def counting_python(folder):
@@ -19,10 +19,6 @@ def counting_python(folder):
 
 def module_runs(folder):
     return {path.stem: len(path.read_text()) for path in folder.glob("*.runs")}
-
-
-def codes(rack):
-    return {name: [finding["code"] for finding in host["findings"]] for name, host in report_of(rack).items()}
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +69,7 @@ def test_a_dead_host_and_a_failed_one_do_not_stop_the_others(make_rack):
     rack.write_inventory({"rdma_report_json": report}, groups={"subnet_managers": ["node03"]})
     run = rack.playbook("linkup.rdma.provision")
     assert run.returncode == 2
-    assert codes(rack) == {"node01": ["host-unreachable"], "node02": ["rdma-driver-not-loaded"], "node03": []}
+    assert codes_by_host(rack) == {"node01": ["host-unreachable"], "node02": ["rdma-driver-not-loaded"], "node03": []}
     assert report_of(rack)["node03"]["ports"][0]["proven"]
     assert re.findall(r"failed=(\d+)", run.stdout) == ["1", "1", "0"]
 
@@ -102,4 +98,4 @@ def test_roles_and_modules_work_in_a_play_of_the_user(make_rack, tmp_path):
     }
     (tmp_path / "site.yml").write_text(json.dumps([play]))
     run = rack.playbook(tmp_path / "site.yml")
-    assert codes(rack) == {"node01": ["no-subnet-manager"]}, run.stdout
+    assert codes_by_host(rack) == {"node01": ["no-subnet-manager"]}, run.stdout

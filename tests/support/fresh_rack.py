@@ -44,6 +44,10 @@ def report_of(rack):
     return json.loads(rack.inventory.with_name("report.json").read_text())["hosts"]
 
 
+def codes_by_host(rack):
+    return {name: [finding["code"] for finding in host["findings"]] for name, host in report_of(rack).items()}
+
+
 def assert_provisioned(rack, run):
     """Judged by the emulated cards and the fabric, as well as by Linkup's own report."""
     assert run.returncode == 0, run.stdout

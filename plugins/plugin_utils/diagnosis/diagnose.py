@@ -49,7 +49,12 @@ def consequences(code: str) -> frozenset[str]:
 
 
 def _explains(cause: Finding, effect: Finding, survey: Survey) -> bool:
-    if effect.code not in consequences(cause.code) or (cause.severity != ERROR and effect.severity == ERROR):
+    if cause.severity != ERROR and effect.severity == ERROR:
+        return False
+    if effect.code == cause.code:
+        # A step has failed for the whole host, and a rule sees the same fault again on each card.
+        return cause.subject == WHOLE_HOST != effect.subject and cause.severity == ERROR
+    if effect.code not in consequences(cause.code):
         return False
     if cause.subject == WHOLE_HOST:
         return True

@@ -1,0 +1,135 @@
+"""Plans the reboot of a rack into its next kernel, with the firmware rollout's canaries, batches and guards."""
+
+from collections.abc import Iterator
+
+from ...module_utils.activation.links import lost_link
+from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ..firmware import steps
+from ..firmware.batches import Candidate, schedule
+from ..firmware.trials import Ledger
+from ..plan import Plan, Step
+from ..rack import Host, Rack
+from .next_kernel import next_boot
+
+STAGE = "reboot"
+
+
+def plan_reboot(rack: Rack, plan: Plan) -> None:
+    """Only the next batch gets steps; the plan is made again after each."""
+    if rack.goal != "reboot":
+        return
+    for host in rack.hosts.values():
+        for finding in _refusals(host):
+            plan.refuse(host.name, finding)
+    if _stopped_by(rack):
+        return
+    candidates = [Candidate(host, _trials(host)) for host in rack.hosts.values() if _is_due(host)]
+    proven = {trial for host in rack.hosts.values() if _came_back(host) for trial in _trials(host)}
+    order = schedule(rack, sorted(candidates, key=lambda each: not _has_active_port(each.host)), proven)
+    owed = [host.name for host in rack.hosts.values() if _is_owed_a_resume(host)]
+    batches = [batch for batch in (owed, *order.batches) if batch]
+    plan.batches[STAGE] = [[name for batch in batches for name in batch]] if rack.check_mode else batches
+    for name in dict.fromkeys(order.canaries.values()):
+        plan.note(name, "goes first, as a canary")
+    for number, batch in enumerate(plan.batches[STAGE]):
+        for name in batch:
+            for step in _turn(rack, rack.hosts[name]) if number == 0 else ():
+                plan.add(STAGE, name, step)
+            if number and name not in owed:
+                plan.note(name, f"reboot for {_reason(rack.hosts[name])}")
+
+
+def left_behind(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    """No host stays on its old kernel in silence."""
+    if rack.goal != "reboot":
+        return
+    culprit = _stopped_by(rack)
+    for host in filter(_is_due, rack.hosts.values()):
+        why = f"the reboots stopped at {culprit}" if culprit else "an earlier host was refused"
+        fix = f"mend {culprit}, and run again" if culprit else "run again"
+        yield host.name, Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", _reason(host), fix)
+
+
+def _turn(rack: Rack, host: Host) -> list[Step]:
+    settings = host.settings
+    cards = [card.pci for card in host.survey.cards]
+    manager_alive = any(port.is_infiniband and port.is_active for port in host.survey.ports)
+    closing = steps.closing_steps(host, cards, manager_alive, Ledger(rack.inventory.folder), set())
+    if not _is_due(host):
+        return closing
+    options = {
+        "activation": "reboot",
+        "reason": _reason(host),
+        "ports": settings.ports_option,
+        "reboot_timeout": settings.activation_reboot_timeout,
+        **settings.interruption_options,
+    }
+    return [Step("activate", options, [f"reboot for {_reason(host)}"]), *closing]
+
+
+def _target(host: Host) -> str | None:
+    """The kernel that this run is to take the host into."""
+    survey = host.first_survey
+    upcoming = survey.kernels.next.release if survey.kernels.next else None
+    return upcoming if upcoming != survey.system.kernel else None
+
+
+def _reason(host: Host) -> str:
+    return f"kernel {_target(host)}"
+
+
+def _trials(host: Host) -> set[tuple[str | None, str | None]]:
+    return {(_target(host), card.psid or card.model) for card in host.first_survey.cards}
+
+
+def _has_active_port(host: Host) -> bool:
+    return any(wanted.port.is_active for wanted in host.wanted_ports)
+
+
+def _had_turn(host: Host) -> bool:
+    return bool(host.results_of("rollout"))
+
+
+def _was_rebooted(host: Host) -> bool:
+    return host.survey.system.boot_id != host.first_survey.system.boot_id
+
+
+def _came_back(host: Host) -> bool:
+    return _was_rebooted(host) and not host.failed and host.survey.system.kernel == _target(host)
+
+
+def _is_due(host: Host) -> bool:
+    return _target(host) is not None and not _had_turn(host) and not any(_refusals(host))
+
+
+def _is_owed_a_resume(host: Host) -> bool:
+    """An earlier run drained and rebooted it, and did not live to bring it back."""
+    owed = host.survey.firmware.drained and host.settings.activation_resume is not None
+    return owed and _target(host) is None and not _had_turn(host) and not _lost_links(host)
+
+
+def _lost_links(host: Host) -> list[Finding]:
+    """Since a reboot that Linkup made, in this run or an earlier one."""
+    journals = {pci: state.journal for pci, state in host.survey.firmware.cards.items() if state.journal.unsettled}
+    return [lost for pci, journal in journals.items() if (lost := lost_link(host.survey.ports, pci, journal.links))]
+
+
+def _refusals(host: Host) -> Iterator[Finding]:
+    yield from (finding for result in host.results for finding in result.values.get(steps.REFUSED, ()))
+    target, running = _target(host), host.survey.system.kernel
+    if target and _was_rebooted(host) and running != target:
+        seen = f"the host came back on kernel {running}"
+        fix = f"make {target} the boot loader's default, or find on the console why it does not boot"
+        yield Finding("activation-not-applied", WHOLE_HOST, seen, _reason(host), fix)
+    elif target and running != target:
+        for finding in next_boot(host):
+            # A kernel without IPoIB is a warning, except on a host that is to have IPoIB addresses.
+            if finding.severity == ERROR or (finding.code == "ipoib-missing" and host.settings.ipoib):
+                yield finding._replace(severity=ERROR, seen=f"not rebooted, since {finding.seen}")
+
+
+def _stopped_by(rack: Rack) -> str | None:
+    for name, host in rack.hosts.items():
+        if (_had_turn(host) and host.failed) or (_was_rebooted(host) and not _came_back(host)) or _lost_links(host):
+            return name
+    return next((name for name, lost in rack.lost.items() if any(each.code == steps.INTERRUPTED for each in lost)), None)

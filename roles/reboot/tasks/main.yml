@@ -1,0 +1,9 @@
+---
+- name: Survey and plan
+  ansible.builtin.import_role:
+    name: linkup.rdma.survey
+  vars:
+    survey_goal: reboot
+
+- name: Do the planned work
+  ansible.builtin.import_tasks: work.yml
