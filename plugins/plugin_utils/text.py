@@ -1,6 +1,12 @@
 """Small helpers for text that people read."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+
+
+def in_name_order(names: Iterable[str]) -> list[str]:
+    """node2 comes before node10."""
+    return sorted(names, key=lambda name: (re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name), name))
 
 
 def name_some(names: Sequence[str], most: int = 3) -> str:

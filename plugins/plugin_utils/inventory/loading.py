@@ -8,6 +8,7 @@ from typing import Any
 from ansible.template import Templar
 
 from ..subjects import SUBJECTS
+from ..text import in_name_order
 from .model import Inventory, InventoryError
 from .validation import Validator
 
@@ -25,7 +26,9 @@ def load_inventory(manager: Any, loader: Any, variables_of: Callable[[Any], Mapp
     if validator.mistakes:
         raise InventoryError(validator.mistakes)
 
-    groups = {str(group): [str(name) for name in names] for group, names in manager.get_groups_dict().items()}
+    # Each kind of source lists hosts in an order of its own, which must not decide who is a canary.
+    groups = {str(group): in_name_order(map(str, names)) for group, names in manager.get_groups_dict().items()}
+    hosts = {name: hosts[name] for name in in_name_order(hosts)}
     inventory = Inventory(hosts, groups, folders[0] if folders else Path.cwd())
     mistakes = [mistake for subject in SUBJECTS for check in subject.checks for mistake in check(inventory)]
     if mistakes:
