@@ -21,6 +21,8 @@ def install_next_kernel(host, without=None):
 def rack(make_rack, tmp_path):
     rack = make_rack(4)
     rack.start_subnet_manager("node01")
+    for host in rack:
+        rack.module(host, "drivers")
     rack.write_inventory(
         {
             "rdma_activation_batch": 2,
@@ -51,7 +53,7 @@ def test_the_canary_goes_first_and_hosts_that_would_lose_something_stay(rack, tm
         "node01": ["reset-last-manager"],
         "node02": [],
         "node03": [],
-        "node04": ["module-missing-for-kernel"],
+        "node04": ["modules-missing-for-kernel"],
     }, run.stdout
     assert run.returncode == 2
     assert reboots(rack) == [0, 1, 1, 0]

@@ -132,4 +132,6 @@ def _stopped_by(rack: Rack) -> str | None:
     for name, host in rack.hosts.items():
         if (_had_turn(host) and host.failed) or (_was_rebooted(host) and not _came_back(host)) or _lost_links(host):
             return name
-    return next((name for name, lost in rack.lost.items() if any(each.code == steps.INTERRUPTED for each in lost)), None)
+    return next(
+        (name for name, lost in rack.lost.items() if any(each.code == steps.INTERRUPTED for each in lost)), None
+    )

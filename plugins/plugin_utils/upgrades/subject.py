@@ -2,10 +2,12 @@
 
 from ..subject import Fault, Subject
 from .next_kernel import next_boot, plan_mends
+from .reboot import left_behind, plan_reboot
 
 SUBJECT = Subject(
-    planners=(plan_mends,),
+    planners=(plan_mends, plan_reboot),
     host_rules=(next_boot,),
+    rack_rules=(left_behind,),
     faults=(
         Fault(
             "initramfs-missing",

@@ -26,7 +26,7 @@ HIDDEN = (
     "usr/lib/*/libibverbs usr/lib/*/libibverbs.so* root/.bashrc root/.profile root/.ssh root/.ansible"
 )
 EMPTIED = (
-    "etc/modprobe.d etc/modules-load.d etc/security/limits.d etc/systemd usr/lib/systemd usr/lib/modprobe.d "
+    "boot etc/modprobe.d etc/modules-load.d etc/security/limits.d etc/systemd usr/lib/systemd usr/lib/modprobe.d "
     "usr/lib/modules usr/lib/modules-load.d var/cache var/lib var/log"
 )
 ENTRY = f"""#!/usr/bin/python3 -IS

@@ -38,6 +38,7 @@ def main(name, home, rack, fuse, *shared):
     mount("proc", "proc")
     bind("proc/sys", "proc/sys", read_only=True)
     bind(f"{home}/run/boot_id", "proc/sys/kernel/random/boot_id", read_only=True)
+    bind(f"{home}/run/osrelease", "proc/sys/kernel/osrelease", read_only=True)
     bind(f"{home}/sys", "sys", read_only=True)
     bind(f"{home}/dev", "dev")
     for device in ("null", "zero", "full", "random", "urandom", "tty"):

@@ -40,6 +40,7 @@ class Host:
 
     def __init__(self, spec, rack_folder, addresses, fabrics, lock):
         self.name, self.boots, self._spec, self._lock = spec.name, 0, spec, lock
+        self.next_release = os.uname().release  # what /proc says of the kernel after the next boot
         self._rack, self._home = rack_folder, rack_folder / "hosts" / spec.name
         self.sys, cards = self._home / "sys", self._home / "run/cards"
         for folder in ("upper", "work", "sys", "dev", "run/cards"):
@@ -109,6 +110,7 @@ class Host:
             if self._init is not None or self._retired:
                 return
             (self._home / "run/boot_id").write_text(f"{uuid.uuid4()}\n")
+            (self._home / "run/osrelease").write_text(f"{self.next_release}\n")
             self._refresh()
             fuse = os.open("/dev/fuse", os.O_RDWR)
             script = [sys.executable, "-IS", Path(__file__).with_name("boot.py")]
