@@ -1,5 +1,6 @@
 """The subjects, from the bottom layer up, and what they say together."""
 
+from .doctor.baseline import SUBJECT as BASELINE
 from .drivers.subject import SUBJECT as DRIVERS
 from .fabric.subject import SUBJECT as FABRIC
 from .firmware.subject import SUBJECT as FIRMWARE
@@ -12,7 +13,7 @@ from .rack import Rack
 from .run.faults import SUBJECT as RUN
 from .upgrades.subject import SUBJECT as UPGRADES
 
-SUBJECTS = (RUN, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE)
+SUBJECTS = (RUN, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, BASELINE)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 

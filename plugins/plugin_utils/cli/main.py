@@ -9,12 +9,14 @@ import typer
 from ..text import printable
 from .check import check
 from .common import BAD_INPUT, BadInput
+from .doctor import doctor
 from .explain import explain
 from .partitions import partitions
 from .schema import schema
 
 COMMANDS = (
     check,
+    doctor,
     explain,
     partitions,
     schema,

@@ -1,0 +1,89 @@
+"""The options and the progress of each command that collects evidence."""
+
+import os
+import socket
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...module_utils.finding import InvalidValue
+from .common import BadInput
+
+if TYPE_CHECKING:
+    from ..evidence.collected import Collected
+    from ..inventory.sources import Sources
+
+TIMEOUT = 60
+FORKS = 64
+
+LimitOption = Annotated[
+    str | None, typer.Option("--limit", "-l", metavar="PATTERN", help="Only these hosts of the inventory.")
+]
+TimeoutOption = Annotated[
+    float, typer.Option(min=0.1, max=86400, metavar="SECONDS", help="How long one host may take over SSH.")
+]
+ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=256, help="How many hosts are asked at once.")]
+
+
+def this_host(topics: Collection[str]) -> "Collected":
+    from ...module_utils.firmware.evidence import FIRMWARE, PORT_MODE
+    from ...module_utils.survey.live import collect
+    from ...module_utils.survey.reader import TABLE
+    from ..evidence.collected import Collected
+
+    if os.geteuid():
+        print("Not root: the flash, the subnet manager and some logs may be out of sight.", file=sys.stderr)
+        topics = set(topics) - {FIRMWARE, PORT_MODE}
+    return Collected(socket.gethostname(), collect(TABLE, topics))
+
+
+def chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
+    from ansible.errors import AnsibleError
+
+    try:
+        sources.manager.subset(limit)
+        hosts = list(sources.manager.get_hosts("all"))
+    except AnsibleError as error:
+        raise BadInput(f"--limit {limit}: {error.message}") from error
+    if not hosts:
+        raise BadInput(f"--limit {limit} matches no host of the inventory.")
+    return hosts
+
+
+def over_ssh(
+    sources: "Sources", limit: str | None, topics: Mapping[str, Collection[str]], timeout: float, forks: int
+) -> Iterator["Collected"]:
+    from ansible.errors import AnsibleError
+
+    from ..evidence.collected import Collected
+    from ..evidence.logins import login_of
+    from ..evidence.remote import collect_rack
+    from ..evidence.ssh import unreachable
+
+    logins = []
+    for host in chosen_hosts(sources, limit):
+        try:
+            logins.append((login_of(sources, host), topics[host.name]))
+        except (InvalidValue, AnsibleError) as error:
+            fix = "mend the variable, or use the playbook linkup.rdma.validate"
+            yield Collected(str(host.name), failure=unreachable(str(error), fix).finding)
+    yield from with_progress(collect_rack(logins, timeout=timeout, forks=forks), len(logins))
+
+
+def with_progress(hosts: Iterable["Collected"], total: int | None = None) -> Iterator["Collected"]:
+    """On a terminal only, and gone when the work is done."""
+    if not sys.stderr.isatty():
+        yield from hosts
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = ("Reading hosts", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=total)
+        for host in hosts:
+            yield host
+            progress.advance(task)

@@ -1,0 +1,85 @@
+"""linkup doctor"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...module_utils.finding import InvalidValue
+from ..text import name_some, printable
+from .collecting import FORKS, TIMEOUT, ForksOption, LimitOption, TimeoutOption, over_ssh, this_host, with_progress
+from .common import BadInput, InventoryOption, open_inventory, validate_inventory
+from .reporting import HtmlOption, JsonOption, JunitOption, PrometheusOption, publish
+
+if TYPE_CHECKING:
+    from ..inventory.model import Inventory
+    from ..rack import Rack
+
+PathsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[PATH]...", help="A capture, a sosreport, a sysfs tree, or a text of pasted tool output."),
+]
+BaselineOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also say what has changed since this capture.")
+]
+FlashOption = Annotated[
+    bool, typer.Option("--flash", help="Over SSH, query each card's flash and stored port modes in any case.")
+]
+
+
+def doctor(
+    paths: PathsArgument = None,
+    inventory: InventoryOption = None,
+    limit: LimitOption = None,
+    baseline: BaselineOption = None,
+    flash: FlashOption = False,
+    as_json: JsonOption = False,
+    junit: JunitOption = None,
+    html: HtmlOption = None,
+    prometheus: PrometheusOption = None,
+    timeout: TimeoutOption = TIMEOUT,
+    forks: ForksOption = FORKS,
+) -> None:
+    """Find the root cause of a bad port: on this host, in saved evidence, or on a rack over SSH. Changes nothing.
+
+    With both PATH and -i, the saved evidence is held against the inventory, and no host is contacted.
+    """
+    if limit and (paths or not inventory):
+        raise BadInput("--limit chooses among the hosts of an inventory: give it with -i, and without PATH.")
+    sources = open_inventory(inventory) if inventory else None
+    wanted = validate_inventory(sources) if sources else None
+
+    from ...module_utils.survey.reader import TOPICS
+    from ..doctor.examine import examine, rack_of
+    from ..subjects import survey_topics
+
+    earlier = _saved([baseline], None) if baseline else None
+    if paths:
+        rack = _saved(paths, wanted)
+    elif sources and wanted:
+        topics = dict.fromkeys(wanted.hosts, TOPICS) if flash else survey_topics(wanted)
+        rack = rack_of(over_ssh(sources, limit, topics, timeout, forks), wanted)
+    else:
+        rack = rack_of([this_host(TOPICS)])
+    report = examine(rack, earlier)
+
+    if silent := [name for name, host in report.hosts.items() if host.verdict == "unknown" and not host.findings]:
+        _note(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
+    if earlier and not limit and (absent := [name for name in earlier.hosts if name not in report.hosts]):
+        _note(f"Only in the baseline: {name_some(absent)}.")
+    publish(report, as_json=as_json, junit=junit, html=html, prometheus=prometheus)
+
+
+def _saved(paths: list[Path], inventory: "Inventory | None") -> "Rack":
+    from ..doctor.examine import rack_of
+    from ..evidence.paths import read_paths
+
+    try:
+        return rack_of(with_progress(read_paths(paths)), inventory)
+    except InvalidValue as error:
+        raise BadInput(str(error)) from error
+
+
+def _note(text: str) -> None:
+    print(printable(text), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Judges, compares and shares evidence outside a playbook."""

@@ -1,0 +1,128 @@
+"""The stored form of one host's evidence."""
+
+from typing import Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, ValidationError
+
+from ...module_utils.commands import Output
+from ...module_utils.finding import WHOLE_HOST, Finding, InvalidValue
+from ...module_utils.survey import scopes
+from ...module_utils.survey.evidence import Evidence
+from ...module_utils.survey.reader import TABLE
+from ...module_utils.survey.rows import Command, Texts
+from .collected import Collected
+
+SUFFIX = ".linkup.json"
+
+
+class Asked(BaseModel):
+    """What the release that made a capture looked for: each glob with its filter, and each command's words."""
+
+    paths: dict[str, str | None] = {}
+    commands: dict[str, list[str | None]] = {}
+
+
+class CommandOutput(BaseModel):
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Failure(BaseModel):
+    code: str
+    seen: str
+    wanted: str
+    fix: str
+
+
+class Capture(BaseModel):
+    """A host that gave no evidence has a `failure`. `entries` holds permissions, or null for an unreadable file."""
+
+    format: Literal[1]
+    host: str
+    failure: Failure | None = None
+    asked: Asked = Asked()
+    texts: dict[str, str] = {}
+    links: dict[str, str] = {}
+    entries: dict[str, int | None] = {}
+    outputs: dict[str, CommandOutput] = {}
+
+    @property
+    def file_name(self) -> str:
+        return quote(self.host, safe="") + SUFFIX
+
+
+def _asked_today() -> Asked:
+    asked = Asked()
+    for row in (*scopes.ROWS, *TABLE):
+        if isinstance(row, Command):
+            asked.commands[row.name] = [*row.arguments, row.lines]
+            continue
+        for path in row.paths:
+            if isinstance(row, Texts) or path not in asked.paths:
+                asked.paths[path] = row.lines if isinstance(row, Texts) else None
+    return asked
+
+
+ASKED_TODAY = _asked_today()
+
+
+def to_capture(collected: Collected) -> Capture:
+    host, evidence, failure = collected
+    if evidence is None:
+        return Capture(format=1, host=host, failure=Failure(**failure._asdict()) if failure else None)
+    bare = [path for path in evidence.leaves() if path not in evidence.texts and path not in evidence.links]
+    return Capture(
+        format=1,
+        host=host,
+        asked=ASKED_TODAY,
+        texts=dict(sorted(evidence.texts.items())),
+        links=dict(sorted(evidence.links.items())),
+        entries=dict(sorted({**dict.fromkeys(bare), **evidence.modes}.items())),
+        outputs={name: CommandOutput(**output._asdict()) for name, output in sorted(evidence.outputs.items())},
+    )
+
+
+def parse_capture(content: bytes) -> Capture:
+    try:
+        return Capture.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["loc"] == ("format",) and first["type"] == "literal_error":
+            raise InvalidValue(f"the capture has format {first['input']!r}; read it with a later Linkup") from None
+        where = "".join(f"{step}: " for step in first["loc"])
+        raise InvalidValue(f"not a whole capture ({where}{first['msg']}); take it again with linkup capture") from None
+
+
+def from_capture(capture: Capture) -> Collected:
+    if capture.failure:
+        return Collected(capture.host, failure=Finding(subject=WHOLE_HOST, **dict(capture.failure)))
+    return Collected(capture.host, _to_evidence(capture))
+
+
+def _to_evidence(capture: Capture) -> Evidence:
+    """What the capture's release did not ask for as this one does is unknown, and not absent."""
+    then, today = capture.asked, ASKED_TODAY
+    same = [path for path, lines in today.paths.items() if path in then.paths and then.paths[path] == lines]
+    evidence = Evidence(complete=len(same) == len(today.paths))
+    evidence.searched = [scopes.any_instance(path) for path in same]
+    # Another filter may have dropped the very lines that are looked for now.
+    refiltered = Evidence(complete=False)
+    refiltered.searched = [
+        scopes.any_instance(path) for path, lines in then.paths.items() if lines not in (None, today.paths.get(path))
+    ]
+    for path, text in capture.texts.items():
+        if refiltered.searched and refiltered.was_searched(path):
+            evidence.add_entry(path)
+        else:
+            evidence.add_text(path, text)
+    for path, target in capture.links.items():
+        evidence.add_link(path, target)
+    for path, mode in capture.entries.items():
+        evidence.add_entry(path, mode)
+    for label, output in capture.outputs.items():
+        name = label if label in today.commands else label.rpartition(" ")[0]
+        if then.commands.get(name) == today.commands.get(name):
+            evidence.outputs[label] = Output(**dict(output))
+    return evidence

@@ -1,0 +1,106 @@
+"""Finds the hosts in the paths that the user names, and reads each in the way that fits it."""
+
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from ...module_utils.finding import InvalidValue
+from ...module_utils.survey.evidence import Evidence
+from ...module_utils.survey.scopes import DEVICES
+from .archive import open_archive
+from .capture import SUFFIX, from_capture, parse_capture
+from .collected import Collected
+from .copied import collect_copy, joined
+from .pasted import add_pasted
+from .tree import DEEPEST, LARGEST_FILE, MIB, Folder, Names, Store, Tree
+
+_ARCHIVE = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz|zip)$", re.IGNORECASE)
+_ENDING = re.compile(rf"{_ARCHIVE.pattern}|(\.linkup)?\.json$|\.(txt|log|out)$", re.IGNORECASE)
+_CAPTURE = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+# What shows that a folder is a copy of this one on the host.
+_MOUNTS = {
+    "/": ("/sys", "/proc", "/etc", "/sos_commands"),
+    "/sys": ("/class", "/bus"),
+    "/sys/class": ("/infiniband/*/ports",),
+    DEVICES: ("/*/ports",),
+}
+
+
+def read_paths(paths: Iterable[Path]) -> Iterator[Collected]:
+    """A host whose name is taken, as by a second ibstat.txt, is named after its whole path."""
+    taken = set()
+    for path in dict.fromkeys(paths):
+        for collected in read_path(path):
+            name = collected.host
+            if name in taken:
+                name = f"{path}/{name}" if path.is_dir() and path.name != name else str(path)
+            taken.add(name)
+            yield collected._replace(host=name)
+
+
+def read_path(path: Path) -> Iterator[Collected]:
+    """One host at a time, since a folder of captures may hold thousands."""
+    name = _ENDING.sub("", path.resolve().name if path.name in ("", "..") else path.name) or "host"
+    try:
+        if path.is_dir():
+            yield from _read_store(Folder(path), name)
+        elif _ARCHIVE.search(path.name):
+            with open_archive(path) as archive:
+                yield from _read_store(archive, name)
+        else:
+            with path.open("rb") as file:
+                yield _read_file(file.read(LARGEST_FILE + 1), name)
+    except OSError as error:
+        raise InvalidValue(f"{path}: {error.strerror or error}.") from error
+    except InvalidValue as error:
+        raise InvalidValue(f"{path}: {error}.") from error
+
+
+def _read_file(content: bytes, name: str) -> Collected:
+    if len(content) > LARGEST_FILE:
+        raise InvalidValue(f"the file is larger than {LARGEST_FILE // MIB} MiB; cut it down to the part that matters")
+    if _CAPTURE.match(content):
+        return _read_capture(content, name)
+    if b"\0" in content[:1024].lstrip(b"\0"):
+        raise InvalidValue("the file is not UTF-8 text, and its name is not that of a tar or zip archive")
+    return _read_text(content.decode("utf-8-sig", errors="replace"), name)
+
+
+def _read_capture(content: bytes, name: str) -> Collected:
+    return from_capture(parse_capture(content))._replace(host=unquote(name))
+
+
+def _read_text(text: str, name: str) -> Collected:
+    evidence = Evidence(complete=False)
+    add_pasted(evidence, text)
+    return Collected(name, evidence)
+
+
+def _read_store(store: Store, name: str) -> Iterator[Collected]:
+    root: Names = ()
+    while True:
+        tree = Tree(store, root)
+        if captures := tree.glob(f"/*{SUFFIX}"):
+            yield from (_read_stored_capture(tree, path) for path in captures)
+            return
+        for mount, marks in _MOUNTS.items():
+            if any(map(tree.glob, marks)):
+                yield Collected(name, collect_copy(Tree(store, root, mount)))
+                return
+        paths = [path for path in tree.glob("/*") if path != "/__MACOSX" and tree.link(path) is None]
+        folders = [path[1:] for path in paths if (node := tree.stat(path)) and stat.S_ISDIR(node.mode)]
+        if len(folders) > 1:
+            raise InvalidValue("it holds several folders and no sys; name each host's folder, as in FOLDER/*")
+        if not folders or len(root) > DEEPEST:
+            yield _read_text(joined(tree, paths), name)
+            return
+        root = (*root, folders[0])
+
+
+def _read_stored_capture(tree: Tree, path: str) -> Collected:
+    try:
+        return _read_capture(tree.read(path) or b"", path[1:].removesuffix(SUFFIX))
+    except InvalidValue as error:
+        raise InvalidValue(f"{path[1:]}: {error}") from error

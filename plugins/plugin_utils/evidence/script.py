@@ -1,0 +1,154 @@
+"""Writes the table of evidence as one POSIX sh script. transcript.py reads what it prints.
+
+Processes cost more than anything else here, so rows that one grep or one ls can serve are collected together.
+"""
+
+import re
+import shlex
+import string
+from collections.abc import Collection, Iterable, Sequence
+
+from ...module_utils.commands import SYSTEM_PATH
+from ...module_utils.hardware import MELLANOX, MODELS, VIRTUAL
+from ...module_utils.survey import scopes
+from ...module_utils.survey.rows import FLASH, FUNCTION, HOST, LINKED_IB_PORT, Command, Entries, Links, Row, Texts
+
+# More than 4,000 paths could overflow one command line, as with hundreds of virtual functions.
+_FUNCTIONS = r"""
+part() { printf '\n%s %s\n' "$mark" "$*"; }
+present() {
+  part present
+  for path do
+    if [ -r "$path" ]; then printf 'r%s\n' "$path"; elif [ -e "$path" ]; then printf 'e%s\n' "$path"; fi
+  done
+}
+texts() {
+  lines=$1; shift
+  present "$@"
+  part texts
+  for path do
+    [ -r "$path" ] || continue
+    if [ $# -lt 4000 ]; then grep -E -e "$lines" /dev/null "$@"
+    else printf '%s\0' "$@" | xargs -0 grep -E -e "$lines" /dev/null; fi
+    break
+  done
+}
+tails() {
+  lines=$1 bytes=$2; shift 2
+  for path do
+    [ -e "$path" ] || continue
+    present "$path"
+    part tail
+    tail -c "$bytes" "$path" | tr -d '\000' | grep -E -e "$lines"
+  done
+}
+links() { part links; ls -ldn "$@"; }
+entries() { part entries; ls -ldnL "$@"; }
+have() { for program do command -v "$program" >/dev/null && return; done; return 1; }
+ask() {
+  part output "$1"; seconds=$2; shift 2
+  set -- ${limited:+timeout "$seconds"} "$program" "$@"
+  { said=$("$@" 2>&1 >&3 3>&-); status=$?; } 3>&1
+  part status "$status"
+  printf %s "$said"
+}
+"""
+
+# What scopes.instances does, in sh.
+_SCOPES = string.Template(r"""
+kernel='*' functions= flashes= linked= limited=
+[ ! -r $kernel_release ] || { read -r kernel < $kernel_release; have timeout && limited=yes; }
+for here in $pci/*; do
+  [ -r "$$here/vendor" ] || continue
+  vendor= device=
+  read -r vendor < "$$here/vendor"
+  case $$vendor in $vendors) read -r device < "$$here/device";; esac
+  identity=$${vendor#0x}:$${device#0x} address=$${here##*/}
+  case $$identity in
+    $known) functions="$$functions $$address";;
+    *) [ ! -d "$$here/infiniband" ] || functions="$$functions $$address";;
+  esac
+  case $$identity in $flashable) case $$address in *.0) flashes="$$flashes $$address";; esac;; esac
+done
+for here in $devices/*/ports/*; do
+  [ -r "$$here/link_layer" ] || continue
+  layer= state=
+  read -r layer < "$$here/link_layer"; read -r state < "$$here/state"
+  device=$${here%/ports/*}
+  [ "$$layer" != InfiniBand ] || [ "$$state" = '1: DOWN' ] || linked="$$linked $${device##*/}/$${here##*/}"
+done
+""")
+
+_LOOPS = {
+    HOST: "subject=; {}",
+    FUNCTION: "for subject in $functions; do pci=$subject; {}; done",
+    FLASH: "for subject in $flashes; do pci=$subject; {}; done",
+    LINKED_IB_PORT: "for subject in $linked; do device=${{subject%/*}} port=${{subject#*/}}; {}; done",
+}
+
+
+def capture_script(table: Iterable[Row], topics: Collection[str], mark: str) -> str:
+    """`mark` starts each heading in the output. It is random, so that nothing on a host can pass for one."""
+    batches: dict[str, list[Texts | Links | Entries]] = {}
+    commands = []
+    for row in (*scopes.ROWS, *table):
+        if not isinstance(row, Command):
+            batches.setdefault(_collector(row), []).append(row)
+        elif row.topic is None or row.topic in topics:
+            commands.append(_command(row))
+    steps = [_scopes(), *(_batch(collector, rows) for collector, rows in batches.items()), *commands, "part end"]
+    # The shell reads the script from its standard input, which no command may then consume.
+    return "\n".join(
+        [
+            f"mark={mark} PATH=$PATH:{SYSTEM_PATH} LC_ALL=C LANGUAGE=C",
+            "export PATH LC_ALL LANGUAGE",
+            "unset QUOTING_STYLE TIME_STYLE GREP_OPTIONS",
+            _FUNCTIONS,
+            "capture() {",
+            *steps,
+            "}",
+            "capture </dev/null 2>/dev/null; exit 0\n",
+        ]
+    )
+
+
+def _scopes() -> str:
+    flashable = [name for name, model in MODELS.items() if name.startswith(MELLANOX) and model.kind != VIRTUAL]
+    return _SCOPES.substitute(
+        kernel_release=scopes.KERNEL_RELEASE,
+        pci=scopes.PCI,
+        devices=scopes.DEVICES,
+        vendors="|".join(sorted({f"0x{name[:4]}" for name in MODELS})),
+        known="|".join(MODELS),
+        flashable="|".join(flashable),
+    )
+
+
+def _collector(row: Texts | Links | Entries) -> str:
+    if not isinstance(row, Texts):
+        return "links" if isinstance(row, Links) else "entries"
+    lines = shlex.quote(row.lines or "^")
+    return f"tails {lines} {row.tail}" if row.tail else f"texts {lines}"
+
+
+def _batch(collector: str, rows: Sequence[Texts | Links | Entries]) -> str:
+    globs: dict[str, list[str]] = {}
+    for row in rows:
+        globs.setdefault(row.each, []).extend(_word(path, glob=True) for path in row.paths)
+    gather = [_LOOPS[each].format('set -- "$@" ' + " ".join(dict.fromkeys(words))) for each, words in globs.items()]
+    return "\n".join(["set --", *gather, f'{collector} "$@"'])
+
+
+def _command(row: Command) -> str:
+    words = [f'{shlex.quote(row.name)}" $subject"', str(row.timeout), *map(_word, row.arguments)]
+    return f"if have {shlex.join(row.programs)}; then {_LOOPS[row.each].format('ask ' + ' '.join(words))}; fi"
+
+
+def _word(template: str, *, glob: bool = False) -> str:
+    """The fields of str.format become the shell's variables."""
+    word = ""
+    for literal, field, _, _ in string.Formatter().parse(template):
+        word += re.sub(r"[^\w/.*?!\[\]-]", r"\\\g<0>", literal) if glob else shlex.quote(literal)
+        if field:
+            word += f"${{{field}}}" if glob else f'"${field}"'
+    return word or "''"
