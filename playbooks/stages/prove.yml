@@ -11,3 +11,16 @@
       ansible.builtin.import_role:
         name: linkup.rdma.prove
         tasks_from: work
+
+- name: Prove across the fabric
+  hosts: "{{ lookup('linkup.rdma.batches', 'peers').hosts }}"
+  gather_facts: false
+  become: true
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tags: [prove]
+  tasks:
+    - name: Prove across the fabric
+      ansible.builtin.import_role:
+        name: linkup.rdma.prove
+        tasks_from: peers

@@ -16,16 +16,23 @@ options:
     type: list
     elements: dict
   level:
-    description: How much to prove.
+    description:
+      - V(quick) makes the transfers, at sizes from 1 byte to 64 KiB.
+      - V(bandwidth) then streams WRITEs on the card's NUMA node, and warns if they are slow for the link and the slot.
+      - V(soak) streams for longer, and warns if the port's error counters rise.
+      - V(peer) is V(quick), and also returns what is needed to pair ports for M(linkup.rdma.probe_peer).
     type: str
-    choices: [quick]
+    choices: [quick, bandwidth, soak, peer]
     default: quick
+  duration:
+    description: Seconds to stream for. By default 2 for V(bandwidth) and 60 for V(soak).
+    type: float
   wait:
     description: Seconds to wait for the ports to become ACTIVE.
     type: float
     default: 0
   timeout:
-    description: Seconds after which a port's probe is ended and reported as hung.
+    description: Seconds after which a port's probe is ended and reported as hung. Streaming is given more.
     type: float
     default: 20
   user:
@@ -33,20 +40,55 @@ options:
       - Who to probe as. By default C(nobody) when run as root, with the memlock limit of a fresh login.
       - V(root) hides memlock and permission faults.
     type: str
+notes:
+  - Loopback traffic does not leave the card. M(linkup.rdma.probe_peer) crosses the fabric.
+  - An InfiniBand port that is a full member of no partition may not talk to itself. It is not proven, with a warning.
 """
 
 EXAMPLES = r"""
 - name: Prove every port that has a link
   linkup.rdma.probe:
   become: true
+
+- name: Soak one port for ten minutes, as the user who runs the jobs
+  linkup.rdma.probe:
+    ports:
+      - match: {pci: "0000:41:00.0", port: 1}
+    level: soak
+    duration: 600
+    user: slurm
+  become: true
 """
 
 RETURN = r"""
 ports:
-  description: One entry for each port that was tried, with C(device), C(port) and C(proven).
+  description: One entry for each port that was tried. A key is absent if the probe did not get that far.
   returned: always
   type: list
   elements: dict
+  contains:
+    device: {description: The RDMA device., type: str, sample: mlx5_0}
+    port: {description: The port's number in that device., type: int}
+    proven: {description: Whether all transfers delivered the right bytes., type: bool}
+    level: {description: The level that was asked for., type: str}
+    transport: {description: "C(InfiniBand), C(RoCE v1), C(RoCE v2) or C(iWARP).", type: str}
+    mtu: {description: The active MTU in bytes., type: int}
+    gid: {description: The GID that was used., type: str}
+    gid_index: {description: "On RoCE, its place in the table.", type: int}
+    lid: {description: "On InfiniBand, the LID.", type: int}
+    pkeys: {description: "On InfiniBand, the port's P_Keys.", type: list, elements: str}
+    pkey: {description: The one that was used., type: str}
+    pkey_index: {description: Its place in the table., type: int}
+    operations: {description: The kinds of transfer that were verified., type: list, elements: str}
+    sizes: {description: Their sizes in bytes., type: list, elements: int}
+    bandwidth_gbps: {description: What the stream of WRITEs reached., type: float}
+    ceiling_gbps: {description: What the link and the slot allow; null for a software device., type: float}
+    bytes_moved: {description: By the stream., type: int}
+    seconds: {description: How long the stream took., type: float}
+    numa_node: {description: Where the stream ran; null if it was not bound., type: int}
+    counters: {description: How far each error counter rose during a soak., type: dict}
+    network: {description: "At the peer level, the IP network of a RoCE v2 port.", type: str}
+    ready_for_peer: {description: "At the peer level, whether the port can be paired.", type: bool}
 changes:
   description: Always empty.
   returned: always
@@ -66,7 +108,8 @@ from ..module_utils.selection import parse_requests
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict"},
-    "level": {"type": "str", "choices": ["quick"], "default": "quick"},
+    "level": {"type": "str", "choices": ["quick", "bandwidth", "soak", "peer"], "default": "quick"},
+    "duration": {"type": "float"},
     "wait": {"type": "float", "default": 0},
     "timeout": {"type": "float", "default": 20},
     "user": {"type": "str"},
@@ -76,7 +119,8 @@ ARGUMENT_SPEC: Options = {
 def probe(options: Options, outcome: Outcome) -> None:
     outcome.values["ports"] = []
     settings = Settings(*(options[name] for name in Settings._fields))
-    outcome.values["ports"], outcome.findings = probe_host(parse_requests(options["ports"]), options["wait"], settings)
+    proofs, outcome.findings = probe_host(parse_requests(options["ports"]), options["wait"], settings)
+    outcome.values["ports"] = [proof.entry for proof in proofs]
 
 
 if __name__ == "__main__":

@@ -66,24 +66,31 @@ def find_device(verbs: Library, name: str) -> c_void_p:
     raise failure("provider-missing", seen, "a provider for the card", INSTALL_PROVIDERS)
 
 
-def is_iwarp(device: c_void_p) -> bool:
-    return bool(view(abi.Device, device).transport_type == abi.IBV_TRANSPORT_IWARP)
-
-
 class Adapter:
     def __init__(self, verbs: Library, context: c_void_p, number: int) -> None:
         self.verbs, self.context, self.number = verbs, context, number
         device, self._port = abi.DeviceAttr(), abi.PortAttr()
         verbs.call("ibv_query_device", context, byref(device))
         verbs.call("ibv_query_port", context, number, byref(self._port))
-        self._is_iwarp = is_iwarp(c_void_p(view(abi.Context, context).device))
+        self._is_iwarp = (
+            abi.Device.from_address(view(abi.Context, context).device).transport_type == abi.IBV_TRANSPORT_IWARP
+        )
         self.has_atomics = device.atomic_cap != abi.IBV_ATOMIC_NONE and not self._is_iwarp
         self.remote_access = abi.IBV_ACCESS_REMOTE_WRITE | abi.IBV_ACCESS_REMOTE_READ
         if self.has_atomics:
             self.remote_access |= abi.IBV_ACCESS_REMOTE_ATOMIC
+        self.address = self._find_address()
         self.domain = verbs.create("ibv_alloc_pd", context)
 
-    def address(self) -> Address:
+    def pkeys(self) -> List[int]:
+        key = (ctypes.c_uint8 * 2)()
+        table = []
+        for index in range(self._port.pkey_tbl_len):
+            self.verbs.call("ibv_query_pkey", self.context, self.number, index, key)
+            table.append(key[0] << 8 | key[1])
+        return table
+
+    def _find_address(self) -> Address:
         mtu = 128 << self._port.active_mtu
         if self._is_iwarp:
             return Address(IWARP, mtu)
@@ -93,14 +100,6 @@ class Adapter:
         # Virtual functions share their parent's LID, and are told apart by GID.
         needs_gid = bool(self._port.flags & abi.IBV_QPF_GRH_REQUIRED)
         return Address(INFINIBAND, mtu, Gid(0, self._gid(0)).text, 0, self._port.lid, needs_gid)
-
-    def pkeys(self) -> List[int]:
-        key = (ctypes.c_uint8 * 2)()
-        table = []
-        for index in range(self._port.pkey_tbl_len):
-            self.verbs.call("ibv_query_pkey", self.context, self.number, index, key)
-            table.append(key[0] << 8 | key[1])
-        return table
 
     def _gid(self, slot: int) -> bytes:
         gid = abi.Gid()

@@ -51,9 +51,14 @@ def choose_roce_gid(table: Iterable[Gid]) -> Gid:
     return usable[0]
 
 
+def member_of(table: List[int]) -> List[Tuple[int, int]]:
+    """The index and key of each slot that is in use."""
+    return [(index, key) for index, key in enumerate(table) if key & ~FULL_MEMBER]
+
+
 def choose_pkey(table: List[int], partition: Optional[int] = None) -> Tuple[int, int]:
     """The index and key to use in this partition, or with None to talk to itself. Index 0 need not be either."""
-    keys = [(index, key) for index, key in enumerate(table) if key & ~FULL_MEMBER]
+    keys = member_of(table)
     if partition is not None:
         keys = [(index, key) for index, key in keys if key | FULL_MEMBER == partition | FULL_MEMBER]
     if not keys:

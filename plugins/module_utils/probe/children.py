@@ -12,6 +12,7 @@ import time
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, NoReturn, Optional, Sequence
 
 from ..finding import Finding, Refusal
+from ..plain import plain
 from .failures import ONE_RELEASE, READ_KERNEL_LOG, THIS_PORT
 from .identity import Identity, become
 
@@ -60,7 +61,7 @@ class Parent:
 
     def pause(self) -> Any:
         """Reports the values so far, and waits for the next order."""
-        self._line.send(Answer(self.values))
+        self._line.send(Answer(plain(self.values)))
         return self._line.receive()
 
 

@@ -1,56 +1,139 @@
-"""Probes all of a host's wanted ports at once."""
+"""Probes all of a host's wanted ports at once.
 
-import functools
+What only the slower levels need is imported where they begin, since a host compiles all that is imported at each run.
+"""
+
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..finding import WHOLE_HOST, Finding
 from ..selection import PortRequest, unmatched
 from . import loopback
-from .children import Answer, Parent, answers, running
+from .addressing import ROCE_V2
+from .children import Answer, Parent, Work, answers, running
 from .identity import identity_for
-from .targets import Target, about, find_targets, obstacle
+from .targets import Target, about, check_seconds, find_targets, obstacle
+
+QUICK, BANDWIDTH, SOAK, PEER = "quick", "bandwidth", "soak", "peer"
+DEFAULT_SECONDS = {BANDWIDTH: 2, SOAK: 60}
+DEFAULT_TIMEOUT = 20
 
 
 class Settings(NamedTuple):
-    level: str = "quick"
-    timeout: float = 20
+    level: str = QUICK
+    duration: Optional[float] = None
+    timeout: float = DEFAULT_TIMEOUT
     user: Optional[str] = None
+
+    @property
+    def streaming_seconds(self) -> float:
+        return (self.duration or DEFAULT_SECONDS[self.level]) if self.level in DEFAULT_SECONDS else 0
+
+    @property
+    def deadline(self) -> float:
+        # A stream is given time for the two chains that are under way when it ends, and for comparing.
+        seconds = self.streaming_seconds
+        return self.timeout + (seconds * 1.1 + 2 * self.timeout if seconds else 0)
+
+
+class Proof(NamedTuple):
+    target: Target
+    entry: Dict[str, Any]
+    findings: List[Finding]
 
 
 class Proofs(NamedTuple):
-    ports: List[Dict[str, Any]]
+    ports: List[Proof]
     findings: List[Finding]
 
 
 def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings) -> Proofs:
+    check_seconds("wait", wait, 0)
+    check_seconds("duration", settings.duration, 0.1)
+    check_seconds("timeout", settings.timeout, 0.1)
     targets = find_targets(requests, wait)
     proofs = probe_targets(targets, settings)
+    findings = list(dict.fromkeys(finding for proof in proofs for finding in proof.findings))
     missing = unmatched([target.port for target in targets], requests)
     if missing or not targets:
         wanted = " and ".join(f"a port with {request.match}" for request in missing) or "an RDMA port"
         seen = "no port matches" if missing else "the host has no RDMA port"
         fix = "compare with what ibstat lists; if the card is not there, load its driver"
-        proofs.findings.append(Finding("port-not-found", WHOLE_HOST, seen, wanted, fix))
+        findings.append(Finding("port-not-found", WHOLE_HOST, seen, wanted, fix))
+    return Proofs(proofs, findings)
+
+
+def probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:
+    proofs = _soak(targets, settings) if settings.level == SOAK else _run(targets, settings)
+    if settings.streaming_seconds:
+        _hold_to_ceilings(proofs)
+    if settings.level == PEER:
+        _prepare_for_peers(proofs)
     return proofs
 
 
-def probe_targets(targets: Sequence[Target], settings: Settings) -> Proofs:
+def _run(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     identity = identity_for(settings.user)
-    results = {target.port.name: Answer({}, obstacle(target)) for target in targets}
-    ready = [target for target in targets if results[target.port.name].finding is None]
-    with running([functools.partial(_prove, target, settings) for target in ready], identity) as children:
-        results.update(zip((target.port.name for target in ready), answers(children, settings.timeout)))
-
-    proofs = Proofs([], [])
+    ready = [target for target in targets if obstacle(target) is None]
+    with running([_work(target, settings) for target in ready], identity) as children:
+        given = dict(zip((target.port.name for target in ready), answers(children, settings.deadline)))
+    proofs = []
     for target in targets:
-        values, finding = results[target.port.name]
+        values, finding = given.get(target.port.name) or Answer({}, obstacle(target))
         entry = {"device": target.port.device, "port": target.port.port, "proven": not finding, "level": settings.level}
-        proofs.ports.append({**entry, **values})
-        if finding and about(target, finding) not in proofs.findings:
-            proofs.findings.append(about(target, finding))
+        proofs.append(Proof(target, {**entry, **values}, [about(target, finding)] if finding else []))
     return proofs
 
 
-def _prove(target: Target, settings: Settings, parent: Parent) -> None:
-    near, far, address = loopback.connect_directly(target, parent)
-    parent.values.update(loopback.verify(near, far, address, settings.timeout / 2))
+def _work(target: Target, settings: Settings) -> Work:
+    # Half, so that a transfer which never completes is told from a call which never returns.
+    patience = settings.timeout / 2
+    connect = loopback.connector(target, patience)
+
+    def quick(parent: Parent) -> None:
+        parent.values.update(loopback.verify(*connect(parent), patience))
+
+    if not settings.streaming_seconds:
+        return quick
+    from .streaming import Stream, run_near
+
+    def stream(parent: Parent) -> None:
+        parent.values["numa_node"] = run_near(target.card.numa_node if target.card else None)
+        near, far = connect(parent)
+        parent.values.update(loopback.verify(near, far, patience))
+        parent.values.update(Stream(near, settings.timeout).measure(settings.streaming_seconds))
+
+    return stream
+
+
+def _soak(targets: Sequence[Target], settings: Settings) -> List[Proof]:
+    from . import counters
+
+    earlier = [counters.read_counters(target.port) for target in targets]
+    proofs = _run(targets, settings)
+    for (target, entry, findings), before in zip(proofs, earlier):
+        after = counters.read_counters(target.port)
+        entry["counters"] = counters.growth(before, after)
+        findings.extend(filter(None, [counters.judge(target.port.name, before, after)]))
+    return proofs
+
+
+def _hold_to_ceilings(proofs: Sequence[Proof]) -> None:
+    from .ceiling import ceiling_of, judge
+
+    measured = [proof for proof in proofs if "bandwidth_gbps" in proof.entry]
+    for target, entry, findings in measured:
+        ceiling = ceiling_of(target, [proof.target for proof in measured])
+        entry["ceiling_gbps"] = round(ceiling.gbps, 1) if ceiling else None
+        findings.extend(filter(None, [ceiling and judge(target.port.name, entry["bandwidth_gbps"], ceiling)]))
+
+
+def _prepare_for_peers(proofs: Sequence[Proof]) -> None:
+    from .networks import local_networks, network_of
+
+    routed = [proof.entry for proof in proofs if proof.entry.get("transport") == ROCE_V2]
+    networks = local_networks() if routed else {}
+    for entry in routed:
+        entry["network"] = network_of(entry["gid"], networks)
+    for _, entry, findings in proofs:
+        findings[:] = [finding for finding in findings if finding.code != "probe-needs-peer"]
+        entry["ready_for_peer"] = not findings

@@ -1,14 +1,16 @@
-"""Connects a port to itself and proves it. This runs in the child."""
+"""Connects a port to itself and proves it."""
 
-from typing import Any, Dict, Tuple
+from typing import Any, Callable, Dict, Tuple
 
 from .adapter import Adapter, Region, check_node, find_device, load_verbs
-from .addressing import INFINIBAND, Address, choose_pkey
+from .addressing import INFINIBAND, Address, choose_pkey, member_of
 from .children import Parent
 from .failures import transfer_failed
 from .queue_pair import QueuePair
 from .targets import Target
 from .transfers import LARGEST, Link, Transfers
+
+Connect = Callable[[Parent], Tuple[QueuePair, QueuePair]]
 
 
 def open_adapter(target: Target, parent: Parent) -> Adapter:
@@ -18,27 +20,51 @@ def open_adapter(target: Target, parent: Parent) -> Adapter:
     return Adapter(verbs, context, target.port.port)
 
 
-def connect_directly(target: Target, parent: Parent) -> Tuple[QueuePair, QueuePair, Address]:
+def connector(target: Target, patience: float) -> Connect:
+    """Made in the parent, where importing is still possible, and called in the child."""
+    if target.port.node_type == "RNIC":
+        return through_rdma_cm(target, patience)
+    return lambda parent: _connect_directly(target, parent)
+
+
+def through_rdma_cm(target: Target, patience: float) -> Connect:
+    from .networks import local_networks
+    from .rdma_cm import ConnectionManager
+
+    addresses = list(local_networks())
+
+    def connect(parent: Parent) -> Tuple[QueuePair, QueuePair]:
+        adapter = open_adapter(target, parent)
+        parent.values.update(_describe(adapter.address))
+        return ConnectionManager(adapter.verbs, patience).connect(target.port.device, target.port.port, addresses)
+
+    return connect
+
+
+def verify(near: QueuePair, far: QueuePair, patience: float) -> Dict[str, Any]:
+    adapter = near.adapter
+    buffer = Region(adapter, LARGEST)
+    far.receive_into(buffer)
+    link = Link(near, buffer.window, adapter.address.mtu, adapter.has_atomics, buffer.memory)
+    return Transfers(link, patience, lambda what, _, error: transfer_failed(what, error)).verify()
+
+
+def _connect_directly(target: Target, parent: Parent) -> Tuple[QueuePair, QueuePair]:
     adapter = open_adapter(target, parent)
-    address = adapter.address()
-    parent.values.update(describe(address))
+    address = adapter.address
+    parent.values.update(_describe(address))
     near, far = QueuePair(adapter), QueuePair(adapter)
     index = 0
     if address.transport == INFINIBAND:
-        index, key = choose_pkey(adapter.pkeys())
+        table = adapter.pkeys()
+        parent.values["pkeys"] = [f"{key:#06x}" for _, key in member_of(table)]
+        index, key = choose_pkey(table)
         parent.values.update(pkey=f"{key:#06x}", pkey_index=index)
-    near.connect(address, address, far.number, index)
-    far.connect(address, address, near.number, index)
-    return near, far, address
+    near.connect(address, far.number, index)
+    far.connect(address, near.number, index)
+    return near, far
 
 
-def describe(address: Address) -> Dict[str, Any]:
-    shown = ("transport", "mtu", "gid", "lid" if address.transport == INFINIBAND else "gid_index")
-    return {name: getattr(address, name) for name in shown}
-
-
-def verify(near: QueuePair, far: QueuePair, address: Address, patience: float) -> Dict[str, Any]:
-    buffer = Region(far.adapter, LARGEST)
-    far.receive_into(buffer)
-    link = Link(near, buffer.window, address.mtu, near.adapter.has_atomics, buffer.memory)
-    return Transfers(link, patience, lambda what, _, error: transfer_failed(what, error)).verify()
+def _describe(address: Address) -> Dict[str, Any]:
+    own = ("gid", "lid") if address.transport == INFINIBAND else ("gid", "gid_index") if address.global_route else ()
+    return {name: getattr(address, name) for name in ("transport", "mtu", *own)}

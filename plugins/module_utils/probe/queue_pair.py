@@ -24,6 +24,7 @@ _HOP_LIMIT = 64
 
 _POST = CFUNCTYPE(c_int, c_void_p, c_void_p, c_void_p)
 _POLL = CFUNCTYPE(c_int, c_void_p, c_int, c_void_p)
+_NOTIFY = CFUNCTYPE(c_int, c_void_p, c_int)
 
 _TO_INIT = abi.IBV_QP_PKEY_INDEX | abi.IBV_QP_PORT | abi.IBV_QP_ACCESS_FLAGS
 _TO_RTR = abi.IBV_QP_AV | abi.IBV_QP_PATH_MTU | abi.IBV_QP_DEST_QPN | abi.IBV_QP_RQ_PSN
@@ -59,12 +60,12 @@ class QueuePair:
         self.number: int = view(abi.Qp, self._handle).qp_num
         calls = view(abi.Context, context)
         self._post_send, self._post_recv = _POST(calls.post_send), _POST(calls.post_recv)
-        self._poll = _POLL(calls.poll_cq)
+        self._poll, self._notify = _POLL(calls.poll_cq), _NOTIFY(calls.req_notify_cq)
         self._rejected = byref(c_void_p())
         self._done = (abi.Wc * 2)()
 
-    def connect(self, own: Address, other: Address, other_number: int, pkey_index: int) -> None:
-        port = self.adapter.number
+    def connect(self, other: Address, other_number: int, pkey_index: int) -> None:
+        own, port = self.adapter.address, self.adapter.number
         path = abi.AhAttr(dlid=other.lid, port_num=port)
         if own.global_route or other.global_route:
             path.is_global = 1
@@ -95,6 +96,10 @@ class QueuePair:
 
     def post(self, first: abi.SendWr) -> None:
         _check("ibv_post_send", self._post_send(self._handle, byref(first), self._rejected))
+
+    def ask_for_event(self) -> None:
+        """The next completion makes the channel readable."""
+        _check("ibv_req_notify_cq", self._notify(self.completions, 0))
 
     def poll(self) -> int:
         """How many requests have completed."""

@@ -3,7 +3,7 @@
 import time
 from typing import List, NamedTuple, Optional, Sequence
 
-from ..finding import Finding
+from ..finding import Finding, InvalidValue
 from ..selection import PortRequest, unmatched, wanted_ports
 from ..survey import adapters
 from ..survey.cards import Card
@@ -15,6 +15,7 @@ from .failures import THIS_PORT
 _VERBS = "/sys/class/infiniband_verbs"
 _ROWS = (*adapters.ROWS, Texts((f"{_VERBS}/uverbs*/ibdev",)))
 _SECONDS_BETWEEN_LOOKS = 0.25
+_A_WEEK = 7 * 24 * 3600
 
 
 class Target(NamedTuple):
@@ -23,6 +24,11 @@ class Target(NamedTuple):
     port: Port
     node: Optional[str]
     card: Optional[Card] = None
+
+
+def check_seconds(name: str, seconds: Optional[float], least: float) -> None:
+    if seconds is not None and not least <= seconds <= _A_WEEK:
+        raise InvalidValue(f"{name}: {seconds:g} is out of range; give {least:g} to {_A_WEEK} seconds")
 
 
 def find_targets(requests: Sequence[PortRequest], wait: float = 0) -> List[Target]:

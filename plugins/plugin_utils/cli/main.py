@@ -12,6 +12,7 @@ from .common import BAD_INPUT, BadInput
 from .doctor import doctor
 from .explain import explain
 from .partitions import partitions
+from .probe import PASS_THROUGH, probe
 from .schema import schema
 
 COMMANDS = (
@@ -25,6 +26,7 @@ COMMANDS = (
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in COMMANDS:
     app.command()(command)
+app.command(context_settings=PASS_THROUGH)(probe)
 
 
 @app.callback()

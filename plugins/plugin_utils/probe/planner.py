@@ -27,6 +27,7 @@ def plan_probes(rack: Rack, plan: Plan) -> None:
         options = {
             "ports": settings.ports_option,
             "level": settings.probe_level,
+            "duration": settings.probe_duration,
             "wait": _seconds_to_wait(rack, host, managed),
             "timeout": settings.probe_timeout,
             "user": settings.probe_user,

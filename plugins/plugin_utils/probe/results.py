@@ -1,12 +1,27 @@
-"""Finds what the probe said of a port."""
+"""What the probe says of each port, for the report."""
 
-from typing import Any
+from ..rack import Rack
+from .peers import Entry, entries, trials_by_port
 
-from ...module_utils.survey.ports import Port
-from ..rack import Host
+# By host and port name.
+Proofs = dict[tuple[str, str], Entry]
 
 
-def proof_of(host: Host, port: Port) -> dict[str, Any] | None:
-    """The port's entry in the latest probe, or None if it was not probed."""
-    entries = (entry for result in reversed(host.results_of("probe")) for entry in result.values.get("ports", ()))
-    return next((entry for entry in entries if (entry["device"], entry["port"]) == (port.device, port.port)), None)
+def proofs(rack: Rack) -> Proofs:
+    """At the peer level a port is proven only by bytes that crossed the fabric."""
+    trials = trials_by_port(rack)
+    found = {}
+    for place, entry in entries(rack).items():
+        found[place.host, place.port_name] = proof = dict(entry)
+        if proof.pop("ready_for_peer", None) is None:
+            continue
+        peers = [
+            {
+                **(trial.callee if trial.caller == place else trial.caller)._asdict(),
+                "partition": trial.partition if "pkeys" in entry else None,
+                "proven": trial.passed,
+            }
+            for trial in trials.get(place, ())
+        ]
+        proof.update(loopback=entry["proven"], peers=peers, proven=any(peer["proven"] for peer in peers))
+    return found

@@ -1,14 +1,16 @@
 """What this package adds to a run."""
 
 from ..subject import Fault, Subject
-from . import rules
+from . import peer_rules, rules
+from .peer_planner import plan_peers
 from .planner import plan_probes
 
 _NO_PROOF = ("probe-failed",)
 
 SUBJECT = Subject(
-    planners=(plan_probes,),
+    planners=(plan_probes, plan_peers),
     host_rules=(rules.ports_left_out,),
+    rack_rules=(rules.slower_than_their_like, peer_rules.failed_pairs, peer_rules.differing_mtus),
     faults=(
         Fault(
             "userspace-mismatch",
@@ -32,7 +34,7 @@ SUBJECT = Subject(
             "probe-failed",
             "No verified bytes went through the port, and no lower fault explains it. The finding names the call or "
             "the completion status; the driver usually says more in dmesg.",
-            ("probe-hung", "probe-needs-peer", "probe-slow"),
+            ("probe-hung", "probe-needs-peer", "probe-slow", "peer-unreachable", "peer-not-found"),
         ),
         Fault(
             "probe-hung",
@@ -48,6 +50,29 @@ SUBJECT = Subject(
             "Two limited members of a partition may not talk, so a port that is a full member of none cannot talk to "
             "itself. It opened, but no bytes were moved. The peer level proves it against a full member.",
         ),
-        Fault("probe-slow", "The port moves bytes correctly, but more slowly than it should."),
+        Fault(
+            "probe-slow",
+            "The port moves bytes correctly, but at less than 75% of what its link and slot allow, or 80% of what "
+            "its like in the rack reach. Unless a job was using it, suspect the IOMMU, PCIe ACS or power saving.",
+        ),
+        Fault(
+            "link-unstable",
+            "The link's error counters rose while they were watched. A dirty, bent or worn cable is the usual cause.",
+        ),
+        Fault(
+            "mtu-mismatch",
+            "Hosts on one RoCE network have different MTUs, or the path between two ports passes small packets and "
+            "drops full ones. Pings and small messages work, and jobs time out.",
+        ),
+        Fault(
+            "peer-unreachable",
+            "The port is ACTIVE and gets no answer across the fabric. It is an error on a port that reached no "
+            "partner, and a warning if only one pair failed, which points at the switches between them.",
+        ),
+        Fault(
+            "peer-not-found",
+            "The peer level had no partner for the port, so it is not proven across the fabric. A partner is a "
+            "working port of another host in the run, on the same network and in a partition that lets them talk.",
+        ),
     ),
 )

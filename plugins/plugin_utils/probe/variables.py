@@ -8,7 +8,12 @@ from ..inventory.types import AnyCase, Variables, WholeNumber
 
 
 class ProbeVariables(Variables):
-    probe_level: Annotated[Literal["quick"], AnyCase] = Field(default="quick", description="How much to prove.")
+    probe_level: Annotated[Literal["quick", "bandwidth", "soak", "peer"], AnyCase] = Field(
+        default="quick", description="How much to prove. Only peer crosses the fabric."
+    )
+    probe_duration: WholeNumber | None = Field(
+        default=None, ge=1, le=86400, description="Seconds to stream for. Default: 2 for bandwidth, 60 for soak."
+    )
     probe_wait: WholeNumber = Field(
         default=60, ge=0, le=3600, description="Seconds to wait for ports to become ACTIVE after a change in the rack."
     )

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from ...module_utils.finding import ERROR, WARNING, Finding
 from ...module_utils.survey.ports import Port
-from ..probe.results import proof_of
+from ..probe.results import Proofs, proofs
 from ..rack import Host, Rack
 
 Verdict = Literal["ok", "warning", "failed", "unknown"]
@@ -76,7 +76,8 @@ class Report(BaseModel):
 
 def build_report(rack: Rack, findings: Mapping[str, Sequence[Finding]]) -> Report:
     names = [name for name in rack.inventory.hosts if name in findings]
-    return Report(hosts={name: _host_report(rack, name, findings[name]) for name in names})
+    proven = proofs(rack)
+    return Report(hosts={name: _host_report(rack, name, findings[name], proven) for name in names})
 
 
 def judged(findings: Sequence[Finding], *, known: bool = True) -> HostReport:
@@ -87,19 +88,20 @@ def judged(findings: Sequence[Finding], *, known: bool = True) -> HostReport:
     return HostReport(verdict=verdict if known else "unknown", findings=listed)
 
 
-def _host_report(rack: Rack, name: str, findings: Sequence[Finding]) -> HostReport:
+def _host_report(rack: Rack, name: str, findings: Sequence[Finding], proven: Proofs) -> HostReport:
     host = rack.hosts.get(name)
     results = host.results if host else rack.images.get(name, [])
     # With no port and no error, the evidence did not show whether there is a card at all.
     has_news = host is not None and (bool(host.survey.ports) or any(item.severity == ERROR for item in findings))
     report = judged(findings, known=has_news or name in rack.images)
-    report.ports = [_port_report(host, port) for port in host.survey.ports] if host else []
+    report.ports = (
+        [_port_report(host, port, proven.get((name, port.name))) for port in host.survey.ports] if host else []
+    )
     report.changes = [change for result in results for change in result.values.get("changes", ())]
     return report
 
 
-def _port_report(host: Host, port: Port) -> PortReport:
-    proof = proof_of(host, port)
+def _port_report(host: Host, port: Port, proof: dict[str, Any] | None) -> PortReport:
     shared = {name: getattr(port, name) for name in Port._fields if name in PortReport.model_fields}
     return PortReport(
         # The rate of a port that is down is stale, or a placeholder.

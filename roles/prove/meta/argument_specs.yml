@@ -9,8 +9,11 @@ argument_specs:
         description: The ports that must work. By default, all that have a link.
         type: raw
       rdma_probe_level:
-        description: How much to prove.
+        description: How much to prove, as V(quick), V(bandwidth), V(soak) or V(peer). The default is V(quick).
         type: str
+      rdma_probe_duration:
+        description: Seconds to stream for. The default is 2 for V(bandwidth) and 60 for V(soak).
+        type: raw
       rdma_probe_wait:
         description: Seconds to wait for ports to become ACTIVE after a change in the rack. The default is 60.
         type: raw

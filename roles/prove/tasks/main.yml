@@ -5,3 +5,6 @@
 
 - name: Do the planned work
   ansible.builtin.import_tasks: work.yml
+
+- name: Cross the fabric, at the peer level
+  ansible.builtin.import_tasks: peers.yml

@@ -1,0 +1,51 @@
+"""A port's error counters, before and after a soak."""
+
+from typing import Dict, Optional
+
+from ..finding import WARNING, Finding
+from ..survey.live import collect
+from ..survey.ports import Port
+from ..survey.rows import Texts
+from ..survey.scopes import DEVICES
+from ..survey.values import integer
+
+# With their width in bits: they stop at their maximum.
+_COUNTERS = {
+    "symbol_error": 16,
+    "link_error_recovery": 8,
+    "link_downed": 8,
+    "port_rcv_errors": 16,
+    "port_rcv_remote_physical_errors": 16,
+    "local_link_integrity_errors": 4,
+    "excessive_buffer_overrun_errors": 4,
+    "rx_icrc_encapsulated": 64,
+}
+_FOLDERS = ("hw_counters", "counters")
+
+Counts = Dict[str, int]
+
+
+def read_counters(port: Port) -> Counts:
+    here = f"{DEVICES}/{port.device}/ports/{port.port}"
+    paths = {f"{here}/{folder}/{name}": name for folder in _FOLDERS for name in _COUNTERS}
+    evidence = collect((Texts(tuple(paths)),))
+    counts = ((name, integer(evidence.value(path))) for path, name in paths.items())
+    return {name: count for name, count in counts if count is not None}
+
+
+def growth(before: Counts, after: Counts) -> Counts:
+    # A counter that fell was cleared in between.
+    return {
+        name: count - before[name] if count >= before[name] else count
+        for name, count in after.items()
+        if name in before
+    }
+
+
+def judge(subject: str, before: Counts, after: Counts) -> Optional[Finding]:
+    seen = [f"{name} rose by {rise}" for name, rise in growth(before, after).items() if rise]
+    stuck = [f"{name} is stuck at its maximum" for name, count in before.items() if count == 2 ** _COUNTERS[name] - 1]
+    if not seen and not stuck:
+        return None
+    fix = "clean or replace the cable" if seen else "clear the counters with perfquery -R, and soak again"
+    return Finding("link-unstable", subject, ", ".join(seen + stuck), "no errors during the soak", fix, WARNING)

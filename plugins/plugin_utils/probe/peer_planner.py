@@ -1,0 +1,72 @@
+"""Plans the peer level. Each step follows from the results of the one before, so the run plans again in between."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from ..plan import Plan, Step
+from ..rack import Host, Rack
+from .pairing import Place, next_pairs
+from .peers import MODULE, ROUNDS, Trial, candidates, links_of, session_of, stage, trials_of
+from .planner import probes
+
+PLAY = "peers"
+
+
+def plan_peers(rack: Rack, plan: Plan) -> None:
+    hosts = [host.name for host in rack.hosts.values() if host.settings.probe_level == "peer" and host.wanted_ports]
+    if not hosts or not probes(rack):
+        return
+    plan.batches[PLAY] = [hosts]
+    ports = candidates(rack)
+    earlier: list[Trial] = []
+    for number in ROUNDS:
+        if any(session_of(host, stage("offer", number)) for host in rack.hosts.values()):
+            _plan_rest_of_round(rack, plan, number)
+            earlier += trials_of(rack, number)
+            continue
+        proven = {place for trial in earlier if trial.passed for place in (trial.caller, trial.callee)}
+        tried = {frozenset((trial.caller, trial.callee)) for trial in earlier}
+        offers = (
+            _link(caller, callee, f"{partition:#06x}") for caller, callee, partition in next_pairs(ports, proven, tried)
+        )
+        for name, links in _by_host(offers).items():
+            _add(plan, rack.hosts[name], "offer", number, links=links)
+
+
+def _plan_rest_of_round(rack: Rack, plan: Plan, number: int) -> None:
+    answers, exchanges = (_replies(rack, stage(step, number)) for step in ("offer", "answer"))
+    for host in rack.hosts.values():
+        if host.name in answers:
+            _add(plan, host, "answer", number, links=answers[host.name])
+        # Even with no link left, since this is what ends the caller's session.
+        if session := session_of(host, stage("offer", number)):
+            _add(plan, host, "exchange", number, session=session, links=exchanges.get(host.name, []))
+        if session := session_of(host, stage("answer", number)):
+            _add(plan, host, "close", number, session=session)
+
+
+def _replies(rack: Rack, stage_name: str) -> dict[str, list[dict[str, Any]]]:
+    """Hands each end that a step returned to its partner."""
+    return _by_host(
+        _link(partner, place, link["partition"], other=link["end"])
+        for (place, partner), link in links_of(rack, stage_name).items()
+        if "end" in link
+    )
+
+
+def _link(place: Place, partner: Place, partition: str, **more: Any) -> tuple[str, dict[str, Any]]:
+    link = {"device": place.device, "port": place.port, "partner": list(partner), "partition": partition}
+    return place.host, link | more
+
+
+def _by_host(links: Iterable[tuple[str, dict[str, Any]]]) -> dict[str, list[dict[str, Any]]]:
+    grouped = defaultdict(list)
+    for host, link in links:
+        grouped[host].append(link)
+    return dict(grouped)
+
+
+def _add(plan: Plan, host: Host, step: str, number: int, **options: Any) -> None:
+    options |= {"step": step, "timeout": host.settings.probe_timeout, "user": host.settings.probe_user}
+    plan.add(stage(step, number), host.name, Step(MODULE, options))

@@ -1,0 +1,84 @@
+"""Says which port is to blame for a pair that failed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+
+from ...module_utils.finding import WARNING, Finding
+from ...module_utils.probe.addressing import INFINIBAND, IWARP
+from ..rack import Rack
+from ..text import name_some
+from .pairing import Place
+from .peers import Entry, Trial, candidates, dropped_out, entries, trials_by_port
+
+
+def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    trials = trials_by_port(rack)
+    proven = {place for place, own in trials.items() if any(trial.passed for trial in own)}
+    for place, entry in entries(rack).items():
+        if not entry.get("ready_for_peer"):
+            continue
+        failed = [trial for trial in trials.get(place, ()) if trial.failure]
+        if place in proven:
+            for trial in failed:
+                if trial.caller == place and trial.callee in proven:
+                    yield place.host, _bad_path(trial)
+        elif failed:
+            yield place.host, _blame(place, failed, proven)
+        elif not dropped_out(rack.hosts[place.host]):
+            yield place.host, _no_partner(place, entry)
+
+
+def differing_mtus(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    """Only on Ethernet: on InfiniBand the subnet manager tells programs the MTU of each path."""
+    probed = entries(rack)
+    fabrics: dict[Hashable, list[Place]] = defaultdict(list)
+    for candidate in candidates(rack):
+        if probed[candidate.place]["transport"] != INFINIBAND:
+            fabrics[candidate.fabric].append(candidate.place)
+    for places in fabrics.values():
+        counts = Counter(probed[place]["mtu"] for place in places)
+        usual = max(counts, key=lambda mtu: (counts[mtu], mtu))
+        others = name_some([place.host for place in places if probed[place]["mtu"] == usual])
+        for place in places:
+            if (mtu := probed[place]["mtu"]) != usual:
+                fix = "give the network interfaces of all hosts the same MTU: ip link set NAME mtu BYTES"
+                seen, wanted = f"the RoCE MTU is {mtu}", f"{usual}, as on {others}"
+                yield place.host, Finding("mtu-mismatch", place.port_name, seen, wanted, fix)
+
+
+def _blame(place: Place, failed: Sequence[Trial], proven: Collection[Place]) -> Finding:
+    partners = [trial.callee if trial.caller == place else trial.caller for trial in failed]
+    cleared = [str(partner) for partner in partners if partner in proven]
+    if cleared:
+        whom = f"with {name_some(cleared)}, which passed with others"
+    else:
+        whom = f"with {name_some(list(map(str, partners)))}; no partner passed, so either end may be the cause"
+    failure = _failure(failed[-1])
+    return failure._replace(subject=place.port_name, seen=f"{failure.seen} ({whom})")
+
+
+def _bad_path(trial: Trial) -> Finding:
+    failure = _failure(trial)
+    found = failure._replace(
+        subject=trial.caller.port_name, seen=f"{failure.seen} (with {trial.callee}, though both passed with others)"
+    )
+    # Wrong bytes are an error even if they came only once.
+    if failure.code == "data-corrupted":
+        return found
+    fix = "check the switches between the two; if they are in separate subnets, give each its own subnet prefix"
+    return found._replace(fix=fix, severity=WARNING)
+
+
+def _failure(trial: Trial) -> Finding:
+    assert trial.failure
+    return trial.failure
+
+
+def _no_partner(place: Place, entry: Entry) -> Finding:
+    if entry["transport"] == IWARP:
+        seen = "iWARP connects only through a listening TCP port, and the peer level opens none"
+        fix = "set rdma_probe_level: quick for this host"
+    else:
+        seen = "no working port of another host at the peer level shares its network and may talk to it"
+        fix = "add such a host to the run; in a partition, one of the two must be a full member"
+    return Finding("peer-not-found", place.port_name, seen, "a partner across the fabric", fix, WARNING)

@@ -1,0 +1,115 @@
+"""Reads what the peer level has found so far from the results of its steps."""
+
+import ipaddress
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+from ...module_utils.finding import Finding
+from ...module_utils.probe.addressing import FULL_MEMBER, INFINIBAND, IWARP
+from ..rack import Host, Rack
+from .pairing import DEFAULT_PARTITION, Candidate, Place
+
+MODULE = "probe_peer"
+# The second round finds a failed pair's culprit. The third is for when no port had passed the first.
+ROUNDS = (1, 2, 3)
+
+Entry = dict[str, Any]
+Links = dict[tuple[Place, Place], Entry]
+
+
+class Trial(NamedTuple):
+    """One that neither passed nor has a failure was broken off, and says nothing of either port."""
+
+    caller: Place
+    callee: Place
+    partition: str
+    passed: bool
+    failure: Finding | None
+
+
+def stage(step: str, number: int) -> str:
+    return f"{step}-{number}"
+
+
+def entries(rack: Rack) -> dict[Place, Entry]:
+    """What the latest probe of each port said."""
+    return {
+        Place(host.name, entry["device"], entry["port"]): entry
+        for host in rack.hosts.values()
+        for result in host.results_of("probe")
+        for entry in result.values.get("ports", ())
+    }
+
+
+def links_of(rack: Rack, stage_name: str) -> Links:
+    """By the port that took the step, and its partner."""
+    return {
+        (Place(host.name, link["device"], link["port"]), Place(*link["partner"])): link
+        for host in rack.hosts.values()
+        for result in host.results_of(MODULE)
+        if result.stage == stage_name
+        for link in result.values.get("links", ())
+    }
+
+
+def session_of(host: Host, stage_name: str) -> str | None:
+    return next((result.values.get("session") for result in host.results if result.stage == stage_name), None)
+
+
+def trials_of(rack: Rack, number: int) -> Iterator[Trial]:
+    answers, exchanges = (links_of(rack, stage(step, number)) for step in ("answer", "exchange"))
+    for (caller, callee), offer in links_of(rack, stage("offer", number)).items():
+        last = exchanges.get((caller, callee)) or answers.get((callee, caller), {})
+        failure = Finding(**last["failure"]) if "failure" in last else None
+        yield Trial(caller, callee, offer["partition"], last.get("proven", False), failure)
+
+
+def trials_by_port(rack: Rack) -> dict[Place, list[Trial]]:
+    found = defaultdict(list)
+    for number in ROUNDS:
+        for trial in trials_of(rack, number):
+            found[trial.caller].append(trial)
+            found[trial.callee].append(trial)
+    return found
+
+
+def dropped_out(host: Host) -> bool:
+    """A step failed on the host itself, and its finding says why."""
+    return any(result.failed for result in host.results_of(MODULE))
+
+
+def candidates(rack: Rack) -> list[Candidate]:
+    # iWARP connects only through a listening TCP port, and the peer level opens none.
+    ready = {
+        place: entry
+        for place, entry in entries(rack).items()
+        if entry.get("ready_for_peer") and entry["transport"] != IWARP and not dropped_out(rack.hosts[place.host])
+    }
+    hosts_on = defaultdict(set)
+    for place, entry in ready.items():
+        hosts_on[entry.get("network")].add(place.host)
+
+    found = []
+    for place, entry in ready.items():
+        ports = rack.hosts[place.host].survey.ports
+        rail = next((position for position, port in enumerate(ports) if port.name == place.port_name), None)
+        if rail is not None:
+            fabric = _fabric(entry, ports[rail].sm_lid, len(hosts_on[entry.get("network")]) > 1)
+            found.append(Candidate(place, fabric, rail, _partitions(entry)))
+    return found
+
+
+def _fabric(entry: Entry, sm_lid: int | None, has_neighbours: bool) -> Hashable:
+    gid = ipaddress.IPv6Address(entry["gid"])
+    if entry["transport"] == INFINIBAND:
+        return INFINIBAND, gid.packed[:8], sm_lid
+    # Ports that are alone in their IP network can only be meant to be routed to each other.
+    return entry["transport"], gid.ipv4_mapped is None, entry.get("network") if has_neighbours else None
+
+
+def _partitions(entry: Entry) -> dict[int, bool]:
+    if entry["transport"] != INFINIBAND:
+        return {DEFAULT_PARTITION: True}
+    # Sorted, so that a port which is in a partition both ways counts as full.
+    return {key & ~FULL_MEMBER: bool(key & FULL_MEMBER) for key in sorted(int(text, 16) for text in entry["pkeys"])}
