@@ -1,12 +1,12 @@
 """Plans the peer level. Each step follows from the results of the one before, so the run plans again in between."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..plan import Plan, Step
 from ..rack import Host, Rack
-from .pairing import Place, next_pairs
+from .pairing import Candidate, Pair, Place, next_pairs
 from .peers import MODULE, ROUNDS, Trial, candidates, links_of, session_of, stage, trials_of
 from .planner import probes
 
@@ -25,13 +25,22 @@ def plan_peers(rack: Rack, plan: Plan) -> None:
             _plan_rest_of_round(rack, plan, number)
             earlier += trials_of(rack, number)
             continue
-        proven = {place for trial in earlier if trial.passed for place in (trial.caller, trial.callee)}
-        tried = {frozenset((trial.caller, trial.callee)) for trial in earlier}
-        offers = (
-            _link(caller, callee, f"{partition:#06x}") for caller, callee, partition in next_pairs(ports, proven, tried)
-        )
+        offers = (_link(caller, callee, f"{key:#06x}") for caller, callee, key in _pairs_after(earlier, ports))
         for name, links in _by_host(offers).items():
             _add(plan, rack.hosts[name], "offer", number, links=links)
+
+
+def _pairs_after(trials: Sequence[Trial], ports: Sequence[Candidate]) -> list[Pair]:
+    proven = {place for trial in trials if trial.passed for place in (trial.caller, trial.callee)}
+    failed_with_proven = Counter(
+        place
+        for trial in trials
+        for place, partner in ((trial.caller, trial.callee), (trial.callee, trial.caller))
+        if trial.failure and partner in proven
+    )
+    # One such failure may be the path's fault. After two there is nothing more to learn.
+    open_cases = [port for port in ports if port.place in proven or failed_with_proven[port.place] < 2]
+    return next_pairs(open_cases, proven, {frozenset((trial.caller, trial.callee)) for trial in trials})
 
 
 def _plan_rest_of_round(rack: Rack, plan: Plan, number: int) -> None:

@@ -1,0 +1,43 @@
+"""The probe's WRITE bandwidth over ib_write_bw's, at the same size and depth, on Soft-RoCE loopback in a guest."""
+
+import json
+import re
+import statistics
+
+from ansible_collections.linkup.rdma.plugins.module_utils.probe.queue_pair import SEND_DEPTH
+from ansible_collections.linkup.rdma.plugins.module_utils.probe.streaming import MESSAGE
+
+from ._soft_roce import soft_roce_guest, timed
+
+ROUNDS = 7
+
+
+def probe(guest):
+    """Gb/s, and the number of messages that it took."""
+    report = json.loads(timed(guest, "linkup-probe --level bandwidth --json")[1])
+    entry = report["hosts"][guest.name]["ports"][0]["probe"]
+    return entry["bandwidth_gbps"], entry["bytes_moved"] // MESSAGE
+
+
+def perftest(guest, messages):
+    _, output = timed(guest, f"pair ib_write_bw -d rxe0 -F -s {MESSAGE} -t {SEND_DEPTH} -n {messages}")
+    # The average in MiB/s, which has more digits than the one in Gb/s.
+    return float(re.search(rf"^ *{MESSAGE} +{messages} +\S+ +(\S+)", output, re.MULTILINE).group(1)) * 2**23 / 1e9
+
+
+def main():
+    rounds = []
+    with soft_roce_guest() as guest:
+        for _ in range(ROUNDS):
+            ours, messages = probe(guest)
+            rounds.append((ours, perftest(guest, messages)))
+            print("probe {:.3f} Gb/s, ib_write_bw {:.3f} Gb/s".format(*rounds[-1]), flush=True)
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    figures = {"probe_gbps": ours, "ib_write_bw_gbps": theirs, "ratio": ours / theirs}
+    print(
+        json.dumps({"size": MESSAGE, "depth": SEND_DEPTH, **{key: round(each, 3) for key, each in figures.items()}})
+    )
+
+
+if __name__ == "__main__":
+    main()
