@@ -71,6 +71,9 @@ ansible_facts:
         platform:
           description: What the tools of ESXi or illumos say. Null on Linux.
           type: dict
+        dapl:
+          description: The devices that DAPL's C(dat.conf) names. Null without that file.
+          type: dict
         all_cards:
           description: Whether the PCI bus could be read, so that a card that is not listed is absent.
           type: bool

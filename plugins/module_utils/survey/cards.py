@@ -27,7 +27,7 @@ class PcieLink(NamedTuple):
 
 
 class Card(NamedTuple):
-    """`kind` is physical, virtual or recovery. `firmware` is the version that runs."""
+    """`kind` is physical, virtual or recovery. `firmware` is the version that runs. `bound`: it has a driver."""
 
     pci: str
     functions: List[str]
@@ -38,6 +38,7 @@ class Card(NamedTuple):
     model: Optional[str] = None
     family: Optional[str] = None
     driver: Optional[str] = None
+    bound: Optional[bool] = None
     parent: Optional[str] = None
     psid: Optional[str] = None
     firmware: Optional[str] = None
@@ -71,6 +72,7 @@ def _read_card(evidence: Evidence, address: str, functions: List[str], ports: Se
         model=model.name if model else None,
         family=model.family if model else None,
         driver=evidence.links.get(f"{here}/driver"),
+        bound=evidence.exists(f"{here}/driver"),
         parent=parent,
         psid=ports[0].psid if ports else None,
         firmware=ports[0].firmware if ports else None,

@@ -5,18 +5,22 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .evidence import Evidence
 from .rows import Command, Texts
+from .scopes import rdma_functions
 
 KERNEL = "dmesg"
 # No row collects this: it holds the messages of tools in a text that someone pasted.
 PASTED = "pasted"
 OPENSM_LOG = "/var/log/opensm.log"
 
+ADDRESS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
+UNASSIGNED = "BAR [0-9].*(no space|failed to assign|can't assign)"
+
 KERNEL_LINES = "|".join(
     (
         "(mlx[45]_(core|ib)|ib_mthca|ib_qib|hfi1|hermon|tavor).*"
-        "([Ff]ail|[Aa]bort|[Ee]rror|supported|Cable|limited by|maintenance|firmware version|Missing)",
-        "BAR [0-9].*(no space|failed to assign|can't assign)",
-        "(version of|Unknown) symbol _*(ib|rdma|mlx[45]|backport)_",
+        "([Ff]ail|[Aa]bort|[Ee]rror|supported|Cable|limited by|maintenance|firmware version|Missing|MMIO)",
+        UNASSIGNED,
+        "(version of|Unknown) symbol _*(ib|rdma|uverbs|mlx[45]|backport)_",
         "Loading of (unsigned module|module with unavailable key) is rejected",
         "multicast join failed",
     )
@@ -46,9 +50,17 @@ def read_logs(evidence: Evidence) -> Logs:
     kernel, pasted = evidence.output(KERNEL), evidence.output(PASTED)
     files = {path: text for path, text in evidence.texts_in("/var/log").items() if "/opensm" in path}
     return Logs(
-        kernel=_messages(kernel.stdout) if kernel and kernel.ok else None,
+        kernel=_messages(_without_other_devices(kernel.stdout, evidence)) if kernel and kernel.ok else None,
         opensm={path: _last_run(text) for path, text in files.items()} or None,
         pasted=_messages(pasted.stdout) if pasted else None,
+    )
+
+
+def _without_other_devices(log: str, evidence: Evidence) -> str:
+    """Most hosts have bridges whose windows go unassigned."""
+    ours = {*rdma_functions(evidence), *re.findall(f"(?:mlx[45]_core|ib_mthca|ib_qib|hfi1).*?({ADDRESS})", log)}
+    return "\n".join(
+        line for line in _lines(log) if not re.search(UNASSIGNED, line) or ours.intersection(re.findall(ADDRESS, line))
     )
 
 

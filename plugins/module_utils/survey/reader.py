@@ -8,8 +8,9 @@ from ..firmware import evidence as firmware
 from ..ipoib import evidence as ipoib
 from ..kernels import next_boot
 from ..opensm import evidence as opensm
-from . import adapters, logs, platforms, system
+from . import adapters, dapl, logs, platforms, system
 from .cards import Card
+from .dapl import Registry
 from .evidence import Evidence
 from .ports import Port
 from .rows import Command, Row
@@ -25,6 +26,7 @@ TABLE: Tuple[Row, ...] = (
     *ipoib.ROWS,
     *logs.ROWS,
     *platforms.ROWS,
+    *dapl.ROWS,
 )
 TOPICS = sorted({row.topic for row in TABLE if isinstance(row, Command) and row.topic})
 
@@ -48,6 +50,7 @@ class Survey(NamedTuple):
     platform: Optional[platforms.Platform]
     all_cards: bool
     all_ports: bool
+    dapl: Optional[Registry] = None
 
 
 def read_survey(evidence: Evidence) -> Survey:
@@ -71,4 +74,5 @@ def read_survey(evidence: Evidence) -> Survey:
         platform=platform,
         all_cards=evidence.was_searched(PCI),
         all_ports=evidence.was_searched(DEVICES),
+        dapl=dapl.read_registry(evidence),
     )

@@ -1,9 +1,11 @@
 """Reads which operating system this is."""
 
+import posixpath
 import re
 from typing import Dict, NamedTuple, Optional
 
 from .evidence import Evidence
+from .logs import PASTED
 from .rows import Entries, Texts
 from .scopes import KERNEL_RELEASE
 
@@ -20,9 +22,17 @@ _FAMILIES = {
 _OS_RELEASE = ("/etc/os-release", "/usr/lib/os-release")
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 # MLNX_OFED and DOCA both install these.
-_VENDOR_STACK = ("/usr/bin/ofed_info", "/etc/infiniband/openib.conf")
+_OFED_INFO = "/usr/bin/ofed_info"
+_VENDOR_STACK = (_OFED_INFO, "/etc/infiniband/openib.conf")
+VENDOR_RELEASE = "(MLNX_OFED_LINUX|OFED-internal)-[0-9]+[.][0-9][-.0-9]*"
+# Its name ends in the release of rdma-core, which saves asking the package manager.
+_VERBS_LIBRARIES = ("/usr/lib64/libibverbs.so.1.*", "/usr/lib/*/libibverbs.so.1.*")
 
-ROWS = (Texts((*_OS_RELEASE, _BOOT_ID)), Entries(_VENDOR_STACK))
+ROWS = (
+    Texts((*_OS_RELEASE, _BOOT_ID)),
+    Entries((*_VENDOR_STACK, *_VERBS_LIBRARIES)),
+    Texts((_OFED_INFO,), lines=VENDOR_RELEASE),
+)
 
 
 class System(NamedTuple):
@@ -35,6 +45,8 @@ class System(NamedTuple):
     kernel: Optional[str] = None
     boot_id: Optional[str] = None
     vendor_stack: bool = False
+    vendor_release: Optional[str] = None
+    verbs_library: Optional[str] = None
 
     @property
     def major_version(self) -> Optional[int]:
@@ -45,6 +57,9 @@ class System(NamedTuple):
 def read_system(evidence: Evidence) -> System:
     release = _assignments(next(filter(None, map(evidence.value, _OS_RELEASE)), ""))
     lineage = [release.get("ID", ""), *release.get("ID_LIKE", "").split()]
+    pasted = evidence.output(PASTED)
+    vendor = re.search(VENDOR_RELEASE, evidence.texts.get(_OFED_INFO, pasted.stdout if pasted else ""))
+    libraries = (posixpath.basename(path) for path in evidence.modes if "/libibverbs.so.1." in path)
     return System(
         name=release.get("PRETTY_NAME"),
         distribution=release.get("ID"),
@@ -53,6 +68,8 @@ def read_system(evidence: Evidence) -> System:
         kernel=evidence.value(KERNEL_RELEASE),
         boot_id=evidence.value(_BOOT_ID),
         vendor_stack=any(map(evidence.exists, _VENDOR_STACK)),
+        vendor_release=vendor.group() if vendor else None,
+        verbs_library=max(libraries, default=None),
     )
 
 

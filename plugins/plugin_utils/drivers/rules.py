@@ -1,21 +1,27 @@
 """Rules about the card on the bus, its kernel modules, and the verbs layer above them."""
 
+import re
 from collections.abc import Iterator
 
 from ...module_utils.drivers import limits
 from ...module_utils.drivers.compare import PACKAGES, module_blocked, modules_missing, no_adapter
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import FAMILIES, RECOVERY
+from ...module_utils.kernels.evidence import version_order
+from ...module_utils.kernels.judge import judge_kernel
 from ...module_utils.packages import install_command
 from ...module_utils.survey.cards import Card
 from ...module_utils.survey.reader import Survey
+from ..logs import kernel
+from ..logs.tools import ENROL_KEY, INSTALL_PROVIDERS
 from ..rack import Host
 
 _PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub")
+_DEVICE = "an RDMA device for the card"
 
 
 def no_card(host: Host) -> Iterator[Finding]:
-    if not host.survey.cards and not host.survey.ports:
+    if host.survey.all_cards and not host.survey.cards and not host.survey.ports:
         yield no_adapter()
 
 
@@ -24,7 +30,7 @@ def cards_without_devices(host: Host) -> Iterator[Finding]:
     # A spare card that is down matters only if a wanted port may be on it.
     requests = host.settings.port_requests
     for card in survey.cards:
-        if card.devices or card.kind == RECOVERY or card.family is None:
+        if card.devices or card.kind == RECOVERY or card.family is None or not _is_dark(card, survey):
             continue
         may_be_wanted = any(
             request.match.pci in (None, *card.functions) and request.match.model in (None, card.model)
@@ -35,28 +41,63 @@ def cards_without_devices(host: Host) -> Iterator[Finding]:
             yield _why_no_device(card, FAMILIES[card.family].modules, survey)
 
 
+def _is_dark(card: Card, survey: Survey) -> bool:
+    """Whether the evidence shows that the card has no device. A copy of sysfs may not say whose a port is."""
+    if any(port.pci is None and (port.model or port.psid) for port in survey.ports):
+        return False
+    loaded = survey.stack.modules.loaded
+    driverless = loaded is not None and FAMILIES[card.family or ""].modules[-1] not in loaded
+    return survey.all_ports or (not survey.ports and (driverless or _dropped_by_vendor(card, survey)))
+
+
 def _why_no_device(card: Card, needed: tuple[str, ...], survey: Survey) -> Finding:
-    loaded, available, blocked = survey.stack.modules
-    wanted = "an RDMA device for the card"
     if card.driver in _PASSTHROUGH_DRIVERS:
         seen = f"the {card.model} is bound to {card.driver}, for a virtual machine"
-        return Finding("rdma-driver-not-loaded", card.pci, seen, wanted, f"driverctl unset-override {card.pci}")
+        return Finding("rdma-driver-not-loaded", card.pci, seen, _DEVICE, f"driverctl unset-override {card.pci}")
+    if _dropped_by_vendor(card, survey):
+        seen = f"{survey.system.vendor_release} has no driver for the {card.model}"
+        fix = "remove MLNX_OFED or DOCA (ofed_uninstall.sh), use the distribution's stack, and reboot"
+        return Finding("stack-unsupported", card.pci, seen, "a stack that still drives the card", fix)
+    logged = kernel.by_function(survey)
+    failure = kernel.why_card_failed(card.pci, [line for pci in card.functions for line in logged.get(pci, ())])
+    if failure and not card.bound:
+        return failure
+    loaded = survey.stack.modules.loaded
     unloaded = [name for name in needed if name not in (loaded or ())]
-    if not unloaded:
-        seen = f"{needed[0]} is loaded, but the {card.model} has no " + ("RDMA device" if card.driver else "driver")
-        return Finding(
-            "driver-probe-failed", card.pci, seen, wanted, f"read the driver's error: dmesg | grep {card.pci}"
-        )
+    if not unloaded or (card.bound is False and needed[0] not in unloaded):
+        seen = f"{needed[0]} is loaded, but the {card.model} has no " + ("RDMA device" if card.bound else "driver")
+        fix = f"read the driver's error: dmesg | grep {card.pci}"
+        return Finding("driver-probe-failed", card.pci, seen, _DEVICE, fix)
+    seen = f"the {card.model} is on the bus, but has no RDMA device" + (
+        f"; {unloaded[-1]} is not loaded" if loaded is not None else ""
+    )
+    plain = Finding("rdma-driver-not-loaded", card.pci, seen, _DEVICE, f"modprobe -a {' '.join(unloaded)}")
+    return _why_unloadable(card, unloaded, survey) or plain
+
+
+def _why_unloadable(card: Card, unloaded: list[str], survey: Survey) -> Finding | None:
+    _, available, blocked = survey.stack.modules
     absent = [name for name in unloaded if available is not None and name not in available]
     if absent:
         return modules_missing(survey.system, absent)
     for name in unloaded:
         if blocked and name in blocked:
             return module_blocked(name, blocked[name])
-    seen = f"the {card.model} is on the bus, but has no RDMA device" + (
-        f"; {unloaded[-1]} is not loaded" if loaded is not None else ""
-    )
-    return Finding("rdma-driver-not-loaded", card.pci, seen, wanted, f"modprobe -a {' '.join(unloaded)}")
+    running = survey.kernels.running
+    for finding in judge_kernel(running, [card.family or ""], survey.system, {}) if running and running.listed else ():
+        if finding.severity == ERROR:
+            return finding._replace(subject=card.pci)
+    # The line does not name the module, and a kernel's own are always signed.
+    rejected = kernel.last("Loading of .* is rejected", survey.logs.kernel)
+    if rejected and survey.system.vendor_stack:
+        wanted = "modules that Secure Boot accepts"
+        return Finding("module-signature-rejected", card.pci, kernel.quoted(rejected), wanted, ENROL_KEY)
+    return None
+
+
+def _dropped_by_vendor(card: Card, survey: Survey) -> bool:
+    release = version_order(re.sub("^[^0-9]*", "", survey.system.vendor_release or ""))
+    return release >= version_order("5.1") and (card.family == "mlx4" or card.model == "Connect-IB")
 
 
 def verbs_unusable(host: Host) -> Iterator[Finding]:
@@ -102,7 +143,9 @@ def _load_command(module: str, survey: Survey) -> str:
 
 def _provider_fix(survey: Survey) -> str:
     family = survey.system.family
-    if survey.system.vendor_stack or family is None:
-        return "install the verbs providers of the RDMA stack that this host uses"
+    if survey.system.vendor_stack:
+        return "install the verbs providers of MLNX_OFED or DOCA again"
+    if family is None:
+        return INSTALL_PROVIDERS
     package = PACKAGES[family][0]
     return install_command(family, [package], again=package in (survey.stack.packages or ()))

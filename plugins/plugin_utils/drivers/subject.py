@@ -23,8 +23,15 @@ SUBJECT = Subject(
             _NO_STACK,
         ),
         Fault(
+            "pci-resources-unassigned",
+            "The BIOS and the kernel found no room in the address space for the card's memory windows, so its driver "
+            "cannot start. If only the virtual functions lack theirs, the card works and this is a warning.",
+            ("driver-probe-failed",),
+        ),
+        Fault(
             "os-unsupported",
-            "Linkup installs on Debian, Ubuntu, EL 7 or later, and SUSE. It changes nothing on any other system.",
+            "Linkup installs on Debian, Ubuntu, EL 7 or later, and SUSE. It changes nothing on any other system. "
+            "linkup doctor also reads ESXi and illumos, and rdma_port_guids makes such a host a partition's member.",
             _NO_STACK,
         ),
         Fault(
@@ -57,7 +64,7 @@ SUBJECT = Subject(
             "rdma-driver-not-loaded",
             "The card is on the bus and its RDMA driver is not loaded: nothing loads it, a file in modprobe.d blocks "
             "it, or the initramfs holds only its Ethernet half.",
-            ("port-not-found", "uverbs-missing", "umad-missing", "sm-bind-failed", "ipoib-missing"),
+            ("port-not-found", "device-renamed", "uverbs-missing", "umad-missing", "sm-bind-failed", "ipoib-missing"),
         ),
         Fault(
             "uverbs-missing",

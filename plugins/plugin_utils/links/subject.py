@@ -1,7 +1,7 @@
 """What this package adds to a run."""
 
 from ..subject import Fault, Subject
-from . import rules
+from . import counters, rules
 
 _NEEDS_A_LINK = (
     "no-subnet-manager",
@@ -14,11 +14,23 @@ _NEEDS_A_LINK = (
 
 SUBJECT = Subject(
     host_rules=(rules.missing_ports, rules.links_down, rules.slow_links, rules.slow_slots),
+    rack_rules=(rules.slow_siblings, counters.unstable_links),
     faults=(
+        Fault(
+            "device-renamed",
+            "rdma_ports names a device that is not there, while one that fits otherwise is. udev's rules and the order "
+            "of probing both change names, as from mlx5_0 to ibp65s0. A PCI address or a GUID stays.",
+        ),
         Fault(
             "port-not-found",
             "An entry of rdma_ports matches no port of the host. Either the entry is meant for other hosts, or a card "
             "is missing. Device names change between releases, so match by pci, guid or model.",
+        ),
+        Fault(
+            "cable-error",
+            "The card says that its cable is unplugged, faulty, too hot or draws too much power. On a spare port only "
+            "a faulty cable is told, as a warning.",
+            ("link-polling", "port-disabled", "ethernet-link-down"),
         ),
         Fault(
             "link-polling",
@@ -34,7 +46,14 @@ SUBJECT = Subject(
         ),
         Fault(
             "link-degraded",
-            "The link trained below min_rate. A damaged or older cable is the usual cause, then the switch port.",
+            "The link trained below min_rate, or below most like ports of its host. A damaged or older cable is the "
+            "usual cause, then the switch port.",
+            ("probe-slow",),
+        ),
+        Fault(
+            "link-unstable",
+            "The port's error counters grew between two looks: the link drops or corrupts packets. Counters that are "
+            "merely high may be old, and give only a note.",
             ("probe-slow",),
         ),
         Fault(

@@ -1,0 +1,1 @@
+"""Holds each host, card and port against its like."""

@@ -1,0 +1,1 @@
+"""Judges whether MPI libraries would find the fabric."""

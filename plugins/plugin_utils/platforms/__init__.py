@@ -1,0 +1,1 @@
+"""Judges ESXi and illumos hosts, which Linkup diagnoses and does not set up."""
