@@ -1,19 +1,23 @@
 """The subjects, from the bottom layer up, and what they say together."""
 
 from .doctor.baseline import SUBJECT as BASELINE
+from .drift.subject import SUBJECT as DRIFT
 from .drivers.subject import SUBJECT as DRIVERS
 from .fabric.subject import SUBJECT as FABRIC
 from .firmware.subject import SUBJECT as FIRMWARE
 from .inventory.model import Inventory
 from .ipoib.subject import SUBJECT as IPOIB
 from .links.subject import SUBJECT as LINKS
+from .logs.subject import SUBJECT as LOGS
+from .mpi.subject import SUBJECT as MPI
 from .plan import Plan
+from .platforms.subject import SUBJECT as PLATFORMS
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
 from .run.faults import SUBJECT as RUN
 from .upgrades.subject import SUBJECT as UPGRADES
 
-SUBJECTS = (RUN, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, BASELINE)
+SUBJECTS = (RUN, PLATFORMS, LOGS, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, MPI, DRIFT, BASELINE)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 

@@ -6,14 +6,9 @@ from ...module_utils.commands import Output
 from ...module_utils.survey import logs, platforms
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import kept_lines
+from ..logs.tools import TOOL_LINES
 from .pci_listing import add_functions, lists_functions
 from .port_listing import add_ports
-
-# The messages of tools that rules may quote.
-TOOL_LINES = (
-    r"libibverbs|ibpanic|ibwarn|IB devices? found|detect devices|^-E-|^FW Version|^PSID|LnkSta:|LnkCap:"
-    r"|[Cc]ompletion with error|[Ff]ailed status|Couldn't|DAT[_:]"
-)
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 _LSMOD_HEADING = re.compile(r"Module +Size +Used by")

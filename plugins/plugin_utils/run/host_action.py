@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
+from ..platforms.refusal import PLATFORMS, refusal
 from ..rack import StepResult
 from ..text import printable
 from ..untagged import untagged
@@ -49,12 +50,14 @@ class HostAction(ActionBase):  # type: ignore[misc]
             return
         returned = self._execute(Step("facts", {"topics": brief.topics}))
         if returned.get("failed"):
-            self.record.lost = _findings(returned)
-            self._fail(self.record.lost)
+            platform = self._other_platform()
+            self.record.lost = [refusal(platform)] if platform else _findings(returned)
         else:
-            self.record.survey = SURVEY.validate_python(returned["ansible_facts"]["rdma"])
-            self.record.first_survey = self.record.first_survey or self.record.survey
-            self.record.lost = []
+            survey = self.record.survey = SURVEY.validate_python(returned["ansible_facts"]["rdma"])
+            self.record.first_survey = self.record.first_survey or survey
+            self.record.lost = [refusal(survey.platform.name, survey.ports)] if survey.platform else []
+        if self.record.lost:
+            self._fail(self.record.lost)
 
     def take_step(self, stage: str, step: Step) -> StepResult:
         returned = self._execute(step)
@@ -68,6 +71,13 @@ class HostAction(ActionBase):  # type: ignore[misc]
         if result.failed:
             self._fail(result.findings)
         return result
+
+    def _other_platform(self) -> str | None:
+        """ESXi and illumos often have no Python or no sudo, and to mend that would not help."""
+        try:
+            return PLATFORMS.get(self._low_level_execute_command("uname -s", sudoable=False)["stdout"].strip())
+        except AnsibleError:
+            return None
 
     def _execute(self, step: Step) -> Result:
         try:
