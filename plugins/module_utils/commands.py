@@ -2,9 +2,7 @@
 
 import contextlib
 import os
-import shutil
 import signal
-import subprocess
 from typing import Dict, Mapping, NamedTuple, Optional, Sequence
 
 # sudo and cron often leave the sbin folders out of PATH.
@@ -39,12 +37,17 @@ def environment(extra: Optional[Mapping[str, str]] = None) -> Dict[str, str]:
 
 def find_program(*names: str) -> Optional[str]:
     """The path of the first of these programs that is installed."""
+    # Here and below, since the quick probe runs no program, and these would double its start-up.
+    import shutil
+
     path = environment()["PATH"]
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
 
 
 def run(argv: Sequence[str], *, timeout: Optional[float] = 60, env: Optional[Mapping[str, str]] = None) -> Output:
     """Runs a program. One that is missing or outlives the timeout gives the status that a shell would give."""
+    import subprocess
+
     program = find_program(argv[0])
     if program is None:
         return Output(NOT_FOUND, "", f"{argv[0]} is not installed")

@@ -1,6 +1,5 @@
 """Says which of a host's ports the user means, from `rdma_ports` or a module's `ports` option."""
 
-import difflib
 import re
 from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
@@ -117,6 +116,8 @@ def _parse_keys(entry: object, parsers: Mapping[str, Callable[[object], Any]]) -
         raise InvalidValue(f"{entry!r} is not a mapping; its keys are {', '.join(parsers)}")
     given = {str(key).lower(): value for key, value in entry.items() if value is not None}
     for key in given.keys() - parsers.keys():
+        import difflib
+
         near = difflib.get_close_matches(key, parsers, n=1)
         raise InvalidValue(
             f"{key} is not a key; " + (f"did you mean {near[0]}?" if near else f"use {', '.join(parsers)}")

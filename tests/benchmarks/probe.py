@@ -34,9 +34,7 @@ def main():
             print("probe {:.3f} Gb/s, ib_write_bw {:.3f} Gb/s".format(*rounds[-1]), flush=True)
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))
     figures = {"probe_gbps": ours, "ib_write_bw_gbps": theirs, "ratio": ours / theirs}
-    print(
-        json.dumps({"size": MESSAGE, "depth": SEND_DEPTH, **{key: round(each, 3) for key, each in figures.items()}})
-    )
+    print(json.dumps({"size": MESSAGE, "depth": SEND_DEPTH, **{key: round(each, 3) for key, each in figures.items()}}))
 
 
 if __name__ == "__main__":

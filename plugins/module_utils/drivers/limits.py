@@ -1,6 +1,6 @@
 """How much memory a login and a service may lock."""
 
-from typing import Dict, Iterator, NamedTuple, Optional
+from typing import Dict, Iterator, NamedTuple, Optional, Sequence
 
 from ..finding import WARNING, WHOLE_HOST, Finding
 from ..survey.evidence import Evidence
@@ -27,11 +27,11 @@ class Memlock(NamedTuple):
     service: Optional[int] = None
 
 
-def read_memlock(evidence: Evidence) -> Memlock:
+def read_memlock(evidence: Evidence, user: str = "", groups: Sequence[str] = ()) -> Memlock:
     files = {_LIMITS_CONF: evidence.texts.get(_LIMITS_CONF, ""), **evidence.texts_in(_LIMITS_FOLDER)}
     shown = evidence.output("service-memlock")
     service = _bytes(shown.stdout.strip().partition("=")[2], 1) if shown and shown.ok else None
-    return _login_limit(files)._replace(service=service)
+    return _login_limit(files, user, groups)._replace(service=service)
 
 
 def shortfalls(memlock: Memlock) -> Iterator[Finding]:
@@ -51,13 +51,15 @@ def shortfalls(memlock: Memlock) -> Iterator[Finding]:
         yield Finding("memlock-low", WHOLE_HOST, seen, "unlimited", "; ".join(fixes[who] for who in low), WARNING)
 
 
-def _login_limit(files: Dict[str, str]) -> Memlock:
-    """The soft limit that pam_limits gives a user who has no line of their own; it never exceeds the hard one."""
+def _login_limit(files: Dict[str, str], user: str, groups: Sequence[str]) -> Memlock:
+    """The soft limit that pam_limits gives, at most the hard one. A user's line beats a group's, and that beats *."""
     limits: Dict[str, Memlock] = {}
-    for path, text in files.items():
-        for line in text.lower().splitlines():
-            words = line.partition("#")[0].split()
-            if len(words) >= 4 and words[0] == "*" and words[2] == "memlock":
+    lines = [
+        (path, line.partition("#")[0].split()) for path, text in files.items() for line in text.lower().split("\n")
+    ]
+    for domains in (["*"], [f"@{group.lower()}" for group in groups], [user.lower()]):
+        for path, words in lines:
+            if len(words) >= 4 and words[0] in domains and words[2] == "memlock":
                 for kind in ("soft", "hard") if words[1] == "-" else (words[1],):
                     limits[kind] = Memlock(_bytes(words[3], 1024), path)
     soft, hard = limits.get("soft", Memlock()), limits.get("hard", Memlock())

@@ -2,7 +2,6 @@
 
 import glob
 import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Collection, Dict, Iterable, List, Sequence, Tuple, Union
 
 from ..commands import find_program, run
@@ -13,15 +12,17 @@ from .rows import Command, Entries, Links, Row, Texts, kept_lines
 COMMANDS_AT_ONCE = 8
 
 
-def collect(rows: Iterable[Row], topics: Collection[str] = ()) -> Evidence:
+def collect(rows: Iterable[Row], topics: Collection[str] = (), *, with_cards: bool = True) -> Evidence:
+    """Without cards, nothing is asked of their firmware, and only rows of the whole host can be collected."""
     evidence = Evidence(complete=True)
     commands = []
-    for row in (*scopes.ROWS, *rows):
+    for row in (*scopes.ROWS, *rows) if with_cards else rows:
         if not isinstance(row, Command):
             _collect_paths(evidence, row)
         elif row.topic is None or row.topic in topics:
             commands.append(row)
-    _collect_outputs(evidence, commands)
+    if commands:
+        _collect_outputs(evidence, commands)
     return evidence
 
 
@@ -49,6 +50,8 @@ def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: s
 
 
 def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and the probe has no commands.
+
     # The commands of one subject run in turn: two firmware tools on one card would contend for its semaphore.
     queues: Dict[str, List[Tuple[Command, List[str]]]] = {}
     for command in commands:
