@@ -69,7 +69,7 @@ def test_a_canary_that_comes_back_without_its_link_stops_this_run_and_the_next(r
     rack["node02"].cards[0].set(version="20.99.1000", bad_versions=["20.99.1000"])
 
     for _ in range(2):
-        run = rack.playbook("linkup.rdma.reboot", "-e", "rdma_activation_wait=2")
+        run = rack.playbook("linkup.rdma.reboot", "-e", "rdma_activation_wait=2 rdma_probe_wait=0")
         assert reboots(rack) == [0, 1, 0, 0], run.stdout
         codes = codes_by_host(rack)
         assert codes["node03"] == codes["node04"] == ["rollout-held"]
