@@ -87,5 +87,10 @@ def parse_model(value: object) -> str:
     return name
 
 
+def model_named(name: str) -> Tuple[str, Model]:
+    """A PCI id of the model that parse_model named, and its entry."""
+    return next((identity, model) for identity, model in MODELS.items() if model.name == name)
+
+
 def _squeezed(name: str) -> str:
     return re.sub("^cx", "connectx", re.sub("[^a-z0-9]", "", name.lower()))

@@ -1,5 +1,6 @@
 """Installs packages with the distribution's own package manager."""
 
+import functools
 from typing import List, Optional, Sequence
 
 from .commands import Output, find_program, run
@@ -37,6 +38,8 @@ _COMMANDS = {
 _APT_LOCK_WAIT = ("-o", "DPkg::Lock::Timeout=120")
 _APT_KEEP_CONFIGURATION = ("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold")
 _QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
+# systemctl then enables units for the packages' scripts, and starts none, as in a chroot.
+_START_NOTHING = {"SYSTEMD_OFFLINE": "1"}
 
 
 def read_installed(evidence: Evidence, system: System) -> Optional[List[str]]:
@@ -71,10 +74,10 @@ def install_command(family: Optional[str], names: Sequence[str], *, again: bool 
     return f"{reinstall if again else first_time} {' '.join(names)}"
 
 
-def install(system: System, names: Sequence[str]) -> None:
+def install(system: System, names: Sequence[str], *, start: bool = True) -> None:
     """Installs the packages, and refuses unless those of them that are KNOWN are there afterwards."""
     family = require_supported(system)
-    output = _install(family, names)
+    output = _install(family, names, start=start)
     installed = read_installed(collect(ROWS), system) or []
     if not output.ok or any(name in KNOWN and name not in installed for name in names):
         raise Refusal(
@@ -92,18 +95,19 @@ def reinstall(system: System, names: Sequence[str]) -> Output:
     return _install(require_supported(system), names, again=True)
 
 
-def _install(family: str, names: Sequence[str], *, again: bool = False) -> Output:
+def _install(family: str, names: Sequence[str], *, again: bool = False, start: bool = True) -> Output:
     # No timeout anywhere: a package manager that is killed leaves its database half-written.
+    manage = functools.partial(run, timeout=None, env={**_QUIET_APT, **({} if start else _START_NOTHING)})
     if family == SUSE:
         force = ["--force"] if again else []
-        return run(["zypper", "--non-interactive", "install", "--no-recommends", *force, *names], timeout=None)
+        return manage(["zypper", "--non-interactive", "install", "--no-recommends", *force, *names])
     if family == EL:
-        return run([find_program("dnf") or "yum", "reinstall" if again else "install", "-y", *names], timeout=None)
+        return manage([find_program("dnf") or "yum", "reinstall" if again else "install", "-y", *names])
     options = ["-y", "--no-install-recommends", "--no-remove", *_APT_LOCK_WAIT, *_APT_KEEP_CONFIGURATION]
     argv = ["apt-get", "install", *options, *(["--reinstall"] if again else []), *names]
-    output = run(argv, timeout=None, env=_QUIET_APT)
+    output = manage(argv)
     if not output.ok:
         # A fresh host has no package lists, and an old one has stale lists.
-        run(["apt-get", "update"], timeout=None, env=_QUIET_APT)
-        output = run(argv, timeout=None, env=_QUIET_APT)
+        manage(["apt-get", "update"])
+        output = manage(argv)
     return output

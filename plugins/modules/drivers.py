@@ -11,7 +11,16 @@ description:
   - Works on Debian, Ubuntu, EL 7 to 10 and SUSE, and fails on any other system.
 extends_documentation_fragment:
   - linkup.rdma.common
-options: {}
+options:
+  cards:
+    description:
+      - Only for an image being built, in a chroot or by Packer. The card models that it must serve, such as
+        V(ConnectX-6).
+      - The stack is installed and configured for each kernel in the image. Nothing is started or loaded, and the build
+        machine's own cards and kernel play no part.
+    type: list
+    elements: str
+    default: []
 notes:
   - A login or a service that is already running keeps its old memlock limit until it is started again.
   - A module that a file in C(modprobe.d) blocks is not loaded. The module fails and names the file.
@@ -22,11 +31,16 @@ EXAMPLES = r"""
 - name: Install and load the RDMA stack
   linkup.rdma.drivers:
   become: true
+
+- name: Prepare an image for the cards that it will meet
+  linkup.rdma.drivers:
+    cards: [ConnectX-6, ConnectX-7]
+  become: true
 """
 
 RETURN = r"""
 families:
-  description: The driver families of the host's cards.
+  description: The driver families of the host's cards, or of O(cards).
   returned: success
   type: list
   elements: str
@@ -45,9 +59,19 @@ findings:
 """
 
 from ..module_utils.drivers.converge import converge
+from ..module_utils.drivers.image import prepare_image
 from ..module_utils.module import Options, run_module
+from ..module_utils.outcome import Outcome
 
-ARGUMENT_SPEC: Options = {}
+ARGUMENT_SPEC: Options = {"cards": {"type": "list", "elements": "str", "default": []}}
+
+
+def main(options: Options, outcome: Outcome) -> None:
+    if options["cards"]:
+        prepare_image(options["cards"], outcome)
+    else:
+        converge(outcome)
+
 
 if __name__ == "__main__":
-    run_module(ARGUMENT_SPEC, lambda _, outcome: converge(outcome))
+    run_module(ARGUMENT_SPEC, main)

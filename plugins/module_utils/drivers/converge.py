@@ -10,7 +10,7 @@ from ..survey import adapters, system
 from ..survey.cards import Card
 from ..survey.live import collect
 from . import limits, stack
-from .compare import Shortfall, compare, modules_missing, no_adapter, required_modules
+from .compare import compare, modules_missing, no_adapter, required_modules
 
 # mlx5_core waits up to two minutes for a card's firmware.
 MODPROBE_SECONDS = 300
@@ -30,7 +30,7 @@ def converge(outcome: Outcome) -> None:
         return
     shortfall = compare(*host)
     if shortfall.packages:
-        _install(host, shortfall, outcome)
+        install(host.system, host.stack, shortfall.packages, outcome)
         if not outcome.check_mode:
             # The packages' own udev rules load modules, and a kernel package brings new ones.
             host = _look()
@@ -54,12 +54,14 @@ def _look() -> _Host:
     return _Host(running, adapters.read_adapters(evidence).cards, stack.read_stack(evidence, running))
 
 
-def _install(host: _Host, shortfall: Shortfall, outcome: Outcome) -> None:
+def install(
+    target: system.System, present: stack.Stack, names: Sequence[str], outcome: Outcome, *, start: bool = True
+) -> None:
     if not outcome.check_mode:
-        packages.install(host.system, shortfall.packages)
-    outcome.changed(f"install {', '.join(shortfall.packages)}")
-    before = host.stack.packages or []
-    outcome.diff("packages", "\n".join(before), "\n".join(sorted([*before, *shortfall.packages])))
+        packages.install(target, names, start=start)
+    outcome.changed(f"install {', '.join(names)}")
+    before = present.packages or []
+    outcome.diff("packages", "\n".join(before), "\n".join(sorted([*before, *names])))
 
 
 def _reload_systemd(outcome: Outcome) -> None:

@@ -1,5 +1,6 @@
 """How much memory a login and a service may lock."""
 
+import re
 from typing import Dict, Iterator, NamedTuple, Optional, Sequence
 
 from ..finding import WARNING, WHOLE_HOST, Finding
@@ -18,6 +19,14 @@ _LIMITS_FOLDER = "/etc/security/limits.d"
 
 ROWS = (Texts((_LIMITS_CONF, f"{_LIMITS_FOLDER}/*.conf", SERVICE_FILE)),)
 
+_MANAGER_FILES = ("/usr/lib/systemd/system.conf", "/etc/systemd/system.conf")
+_MANAGER_FOLDERS = tuple(f"{path}.d" for path in _MANAGER_FILES)
+# Since Linux 5.16; it was 64 KiB before.
+_KERNEL_DEFAULT = "8M"
+
+# For a system that is not running, whose systemd cannot be asked.
+BOOT_ROWS = (Texts((*_MANAGER_FILES, *(f"{folder}/*.conf" for folder in _MANAGER_FOLDERS))),)
+
 
 class Memlock(NamedTuple):
     """In bytes, or UNLIMITED. `login` is None where no file sets it, so that a login inherits the limit of sshd."""
@@ -32,6 +41,15 @@ def read_memlock(evidence: Evidence, user: str = "", groups: Sequence[str] = ())
     shown = evidence.output("service-memlock")
     service = _bytes(shown.stdout.strip().partition("=")[2], 1) if shown and shown.ok else None
     return _login_limit(files, user, groups)._replace(service=service)
+
+
+def read_memlock_at_boot(evidence: Evidence) -> Memlock:
+    drop_ins = {name: f"{folder}/{name}" for folder in _MANAGER_FOLDERS for name in evidence.children(folder)}
+    paths = (*_MANAGER_FILES, *(drop_ins[name] for name in sorted(drop_ins)))
+    # Of soft:hard, the first counts.
+    setting = re.compile(r"^[ \t]*DefaultLimitMEMLOCK[ \t]*=[ \t]*(infinity|[0-9]{1,20}[KMGT]?)\b", re.MULTILINE)
+    value = [_KERNEL_DEFAULT, *(value for path in paths for value in setting.findall(evidence.texts.get(path, "")))][-1]
+    return read_memlock(evidence)._replace(service=_bytes(value.rstrip("KMGT"), 1024 ** ("KMGT".find(value[-1]) + 1)))
 
 
 def shortfalls(memlock: Memlock) -> Iterator[Finding]:

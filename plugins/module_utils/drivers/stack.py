@@ -27,15 +27,21 @@ _VERBS = "/sys/class/infiniband_verbs"
 _UMAD = "/sys/class/infiniband_mad/abi_version"
 _TOOLS = {"mstflint": "mstflint", "flint": "mft"}
 
-ROWS = (
+# What is on disk, and so in an image too.
+STORED_ROWS = (
     *packages.ROWS,
     *limits.ROWS,
-    Texts((BOOT_MODULES_FILE, f"{_VERBS}/uverbs*/ibdev", _UMAD)),
+    Texts((BOOT_MODULES_FILE,)),
+    Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=f"{ANY_MODULE}|install.*{_DEPENDENCY}"),
+    Entries(("/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_FOLDERS))),
+    Entries(tuple(f"{folder}/{tool}" for folder in ("/usr/bin", "/usr/local/bin") for tool in _TOOLS)),
+)
+ROWS = (
+    *STORED_ROWS,
+    Texts((f"{_VERBS}/uverbs*/ibdev", _UMAD)),
     Texts(("/proc/modules",), lines=f"^({ANY_MODULE}|mlx_compat) "),
     Texts(("/lib/modules/{kernel}/modules.dep", "/lib/modules/{kernel}/modules.builtin"), lines=f"/{ANY_MODULE}\\.ko"),
-    Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=f"{ANY_MODULE}|install.*{_DEPENDENCY}"),
-    Entries(("/dev/infiniband/*", "/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_FOLDERS))),
-    Entries(tuple(f"{folder}/{tool}" for folder in ("/usr/bin", "/usr/local/bin") for tool in _TOOLS)),
+    Entries(("/dev/infiniband/*",)),
     Command("service-memlock", ("systemctl",), ("show", "-p", "DefaultLimitMEMLOCK")),
 )
 

@@ -11,6 +11,10 @@ STAGE = "drivers"
 def plan_drivers(rack: Rack, plan: Plan) -> None:
     if rack.goal != "provision":
         return
+    for name in rack.images:
+        cards = rack.inventory.hosts[name].cards
+        change = f"prepare the image for {', '.join(cards)}, starting and loading nothing"
+        plan.add(STAGE, name, Step("drivers", {"cards": cards}, [change], resurvey="never"))
     for host in rack.working():
         if not host.survey.cards:
             continue

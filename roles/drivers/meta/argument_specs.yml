@@ -4,4 +4,7 @@ argument_specs:
     short_description: Install and load the RDMA stack
     description:
       - Runs M(linkup.rdma.drivers) on the hosts whose survey shows that something is lacking.
-    options: {}
+    options:
+      rdma_cards:
+        description: Only for an image being built. The card models that it must serve.
+        type: raw
