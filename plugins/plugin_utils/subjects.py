@@ -5,6 +5,7 @@ from .drift.subject import SUBJECT as DRIFT
 from .drivers.subject import SUBJECT as DRIVERS
 from .fabric.subject import SUBJECT as FABRIC
 from .firmware.subject import SUBJECT as FIRMWARE
+from .image.subject import SUBJECT as IMAGE
 from .inventory.model import Inventory
 from .ipoib.subject import SUBJECT as IPOIB
 from .links.subject import SUBJECT as LINKS
@@ -17,7 +18,7 @@ from .rack import Rack
 from .run.faults import SUBJECT as RUN
 from .upgrades.subject import SUBJECT as UPGRADES
 
-SUBJECTS = (RUN, PLATFORMS, LOGS, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, MPI, DRIFT, BASELINE)
+SUBJECTS = (RUN, PLATFORMS, LOGS, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, MPI, DRIFT, BASELINE, IMAGE)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 

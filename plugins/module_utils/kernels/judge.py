@@ -103,6 +103,8 @@ def _mixed(kernel: Kernel, families: Sequence[str]) -> Iterator[Finding]:
 def _without_ipoib(kernel: Kernel, system: System, blocked: Mapping[str, str]) -> Optional[Finding]:
     if absent(kernel, [IPOIB_MODULE]) or needs_depmod(kernel, [IPOIB_MODULE]):
         seen, fix = f"kernel {kernel.release} has no {IPOIB_MODULE}", modules_missing(system, [IPOIB_MODULE]).fix
+        if not (system.vendor_stack or kernel_package(system)):
+            fix = "for IPoIB, use the distribution's standard kernel"
     elif IPOIB_MODULE in blocked:
         finding = module_blocked(IPOIB_MODULE, blocked[IPOIB_MODULE])
         seen, fix = finding.seen, finding.fix

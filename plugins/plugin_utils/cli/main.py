@@ -11,6 +11,7 @@ from .check import check
 from .common import BAD_INPUT, BadInput
 from .doctor import doctor
 from .explain import explain
+from .image import image
 from .partitions import partitions
 from .probe import PASS_THROUGH, probe
 from .schema import schema
@@ -19,6 +20,7 @@ COMMANDS = (
     check,
     doctor,
     explain,
+    image,
     partitions,
     schema,
 )

@@ -1,0 +1,1 @@
+"""What runs inside an image under linkup image --boot."""

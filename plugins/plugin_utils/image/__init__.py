@@ -1,0 +1,1 @@
+"""Judges a golden image before it boots."""

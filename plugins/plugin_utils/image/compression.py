@@ -1,0 +1,39 @@
+"""Decompresses by content, not by name."""
+
+import lzma
+import sys
+from collections.abc import Callable
+from typing import IO, Any
+
+from .errors import optional_reader
+
+_CHUNK = 4 << 20
+_CHUNKS_AHEAD = 8
+
+
+def _gzip(file: IO[bytes]) -> Any:
+    # Three times as fast as zlib.
+    return optional_reader("isal.igzip").open(file)
+
+
+def _zstd(file: IO[bytes]) -> Any:
+    return optional_reader("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd").open(file)
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": _gzip,
+    b"\xfd7zXZ\0": lzma.open,
+    b"\x28\xb5\x2f\xfd": _zstd,
+    # pzstd begins with a frame that is to be skipped.
+    b"\x50\x2a\x4d\x18": _zstd,
+}
+
+
+def is_compressed(head: bytes) -> bool:
+    return head.startswith(tuple(_DECOMPRESSORS))
+
+
+def decompressed(file: IO[bytes]) -> IO[bytes]:
+    head = file.read(6)
+    file.seek(0)
+    return next((reader(file) for magic, reader in _DECOMPRESSORS.items() if head.startswith(magic)), file)

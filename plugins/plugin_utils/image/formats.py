@@ -1,0 +1,79 @@
+"""Opens an image of any format as a root. The format is told from the content, not from the name."""
+
+import contextlib
+import fnmatch
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ...module_utils.survey.rows import Row, Texts
+from .archive import Budget, Keep, Tree, read_members
+from .compression import decompressed, is_compressed
+from .container import apply_layers, is_container, is_manifest
+from .disk import Disk, read_disk
+from .errors import BadImage, refusing_damage
+from .root import FolderNode, Root
+
+_FORMATS = "a folder, a tar (plain, gzip, xz or zstd), a container image archive, a squashfs, or a raw or qcow2 disk"
+
+
+class Image(NamedTuple):
+    """`folder` is where the root lies in a tar or a folder that wraps it."""
+
+    path: Path
+    root: Root
+    container: bool = False
+    disk: Disk | None = None
+    folder: str = ""
+
+
+@contextlib.contextmanager
+def open_image(path: Path, rows: Iterable[Row]) -> Iterator[Image]:
+    """`rows` says which files will be read, so that an archive is gone through only once."""
+    with contextlib.ExitStack() as files:
+        with refusing_damage():
+            image = _open(path, _named_by(rows), files)
+            if not image.root.find("etc") or not (image.root.find("usr") or image.root.find("lib")):
+                raise BadImage("it holds no Linux root: there is no etc with a usr beside it.")
+        yield image
+
+
+def _open(path: Path, keep: Keep, files: contextlib.ExitStack) -> Image:
+    status = path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        root = Root(FolderNode(str(path.resolve())))
+        budget = Budget(1 << 40)
+    elif stat.S_ISREG(status.st_mode):
+        file = files.enter_context(path.open("rb"))
+        head = decompressed(file).read(512)
+        file.seek(0)
+        if head[257:262] != b"ustar":
+            if is_compressed(file.peek()):
+                raise BadImage("it is compressed, and holds no tar. If it holds a disk, decompress it first.")
+            disk = read_disk(file)
+            if disk is None:
+                raise BadImage(f"it is not {_FORMATS}.")
+            return Image(path, disk.root, disk=disk)
+        budget = Budget(status.st_size)
+        tree = Tree(budget)
+        tree.add(read_members(file, lambda name, size: keep(name, size) or is_manifest(name, size), budget))
+        root = tree.root
+    else:
+        raise BadImage(f"it is not {_FORMATS}. Save it to a file first.")
+
+    if is_container(root):
+        return Image(path, apply_layers(root, keep, Budget(budget.file_size), files), container=True)
+    wrappers = [(name, node) for name, node in root.top.children().items() if stat.S_ISDIR(node.mode)]
+    if len(wrappers) == 1 and not root.find("etc"):
+        return Image(path, Root(wrappers[0][1]), folder=wrappers[0][0])
+    return Image(path, root)
+
+
+def _named_by(rows: Iterable[Row]) -> Keep:
+    """By their endings, since /lib is usually /usr/lib, and a library's link leads to a longer name beside it."""
+    paths = [path.removeprefix("/usr") for row in rows if isinstance(row, Texts) for path in row.paths]
+    endings = [fnmatch.translate(f"*{path}*" if ".so." in path else f"*{path}") for path in paths]
+    pattern = re.compile("|".join(endings))
+    return lambda path, size: bool(pattern.match(f"/{path}"))

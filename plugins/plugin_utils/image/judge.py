@@ -1,0 +1,65 @@
+"""Judges an image by its files."""
+
+from collections.abc import Iterator, Sequence
+
+from ...module_utils.drivers import limits, stack
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.kernels import evidence as kernels
+from ...module_utils.kernels.judge import has_vendor_stack, judge_kernel
+from ...module_utils.survey import system
+from ...module_utils.survey.evidence import Evidence
+from . import clones, loading, units, userspace
+
+ROWS = (
+    *system.ROWS,
+    *stack.STORED_ROWS,
+    *limits.BOOT_ROWS,
+    *kernels.ROWS,
+    *units.ROWS,
+    *loading.ROWS,
+    *userspace.ROWS,
+    *clones.ROWS,
+)
+
+
+def judge_image(
+    evidence: Evidence, families: Sequence[str], *, container: bool = False, subnet_manager: bool = False
+) -> list[Finding]:
+    """A container takes its kernel, its limits and its network from the host, and starts no service."""
+    target = system.read_system(evidence)
+    present = stack.read_stack(evidence, target)
+    findings = list(userspace.unusable(evidence, target, present.verbs, families))
+    if not container:
+        findings = [
+            *_kernels(evidence, target, present, families),
+            *findings,
+            *_memlock(limits.read_memlock_at_boot(evidence)),
+            *clones.cloned(evidence, subnet_manager=subnet_manager),
+        ]
+    return sorted(findings, key=lambda finding: finding.severity != ERROR)
+
+
+def _kernels(
+    evidence: Evidence, target: system.System, present: stack.Stack, families: Sequence[str]
+) -> Iterator[Finding]:
+    installed = kernels.read_kernels(evidence)
+    if not installed:
+        fix = "install a kernel; if this is a container's root, say so with --container"
+        yield Finding("modules-missing-for-kernel", WHOLE_HOST, "there is no kernel in the image", "a kernel", fix)
+        return
+    blocked = {**kernels.read_blocked_at_boot(evidence), **(present.modules.blocked or {})}
+    vendor_modules = any(map(has_vendor_stack, installed))
+    for kernel in installed:
+        yield from judge_kernel(kernel, families, target, blocked, vendor=vendor_modules and target.vendor_stack)
+    if target.vendor_stack and not vendor_modules:
+        seen = "MLNX_OFED or DOCA is installed, and no kernel has its modules"
+        fix = "build the vendor's modules with dkms autoinstall, or remove the vendor's packages"
+        yield Finding("module-stack-mixed", WHOLE_HOST, seen, "libraries and modules of one stack", fix, WARNING)
+    yield from loading.not_loaded_at_boot(evidence, installed)
+
+
+def _memlock(memlock: limits.Memlock) -> Iterator[Finding]:
+    """A service can lift its own limit, as slurmd does. A login cannot, and here no probe will show that it fails."""
+    login = memlock.service if memlock.login is None else memlock.login
+    for finding in limits.shortfalls(memlock):
+        yield finding._replace(severity=WARNING if login == limits.UNLIMITED else ERROR)

@@ -1,0 +1,36 @@
+"""Reads which services an image starts at boot."""
+
+import fnmatch
+import posixpath
+
+from ...module_utils.survey.evidence import Evidence
+from ...module_utils.survey.rows import Entries, Links
+
+_UNITS = "/etc/systemd/system"
+_START_LINKS = ("/etc/rc.d/rc3.d", "/etc/rc3.d")
+_SERVICES = ("opensm*", "openibd", "rdma*", "systemd-modules-load")
+
+ROWS = (
+    Links(tuple(f"{_UNITS}/{folder}{name}.service" for folder in ("", "*.wants/") for name in _SERVICES)),
+    Links(tuple(f"{folder}/S[0-9][0-9]{name}" for folder in _START_LINKS for name in _SERVICES)),
+    Entries(tuple(f"/lib/systemd/system/{name}.service" for name in _SERVICES)),
+)
+
+
+def masked(evidence: Evidence, name: str) -> bool:
+    return evidence.links.get(f"{_UNITS}/{name}.service") == "null"
+
+
+def enabled(evidence: Evidence, pattern: str) -> list[str]:
+    """The links that start the services with such a name. systemd ignores an init script that has a unit too."""
+    wants = {
+        path: posixpath.basename(path).removesuffix(".service")
+        for path in fnmatch.filter(evidence.links, f"{_UNITS}/*.wants/{pattern}.service")
+    }
+    scripts = {
+        path: name
+        for folder in _START_LINKS
+        for path in fnmatch.filter(evidence.links, f"{folder}/S??{pattern}")
+        if not evidence.exists(f"/lib/systemd/system/{(name := posixpath.basename(path)[3:])}.service")
+    }
+    return [path for path, name in {**wants, **scripts}.items() if not masked(evidence, name)]
