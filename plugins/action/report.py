@@ -9,8 +9,8 @@ from rich.text import Text
 
 from ..module_utils.finding import InvalidValue
 from ..plugin_utils.diagnosis.diagnose import diagnose
+from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
-from ..plugin_utils.report.model import build_report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.planning import plan_lines

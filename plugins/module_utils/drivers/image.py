@@ -47,7 +47,7 @@ def _card(name: str) -> Card:
 
 
 def _look() -> _Image:
-    evidence = collect((*system.ROWS, *stack.STORED_ROWS, *kernels.ROWS))
+    evidence = collect((*system.ROWS, *stack.STORED_ROWS, *kernels.ROWS), with_cards=False)
     # The running kernel is the build machine's.
     target = system.read_system(evidence)._replace(kernel=None)
     return _Image(target, stack.read_stack(evidence, target), kernels.read_kernels(evidence))

@@ -9,7 +9,8 @@ from ..diagnosis.diagnose import diagnose
 from ..evidence.collected import Collected
 from ..inventory.model import Inventory, Settings
 from ..rack import Host, Rack
-from ..report.model import Report, build_report
+from ..report.build import build_report
+from ..report.model import Report
 from ..subjects import make_plan
 from .baseline import changes_since
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ...module_utils.files import replace_file
 from ...module_utils.finding import InvalidValue
-from .html import html_report
 from .junit import junit_report
 from .model import Report
 from .prometheus import prometheus_report
@@ -15,10 +14,17 @@ def json_report(report: Report) -> str:
     return report.model_dump_json(indent=2) + "\n"
 
 
+def _html_report(report: Report) -> str:
+    # The page explains each fault, so it loads every subject, which takes longer than judging an image.
+    from .html import html_report
+
+    return html_report(report)
+
+
 FORMATS: dict[str, Callable[[Report], str]] = {
     "json": json_report,
     "junit": junit_report,
-    "html": html_report,
+    "html": _html_report,
     "prometheus": prometheus_report,
 }
 
