@@ -95,23 +95,27 @@ _MATCH_PARSERS: Dict[str, Callable[[object], Any]] = {
 }
 
 
+def parse_match(value: object) -> Match:
+    return Match(**parse_keys(value, _MATCH_PARSERS))
+
+
 def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
     """From a module's `ports` option, which takes what `rdma_ports` takes."""
     parsers: Dict[str, Callable[[object], Any]] = {
-        "match": lambda match: Match(**_parse_keys(match, _MATCH_PARSERS)),
+        "match": parse_match,
         "mode": parse_mode,
         "min_rate": parse_rate,
     }
     requests = []
     for position, entry in enumerate(entries or ()):
         try:
-            requests.append(PortRequest(**_parse_keys(entry, parsers)))
+            requests.append(PortRequest(**parse_keys(entry, parsers)))
         except InvalidValue as error:
             raise InvalidValue(f"ports[{position}]: {error}") from None
     return requests
 
 
-def _parse_keys(entry: object, parsers: Mapping[str, Callable[[object], Any]]) -> Dict[str, Any]:
+def parse_keys(entry: object, parsers: Mapping[str, Callable[[object], Any]]) -> Dict[str, Any]:
     if not isinstance(entry, Mapping):
         raise InvalidValue(f"{entry!r} is not a mapping; its keys are {', '.join(parsers)}")
     given = {str(key).lower(): value for key, value in entry.items() if value is not None}

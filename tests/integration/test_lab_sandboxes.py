@@ -84,7 +84,7 @@ def test_a_write_to_mlx4_port_acts_at_once_or_is_refused(make_rack):
 
 
 def test_networkd_makes_an_ipoib_child_again_after_a_reboot(make_rack):
-    host = make_rack(1)["node01"]
+    host = make_rack([HostSpec("node01", [CardSpec("ConnectX-3")])])["node01"]
     host.write("/etc/systemd/network/a.netdev", "[NetDev]\nName=ib0.8010\nKind=ipoib\n[IPoIB]\nPartitionKey=0x10\n")
     host.write("/etc/systemd/network/a.network", "[Match]\nName=ib0\n[Network]\nIPoIB=ib0.8010\n")
     host.write("/etc/systemd/network/b.network", "[Match]\nName=ib0.8010\n[Network]\nAddress=10.1.0.5/16\n")

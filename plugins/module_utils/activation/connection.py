@@ -1,4 +1,4 @@
-"""Finds the PCI functions that carry the SSH connection which started this module."""
+"""Finds the interfaces and PCI functions that carry the SSH connection which started this module."""
 
 import glob
 import os
@@ -12,29 +12,41 @@ _NET = "/sys/class/net"
 
 
 def carrying_functions() -> Optional[Set[str]]:
+    interfaces = carrying_interfaces()
+    return None if interfaces is None else {pci for name in interfaces for pci in functions_under(name)}
+
+
+def carrying_interfaces() -> Optional[Set[str]]:
     """Empty if the module did not come by SSH, and None if the way to the controller cannot be told."""
     ends = _ssh_ends()
     if ends is None or ends[0].startswith("127.") or ends[0] == "::1":
         return set()
     client, server = ends
     if "%" in client:
-        return functions_under(client.partition("%")[2])
+        return interfaces_under(client.partition("%")[2])
     route = re.search(r"\bdev (\S+)", run(["ip", "-o", "route", "get", client, "from", server]).stdout)
     if route is None:
         return None
     # Requests may come in by one interface and replies leave by another.
     holders = re.findall(r"(?m)^[0-9]+: ([^\s@]+)", run(["ip", "-o", "address", "show", "to", server]).stdout)
-    return {pci for name in (route.group(1), *holders) for pci in functions_under(name)}
+    return {lower for name in (route.group(1), *holders) for lower in interfaces_under(name)}
 
 
 def functions_under(interface: str) -> Set[str]:
-    """Through bonds, bridges, VLANs and IPoIB children, down to the hardware."""
+    links = (f"{_NET}/{name}/{link}" for name in interfaces_under(interface) for link in ("device", "device/physfn"))
+    return {os.path.basename(os.path.realpath(link)) for link in links if os.path.exists(link)}
+
+
+def interfaces_under(interface: str) -> Set[str]:
+    """Itself, and through bonds, bridges, VLANs and IPoIB children down to the hardware."""
     here = f"{_NET}/{interface}"
-    links = (f"{here}/device", f"{here}/device/physfn")
-    functions = {os.path.basename(os.path.realpath(link)) for link in links if os.path.exists(link)}
     lower = [os.path.basename(path)[len("lower_") :] for path in glob.glob(f"{glob.escape(here)}/lower_*")]
-    parent = (read_text(f"{here}/parent") or "").split()
-    return functions.union(*map(functions_under, lower + parent))
+    if read_text(f"{here}/type") == "32\n":
+        # An IPoIB child that was made by netlink names its parent only by index.
+        index = read_text(f"{here}/iflink")
+        paths = (path for path in glob.glob(f"{_NET}/*/ifindex") if read_text(path) == index)
+        lower += {os.path.basename(os.path.dirname(path)) for path in paths} - {interface}
+    return {interface}.union(*map(interfaces_under, lower))
 
 
 def _ssh_ends() -> Optional[Tuple[str, str]]:

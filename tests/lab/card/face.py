@@ -167,7 +167,9 @@ def _interface(card, port, interface, status):
     if card.modes[port.index] == "ib":
         pkey = (interface.pkey or status.pkeys[0]) | 0x8000
         carrier = carrier and status.state == ACTIVE and pkey in [each | 0x8000 for each in status.pkeys]
-        address = _grouped(interface.index << 128 | status.prefix << 64 | port.guid, 20, 1)
+        # The first bit offers connected mode, which the enhanced IPoIB of mlx5 lacks.
+        offer = (card.model.driver == "mlx4") << 159
+        address = _grouped(offer | interface.index << 128 | status.prefix << 64 | port.guid, 20, 1)
         attributes = {"type": 32, "address": address, "mode": interface.mode, "pkey": f"{pkey:#06x}"}
     attributes |= {
         "device": Link(pci_home(port.pci)),

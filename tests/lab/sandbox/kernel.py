@@ -103,7 +103,8 @@ class Kernel:
             raise
 
     def set_ipoib_mode(self, interface, mode):
-        if mode not in ("datagram", "connected"):
+        driver = next(card.model.driver for card, port in self.ports() if port.guid == interface.guid)
+        if mode != "datagram" and (mode, driver) != ("connected", "mlx4"):
             raise OSError(errno.EINVAL, "Invalid argument")
         interface.mode, interface.mtu = mode, 65520 if mode == "connected" else min(interface.mtu, 2044)
 
