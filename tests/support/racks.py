@@ -34,9 +34,13 @@ def make_rack(builders, variables=None, goal="provision", results=None, check_mo
     return Rack(inventory, hosts, goal=goal, check_mode=check_mode)
 
 
+def rack_findings(builders, variables=None, **inventory_options):
+    """The root causes on each host, from the surveys alone."""
+    return diagnose(make_rack(builders, variables, goal="validate", **inventory_options), Plan())
+
+
 def findings_of(builder, **variables):
-    """The root causes on one host, from its survey alone."""
-    return diagnose(make_rack({"node01": builder}, variables, goal="validate"), Plan())["node01"]
+    return rack_findings({"node01": builder}, variables)["node01"]
 
 
 def codes_of(builder, **variables):

@@ -14,6 +14,7 @@ OPENSM_LOG = "/var/log/opensm.log"
 
 ADDRESS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
 UNASSIGNED = "BAR [0-9].*(no space|failed to assign|can't assign)"
+UNSIGNED = "Loading of .*module.* is rejected|unsigned module loading is restricted"
 
 KERNEL_LINES = "|".join(
     (
@@ -21,7 +22,7 @@ KERNEL_LINES = "|".join(
         "([Ff]ail|[Aa]bort|[Ee]rror|supported|Cable|limited by|maintenance|firmware version|Missing|MMIO)",
         UNASSIGNED,
         "(version of|Unknown) symbol _*(ib|rdma|uverbs|mlx[45]|backport)_",
-        "Loading of (unsigned module|module with unavailable key) is rejected",
+        UNSIGNED,
         "multicast join failed",
     )
 )

@@ -11,6 +11,7 @@ from ...module_utils.kernels.evidence import version_order
 from ...module_utils.kernels.judge import judge_kernel
 from ...module_utils.packages import install_command
 from ...module_utils.survey.cards import Card
+from ...module_utils.survey.logs import UNSIGNED
 from ...module_utils.survey.reader import Survey
 from ..logs import kernel
 from ..logs.tools import ENROL_KEY, INSTALL_PROVIDERS
@@ -88,7 +89,7 @@ def _why_unloadable(card: Card, unloaded: list[str], survey: Survey) -> Finding 
         if finding.severity == ERROR:
             return finding._replace(subject=card.pci)
     # The line does not name the module, and a kernel's own are always signed.
-    rejected = kernel.last("Loading of .* is rejected", survey.logs.kernel)
+    rejected = kernel.last(UNSIGNED, survey.logs.kernel)
     if rejected and survey.system.vendor_stack:
         wanted = "modules that Secure Boot accepts"
         return Finding("module-signature-rejected", card.pci, kernel.quoted(rejected), wanted, ENROL_KEY)
@@ -117,10 +118,11 @@ def verbs_unusable(host: Host) -> Iterator[Finding]:
             seen = f"/dev/infiniband/{node} has mode {nodes[node]}"
             fix = f"chmod 0666 /dev/infiniband/{node}, and remove the udev rule that changed it"
             yield Finding("device-permission", port.name, seen, "mode 0666", fix)
-        if family and providers is not None and FAMILIES[family].provider not in providers:
-            provider = FAMILIES[family].provider
-            seen = f"libibverbs has no {provider} provider, so programs find no device"
-            yield Finding("provider-missing", port.name, seen, f"the {provider} provider", _provider_fix(survey))
+        # A device of no known family, such as Soft-RoCE, needs some provider all the same.
+        if providers is not None and (FAMILIES[family].provider not in providers if family else not providers):
+            provider = f"{FAMILIES[family].provider} provider" if family else "provider"
+            seen = f"libibverbs has no {provider}, so programs find no device"
+            yield Finding("provider-missing", port.name, seen, f"the device's {provider}", _provider_fix(survey))
 
 
 def connection_manager(host: Host) -> Iterator[Finding]:

@@ -112,7 +112,7 @@ FAULTS = (
     ),
     Fault(
         "sm-bind-failed",
-        "opensm is set up here and does not hold its port. Its own message blames another instance whatever the "
+        "opensm is set up here and does not hold its port. Its own last words are the same guess whatever the "
         "cause; the usual one is the GUID of a card that has been swapped.",
         _NO_MANAGER,
     ),

@@ -138,8 +138,8 @@ def _sends_queries(host: Host, port: Port) -> bool:
 
 def _is_function_of_active_port(host: Host, port: Port) -> bool:
     """Inside a virtual machine the parent cannot be seen."""
-    card = next((card for card in host.survey.cards if card.pci == port.card and card.kind == VIRTUAL), None)
-    return card is not None and all(other.is_active for other in host.survey.ports if other.pci == card.parent)
+    parents = {card.parent for card in host.survey.cards if card.pci == port.card} - {None}
+    return bool(port.virtual or parents) and all(other.is_active for other in host.survey.ports if other.pci in parents)
 
 
 def _absent_guids(host: Host) -> list[str]:

@@ -52,8 +52,8 @@ SUBJECT = Subject(
         ),
         Fault(
             "link-unstable",
-            "The port's error counters grew between two looks: the link drops or corrupts packets. Counters that are "
-            "merely high may be old, and give only a note.",
+            "The port's error counters grew during a run or a soak: the link drops or corrupts packets. A dirty, bent "
+            "or worn cable is the usual cause. Counters that are merely high may be old, and give only a note.",
             ("probe-slow",),
         ),
         Fault(

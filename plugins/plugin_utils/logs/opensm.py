@@ -28,9 +28,9 @@ def bind_failure(survey: Survey) -> Finding | None:
     """Unless an opensm has started since."""
     if survey.opensm.processes:
         return None
-    for run in (*(survey.logs.opensm or {}).values(), survey.logs.pasted):
+    for run in (survey.logs.opensm or {}).values() or [survey.logs.pasted or []]:
         for pattern, fix in _BIND_ERRORS.items():
-            if line := last(pattern, _since_last_success(run or [])):
+            if line := last(pattern, _since_last_success(run)):
                 return Finding("sm-bind-failed", WHOLE_HOST, quoted(line), _BOUND, fix)
     return None
 

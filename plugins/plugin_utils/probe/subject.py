@@ -56,10 +56,6 @@ SUBJECT = Subject(
             "its like in the rack reach. Unless a job was using it, suspect the IOMMU, PCIe ACS or power saving.",
         ),
         Fault(
-            "link-unstable",
-            "The link's error counters rose while they were watched. A dirty, bent or worn cable is the usual cause.",
-        ),
-        Fault(
             "mtu-mismatch",
             "Hosts on one RoCE network have different MTUs, or the path between two ports passes small packets and "
             "drops full ones. Pings and small messages work, and jobs time out.",
