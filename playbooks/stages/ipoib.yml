@@ -8,5 +8,6 @@
   tags: [ipoib]
   tasks:
     - name: IPoIB
-      linkup.rdma.stage:
-        name: ipoib
+      ansible.builtin.import_role:
+        name: linkup.rdma.ipoib
+        tasks_from: work

@@ -13,10 +13,11 @@ options:
     description:
       - The slower questions to ask as well. V(firmware) queries each card's flash, and V(port_mode) its
         configuration; both need root and mstflint or MFT. V(subnet-manager) asks the opensm on this host.
+        V(ipoib) asks which network manager runs.
     type: list
     elements: str
-    choices: [firmware, port_mode, subnet-manager]
-    default: [firmware, port_mode, subnet-manager]
+    choices: [firmware, ipoib, port_mode, subnet-manager]
+    default: [firmware, ipoib, port_mode, subnet-manager]
 """
 
 EXAMPLES = r"""

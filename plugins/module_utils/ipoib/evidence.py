@@ -1,18 +1,76 @@
-"""Reads the IPoIB interfaces."""
+"""All that the survey knows of IPoIB."""
 
-from typing import NamedTuple, Tuple
+import re
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from ..survey.adapters import Adapters
 from ..survey.evidence import Evidence
-from ..survey.rows import Row
-from ..survey.system import System
+from ..survey.rows import Command, Entries, Row
+from . import configuration, links
+from .configuration import Claim
+from .interface import Interface, recorded_in
+from .links import TOPIC, Link, OtherLink
 
-ROWS: Tuple[Row, ...] = ()
+# Where several run, the first is the one that was set up on purpose: `networking` runs on Debian for `lo` alone,
+# and SUSE's `network` is another name for whichever it uses.
+UNITS = {
+    "networkd": "systemd-networkd.service",
+    "networkmanager": "NetworkManager.service",
+    "wicked": "wicked.service",
+    "ifcfg": "network.service",
+    "ifupdown": "networking.service",
+}
+_IFUPDOWN2 = "/usr/share/ifupdown2"
+
+ROWS: Tuple[Row, ...] = (
+    *links.ROWS,
+    *configuration.ROWS,
+    Entries((_IFUPDOWN2,)),
+    Command("network-managers", ("systemctl",), ("is-active", *UNITS.values()), topic=TOPIC),
+    Command("networkd-version", ("networkctl",), ("--version",), topic=TOPIC, lines="^systemd"),
+)
 
 
 class Facts(NamedTuple):
-    pass
+    """`files` are Linkup's own, and `recorded` the interfaces that they configure. `managers` are those that run."""
+
+    links: List[Link]
+    other_links: List[OtherLink]
+    files: Dict[str, str]
+    recorded: List[Interface]
+    claims: List[Claim]
+    managers: Optional[List[str]] = None
+    systemd: Optional[int] = None
+    includes_stanzas: bool = False
+    ifupdown2: bool = False
+
+    def parent_on(self, guid: Optional[str]) -> Optional[Link]:
+        return next((link for link in self.links if guid and link.guid == guid and link.parent is None), None)
+
+    def children_on(self, guid: str) -> List[Link]:
+        return [link for link in self.links if link.guid == guid and link.parent]
+
+    def link_of(self, interface: Interface) -> Optional[Link]:
+        if not interface.is_child:
+            return self.parent_on(interface.guid)
+        children = self.children_on(interface.guid)
+        return next((link for link in children if (link.name, link.pkey) == (interface.name, interface.pkey)), None)
+
+    def record_of(self, guid: str, pkey: Optional[int]) -> Optional[Interface]:
+        return next((each for each in self.recorded if (each.guid, each.pkey) == (guid, pkey)), None)
 
 
-def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
-    return Facts()
+def read(evidence: Evidence) -> Facts:
+    files = configuration.own_files(evidence)
+    states, version = evidence.output("network-managers"), evidence.output("networkd-version")
+    number = re.match("systemd ([0-9]{1,4})", version.stdout if version else "")
+    return Facts(
+        links=links.read_links(evidence),
+        other_links=links.read_other_links(evidence),
+        files=files,
+        recorded=[each for each in map(recorded_in, files.values()) if each and each.manager in UNITS],
+        claims=configuration.read_claims(evidence),
+        managers=[name for name, state in zip(UNITS, states.stdout.split()) if state == "active"] if states else None,
+        systemd=int(number.group(1)) if number else None,
+        includes_stanzas=configuration.includes_stanzas(evidence),
+        ifupdown2=bool(evidence.exists(_IFUPDOWN2)),
+    )

@@ -68,7 +68,7 @@ def read_survey(evidence: Evidence) -> Survey:
         stack=stack.read_stack(evidence, running),
         firmware=firmware.read(evidence, running, found),
         opensm=opensm.read(evidence, running, found),
-        ipoib=ipoib.read(evidence, running, found),
+        ipoib=ipoib.read(evidence),
         kernels=next_boot.read(evidence, running),
         logs=logs.read_logs(evidence),
         platform=platform,

@@ -1,5 +1,66 @@
 """What this package adds to a run."""
 
-from ..subject import Subject
+from ...module_utils.ipoib.links import TOPIC
+from ..subject import Fault, Subject
+from . import checks, rules
+from .planner import plan_ipoib
 
-SUBJECT = Subject()
+_UNFINISHED = ("ipoib-not-configured",)
+
+SUBJECT = Subject(
+    checks=(checks.addresses_differ, checks.partitions_fit),
+    topics=lambda settings: [TOPIC] if settings.ipoib else [],
+    planners=(plan_ipoib,),
+    host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.unlike_their_files),
+    rack_rules=(rules.unlike_the_inventory, rules.duplicate_addresses, rules.unequal_mtus),
+    faults=(
+        Fault(
+            "ipoib-missing",
+            "An InfiniBand port has no IP interface, nearly always because ib_ipoib is not loaded. RDMA works without "
+            "it, but not programs that connect by IP address. It is only a note where nothing configures IPoIB.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-not-member",
+            "An address is on a partition that lists its members by GUID, and the port is not among them.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-manager-unsupported",
+            "No network manager that Linkup knows is running, or the one that is cannot express the interface.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-mode-unsupported",
+            "Connected mode is asked of a driver that lacks it, as the enhanced IPoIB of ConnectX-4 and later does. "
+            "The interface then stays down, or keeps a smaller MTU than its peers.",
+            ("mtu-mismatch", *_UNFINISHED),
+        ),
+        Fault(
+            "ipoib-conflict",
+            "Something other than Linkup configures the interface: a file of the network manager, a bond, or a "
+            "command. Linkup leaves it alone unless rdma_ipoib_adopt is set.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-address-duplicate",
+            "Two interfaces have, or would have, one address. Connections then reach now one host and now the other.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-cuts-connection",
+            "The change would take down the interface over which Linkup reaches the host, so nothing was changed.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-join-failed",
+            "The port is ACTIVE, but the interface cannot join its partition's broadcast group and so has no carrier. "
+            "The partition lacks the ipoib flag, or asks for a higher rate or a larger MTU than the port has.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-not-configured",
+            "An interface is absent or down, or lacks the address, mode or MTU that its entry or its file gives it.",
+        ),
+    ),
+)

@@ -11,6 +11,8 @@ APPLIED = "/run/systemd/netif/applied"
 
 
 def networkctl(*arguments):
+    if "--version" in arguments:
+        return print("systemd 252 (252)")
     verb, *names = [word for word in arguments if not word.startswith("-")]
     if verb == "delete":
         for name in names:

@@ -1,0 +1,119 @@
+"""Reads the network managers' files: Linkup's own, and what the others say of IPoIB interfaces."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from typing import Dict, List, NamedTuple, Optional, Sequence
+
+from ..files import MANAGED
+from ..survey.evidence import Evidence
+from ..survey.rows import Texts
+from .interface import STAMP
+from .links import Link
+
+NETWORKD = "/etc/systemd/network"
+UDEV_RULES = "/etc/udev/rules.d"
+KEYFILES = "/etc/NetworkManager/system-connections"
+INTERFACES = "/etc/network/interfaces"
+STANZAS = "/etc/network/interfaces.d"
+NETWORK_SCRIPTS = "/etc/sysconfig/network-scripts"
+WICKED = "/etc/sysconfig/network"
+
+# netplan renders into /run.
+_NETWORK_FOLDERS = (NETWORKD, "/run/systemd/network")
+_KEYFILE_FOLDERS = (KEYFILES, "/run/NetworkManager/system-connections")
+_IFCFG_FOLDERS = (NETWORK_SCRIPTS, WICKED)
+_IFCFG_KEYS = (
+    "DEVICE|TYPE|ONBOOT|STARTMODE|BOOTPROTO|NM_CONTROLLED|CONNECTED_MODE|IPOIB_MODE|MTU|PKEY|PKEY_ID|PHYSDEV|NOZEROCONF"
+    "|HWADDR|IPADDR_?[0-9]*|PREFIX[0-9]*|IPV6INIT|IPV6_AUTOCONF|IPV6ADDR|IPV6ADDR_SECONDARIES"
+)
+
+# Other people's files may hold passwords, so only the lines that bear on IPoIB are kept. Linkup's come last, whole.
+ROWS = (
+    Texts(
+        tuple(f"{folder}/*.network" for folder in _NETWORK_FOLDERS),
+        lines="^ *(Name|Type|(Permanent)?MACAddress|Mode) *=",
+    ),
+    Texts(
+        tuple(f"{folder}/*" for folder in _KEYFILE_FOLDERS),
+        lines="^(interface-name|mac-address|transport-mode|p-key|autoconnect)=",
+    ),
+    Texts((INTERFACES, f"{STANZAS}/*"), lines="^[ \t]*(iface|source)|echo +connected|mode +connected"),
+    Texts(
+        tuple(f"{folder}/ifcfg-*" for folder in _IFCFG_FOLDERS),
+        lines=f"^(# Written by Linkup|{STAMP}|({_IFCFG_KEYS})=)",
+    ),
+    Texts((f"{NETWORKD}/0[45]-linkup-ipoib-*", f"{UDEV_RULES}/99-linkup-ipoib-*", f"{KEYFILES}/linkup-ipoib-*")),
+    Texts((f"{STANZAS}/linkup-ipoib-*",)),
+)
+
+_BACKUP = re.compile(r"(~|\.(bak|old|orig|rpmnew|rpmorig|rpmsave|dpkg-\w+|swp))$")
+_CONNECTED = re.compile(r"(?im)^ *(\w*mode|transport-mode) *= *[\"']?connected|^CONNECTED_MODE=[\"']?yes|\sconnected\b")
+
+
+class Claim(NamedTuple):
+    """Someone else's file configures the interfaces that match `names`, or the parent on the port `guid`."""
+
+    path: str
+    names: List[str]
+    guid: Optional[str] = None
+    connected: bool = False
+
+    def covers(self, link: Link) -> bool:
+        if self.guid and not self.names:
+            return self.guid == link.guid and link.parent is None
+        return any(fnmatchcase(link.name, pattern) for pattern in self.names)
+
+
+def own_files(evidence: Evidence) -> Dict[str, str]:
+    folders = (NETWORKD, UDEV_RULES, KEYFILES, STANZAS, *_IFCFG_FOLDERS)
+    return {path: text for path, text in _texts(evidence, folders).items() if _is_own(path, text)}
+
+
+def read_claims(evidence: Evidence) -> List[Claim]:
+    texts = _texts(evidence, (*_NETWORK_FOLDERS, *_KEYFILE_FOLDERS, STANZAS, *_IFCFG_FOLDERS))
+    texts[INTERFACES] = evidence.texts.get(INTERFACES, "")
+    return [claim for path, text in texts.items() if not _is_own(path, text) for claim in _claims_in(path, text)]
+
+
+def includes_stanzas(evidence: Evidence) -> bool:
+    pattern = r"(?m)^\s*source(\s+(/etc/network/)?interfaces\.d/\*|-directory\s+(/etc/network/)?interfaces\.d/?)\s*$"
+    return bool(re.search(pattern, evidence.texts.get(INTERFACES, "")))
+
+
+def _texts(evidence: Evidence, folders: Sequence[str]) -> Dict[str, str]:
+    found = (item for folder in folders for item in evidence.texts_in(folder).items())
+    return {path: text for path, text in found if not _BACKUP.search(path)}
+
+
+def _is_own(path: str, text: str) -> bool:
+    # nmcli drops the comments when it saves a profile, so the name counts too.
+    folder, name = posixpath.split(path)
+    if folder in _IFCFG_FOLDERS:
+        return text.startswith(MANAGED)
+    return bool(re.match("([0-9]{2}-)?linkup-ipoib-[0-9a-f]{16}", name))
+
+
+def _claims_in(path: str, text: str) -> List[Claim]:
+    folder, name = posixpath.split(path)
+    if path == INTERFACES or folder == STANZAS:
+        stanzas = re.findall(r"(?ms)^\s*iface\s+(\S+)(.*?)(?=^\s*iface\s|\Z)", text)
+        return [Claim(path, [iface], None, bool(_CONNECTED.search(body))) for iface, body in stanzas]
+    if folder in _IFCFG_FOLDERS:
+        names = _values("DEVICE", text) or [name[len("ifcfg-") :]]
+    elif folder in _KEYFILE_FOLDERS:
+        names = _values("interface-name", text)
+        if _values("autoconnect", text) == ["false"] or (_values("p-key", text) and not names):
+            return []
+    else:
+        types = _values("Type", text)
+        if types and "infiniband" not in types:
+            return []
+        names = _values("Name", text) or ["*" for _ in types]
+    hardware = re.search(r"(?i)=[\"']?(?:[0-9a-f]{2}:){12}((?:[0-9a-f]{2}:){7}[0-9a-f]{2})", text)
+    guid = "0x" + hardware.group(1).replace(":", "").lower() if hardware else None
+    return [Claim(path, names, guid, bool(_CONNECTED.search(text)))] if names or guid else []
+
+
+def _values(key: str, text: str) -> List[str]:
+    return [word.strip("\"'") for line in re.findall(rf"(?m)^ *{key} *=(.*)$", text) for word in line.split()]

@@ -1,0 +1,111 @@
+"""Turns requests into interfaces: which port, parent or child, and by what name."""
+
+import re
+from typing import Dict, List, Optional, Sequence
+
+from ..finding import WHOLE_HOST, Finding, Refusal
+from ..selection import PortRequest, matches
+from ..survey.ports import MEMBERSHIP_BIT, Port
+from . import troubles
+from .evidence import Facts
+from .interface import NAME, Interface
+from .links import Link
+from .managers.base import Manager
+from .request import CONNECTED, DATAGRAM, LARGEST_MTU, Request
+
+
+def choose_port(request: Request, ports: Sequence[Port], wanted: Sequence[PortRequest], facts: Facts) -> Port:
+    """An address stays on the port that has it, so that a pulled cable does not move it."""
+    fitting = [port for port in ports if matches(request.match, port)]
+    if not any(request.match) and wanted:
+        fitting = [port for port in fitting if any(matches(each.match, port) for each in wanted)]
+    if not fitting:
+        fix = "correct the match in rdma_ipoib or rdma_ports, or fit the card"
+        seen = f"no port is there for {request.address[0]} ({request.match})"
+        raise Refusal(Finding("ipoib-missing", WHOLE_HOST, seen, "an InfiniBand port", fix))
+    holders = {each.guid for each in facts.recorded if set(each.addresses) & set(request.address)}
+    in_use = {each.guid for each in facts.recorded}
+    return max(
+        fitting,
+        key=lambda port: (
+            port.is_infiniband,
+            port.guid in holders,
+            request.pkey is None or has_key(port, request.pkey),
+            port.guid in in_use,
+            port.has_link,
+        ),
+    )
+
+
+def has_key(port: Port, pkey: int) -> bool:
+    return any(int(key, 16) & ~MEMBERSHIP_BIT == pkey for key in port.pkeys or ())
+
+
+def resolve(
+    requests: Sequence[Request], ports: Sequence[Port], wanted: Sequence[PortRequest], manager: Manager
+) -> List[Interface]:
+    """Parents come before their children. A child's parent is brought up bare, unless someone else looks after it."""
+    facts = manager.facts
+    found: Dict[str, Interface] = {}
+    for request in requests:
+        port = choose_port(request, ports, wanted, facts)
+        parent = facts.parent_on(port.guid)
+        if parent is None or port.guid is None:
+            raise Refusal(troubles.missing(port))
+        if request.mode == CONNECTED and parent.offers_connected is False:
+            raise Refusal(troubles.datagram_only(port.name, parent, f"the entry for {request.address[0]}"))
+        interface = _interface(request, port.guid, parent, manager)
+        earlier = found.get(interface.identity)
+        if earlier and earlier.addresses:
+            seen = f"the entries for {earlier.addresses[0]} and {request.address[0]} both mean {interface.name}"
+            fix = "list both addresses in one entry, or give each entry a match for its port"
+            raise Refusal(Finding("ipoib-conflict", port.name, seen, "one entry for each interface", fix))
+        found[interface.identity] = interface
+        bare = _interface(Request([]), port.guid, parent, manager)
+        if facts.record_of(port.guid, None) or not other_owner(parent, facts):
+            found.setdefault(bare.identity, bare)
+    interfaces = [found[identity] for identity in sorted(found)]
+    for interface in interfaces:
+        objection = _unusable_name(interface, interfaces) or manager.objection(interface)
+        if objection:
+            seen = f"{manager.title} cannot configure {interface.name}: {objection}"
+            fix = "mend that, or choose another manager with rdma_ipoib_manager"
+            subject = troubles.port_name(ports, interface.guid)
+            raise Refusal(Finding("ipoib-manager-unsupported", subject, seen, troubles.spell(interface), fix))
+    return interfaces
+
+
+def other_owner(link: Link, facts: Facts) -> Optional[str]:
+    """The sign that someone else has configured this interface, which Linkup has not."""
+    claim = next((claim for claim in facts.claims if claim.covers(link)), None)
+    if link.master:
+        return f"is part of {link.master}"
+    if claim:
+        return f"is configured by {claim.path}"
+    if link.addresses:
+        return f"has {', '.join(link.addresses)}, which Linkup did not set"
+    return "was not created by Linkup" if link.parent else None
+
+
+def _interface(request: Request, guid: str, parent: Link, manager: Manager) -> Interface:
+    # The parent is on whichever partition is first in the port's table, and the kernel allows no child there.
+    pkey = None if request.pkey == parent.pkey else request.pkey
+    mtu = request.mtu or (None if request.mode == DATAGRAM else LARGEST_MTU[CONNECTED])
+    interface = Interface(manager.name, guid, pkey, parent.name, parent.name, request.mode, mtu, list(request.address))
+    if pkey is None:
+        return interface
+    name = manager.child_name(parent.name, interface.key)
+    if manager.names_children_freely:
+        record = manager.facts.record_of(guid, pkey)
+        present = [link.name for link in manager.facts.children_on(guid) if link.pkey == pkey]
+        name = record.name if record else name if name in present or not present else present[0]
+    return interface._replace(name=name)
+
+
+def _unusable_name(interface: Interface, interfaces: Sequence[Interface]) -> Optional[str]:
+    # Names go into files that shells and udev read.
+    if not (re.fullmatch(NAME, interface.name) and re.fullmatch(NAME, interface.parent)):
+        return "its name or its parent's has more than letters, digits and _.-"
+    if sum(other.name == interface.name for other in interfaces) > 1:
+        return "two interfaces would get this name, since the parents' names are long"
+    return None

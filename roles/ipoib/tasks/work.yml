@@ -1,0 +1,4 @@
+---
+- name: Configure the IPoIB interfaces
+  linkup.rdma.stage:
+    name: ipoib
