@@ -75,6 +75,9 @@ int stat(const char *path, struct stat *status) { return REAL(stat)(moved(path),
 int lstat(const char *path, struct stat *status) { return REAL(lstat)(moved(path), status); }
 int stat64(const char *path, struct stat64 *status) { return REAL(stat64)(moved(path), status); }
 int lstat64(const char *path, struct stat64 *status) { return REAL(lstat64)(moved(path), status); }
+/* What a program calls that was built against a glibc before 2.33, as conda-forge's Pythons are. */
+int __xstat64(int version, const char *path, struct stat64 *status) { return stat64(path, status); }
+int __lxstat64(int version, const char *path, struct stat64 *status) { return lstat64(path, status); }
 int openat(int folder, const char *path, int flags, ...)
 {
 	va_list rest;
