@@ -118,7 +118,7 @@ ARGUMENT_SPEC: Options = {
 
 def probe(options: Options, outcome: Outcome) -> None:
     outcome.values["ports"] = []
-    settings = Settings(*(options[name] for name in Settings._fields))
+    settings = Settings(options["level"], options["duration"], options["timeout"], options["user"], as_login=True)
     proofs, outcome.findings = probe_host(parse_requests(options["ports"]), options["wait"], settings)
     outcome.values["ports"] = [proof.entry for proof in proofs]
 

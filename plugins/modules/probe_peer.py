@@ -94,7 +94,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 session:
-  description: What the next step on this host needs.
+  description: What the next step on this host needs; null if every port failed.
   returned: from V(offer) and V(answer)
   type: str
 links:
@@ -153,7 +153,8 @@ def take_step(options: Options, outcome: Outcome) -> None:
     if step in ("exchange", "close"):
         steps.exchange(options["session"])
     else:
-        (steps.offer if step == "offer" else steps.answer)(find_targets([PortRequest()]), options["user"])
+        targets = find_targets([PortRequest()], 0, options["timeout"])
+        (steps.offer if step == "offer" else steps.answer)(targets, options["user"])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Iterator, List, NamedTuple
 
 from . import abi
 from .addressing import INFINIBAND, IWARP, ROCE_V1, ROCE_V2, Address, Gid, choose_roce_gid
-from .failures import INSTALL_PROVIDERS, failure
+from .failures import ALLOW_DEVICE, INSTALL_PROVIDERS, failure
 from .library import Library, Note, view
 
 # An address handle has one byte for the index of a GID.
@@ -51,7 +51,10 @@ def check_node(node: str) -> None:
         fix = "udevadm trigger --action=add --subsystem-match=infiniband_verbs, or pass it into the container"
         raise failure("uverbs-missing", f"{node} is absent", "the device node", fix)
     if not os.access(node, os.R_OK | os.W_OK):
-        seen = f"{node} has mode {os.stat(node).st_mode & 0o7777:04o}, and user {os.geteuid()} may not open it"
+        mode = os.stat(node).st_mode & 0o7777
+        seen = f"{node} has mode {mode:04o}, and user {os.geteuid()} may not open it"
+        if mode & 0o666 == 0o666:
+            raise failure("device-permission", seen, "the device opens", ALLOW_DEVICE)
         fix = f"chmod 0666 {node}, and remove the udev rule that changed it"
         raise failure("device-permission", seen, "mode 0666", fix)
 

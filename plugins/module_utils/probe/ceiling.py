@@ -20,16 +20,16 @@ class Ceiling(NamedTuple):
 
 def ceiling_of(target: Target, busy: Sequence[Target]) -> Optional[Ceiling]:
     """`busy` are all the ports probed at that time. None for a software device, whose rate is made up."""
-    port, card = target.port, target.card
-    if card is None:
+    port = target.port
+    if port.card is None:
         return None
     ceilings = []
     if port.rate_gbps:
         coding = 0.8 if port.is_infiniband and port.rate_gbps <= _FASTEST_8B10B else 1
         ceilings.append(Ceiling(port.rate_gbps * coding * _LINK_PAYLOAD, f"a link of {port.rate_gbps:g} Gb/s"))
-    speed, width = card.pcie.speed_gts, card.pcie.width
+    speed, width = target.pcie.speed_gts, target.pcie.width
     if speed and width:
-        sharing = sum(other.port.card == card.pci for other in busy)
+        sharing = sum(other.port.card == port.card for other in busy)
         coding = 0.8 if speed <= 5 else 128 / 130
         slot = f"PCIe at {speed:g} GT/s x{width}" + (f", shared by {sharing} ports" if sharing > 1 else "")
         ceilings.append(Ceiling(speed * width * coding * _PCIE_PAYLOAD / sharing, slot))

@@ -11,7 +11,7 @@ import socket
 import time
 from typing import Any, Callable, Dict, Iterator, List, NamedTuple, NoReturn, Optional, Sequence
 
-from ..finding import Finding, Refusal
+from ..finding import WHOLE_HOST, Finding, Refusal
 from ..plain import plain
 from .failures import ONE_RELEASE, READ_KERNEL_LOG, THIS_PORT
 from .identity import Identity, become
@@ -76,9 +76,10 @@ class Child:
         self._output, output = os.pipe2(os.O_NONBLOCK)
         self._notes = mmap.mmap(-1, _NOTE_SIZE)
         self._status: Optional[int] = None
+        starter = os.getpid()
         self._pid = os.fork()
         if self._pid == 0:
-            self._live(work, identity, Line(theirs), output)
+            self._live(work, identity, Line(theirs), output, starter)
         theirs.close()
         os.close(output)
         self._line = Line(ours)
@@ -116,7 +117,7 @@ class Child:
         self._line.close()
         os.close(self._output)
 
-    def _live(self, work: Work, identity: Optional[Identity], line: Line, output: int) -> NoReturn:
+    def _live(self, work: Work, identity: Optional[Identity], line: Line, output: int, starter: int) -> NoReturn:
         try:
             # A child that is stuck in the kernel must not hold Ansible's connection open.
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -129,7 +130,8 @@ class Child:
                     become(identity)
                 # After the change of user, which would clear it.
                 ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-                work(parent)
+                if os.getppid() == starter:
+                    work(parent)
             except Refusal as refusal:
                 finding = refusal.finding
             except Exception as error:
@@ -166,7 +168,7 @@ class Child:
         except BlockingIOError:
             lines = []
         mismatch = next((line for line in lines if "kernel ABI" in line), None)
-        if mismatch and finding.code == "provider-missing":
+        if mismatch and (finding.code == "provider-missing" or finding.seen.startswith("ibv_get_device_list")):
             return Finding("userspace-mismatch", THIS_PORT, mismatch, "a provider that fits the kernel", ONE_RELEASE)
         return finding._replace(seen=f"{finding.seen} ({lines[0][:200]})") if lines else finding
 
@@ -190,3 +192,17 @@ def running(works: Sequence[Work], identity: Optional[Identity]) -> Iterator[Lis
 def answers(children: Sequence[Child], allowed: float) -> List[Answer]:
     deadline = time.monotonic() + allowed
     return [child.answer(deadline, allowed) for child in children]
+
+
+def read_within(allowed: float, what: str, read: Callable[[], Any]) -> Any:
+    """What `read` returns, made plain. A port's files in sysfs ask the firmware, and block if that has stopped."""
+
+    def work(parent: Parent) -> None:
+        parent.note(f"reading {what}")
+        parent.values["read"] = plain(read())
+
+    with running([work], None) as children:
+        values, finding = answers(children, allowed)[0]
+    if finding:
+        raise Refusal(finding._replace(subject=WHOLE_HOST))
+    return values["read"]

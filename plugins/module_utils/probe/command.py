@@ -20,6 +20,8 @@ def make_parser(program: str) -> argparse.ArgumentParser:
         program,
         description="Move verified bytes through this host's RDMA ports.",
         epilog="Exit status: 0 no error found, 1 an error found, 2 bad usage or input.",
+        # With no width, each argument that is added would import shutil to ask the terminal.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=100),
     )
     add = parser.add_argument
     add("ports", nargs="*", metavar="DEVICE[/PORT]", help="the ports that must work (default: all with a link)")
@@ -33,8 +35,9 @@ def make_parser(program: str) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """The probe keeps its caller's memlock limit, since in a prolog that is the limit which jobs will inherit."""
     try:
-        settings = Settings(*(getattr(arguments, name) for name in Settings._fields))
+        settings = Settings(arguments.level, arguments.duration, arguments.timeout, arguments.user)
         proofs = probe_host([_request(text) for text in arguments.ports], arguments.wait, settings)
     except InvalidValue as error:
         print(_printable(str(error)), file=sys.stderr)

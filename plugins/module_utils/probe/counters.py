@@ -1,13 +1,14 @@
 """A port's error counters, before and after a soak."""
 
-from typing import Dict, Optional
+from typing import Dict, List, Optional, Sequence
 
-from ..finding import WARNING, Finding
+from ..finding import WARNING, Finding, Refusal
 from ..survey.live import collect
 from ..survey.ports import Port
 from ..survey.rows import Texts
 from ..survey.scopes import DEVICES
 from ..survey.values import integer
+from .children import read_within
 
 # With their width in bits: they stop at their maximum.
 _COUNTERS = {
@@ -21,14 +22,23 @@ _COUNTERS = {
     "rx_icrc_encapsulated": 64,
 }
 _FOLDERS = ("hw_counters", "counters")
+_WANTED = "no errors during the soak"
 
 Counts = Dict[str, int]
 
 
-def read_counters(port: Port) -> Counts:
+def read_counters(ports: Sequence[Port], timeout: float) -> List[Counts]:
+    try:
+        return list(read_within(timeout, "the error counters", lambda: list(map(_read, ports))))
+    except Refusal:
+        # The soak's own verdict must not be lost.
+        return [{} for _ in ports]
+
+
+def _read(port: Port) -> Counts:
     here = f"{DEVICES}/{port.device}/ports/{port.port}"
     paths = {f"{here}/{folder}/{name}": name for folder in _FOLDERS for name in _COUNTERS}
-    evidence = collect((Texts(tuple(paths)),))
+    evidence = collect((Texts(tuple(paths)),), with_cards=False)
     counts = ((name, integer(evidence.value(path))) for path, name in paths.items())
     return {name: count for name, count in counts if count is not None}
 
@@ -43,9 +53,12 @@ def growth(before: Counts, after: Counts) -> Counts:
 
 
 def judge(subject: str, before: Counts, after: Counts) -> Optional[Finding]:
+    if before and not after:
+        fix = "read the driver's error in dmesg, and soak again"
+        return Finding("link-unstable", subject, "the counters can no longer be read", _WANTED, fix, WARNING)
     seen = [f"{name} rose by {rise}" for name, rise in growth(before, after).items() if rise]
     stuck = [f"{name} is stuck at its maximum" for name, count in before.items() if count == 2 ** _COUNTERS[name] - 1]
     if not seen and not stuck:
         return None
     fix = "clean or replace the cable" if seen else "clear the counters with perfquery -R, and soak again"
-    return Finding("link-unstable", subject, ", ".join(seen + stuck), "no errors during the soak", fix, WARNING)
+    return Finding("link-unstable", subject, ", ".join(seen + stuck), _WANTED, fix, WARNING)

@@ -14,6 +14,7 @@ REMOTE_INVALID_REQUEST = 9
 ONE_RELEASE = "reinstall libibverbs, its providers and the kernel modules from one release"
 READ_KERNEL_LOG = "read the driver's error in dmesg; if there is none, reset the card or reboot"
 INSTALL_PROVIDERS = "install or reinstall ibverbs-providers (Debian, Ubuntu) or libibverbs (EL, SUSE)"
+ALLOW_DEVICE = "allow /dev/infiniband in the device cgroup or security policy of the job or container"
 
 # By enum ibv_wc_status, leaving out those that a reliable connection never gives.
 _STATUS_WORDS = {
@@ -76,6 +77,5 @@ def call_failed(function: str, number: int) -> Refusal:
         seen = f"{seen}, under a memlock limit of {limit // 1024} KiB"
         return Refusal(Finding("memlock-low", WHOLE_HOST, seen, "unlimited", fix))
     if function == "ibv_open_device" and number in (errno.EACCES, errno.EPERM):
-        fix = "allow /dev/infiniband in the device cgroup or security policy of the job or container"
-        return failure("device-permission", seen, "the device opens", fix)
+        return failure("device-permission", seen, "the device opens", ALLOW_DEVICE)
     return failure("probe-failed", seen, "the call succeeds", READ_KERNEL_LOG)

@@ -5,7 +5,7 @@ What only the slower levels need is imported where they begin, since a host comp
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
-from ..finding import WHOLE_HOST, Finding
+from ..finding import WHOLE_HOST, Finding, Refusal
 from ..selection import PortRequest, unmatched
 from . import loopback
 from .addressing import ROCE_V2
@@ -19,10 +19,13 @@ DEFAULT_TIMEOUT = 20
 
 
 class Settings(NamedTuple):
+    """`as_login` gives the probe the memlock limit of a fresh login, in place of its caller's."""
+
     level: str = QUICK
     duration: Optional[float] = None
     timeout: float = DEFAULT_TIMEOUT
     user: Optional[str] = None
+    as_login: bool = False
 
     @property
     def streaming_seconds(self) -> float:
@@ -50,7 +53,10 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     check_seconds("wait", wait, 0)
     check_seconds("duration", settings.duration, 0.1)
     check_seconds("timeout", settings.timeout, 0.1)
-    targets = find_targets(requests, wait)
+    try:
+        targets = find_targets(requests, wait, settings.timeout)
+    except Refusal as refusal:
+        return Proofs([], [refusal.finding])
     proofs = probe_targets(targets, settings)
     findings = list(dict.fromkeys(finding for proof in proofs for finding in proof.findings))
     missing = unmatched([target.port for target in targets], requests)
@@ -72,7 +78,7 @@ def probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:
 
 
 def _run(targets: Sequence[Target], settings: Settings) -> List[Proof]:
-    identity = identity_for(settings.user)
+    identity = identity_for(settings.user, settings.as_login)
     ready = [target for target in targets if obstacle(target) is None]
     with running([_work(target, settings) for target in ready], identity) as children:
         given = dict(zip((target.port.name for target in ready), answers(children, settings.deadline)))
@@ -97,7 +103,7 @@ def _work(target: Target, settings: Settings) -> Work:
     from .streaming import Stream, run_near
 
     def stream(parent: Parent) -> None:
-        parent.values["numa_node"] = run_near(target.card.numa_node if target.card else None)
+        parent.values["numa_node"] = run_near(target.numa_node)
         near, far = connect(parent)
         parent.values.update(loopback.verify(near, far, patience))
         parent.values.update(Stream(near, settings.timeout).measure(settings.streaming_seconds))
@@ -108,10 +114,11 @@ def _work(target: Target, settings: Settings) -> Work:
 def _soak(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     from . import counters
 
-    earlier = [counters.read_counters(target.port) for target in targets]
+    ports = [target.port for target in targets]
+    earlier = counters.read_counters(ports, settings.timeout)
     proofs = _run(targets, settings)
-    for (target, entry, findings), before in zip(proofs, earlier):
-        after = counters.read_counters(target.port)
+    later = counters.read_counters(ports, settings.timeout)
+    for (target, entry, findings), before, after in zip(proofs, earlier, later):
         entry["counters"] = counters.growth(before, after)
         findings.extend(filter(None, [counters.judge(target.port.name, before, after)]))
     return proofs

@@ -1,11 +1,12 @@
 """Who the probe runs as. Root ignores the memlock limit and the mode of a device node, and so would hide both."""
 
+import contextlib
+import grp
 import os
 import pwd
 import resource
-from typing import List, NamedTuple, Optional
+from typing import Iterator, List, NamedTuple, Optional
 
-from ..drivers import limits
 from ..finding import InvalidValue
 from ..survey.live import collect
 from ..survey.rows import Command
@@ -25,7 +26,7 @@ class Identity(NamedTuple):
     memlock: Optional[int]
 
 
-def identity_for(user: Optional[str]) -> Optional[Identity]:
+def identity_for(user: Optional[str], as_login: bool) -> Optional[Identity]:
     """None where the probe runs as whoever started it, with their limits."""
     if user is None and os.geteuid() != 0:
         return None
@@ -37,15 +38,16 @@ def identity_for(user: Optional[str]) -> Optional[Identity]:
         return None
     if os.geteuid() != 0:
         raise InvalidValue(f"user: only root can probe as {user!r}; become root, or leave the user out")
-    groups = os.getgrouplist(account.pw_name, account.pw_gid)
-    return Identity(account.pw_name, account.pw_uid, account.pw_gid, groups, _login_memlock())
+    # Listing groups asks the site's directory, which every node of a job would do at once.
+    groups = os.getgrouplist(user, account.pw_gid) if user else [account.pw_gid]
+    memlock = _login_memlock(account.pw_name, groups) if as_login else None
+    return Identity(account.pw_name, account.pw_uid, account.pw_gid, groups, memlock)
 
 
 def become(identity: Identity) -> None:
     if identity.memlock is not None:
-        limit = resource.RLIM_INFINITY if identity.memlock == limits.UNLIMITED else identity.memlock
         try:
-            resource.setrlimit(resource.RLIMIT_MEMLOCK, (limit, limit))
+            resource.setrlimit(resource.RLIMIT_MEMLOCK, (identity.memlock, identity.memlock))
         except ValueError:
             # Root in a container may not raise the hard limit, and neither may a login there.
             hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
@@ -55,7 +57,17 @@ def become(identity: Identity) -> None:
     os.setuid(identity.uid)
 
 
-def _login_memlock() -> Optional[int]:
+def _login_memlock(user: str, groups: List[int]) -> Optional[int]:
     """From the files, because this process may stem from a login that is older than they are."""
-    login = limits.read_memlock(collect(limits.ROWS)).login
-    return limits.read_memlock(collect((_SERVICE_LIMIT,))).service if login is None else login
+    from ..drivers import limits
+
+    limit = limits.read_memlock(collect(limits.ROWS, with_cards=False), user, list(_names_of(groups))).login
+    if limit is None:
+        limit = limits.read_memlock(collect((_SERVICE_LIMIT,), with_cards=False)).service
+    return resource.RLIM_INFINITY if limit == limits.UNLIMITED else limit
+
+
+def _names_of(groups: List[int]) -> Iterator[str]:
+    for group in groups:
+        with contextlib.suppress(KeyError):
+            yield grp.getgrgid(group).gr_name

@@ -72,7 +72,7 @@ class Steps:
     def _start(
         self, works: Mapping[str, Work], targets: Sequence[Target], user: Optional[str], allowed: float
     ) -> Dict[str, Dict[str, Any]]:
-        self._outcome.values["session"], given = session.start(works, identity_for(user), allowed)
+        self._outcome.values["session"], given = session.start(works, identity_for(user, as_login=True), allowed)
         for target in targets:
             finding = given[target.port.name].finding if target.port.name in given else None
             if finding:

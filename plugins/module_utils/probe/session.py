@@ -20,8 +20,8 @@ _GRACE_SECONDS = 15
 Answers = Dict[str, Answer]
 
 
-def start(works: Mapping[str, Work], identity: Optional[Identity], allowed: float) -> Tuple[str, Answers]:
-    """The session's name, and what each child had to say when it paused."""
+def start(works: Mapping[str, Work], identity: Optional[Identity], allowed: float) -> Tuple[Optional[str], Answers]:
+    """The session's name, and what each child had to say when it paused. If all failed, there is no session."""
     name = f"linkup-probe-{os.urandom(8).hex()}"
     ours, theirs = socket.socketpair()
     middle = os.fork()
@@ -35,7 +35,8 @@ def start(works: Mapping[str, Work], identity: Optional[Identity], allowed: floa
             os._exit(0)
     os.waitpid(middle, 0)
     theirs.close()
-    return name, _collect(Line(ours), allowed)
+    given = _collect(Line(ours), allowed)
+    return name if _any_paused(given) else None, given
 
 
 def finish(name: str, orders: Mapping[str, Any], allowed: float) -> Answers:
@@ -46,6 +47,10 @@ def finish(name: str, orders: Mapping[str, Any], allowed: float) -> Answers:
         raise _session_lost()
     line.send({"orders": orders, "allowed": allowed})
     return _collect(line, allowed)
+
+
+def _any_paused(given: Answers) -> bool:
+    return any(answer.finding is None for answer in given.values())
 
 
 def _collect(line: Line, allowed: float) -> Answers:
@@ -66,7 +71,10 @@ def _keep(name: str, works: Mapping[str, Work], identity: Optional[Identity], al
         children = dict(zip(works, started))
         listener.bind(f"\0{name}")
         listener.listen()
-        starter.send(dict(zip(children, answers(started, allowed))))
+        first = dict(zip(children, answers(started, allowed)))
+        starter.send(first)
+        if not _any_paused(first):
+            return
         caller = _next_caller(listener)
         request = caller.receive(_GRACE_SECONDS)
         asked: List[str] = [key for key in request["orders"] if key in children]

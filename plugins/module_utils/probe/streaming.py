@@ -66,6 +66,7 @@ class Stream:
         posted, completed = 0, 0
         while True:
             while posted < CHAINS or (posted < completed + CHAINS and time.monotonic() < end):
+                self._queue.adapter.verbs.note(_WHAT)
                 self._queue.post(self._chain[0])
                 posted += 1
             if completed == posted:

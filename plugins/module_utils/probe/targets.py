@@ -1,19 +1,22 @@
 """Finds the ports to probe, and waits for them."""
 
 import time
-from typing import List, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..finding import Finding, InvalidValue
 from ..selection import PortRequest, unmatched, wanted_ports
-from ..survey import adapters
-from ..survey.cards import Card
+from ..survey import cards
 from ..survey.live import collect
-from ..survey.ports import Port
+from ..survey.ports import Port, read_ports
 from ..survey.rows import Texts
+from ..survey.scopes import DEVICES
+from .children import read_within
 from .failures import THIS_PORT
 
 _VERBS = "/sys/class/infiniband_verbs"
-_ROWS = (*adapters.ROWS, Texts((f"{_VERBS}/uverbs*/ibdev",)))
+# Not the survey's tables and counters: those are hundreds of files, and the probe asks libibverbs.
+_FILES = ("fw_ver", "board_id", "node_type", "hca_type", "ports/*/phys_state", "ports/*/rate", "ports/*/gids/0")
+_ROWS = (Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))), *cards.ROWS)
 _SECONDS_BETWEEN_LOOKS = 0.25
 _A_WEEK = 7 * 24 * 3600
 
@@ -23,7 +26,8 @@ class Target(NamedTuple):
 
     port: Port
     node: Optional[str]
-    card: Optional[Card] = None
+    numa_node: Optional[int] = None
+    pcie: cards.PcieLink = cards.PcieLink()
 
 
 def check_seconds(name: str, seconds: Optional[float], least: float) -> None:
@@ -31,19 +35,29 @@ def check_seconds(name: str, seconds: Optional[float], least: float) -> None:
         raise InvalidValue(f"{name}: {seconds:g} is out of range; give {least:g} to {_A_WEEK} seconds")
 
 
-def find_targets(requests: Sequence[PortRequest], wait: float = 0) -> List[Target]:
+def find_targets(requests: Sequence[PortRequest], wait: float, timeout: float) -> List[Target]:
+    found = read_within(wait + timeout, "the ports in sysfs", lambda: _wait_for_targets(requests, wait))
+    return [_from_plain(target) for target in found]
+
+
+def _from_plain(target: Dict[str, Any]) -> Target:
+    port = Port(**target["port"])._replace(gids=None)
+    return Target(port, target["node"], target["numa_node"], cards.PcieLink(**target["pcie"]))
+
+
+def _wait_for_targets(requests: Sequence[PortRequest], wait: float) -> List[Target]:
     deadline = time.monotonic() + wait
     while True:
         evidence = collect(_ROWS)
-        cards, ports = adapters.read_adapters(evidence)
+        ports = read_ports(evidence)
         wanted = [wanted.port for wanted in wanted_ports(ports, requests)]
         ready = wanted and all(port.is_active for port in wanted) and not unmatched(ports, requests)
         if ready or time.monotonic() >= deadline:
             break
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     nodes = {evidence.value(f"{_VERBS}/{node}/ibdev"): f"/dev/infiniband/{node}" for node in evidence.children(_VERBS)}
-    by_address = {card.pci: card for card in cards}
-    return [Target(port, nodes.get(port.device), by_address.get(port.card or "")) for port in wanted]
+    slots = {card.pci: (card.numa_node, card.pcie) for card in cards.read_cards(evidence, ports)}
+    return [Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port in wanted]
 
 
 def obstacle(target: Target) -> Optional[Finding]:

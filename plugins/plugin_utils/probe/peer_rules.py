@@ -10,10 +10,14 @@ from ..text import name_some
 from .pairing import Place
 from .peers import Entry, Trial, candidates, dropped_out, entries, trials_by_port
 
+_A_PARTNER = "a partner across the fabric"
+
 
 def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
     trials = trials_by_port(rack)
     proven = {place for place, own in trials.items() if any(trial.passed for trial in own)}
+    # Such as the one full member of a partition, which all the limited members must call.
+    hubs = {place for place, own in trials.items() if place not in proven and len(_failed_partners(place, own)) > 1}
     for place, entry in entries(rack).items():
         if not entry.get("ready_for_peer"):
             continue
@@ -22,6 +26,8 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
             for trial in failed:
                 if trial.caller == place and trial.callee in proven:
                     yield place.host, _bad_path(trial)
+        elif place not in hubs and hubs.intersection(partners := _failed_partners(place, failed)):
+            yield place.host, _only_partner_failed(place, partners[0])
         elif failed:
             yield place.host, _blame(place, failed, proven)
         elif not dropped_out(rack.hosts[place.host]):
@@ -46,8 +52,17 @@ def differing_mtus(rack: Rack) -> Iterator[tuple[str, Finding]]:
                 yield place.host, Finding("mtu-mismatch", place.port_name, seen, wanted, fix)
 
 
+def _failed_partners(place: Place, trials: Sequence[Trial]) -> list[Place]:
+    return [trial.partner_of(place) for trial in trials if trial.failure]
+
+
+def _only_partner_failed(place: Place, partner: Place) -> Finding:
+    seen = f"its only partner, {partner}, failed with all that it tried"
+    return Finding("peer-not-found", place.port_name, seen, _A_PARTNER, f"mend {partner}, and run again", WARNING)
+
+
 def _blame(place: Place, failed: Sequence[Trial], proven: Collection[Place]) -> Finding:
-    partners = [trial.callee if trial.caller == place else trial.caller for trial in failed]
+    partners = _failed_partners(place, failed)
     cleared = [str(partner) for partner in partners if partner in proven]
     if cleared:
         whom = f"with {name_some(cleared)}, which passed with others"
@@ -81,4 +96,4 @@ def _no_partner(place: Place, entry: Entry) -> Finding:
     else:
         seen = "no working port of another host at the peer level shares its network and may talk to it"
         fix = "add such a host to the run; in a partition, one of the two must be a full member"
-    return Finding("peer-not-found", place.port_name, seen, "a partner across the fabric", fix, WARNING)
+    return Finding("peer-not-found", place.port_name, seen, _A_PARTNER, fix, WARNING)

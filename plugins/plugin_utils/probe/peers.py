@@ -27,6 +27,9 @@ class Trial(NamedTuple):
     passed: bool
     failure: Finding | None
 
+    def partner_of(self, place: Place) -> Place:
+        return self.callee if self.caller == place else self.caller
+
 
 def stage(step: str, number: int) -> str:
     return f"{step}-{number}"

@@ -17,7 +17,7 @@ def proofs(rack: Rack) -> Proofs:
             continue
         peers = [
             {
-                **(trial.callee if trial.caller == place else trial.caller)._asdict(),
+                **trial.partner_of(place)._asdict(),
                 "partition": trial.partition if "pkeys" in entry else None,
                 "proven": trial.passed,
             }

@@ -11,6 +11,8 @@ different processes reach each other if they share the folder /run/lab-verbs/wir
     cut, small-frames               the wire drops all, or all above 400 bytes; loopback still works
     no-atomics, grh-required, mtu-2048, slow
                                     another kind of card
+
+If /run/lab-verbs/calls exists and has eight bytes, each call into the library adds one to the number in it.
 """
 
 import subprocess
@@ -28,5 +30,6 @@ def build() -> Path:
 
 def _compile(folder: Path) -> None:
     flags = ["-shared", "-fPIC", "-pthread", "-O1", "-Wall", "-Wextra", f"-Wl,-soname,{SONAME},-Bsymbolic"]
+    flags.append("-finstrument-functions")
     units = [source for source in SOURCES if source.suffix == ".c"]
     subprocess.run(["gcc", *flags, "-o", folder / SONAME, *units], check=True)
