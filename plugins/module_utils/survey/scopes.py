@@ -9,10 +9,12 @@ from .rows import FLASH, FUNCTION, HOST, Entries, Links, Texts
 PCI = "/sys/bus/pci/devices"
 DEVICES = "/sys/class/infiniband"
 KERNEL_RELEASE = "/proc/sys/kernel/osrelease"
+# Redaction must know the name that a host gives itself in its logs.
+HOSTNAME = "/proc/sys/kernel/hostname"
 
 # All that `instances` reads. These are collected first.
 ROWS = (
-    Texts((KERNEL_RELEASE, f"{PCI}/*/vendor", f"{PCI}/*/device")),
+    Texts((KERNEL_RELEASE, HOSTNAME, f"{PCI}/*/vendor", f"{PCI}/*/device")),
     Texts((f"{DEVICES}/*/ports/*/state", f"{DEVICES}/*/ports/*/link_layer")),
     Links((f"{DEVICES}/*/device",)),
     Entries((f"{PCI}/*/infiniband/*",)),

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...module_utils.finding import InvalidValue
+from ...module_utils.finding import Finding, InvalidValue
+from ..text import name_some, printable
 from .common import BadInput
 
 if TYPE_CHECKING:
     from ..evidence.collected import Collected
     from ..inventory.sources import Sources
+    from ..rack import StepResult
 
 TIMEOUT = 60
 FORKS = 64
@@ -27,7 +29,7 @@ TimeoutOption = Annotated[
 ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=256, help="How many hosts are asked at once.")]
 
 
-def this_host(topics: Collection[str]) -> "Collected":
+def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":
     from ...module_utils.firmware.evidence import FIRMWARE, PORT_MODE
     from ...module_utils.survey.live import collect
     from ...module_utils.survey.reader import TABLE
@@ -36,7 +38,15 @@ def this_host(topics: Collection[str]) -> "Collected":
     if os.geteuid():
         print("Not root: the flash, the subnet manager and some logs may be out of sight.", file=sys.stderr)
         topics = set(topics) - {FIRMWARE, PORT_MODE}
-    return Collected(socket.gethostname(), collect(TABLE, topics))
+    return Collected(socket.gethostname(), collect(TABLE, topics), probe=_probe_this_host() if probe else None)
+
+
+def _probe_this_host() -> "StepResult":
+    from ...module_utils.probe.host import Settings, probe_host
+    from ..evidence.collected import probe_result
+
+    proofs = probe_host([], 0, Settings())
+    return probe_result([proof.entry for proof in proofs.ports], proofs.findings)
 
 
 def chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
@@ -70,6 +80,15 @@ def over_ssh(
             fix = "mend the variable, or use the playbook linkup.rdma.validate"
             yield Collected(str(host.name), failure=unreachable(str(error), fix).finding)
     yield from with_progress(collect_rack(logins, timeout=timeout, forks=forks), len(logins))
+
+
+def tell_failures(hosts: Iterable["Collected"]) -> None:
+    alike: dict[Finding, list[str]] = {}
+    for host in hosts:
+        if host.failure:
+            alike.setdefault(host.failure, []).append(host.host)
+    for failure, names in alike.items():
+        print(printable(f"{name_some(sorted(names))}: {failure.seen}. Fix: {failure.fix}"), file=sys.stderr)
 
 
 def with_progress(hosts: Iterable["Collected"], total: int | None = None) -> Iterator["Collected"]:

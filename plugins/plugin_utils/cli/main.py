@@ -7,11 +7,13 @@ from pathlib import Path
 import typer
 
 from ..text import printable
+from .capture import capture
 from .check import check
 from .common import BAD_INPUT, BadInput
 from .doctor import doctor
 from .explain import explain
 from .image import image
+from .init import init
 from .partitions import partitions
 from .probe import PASS_THROUGH, probe
 from .schema import schema
@@ -19,6 +21,8 @@ from .schema import schema
 COMMANDS = (
     check,
     doctor,
+    capture,
+    init,
     explain,
     image,
     partitions,

@@ -20,11 +20,11 @@ def rack_of(collected: Iterable[Collected], inventory: Inventory | None = None) 
     inventory = inventory or Inventory({}, {}, Path.cwd())
     settings, defaults = dict(inventory.hosts), Settings.model_construct()
     hosts, lost = {}, {}
-    for name, evidence, failure in collected:
+    for name, evidence, failure, probe in collected:
         own = settings.setdefault(name, defaults)
         if evidence:
             survey = read_survey(evidence)
-            hosts[name] = Host(name, own, survey, survey)
+            hosts[name] = Host(name, own, survey, survey, [probe] if probe else [])
         else:
             lost[name] = [failure] if failure else []
     # Answers come in any order, and a report must not depend on it.

@@ -6,12 +6,14 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 
 from ...module_utils.commands import Output
-from ...module_utils.finding import WHOLE_HOST, Finding, InvalidValue
+from ...module_utils.finding import Finding, InvalidValue
+from ...module_utils.plain import plain
 from ...module_utils.survey import scopes
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.reader import TABLE
 from ...module_utils.survey.rows import Command, Texts
-from .collected import Collected
+from ..report.model import FindingReport
+from .collected import Collected, probe_result
 
 SUFFIX = ".linkup.json"
 
@@ -29,11 +31,17 @@ class CommandOutput(BaseModel):
     stderr: str
 
 
-class Failure(BaseModel):
-    code: str
-    seen: str
-    wanted: str
-    fix: str
+class ProbedPort(BaseModel, extra="allow"):
+    device: str
+    port: int
+    proven: bool
+
+
+class Probe(BaseModel):
+    """What the probe module returns."""
+
+    ports: list[ProbedPort]
+    findings: list[FindingReport]
 
 
 class Capture(BaseModel):
@@ -41,12 +49,17 @@ class Capture(BaseModel):
 
     format: Literal[1]
     host: str
-    failure: Failure | None = None
+    redacted: bool = False
+    failure: FindingReport | None = None
     asked: Asked = Asked()
     texts: dict[str, str] = {}
     links: dict[str, str] = {}
     entries: dict[str, int | None] = {}
     outputs: dict[str, CommandOutput] = {}
+    probe: Probe | None = None
+
+    def text(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
 
     @property
     def file_name(self) -> str:
@@ -69,9 +82,9 @@ ASKED_TODAY = _asked_today()
 
 
 def to_capture(collected: Collected) -> Capture:
-    host, evidence, failure = collected
+    host, evidence, failure, probe = collected
     if evidence is None:
-        return Capture(format=1, host=host, failure=Failure(**failure._asdict()) if failure else None)
+        return Capture(format=1, host=host, failure=FindingReport(**failure._asdict()) if failure else None)
     bare = [path for path in evidence.leaves() if path not in evidence.texts and path not in evidence.links]
     return Capture(
         format=1,
@@ -81,6 +94,7 @@ def to_capture(collected: Collected) -> Capture:
         links=dict(sorted(evidence.links.items())),
         entries=dict(sorted({**dict.fromkeys(bare), **evidence.modes}.items())),
         outputs={name: CommandOutput(**output._asdict()) for name, output in sorted(evidence.outputs.items())},
+        probe=Probe(ports=probe.values["ports"], findings=plain(probe.findings)) if probe else None,
     )
 
 
@@ -97,8 +111,12 @@ def parse_capture(content: bytes) -> Capture:
 
 def from_capture(capture: Capture) -> Collected:
     if capture.failure:
-        return Collected(capture.host, failure=Finding(subject=WHOLE_HOST, **dict(capture.failure)))
-    return Collected(capture.host, _to_evidence(capture))
+        return Collected(capture.host, failure=Finding(**dict(capture.failure)))
+    result = None
+    if capture.probe:
+        findings = [Finding(**dict(finding)) for finding in capture.probe.findings]
+        result = probe_result([port.model_dump() for port in capture.probe.ports], findings)
+    return Collected(capture.host, _to_evidence(capture), probe=result)
 
 
 def _to_evidence(capture: Capture) -> Evidence:

@@ -1,9 +1,10 @@
 """What every source gives."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...module_utils.finding import Finding
 from ...module_utils.survey.evidence import Evidence
+from ..rack import StepResult
 
 
 class Collected(NamedTuple):
@@ -12,3 +13,8 @@ class Collected(NamedTuple):
     host: str
     evidence: Evidence | None = None
     failure: Finding | None = None
+    probe: StepResult | None = None
+
+
+def probe_result(ports: list[dict[str, Any]], findings: list[Finding]) -> StepResult:
+    return StepResult("prove", "probe", False, findings, {"ports": ports})

@@ -1,10 +1,13 @@
 """Says how the inventory and Ansible's configuration would have each host reached."""
 
+import contextlib
 import functools
+import re
 import shlex
 from typing import Any, NamedTuple
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.template import Templar
 
@@ -13,6 +16,10 @@ from ..inventory.sources import Sources
 from ..untagged import untagged
 
 _SSH_CONNECTIONS = ("ssh", "smart", "paramiko", "paramiko_ssh", "libssh")
+_ACCESS = re.compile(
+    "ansible_((ssh_)?(host|port|user|private_key_file)|ssh_(common_|extra_)?args|connection|python_interpreter"
+    "|become(_user|_method|_exe)?)"
+)
 
 
 class Become(NamedTuple):
@@ -38,9 +45,7 @@ def login_of(sources: Sources, host: Any) -> Login:
     def setting(*names: str, default: Any = None) -> Any:
         """The variables ansible_NAME, of which the last one set wins, as in Ansible."""
         raw = next((variables[key] for name in names[::-1] if (key := f"ansible_{name}") in variables), None)
-        if isinstance(raw, str) and "{" in raw:
-            raw = Templar(loader=sources.loader, variables=variables).template(raw)
-        return default if raw is None else untagged(raw)
+        return default if raw is None else _rendered(raw, sources, variables)
 
     connection = str(setting("connection", default=constants.DEFAULT_TRANSPORT)).rpartition(".")[2]
     if connection == "local":
@@ -73,6 +78,20 @@ def login_of(sources: Sources, host: Any) -> Login:
         )
     password = _text(setting("password", "ssh_pass", "ssh_password"))
     return Login(str(host.name), str(setting("host", "ssh_host", default=host.name)), tuple(options), password, become)
+
+
+def access_variables(sources: Sources, host: Any) -> dict[str, Any]:
+    """The inventory's variables that say how a host is reached, less any password."""
+    variables, access = sources.variables_of(host), {}
+    for name in filter(_ACCESS.fullmatch, variables):
+        with contextlib.suppress(AnsibleError):
+            access[str(name)] = _rendered(variables[name], sources, variables)
+    return access
+
+
+def _rendered(raw: Any, sources: Sources, variables: dict[str, Any]) -> Any:
+    is_template = isinstance(raw, str) and "{" in raw
+    return untagged(Templar(loader=sources.loader, variables=variables).template(raw) if is_template else raw)
 
 
 def _text(value: object) -> str | None:

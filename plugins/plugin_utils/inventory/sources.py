@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import importlib
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +46,8 @@ def open_sources(sources: Sequence[str]) -> Sources:
 @functools.cache
 def _init_plugins() -> None:
     init_plugin_loader()
+    # Ansible now does the importing here, and fails on a collection that it did not load itself.
+    importlib.reload(sys.modules[__name__.partition(".plugins.")[0]])
 
 
 def _vault_secrets(loader: Any) -> list[tuple[str, Any]]:

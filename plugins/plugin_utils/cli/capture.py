@@ -1,0 +1,84 @@
+"""linkup capture"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...module_utils.finding import InvalidValue
+from ..text import printable
+from .collecting import FORKS, TIMEOUT, ForksOption, LimitOption, TimeoutOption, over_ssh, tell_failures, this_host
+from .common import ERROR_FOUND, BadInput, InventoryOption, open_inventory
+
+if TYPE_CHECKING:
+    from ..evidence.capture import Capture
+    from ..evidence.collected import Collected
+    from ..inventory.sources import Sources
+
+OutputOption = Annotated[
+    Path, typer.Option("--output", "-o", metavar="DIR", help="A folder for a file of each host, or a NAME.tar.gz.")
+]
+RedactOption = Annotated[
+    bool, typer.Option("--redact", help="Replace names, addresses, GUIDs and serial numbers, for a public report.")
+]
+ProbeOption = Annotated[bool, typer.Option("--probe", help="Also probe this host's ports, and save the result.")]
+
+
+def capture(
+    output: OutputOption,
+    inventory: InventoryOption = None,
+    limit: LimitOption = None,
+    redact: RedactOption = False,
+    probe: ProbeOption = False,
+    timeout: TimeoutOption = TIMEOUT,
+    forks: ForksOption = FORKS,
+) -> None:
+    """Save the evidence of this host, or of a rack over SSH: as a baseline, or for a bug report."""
+    if limit and not inventory:
+        raise BadInput("--limit chooses among the hosts of an inventory: give it with -i.")
+    if probe and inventory:
+        raise BadInput("--probe probes the host that it runs on: leave out -i. linkup.rdma.validate probes a rack.")
+
+    from ...module_utils.survey.reader import TOPICS
+    from ..evidence.capture import to_capture
+    from ..evidence.saving import holds_captures, save_captures
+
+    if redact and holds_captures(output):
+        raise BadInput(f"{output} holds captures already, which must not be sent with these. Name a new folder.")
+    sources = open_inventory(inventory) if inventory else None
+    hosts: Iterable[Collected]
+    if sources:
+        hosts = over_ssh(sources, limit, dict.fromkeys(sources.manager.hosts, TOPICS), timeout, forks)
+    else:
+        hosts = [this_host(TOPICS, probe=probe)]
+    failed: list[Collected] = []
+
+    def captures() -> Iterator["Capture"]:
+        for host in hosts:
+            failed.extend([host] if host.failure else [])
+            yield to_capture(host)
+
+    try:
+        count = save_captures(_redacted(captures(), sources) if redact else captures(), output)
+    except (OSError, InvalidValue) as error:
+        raise BadInput(f"Cannot write to {output}: {getattr(error, 'strerror', error)}. Name another.") from error
+    tell_failures(failed)
+    advice = " Read through it before you publish it." if redact else ""
+    print(printable(f"Captured {count - len(failed)} of {count} host{'s' * (count != 1)} in {output}.{advice}"))
+    raise typer.Exit(ERROR_FOUND if failed else 0)
+
+
+def _redacted(captures: Iterable["Capture"], sources: "Sources | None") -> Iterator["Capture"]:
+    from ..doctor.redaction import Redactor
+    from ..evidence.capture import parse_capture
+
+    hosts = sources.manager.hosts.values() if sources else ()
+    redactor = Redactor((str(host.name), str(host.vars.get("ansible_host", ""))) for host in hosts)
+    # As text, a rack takes a fraction of the memory.
+    waiting = []
+    for each in captures:
+        redactor.study(each)
+        waiting.append(each.text().encode())
+    for text in waiting:
+        yield redactor.redact(parse_capture(text))

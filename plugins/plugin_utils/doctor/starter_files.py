@@ -1,0 +1,54 @@
+"""Writes a starter inventory as YAML, in which no text is ever a template."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from ..fabric.variables import MANAGERS
+from .starter import Starter, Variables
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
+    if "{" in text or text.startswith("#jinja2"):
+        return dumper.represent_scalar("!unsafe", text, style="'")
+    # PCI addresses, GUIDs and keys, which some reader of YAML would take for numbers.
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if text[:1].isdigit() else None)
+
+
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", ""))
+
+
+def starter_files(
+    starter: Starter, access: Mapping[str, Variables], own_groups: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """By their paths. `access` has every host's connection variables; those that all share are written once."""
+    first = next(iter(access.values()))
+    common = {key: value for key, value in first.items() if all(own.get(key) == value for own in access.values())}
+    like = {(f"{name}_ports" if name in own_groups else name): hosts for name, hosts in starter.like_hosts().items()}
+    groups = {name: dict.fromkeys(hosts) for name, hosts in {**own_groups, **like}.items() if name != MANAGERS}
+    if starter.managers:
+        groups[MANAGERS] = dict(starter.managers)
+    everything = {
+        "hosts": {name: {key: own[key] for key in own if key not in common} or None for name, own in access.items()},
+        **({"vars": common} if common else {}),
+        "children": {name: {"hosts": hosts} for name, hosts in groups.items()},
+    }
+    files: dict[str, Any] = {"hosts.yml": {"all": everything}, "group_vars/all.yml": starter.shared}
+    for name, hosts in like.items():
+        entries = starter.ports[hosts[0]]
+        files[f"group_vars/{name}.yml"] = entries and {"rdma_ports": entries}
+    return {
+        path: yaml.dump(content, Dumper=_Dumper, sort_keys=False, explicit_start=True, width=1000)
+        for path, content in files.items()
+        if content
+    }
