@@ -6,8 +6,9 @@ import re
 import secrets
 
 # These name nobody, and tools print them with another meaning.
-_COMMON_WORDS = frozenset(
-    ["all", "default", "eth", "host", "ib", "ipoib", "link", "linkup", "localdomain", "localhost", "master", "mtu", "node", "opensm", "port", "rate", "rdma", "root", "scope", "sl", "standby", "state"]
+_COMMON_WORDS = re.compile(
+    "all|default|eth|host|ib|ipoib|link|linkup|localdomain|localhost|master|mtu|node|opensm|port|rate|rdma|root|"
+    "standby|state|[0-9]+"
 )
 _PRIVATE_ENDINGS = ("com", "edu", "example", "gov", "internal", "lan", "local", "mil", "net", "org")
 _MOST_PARTS = 32
@@ -72,7 +73,7 @@ class Pseudonyms:
         while at < len(parts):
             for end in range(min(len(parts), at + _MOST_PARTS - 1), at, -2):
                 name = "".join(parts[at:end]).lower()
-                if name in self._names and name not in _COMMON_WORDS and not name.isdigit():
+                if name in self._names and not _COMMON_WORDS.fullmatch(name):
                     replaced.append(self._names[name])
                     break
             else:
@@ -94,9 +95,9 @@ class Pseudonyms:
         if match["ipv4"]:
             return str(self._ipv4(ipaddress.IPv4Address(text)))
         if match["bare"]:
-            prefixed = match.string[: match.start()][-1:] in ("x", "X")
+            prefixed = match.string[max(match.start() - 2, 0) : match.start()].lower() == "0x"
             is_count = text.isdigit() and not (prefixed or all_hex or text.startswith("0"))
-            is_mac = len(text) == 12 and match.string[max(match.start() - 2, 0) : match.start()].lower() != "0x"
+            is_mac = len(text) == 12 and not prefixed
             if is_count or (not is_mac and self._guid(int(text, 16)) == int(text, 16)):
                 return text
             new = self._hardware_address(text) if is_mac else f"{self._guid(int(text, 16)):016x}"

@@ -1,4 +1,4 @@
-"""Describes a running rack as an inventory. The planner checks each claim, so that provisioning would change nothing."""
+"""Describes a running rack as an inventory. The planner checks each claim: provisioning must change nothing."""
 
 import contextlib
 import re
@@ -101,7 +101,8 @@ def _demands(port: Port) -> Variables:
 
 def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter | None:
     """Only if Linkup would write the very files that they have."""
-    managers, shared = {}, {}
+    managers: dict[str, Variables] = {}
+    shared: Variables = {}
     for host in running:
         files = {path: text for path, text in host.survey.opensm.files.items() if text.startswith(MANAGED)}
         written = next((text for path, text in host.survey.opensm.files.items() if "/opensm.conf" in path), None)

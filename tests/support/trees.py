@@ -1,0 +1,27 @@
+"""Saves a built host as the evidence that people send: a tree of files, or a capture."""
+
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_paths
+
+
+def write_tree(builder, root):
+    for path, text in builder.texts.items():
+        (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+        (root / path[1:]).write_text(text)
+    for path, target in builder.links.items():
+        (root / path[1:]).symlink_to(f"/sys/bus/pci/devices/{target}")
+    return root
+
+
+def capture_of(builder, host="node01"):
+    return to_capture(Collected(host, builder.evidence()))
+
+
+def built_rack(builders):
+    return rack_of(Collected(name, builder.evidence()) for name, builder in builders.items())
+
+
+def report_on(*paths):
+    return examine(rack_of(read_paths(paths))).hosts
