@@ -69,13 +69,9 @@ def test_the_script_gives_the_survey_that_the_module_gives(rack, shell):
         tools = "grep ls tail tr xargs timeout sed sort sha256sum"
         host.run(f"mkdir -p /opt/bb; for tool in {tools}; do ln -sf {shutil.which('busybox')} /opt/bb/$tool; done")
         path = "/opt/bb:$PATH"
-        # Debian's build prefers its own dmesg to the sandbox's, and that one would read this machine's log.
-    table = [row for row in TABLE if getattr(row, "name", "") != "dmesg" or shell != "busybox sh"]
-    printed = host.run(f"PATH={path} {shell}", stdin=capture_script(table, TOPICS, "MARK")).stdout
-    survey = json.loads(json.dumps(plain(read_survey(read_transcript(printed, "MARK", table)))))
+    printed = host.run(f"PATH={path} {shell}", stdin=capture_script(TABLE, TOPICS, "MARK")).stdout
+    survey = json.loads(json.dumps(plain(read_survey(read_transcript(printed, "MARK", TABLE)))))
     by_module = rack.module(host, "facts", {"topics": TOPICS})["ansible_facts"]["rdma"]
-    if shell == "busybox sh":
-        by_module["logs"]["kernel"] = None
     assert survey == by_module
     assert [port["state"] for port in survey["ports"]].count("ACTIVE") >= 2
 

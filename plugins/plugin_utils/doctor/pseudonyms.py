@@ -8,7 +8,7 @@ import secrets
 # These name nobody, and tools print them with another meaning.
 _COMMON_WORDS = re.compile(
     "all|default|eth|host|ib|ipoib|link|linkup|localdomain|localhost|master|mtu|node|opensm|port|rate|rdma|root|"
-    "standby|state|[0-9]+"
+    "standby|state|mlx[45]|core|[0-9]+"
 )
 _PRIVATE_ENDINGS = ("com", "edu", "example", "gov", "internal", "lan", "local", "mil", "net", "org")
 _MOST_PARTS = 32

@@ -1,5 +1,6 @@
 """The stored form of one host's evidence."""
 
+import re
 from typing import Literal
 from urllib.parse import quote
 
@@ -63,7 +64,7 @@ class Capture(BaseModel):
 
     @property
     def file_name(self) -> str:
-        return quote(self.host, safe="") + SUFFIX
+        return re.sub(r"^\.", "%2E", quote(self.host, safe="")) + SUFFIX
 
 
 def _asked_today() -> Asked:

@@ -14,6 +14,7 @@ from ...module_utils.survey import scopes
 from ...module_utils.survey.rows import FLASH, FUNCTION, HOST, LINKED_IB_PORT, Command, Entries, Links, Row, Texts
 
 # More than 4,000 paths could overflow one command line, as with hundreds of virtual functions.
+# `have` walks PATH itself, since busybox's `command -v` offers its own lesser rpm, ip and dmesg.
 _FUNCTIONS = r"""
 part() { printf '\n%s %s\n' "$mark" "$*"; }
 present() {
@@ -44,10 +45,16 @@ tails() {
 }
 links() { part links; ls -ldn "$@"; }
 entries() { part entries; ls -ldnL "$@"; }
-have() { for program do command -v "$program" >/dev/null && return; done; return 1; }
+have() {
+  for name do
+    for folder in $folders; do program=$folder/$name; [ -f "$program" ] && [ -x "$program" ] && return; done
+  done
+  return 1
+}
+IFS=:; set -- $PATH; unset IFS; folders=$*
 ask() {
   part output "$1"; seconds=$2; shift 2
-  set -- ${limited:+timeout "$seconds"} "$program" "$@"
+  set -- ${limited:+"$limited" "$seconds"} "$program" "$@"
   { said=$("$@" 2>&1 >&3 3>&-); status=$?; } 3>&1
   part status "$status"
   printf %s "$said"
@@ -57,7 +64,7 @@ ask() {
 # What scopes.instances does, in sh.
 _SCOPES = string.Template(r"""
 kernel='*' functions= flashes= linked= limited=
-[ ! -r $kernel_release ] || { read -r kernel < $kernel_release; have timeout && limited=yes; }
+[ ! -r $kernel_release ] || { read -r kernel < $kernel_release; have timeout && limited=$$program; }
 for here in $pci/*; do
   [ -r "$$here/vendor" ] || continue
   vendor= device=

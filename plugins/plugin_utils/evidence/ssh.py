@@ -14,6 +14,7 @@ from typing import Any
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from paramiko.agent import AgentSSH
+from paramiko.kex_curve25519 import KexCurve25519
 from paramiko.pkey import UnknownKeyType
 
 from ...module_utils.finding import WHOLE_HOST, Finding, Refusal
@@ -46,6 +47,13 @@ class Deadline:
         return max(self._end - time.monotonic(), 0.001)
 
 
+class _Transport(paramiko.Transport):
+    """A hardened sshd may offer Curve25519 only by its name in RFC 8731, and paramiko knows only the older one."""
+
+    _kex_info = {**paramiko.Transport._kex_info, "curve25519-sha256": KexCurve25519}  # type: ignore[attr-defined]  # noqa: RUF012
+    _preferred_kex = ("curve25519-sha256", *paramiko.Transport._preferred_kex)  # type: ignore[attr-defined]
+
+
 class Connections(contextlib.ExitStack):
     """All hosts behind a jump host share one connection to it, since sshd drops a crowd of logins (MaxStartups)."""
 
@@ -57,7 +65,7 @@ class Connections(contextlib.ExitStack):
     @contextlib.contextmanager
     def open(self, endpoint: Endpoint, password: str | None, deadline: Deadline) -> Iterator[paramiko.Transport]:
         with contextlib.ExitStack() as cleanup:
-            transport = paramiko.Transport(self._socket(endpoint, deadline, cleanup))
+            transport = _Transport(self._socket(endpoint, deadline, cleanup))
             cleanup.callback(transport.close)
             _verify_host(transport, endpoint, deadline)
             _log_in(transport, endpoint, password, deadline)
