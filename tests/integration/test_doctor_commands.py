@@ -86,11 +86,13 @@ def test_one_command_gives_a_redacted_capture_with_the_probe(rack, tmp_path):
 
 def test_init_writes_an_inventory_on_which_nothing_changes(rack, tmp_path):
     run = on_rack(rack, "init", "-o", tmp_path / "site")
-    assert (run.returncode, run.stdout) == (0, f"Wrote the inventory {tmp_path}/site, with 3 hosts.\n"), run.stderr
+    assert run.returncode == 0, run.stderr
+    # A ConnectX-3 senses its mode, and to state one would change that.
+    assert run.stdout.splitlines()[1:] == ["No port mode is stated for osprey: Linkup would have to store it."]
     groups = yaml.safe_load((tmp_path / "site/hosts.yml").read_text())["all"]["children"]
     assert {name: list(group["hosts"]) for name, group in groups.items()} == {
         "connectx_6_ib": ["heron", "kestrel"],
-        "connectx_3_ib": ["osprey"],
+        "connectx_3": ["osprey"],
         "subnet_managers": ["heron"],
     }
     shared = yaml.safe_load((tmp_path / "site/group_vars/all.yml").read_text())

@@ -25,7 +25,7 @@ _NUMBERS = re.compile(
     rf"|(?P<bare>(?:(?<=0x)|(?<=0X)|(?<=enx)|(?<![0-9a-zA-Z])){_HEX}{{11,16}}(?![0-9a-zA-Z]))"
     r"|(?P<serial>\bMT[0-9]{4}[A-Z][A-Z0-9]{5}\b)"
     r"|(?P<label>\b(?i:serial(?:[ _]?(?:number|no))?|s/?n|vsd)\]?[ \t]*[:=#][ \t]*|\b(?i:serial number) )"
-    r"(?P<labelled>[^\s,;]+)"
+    r"(?!N/A)(?P<labelled>[^\s,;]+)"
 )
 # Below this a number is no GUID that a vendor gave out.
 _LEAST_GUID = 2**40

@@ -27,9 +27,7 @@ CONNECT_TIMEOUT = 10
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
-def unreachable(
-    seen: str, fix: str = "switch the host on, or mend its address or key, until ssh reaches it"
-) -> Refusal:
+def unreachable(seen: str, fix: str = "switch the host on, or mend its address, until ssh reaches it") -> Refusal:
     return Refusal(Finding("host-unreachable", WHOLE_HOST, seen, "an answer over SSH", fix))
 
 
@@ -110,7 +108,9 @@ def explained(error: Exception, deadline: Deadline) -> Refusal:
     if deadline.passed:
         fix = "look for a hung process or file system on the host, or allow more time with --timeout"
         return unreachable(f"no whole answer in {deadline.seconds:g} s", fix)
-    return unreachable(getattr(error, "strerror", None) or str(error) or "the host hung up")
+    if isinstance(error, EOFError) or "protocol banner" in str(error):
+        return unreachable("the connection was closed before the login")
+    return unreachable(getattr(error, "strerror", None) or str(error))
 
 
 def _verify_host(transport: paramiko.Transport, endpoint: Endpoint, deadline: Deadline) -> None:

@@ -86,3 +86,5 @@ int openat(int folder, const char *path, int flags, ...)
 	va_end(rest);
 	return file;
 }
+int eaccess(const char *path, int mode) { return REAL(eaccess)(moved(path), mode); }
+int faccessat(int folder, const char *path, int mode, int flags) { return REAL(faccessat)(folder, moved(path), mode, flags); }
