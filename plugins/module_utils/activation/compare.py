@@ -51,6 +51,25 @@ def tried(pending: Pending, state: CardState, boot_id: Optional[str]) -> List[st
     ]
 
 
+def dropped(card: Card, state: CardState, ports: Sequence[Port]) -> Optional[Finding]:
+    """For a card with nothing pending: what its last restart was to load, and it has discarded instead."""
+    if not state.journal.attempts:
+        return None
+    attempt, live = state.journal.attempts[-1], live_modes(card, state, ports)
+    others = {f"{mode} on port {port}" for port, now in live.items() for mode in ("ib", "eth") if mode != now}
+    running = running_version(card, state)
+    missing = [
+        change
+        for change in attempt.changes
+        if change in others or (change.startswith("firmware ") and running and not is_same(change.split()[1], running))
+    ]
+    if not missing:
+        return None
+    seen = f"the card discarded {', '.join(missing)} in a {attempt.method}"
+    fix = "see whether the BIOS or the BMC manages this card; then run again, and power-cycle the host"
+    return Finding("activation-not-applied", card.pci, seen, f"{', '.join(missing)} running", fix)
+
+
 def choose_method(pending: Pending, allowed: str, spent: Sequence[str], can_reset: bool) -> str:
     """RESET or REBOOT, the milder first, and each at most once for the same changes. Raises Refusal."""
     if allowed != MANUAL and can_reset and not spent:

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from typing import Optional, Set, Tuple
+from typing import List, Optional, Set, Tuple
 
 from ..commands import run
 from ..files import read_text
@@ -24,12 +24,19 @@ def carrying_interfaces() -> Optional[Set[str]]:
     client, server = ends
     if "%" in client:
         return interfaces_under(client.partition("%")[2])
-    route = re.search(r"\bdev (\S+)", run(["ip", "-o", "route", "get", client, "from", server]).stdout)
-    if route is None:
+    route = _interfaces_of("get", client, "from", server)
+    if not route:
         return None
     # Requests may come in by one interface and replies leave by another.
     holders = re.findall(r"(?m)^[0-9]+: ([^\s@]+)", run(["ip", "-o", "address", "show", "to", server]).stdout)
-    return {lower for name in (route.group(1), *holders) for lower in interfaces_under(name)}
+    if not functions_under(route[0]):
+        # Neither a tunnel nor a bridge of Open vSwitch says what it runs over, so both likely ways count.
+        route = [*_interfaces_of("show", "default"), "ovs-system"]
+    return {lower for name in (*route, *holders) for lower in interfaces_under(name)}
+
+
+def _interfaces_of(*route: str) -> List[str]:
+    return re.findall(r"\bdev (\S+)", run(["ip", "-o", "route", *route]).stdout)
 
 
 def functions_under(interface: str) -> Set[str]:

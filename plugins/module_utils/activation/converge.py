@@ -1,5 +1,6 @@
 """The activate module's work."""
 
+import time
 from typing import Dict, List, Optional, Sequence
 
 from ..finding import Finding, InvalidValue, Refusal
@@ -12,11 +13,11 @@ from ..firmware.journal import Attempt, Journal
 from ..firmware.options import MANUAL, REBOOT, RESET
 from ..outcome import Outcome
 from . import drain
-from .compare import Pending, choose_method, has_reset, pending_on, tried
+from .compare import Pending, choose_method, dropped, has_reset, pending_on, tried
 from .guards import Care, clear_the_way, connection_refusal
 from .links import await_links, links_of
 from .managers import managers_restarted
-from .reset import reset, reset_command
+from .reset import reset, reset_command, returns_early
 
 
 def converge(allowed: str, addresses: Optional[List[str]], reason: Optional[str], care: Care, outcome: Outcome) -> None:
@@ -52,8 +53,11 @@ class _Activation:
     def reboot_for(self, reason: str) -> None:
         self._prepare_reboot([])
         self.outcome.changed(f"reboot for {reason}")
-        for card, _ in () if self.outcome.check_mode else self.view.flashable():
-            self._note_links(card.pci)
+        for card, state in () if self.outcome.check_mode else self.view.flashable():
+            # A card with no link is owed none, and nobody should wait for it.
+            links = links_of(self.view.ports, card.pci)
+            if links and not state.journal.unsettled:
+                journal.save(card.pci, state.journal._replace(links=links, attempts=[], unsettled=True))
 
     def _refuse_unknown(self) -> None:
         for card, state in self.view.flashable(self.addresses):
@@ -86,7 +90,7 @@ class _Activation:
         due = [pending for pending in pendings if pending.card.pci in methods]
         if not due:
             return
-        cut_off = connection_refusal([pending.card for pending in due])
+        cut_off = connection_refusal(self.view.with_other_halves([pending.card for pending in due]))
         if REBOOT in methods.values() or (cut_off and self.allowed == REBOOT):
             self._prepare_reboot(due)
             return
@@ -95,25 +99,38 @@ class _Activation:
         self._reset(due, {pci: command for pci, command in commands.items() if command})
 
     def _reset(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
-        clear_the_way([pending.card for pending in due], self.view, self.care, self.outcome)
-        addresses = {pending.card.pci for pending in due}
+        going_down = self.view.with_other_halves([pending.card for pending in due])
+        clear_the_way(going_down, self.view, self.care, self.outcome)
+        addresses = {card.pci for card in going_down}
         with managers_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
             self._reset_each(due, commands)
-        if not self.outcome.check_mode:
-            # Some endings of the tool exit with 0 and have done nothing.
-            staged = {FIRMWARE: any(each.firmware for each in due), PORT_MODE: any(each.modes for each in due)}
+            if not self.outcome.check_mode:
+                self._read_back(due, self.care.wait if any(map(returns_early, commands.values())) else 0)
+
+    def _read_back(self, due: Sequence[Pending], seconds: float) -> None:
+        """Some endings of the tool exit with 0 and have done nothing, or nothing yet."""
+        staged = {FIRMWARE: any(each.firmware for each in due), PORT_MODE: any(each.modes for each in due)}
+        deadline, addresses = time.monotonic() + seconds, [pending.card.pci for pending in due]
+        while True:
             self.view, self.was_reset = look(*filter(staged.get, staged)), True
+            cards = [(card, state) for card, state in self.view.flashable() if card.pci in addresses]
+            loaded = all(card.devices and not pending_on(card, state, self.view.ports).changes for card, state in cards)
+            if loaded or time.monotonic() >= deadline:
+                return
+            time.sleep(1)
 
     def _reset_each(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
+        done = set()
         for pending in due:
             self._announce(f"reset {pending.card.pci}", pending)
             if self.outcome.check_mode:
                 continue
             pci, record = pending.card.pci, self._note_links(pending.card.pci)
-            output = reset(pci, commands[pci], self.lock)
-            if not output.ok:
+            output = None if self.view.firmware.flash_key(pci) in done else reset(pci, commands[pci], self.lock)
+            if output and not output.ok:
                 fix = f"mend what {journal.path_of(pci, 'reset.log')} on the host names, or reboot it"
                 raise Refusal(Finding("reset-failed", pci, complaint(output), f"{pending} running", fix))
+            done.add(self.view.firmware.flash_key(pci))
             self._note_attempt(pending, record, RESET)
 
     def _prepare_reboot(self, due: Sequence[Pending]) -> None:
@@ -159,5 +176,9 @@ class _Activation:
             return
         lost = await_links({pci: record.links for pci, record in records.items()}, self.care.ports, self.care.wait)
         self.outcome.findings += lost
-        for pci in records.keys() - {finding.subject for finding in lost}:
-            journal.save(pci, records[pci]._replace(links=[], attempts=[], unsettled=False))
+        back = records.keys() - {finding.subject for finding in lost}
+        for card, state in (each for each in cards if each[0].pci in back):
+            failure = dropped(card, state, self.view.ports)
+            self.outcome.findings += [failure] if failure else []
+            spent = state.journal.attempts if failure else []
+            journal.save(card.pci, state.journal._replace(links=[], attempts=spent, unsettled=False))

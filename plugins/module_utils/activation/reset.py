@@ -33,8 +33,14 @@ def reset_command(pci: str, locked_down: Optional[bool]) -> Optional[List[str]]:
     owners = [owner for owner in offers.get("sync", [BY_TOOL]) if owner != BY_TOOL or not locked_down]
     if LEVEL not in offers.get("levels", []) or not {BY_TOOL, BY_DRIVER}.intersection(owners):
         return None
-    sync = [] if BY_TOOL in owners else ["--sync", str(BY_DRIVER)]
+    # Left to choose, a new tool may take a hot reset, which also restarts every device behind the card's PCIe switch.
+    sync = ["--sync", str(BY_TOOL if BY_TOOL in owners else BY_DRIVER)] if "sync" in offers else []
     return [program, "-d", pci, "--level", str(LEVEL), *sync, "-y", "reset"]
+
+
+def returns_early(command: List[str]) -> bool:
+    """Where the driver carries the reset out, mstfwreset 4.21 only asks for it."""
+    return ("--sync", str(BY_DRIVER)) in zip(command, command[1:])
 
 
 def reset(pci: str, command: List[str], lock: int) -> Output:

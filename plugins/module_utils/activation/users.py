@@ -4,6 +4,7 @@ import contextlib
 import glob
 import os
 import re
+from itertools import chain
 from typing import Collection, Iterator, List, Sequence
 
 from ..files import read_text
@@ -19,7 +20,7 @@ def users_of(card: Card, cards: Sequence[Card]) -> List[str]:
     virtual = [each for each in cards if each.parent in card.functions]
     devices = {device for each in (card, *virtual) for device in each.devices}
     guests = [f"{each.pci}, which is bound to vfio-pci" for each in (card, *virtual) if each.driver == "vfio-pci"]
-    return [*_processes(devices), *guests, *(_storage(devices) if devices else ())]
+    return [*_processes(devices), *guests, *(chain(_storage(devices), _services()) if devices else ())]
 
 
 def rdma_mounts(table: str) -> List[str]:
@@ -55,6 +56,17 @@ def _storage(devices: Collection[str]) -> Iterator[str]:
     for path in glob.glob("/sys/class/scsi_host/*/proc_name"):
         if _value(path) == "iscsi_iser":
             yield f"the iSER target on {path.split('/')[-2]}"
+
+
+def _services() -> Iterator[str]:
+    """What the kernel serves to other hosts, with no process or RDMA mount to show for it."""
+    if re.search("(?m)^rdma ", _value("/proc/fs/nfsd/portlist")):
+        yield "the NFS server"
+    for port in glob.glob("/sys/kernel/config/nvmet/ports/*"):
+        if _value(f"{port}/addr_trtype") == "rdma" and glob.glob(f"{port}/subsystems/*"):
+            yield f"the NVMe target on port {os.path.basename(port)}"
+    if _value("/sys/module/ko2iblnd/refcnt") not in ("", "0"):
+        yield "Lustre's LNet"
 
 
 def _value(path: str) -> str:

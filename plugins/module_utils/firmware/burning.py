@@ -1,55 +1,93 @@
 """Burns one card: backup, journal, then the burn itself."""
 
 import os
+import re
 import shutil
 import time
+from typing import List, Optional
 
 from ..activation.links import links_of
-from ..commands import Output, find_program, run
+from ..commands import Output, find_program
 from . import flint, journal, troubles
-from .compare import Burn, Policy
+from .compare import Burn, Policy, is_same
 from .host import View, run_to_the_end
+from .images import sha256_of
 from .journal import BurnRecord
+
+# mstflint has fewer questions than this for one burn.
+_MOST_ANSWERS = 8
 
 
 def burn_card(burn: Burn, policy: Policy, view: View, lock: int) -> Output:
+    """Never with -y, which also agrees to a change of flash layout that is not failsafe, and to a foreign ROM.
+
+    At a question with no answer the tool ends before it writes. It is run again with one more yes only if the
+    question has been read and the policy covers it.
+    """
     program = find_program(*flint.PROGRAMS) or flint.PROGRAMS[0]
     started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    backup = journal.path_of(burn.pci, "backup.bin") if _back_up(program, burn) else None
-    record = BurnRecord(burn.flash, burn.image.psid, burn.image.version, started, backup)
+    record = BurnRecord(burn.flash, burn.image.psid, burn.image.version, started, _back_up(program, burn, lock))
     earlier = view.firmware.cards[burn.pci].journal
-    journal.save(burn.pci, journal.staging(earlier, links_of(view.ports, burn.pci))._replace(burn=record))
+    staged = journal.staging(earlier, links_of(view.ports, burn.pci), [f"firmware {burn.image.version}"])
+    journal.save(burn.pci, staged._replace(burn=record))
 
-    # A plain upgrade asks nothing. Without -y, a question that was not foreseen ends the tool before it writes.
     options = ["--allow_psid_change"] * burn.changes_psid
-    if burn.changes_psid or burn.is_downgrade or not burn.image.failsafe:
-        options.append("-y")
-    # The tool refuses these two before it writes, and each is overridden only once it has.
-    overrides = {troubles.ALREADY_STAGED: ["--ir"]}
-    if policy.non_failsafe:
-        overrides[troubles.NOT_FAILSAFE] = ["--nofs"] + ["-y"] * ("-y" not in options)
+    once: List[str] = []
+    answers, reactivated = 0, False
+    while True:
+        output = _try(burn, [program, "-d", burn.pci, *options, *once], answers, lock)
+        once, question = [], flint.unanswered_question(output)
+        kind = None if output.ok or question else troubles.read_trouble(output).kind
+        if question and answers < _MOST_ANSWERS and may_agree(question, burn, policy):
+            answers += 1
+        elif kind == troubles.ALREADY_STAGED and not reactivated:
+            # Another image waits on the flash, and the firmware takes no new one until that is withdrawn.
+            once, answers, reactivated = ["--ir"], 0, True
+        elif kind == troubles.NOT_FAILSAFE and policy.non_failsafe and "--nofs" not in options:
+            options, answers = [*options, "--nofs"], 0
+        else:
+            return output
+
+
+def may_agree(question: str, burn: Burn, policy: Policy) -> bool:
+    permissions = {
+        "not (be )?failsafe": policy.non_failsafe,
+        "version is older than": policy.downgrade,
+        "version is the same as": burn.changes_psid or is_same(burn.image.version, burn.flash.running),
+        "about to replace current PSID|Configuration section offset": burn.changes_psid,
+    }
+    needed = [allowed for words, allowed in permissions.items() if re.search(words, question)]
+    return bool(needed) and all(needed)
+
+
+def _try(burn: Burn, command: List[str], answers: int, lock: int) -> Output:
     # Ansible removes its own copy when the connection drops.
     image = journal.path_of(burn.pci, "image.bin")
-    while True:
+    try:
         shutil.copyfile(burn.image.path, image)
-        argv = [program, "-d", burn.pci, "-i", image, *options, "burn"]
-        output = run_to_the_end(argv, log=journal.path_of(burn.pci, "burn.log"), lock=lock, leftover=image)
-        override = None if output.ok else overrides.pop(troubles.read_trouble(output).kind, None)
-        if override is None:
-            return output
-        options += override
+        if sha256_of(image) != burn.image.sha256:
+            raise OSError(f"{burn.image.name} has changed since it was verified")
+    except OSError:
+        _remove(image)
+        raise
+    log = journal.path_of(burn.pci, "burn.log")
+    return run_to_the_end([*command, "-i", image, "burn"], log=log, lock=lock, leftover=image, typed="y\n" * answers)
 
 
-def _back_up(program: str, burn: Burn) -> bool:
+def _back_up(program: str, burn: Burn, lock: int) -> Optional[str]:
     if burn.flash.secure:
-        return False
+        return None
     # The tool empties its file before it reads, so it is not given the last good backup.
-    draft = journal.path_of(burn.pci, "backup.part")
-    saved = run([program, "-d", burn.pci, "ri", draft], timeout=None).ok
-    if saved:
-        with open(draft, "rb") as file:
-            os.fsync(file.fileno())
-        os.replace(draft, journal.path_of(burn.pci, "backup.bin"))
-    elif os.path.exists(draft):
-        os.unlink(draft)
-    return saved
+    draft, backup, log = (journal.path_of(burn.pci, name) for name in ("backup.part", "backup.bin", "backup.log"))
+    if not run_to_the_end([program, "-d", burn.pci, "ri", draft], log=log, lock=lock).ok:
+        _remove(draft)
+        return None
+    with open(draft, "rb") as file:
+        os.fsync(file.fileno())
+    os.replace(draft, backup)
+    return backup
+
+
+def _remove(path: str) -> None:
+    if os.path.exists(path):
+        os.unlink(path)

@@ -1,6 +1,6 @@
 """Decides what, if anything, is burned to a card. mstflint's own questions are no guard: -y answers them all."""
 
-from typing import Dict, NamedTuple, Optional, Sequence
+from typing import Dict, Hashable, List, NamedTuple, Optional, Sequence
 
 from ..finding import ERROR, WARNING, Finding, Refusal
 from ..hardware import RECOVERY
@@ -8,7 +8,7 @@ from ..identifiers import parse_version
 from ..outcome import Outcome
 from ..survey.cards import Card
 from . import troubles
-from .evidence import CardState
+from .evidence import CardState, Facts
 from .flint import Flash, version_in
 from .images import Image
 
@@ -92,6 +92,13 @@ def compare(card: Card, state: CardState, images: Sequence[Image], policy: Polic
     return Burn(card.pci, flash, image)
 
 
+def once_per_flash(burns: Sequence[Burn], facts: Facts) -> List[Burn]:
+    first: Dict[Hashable, Burn] = {}
+    for burn in burns:
+        first.setdefault(facts.flash_key(burn.pci), burn)
+    return list(first.values())
+
+
 def wanted_image(card: Card, state: CardState, images: Sequence[Image], policy: Policy) -> Image:
     """The newest image of the card's PSID, or the version pinned for it. Raises Refusal."""
     own = psid_of(card, state)
@@ -139,14 +146,10 @@ def damage(card: Card, state: CardState) -> Optional[Finding]:
         fix = f"do not reboot: burn it by hand with mstflint --nofs. Give it {identity}"
         return Finding("firmware-not-booting", card.pci, seen, wanted, fix)
     # Once the new firmware runs, other GUIDs mean another card in the slot.
-    if (
-        flash
-        and burn
-        and is_same(flash.version, burn.version)
-        and not is_same(running_version(card, state), burn.version)
-    ):
-        had, has = burn.before.guids + burn.before.macs, flash.guids + flash.macs
-        if had and [int(each, 16) for each in had] != [int(each, 16) for each in has]:
+    if flash and burn and is_same(flash.version, burn.version):
+        runs = is_same(running_version(card, state), burn.version) and (card.psid or burn.psid).upper() == burn.psid
+        if not runs and burn.before.identity and burn.before.identity != flash.identity:
+            had, has = burn.before.guids + burn.before.macs, flash.guids + flash.macs
             seen = f"since the burn, the flash has the GUIDs and MACs {' '.join(has) or 'none'}"
             fix = f"before any reset, use mstflint sg to give it back {identity}"
             return Finding("firmware-identity-changed", card.pci, seen, " ".join(had), fix)

@@ -4,13 +4,13 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Optional, Sequence
 
-from ..commands import Output
+from ..commands import Output, find_program
 from ..finding import WHOLE_HOST, Finding, InvalidValue, Refusal
 from ..outcome import Outcome
 from ..survey.cards import Card
-from . import journal, troubles
+from . import flint, journal, troubles
 from .burning import burn_card
-from .compare import Burn, Policy, compare, damage, is_same, not_failsafe, psid_of, running_version
+from .compare import Burn, Policy, compare, damage, is_same, not_failsafe, once_per_flash, psid_of, running_version
 from .evidence import FIRMWARE, CardState
 from .host import View, look, sole_access
 from .images import Image, catalogue, files_at, read_file
@@ -26,11 +26,13 @@ def converge(paths: Sequence[str], policy: Policy, addresses: Optional[List[str]
                 burns.append(compare(card, state, images, policy))
             except Refusal as refusal:
                 outcome.findings.append(refusal.finding)
-        view = _burn_all([burn for burn in burns if burn], policy, view, lock, outcome)
+        view = _burn_all(once_per_flash([burn for burn in burns if burn], view.firmware), policy, view, lock, outcome)
     outcome.values["cards"] = [_summary(card, state) for card, state in view.flashable(addresses)]
 
 
 def _read_images(paths: Sequence[str], scratch: str) -> List[Image]:
+    if find_program(*flint.PROGRAMS) is None:
+        raise Refusal(troubles.missing("mstflint", WHOLE_HOST))
     try:
         return catalogue(image for path in paths for file in files_at(path) for image in read_file(file, file, scratch))
     except InvalidValue as error:
@@ -61,7 +63,7 @@ def _failure(burn: Burn, output: Output, card: Card, state: CardState) -> Option
         return harm
     trouble = troubles.read_trouble(output)
     if trouble.kind == troubles.NOT_FAILSAFE:
-        return not_failsafe(card.pci, "the image on the card is not a failsafe one")
+        return not_failsafe(card.pci, "mstflint cannot burn this image over the card's in a failsafe way")
     if trouble.kind in (troubles.LOCKED, troubles.LOCKDOWN):
         return troubles.as_finding(trouble, card, "mstflint")
     holds = f"holds {flash.version}" if flash else "cannot be read"

@@ -1,7 +1,7 @@
 """Reads what is on the cards' flash, how their ports are configured, and what Linkup has done to them."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, Hashable, List, NamedTuple, Optional, Tuple
 
 from ..hardware import MELLANOX, VIRTUAL
 from ..port_mode import mstconfig, persistence
@@ -57,6 +57,11 @@ class Facts(NamedTuple):
     locked_down: Optional[bool] = None
     mlx4_persistence: Persistence = Persistence()
     drained: bool = False
+
+    def flash_key(self, pci: str) -> Hashable:
+        """The same for two addresses that lead to one flash, as those of a Socket Direct card do."""
+        flash = self.cards.get(pci, CardState()).flash
+        return (flash.psid, flash.identity) if flash and flash.identity else pci
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:

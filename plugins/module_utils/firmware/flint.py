@@ -1,7 +1,7 @@
 """Reads what mstflint and MFT's flint print, which is the same."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..commands import Output
 
@@ -17,6 +17,11 @@ class Flash(NamedTuple):
     guids: List[str]
     macs: List[str]
     secure: bool = False
+
+    @property
+    def identity(self) -> Tuple[int, ...]:
+        """The GUIDs and MACs that are not blank."""
+        return tuple(int(each, 16) for each in self.guids + self.macs if each.strip("0f"))
 
 
 class Verification(NamedTuple):
@@ -52,8 +57,18 @@ def read_verify(output: Output) -> Verification:
     return Verification(complaint(output), failsafe)
 
 
+def unanswered_question(output: Output) -> Optional[str]:
+    """All that the tool said between its previous question and the one at which it gave up."""
+    *questions, ending = output.stdout.split("(y/n) [n] :")
+    gave_up = questions and not output.ok and ending.lstrip().startswith("-E- Aborted by user")
+    return " ".join(questions[-1].split()) if gave_up else None
+
+
 def complaint(output: Output) -> str:
     """The tool's last error on one line. Errors go to standard output, and may begin in the middle of a line."""
+    question = unanswered_question(output)
+    if question:
+        return f"a question that Linkup may not answer: {question[-400:]}"
     _, marker, said = output.stdout.rpartition("-E-")
     return " ".join(said.split())[:400].rstrip(".") if marker else output.last_words()
 

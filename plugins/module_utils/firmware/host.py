@@ -6,6 +6,7 @@ import glob
 import os
 import re
 import subprocess
+import tempfile
 from typing import Collection, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..commands import Output, environment
@@ -44,6 +45,11 @@ class View(NamedTuple):
             raise InvalidValue(f"cards: {pci} is not a Mellanox card with a flash of its own; this host has {present}")
         return [(card, state) for card, state in found if chosen.intersection(card.functions)]
 
+    def with_other_halves(self, cards: Sequence[Card]) -> List[Card]:
+        """A Socket Direct card has two PCI addresses, and a reset of either takes both down."""
+        flashes = {self.firmware.flash_key(card.pci) for card in cards}
+        return [card for card in self.cards if self.firmware.flash_key(card.pci) in flashes]
+
 
 def look(*topics: str) -> View:
     seen = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), topics)
@@ -67,18 +73,20 @@ def sole_access(check_mode: bool) -> Iterator[int]:
         os.close(lock)
 
 
-def run_to_the_end(argv: Sequence[str], *, log: str, lock: int, leftover: str = "") -> Output:
+def run_to_the_end(argv: Sequence[str], *, log: str, lock: int, leftover: str = "", typed: str = "") -> Output:
     """Runs a tool with no timeout, so that it finishes and holds the lock whatever becomes of this process.
 
     mstflint dies of SIGHUP, SIGINT and SIGPIPE, so it gets a session of its own and writes to a file.
-    `leftover` is a file to remove once the tool has ended.
+    `leftover` is a file to remove once the tool has ended, and `typed` is all of its input.
     """
     scope = ["systemd-run", "--scope", "--quiet"] if _logout_kills_processes() else []
-    with open(log, "wb") as file:
+    with open(log, "wb") as file, tempfile.TemporaryFile() as keyboard:
+        keyboard.write(typed.encode())
+        keyboard.seek(0)
         # Not subprocess.call, which kills its child when Ctrl-C interrupts the wait.
         tool = subprocess.Popen(
             [*scope, "/bin/sh", "-c", _WRAPPER, "linkup", leftover, *argv],
-            stdin=subprocess.DEVNULL,
+            stdin=keyboard,
             stdout=file,
             stderr=subprocess.STDOUT,
             cwd="/",

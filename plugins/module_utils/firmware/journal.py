@@ -1,7 +1,8 @@
 """What Linkup did to each card, kept on the host. It is written before the deed, so it outlives any crash."""
 
 import json
-from typing import List, NamedTuple, Optional
+import os
+from typing import List, NamedTuple, Optional, Sequence
 
 from ..files import STATE_FOLDER, replace_file
 from ..plain import plain
@@ -66,8 +67,18 @@ def parse(text: Optional[str]) -> Journal:
 
 def save(pci: str, journal: Journal) -> None:
     replace_file(path_of(pci, "json"), json.dumps({"format": FORMAT, **plain(journal)}, indent=2) + "\n")
+    # The new name, and that of the backup, must be on the disk before a power cut can ruin the flash.
+    folder = os.open(FOLDER, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
 
 
-def staging(earlier: Journal, links: List[Link]) -> Journal:
-    """The journal for a new change. A link that an earlier change lost is still owed."""
-    return earlier._replace(links=earlier.links if earlier.unsettled else links, attempts=[])
+def staging(earlier: Journal, links: List[Link], changes: Sequence[str]) -> Journal:
+    """The journal for new `changes`. A link that an earlier one lost is still owed.
+
+    What has failed to load the same changes stays spent, or a card that drops them would be restarted on every run.
+    """
+    attempts = [attempt for attempt in earlier.attempts if set(changes) & set(attempt.changes)]
+    return earlier._replace(links=earlier.links if earlier.unsettled else links, attempts=attempts)

@@ -29,7 +29,7 @@ _MESSAGES = (
     (UNSUPPORTED, "Unsupported device|UNSUPPORTED_DEVICE|Operation not supported|supported_hw_id"),
     (PSID_MISMATCH, "PSID mismatch|Image PSID is"),
     (INTERRUPTED, "Received signal"),
-    (NOT_FAILSAFE, "Failsafe burn failed|will not be failsafe.*Aborted by user"),
+    (NOT_FAILSAFE, r"Failsafe burn failed|not (be )?failsafe[^?]*\? \(y/n\) \[n\] : -E- Aborted"),
     (ALREADY_STAGED, "already updated on flash"),
     (DECLINED, "Aborted by user"),
 )
@@ -52,12 +52,16 @@ def read_trouble(output: Output, locked_down: Optional[bool] = None) -> Trouble:
     return Trouble(kind, complaint(output))
 
 
+def missing(tool: str, subject: str) -> Finding:
+    fix = "install the mstflint package, or NVIDIA's MFT"
+    return Finding("fw-tool-missing", subject, f"{tool} is not installed", f"an answer from {tool}", fix)
+
+
 def as_finding(trouble: Optional[Trouble], card: Card, tool: str) -> Finding:
     """Why `tool` gave no answer for this card. No trouble at all means that the tool is not there."""
     wanted = f"an answer from {tool}"
     if trouble is None:
-        fix = "install the mstflint package, or NVIDIA's MFT"
-        return Finding("fw-tool-missing", card.pci, f"{tool} is not installed", wanted, fix)
+        return missing(tool, card.pci)
     seen = f"{tool} says: {trouble.said}"
     if trouble.kind == LOCKDOWN:
         seen = f"the kernel is locked down, as under Secure Boot, and {seen}"

@@ -59,7 +59,8 @@ def _announce(change: ModeChange, outcome: Outcome) -> None:
 
 def _note(change: ModeChange, view: View) -> journal.Journal:
     pci = change.card.pci
-    record = journal.staging(view.firmware.cards[pci].journal, links_of(view.ports, pci))
+    modes = [f"{mode} on port {port}" for port, mode in change.after.items()]
+    record = journal.staging(view.firmware.cards[pci].journal, links_of(view.ports, pci), modes)
     record = record._replace(switched_mode=True, unsettled=record.unsettled or change.interrupts)
     journal.save(pci, record)
     return record
@@ -101,7 +102,13 @@ def _switch(changes: Sequence[ModeChange], view: View, care: Care, outcome: Outc
             raise Refusal(cut_off._replace(fix="reach the host by another network, or reboot it with apply: later"))
         clear_the_way(going_down, view, care, outcome)
     refusals = []
-    records = {}
+    # A run that died after its switch still owes the wait for the links, and the resume.
+    records = {
+        card.pci: state.journal
+        for card, state in view.flashable()
+        if state.mlx4_types and state.journal.switched_mode and state.journal.unsettled and not outcome.check_mode
+        if not pending_on(card, state, view.ports).changes
+    }
     addresses = {card.pci for card in going_down}
     with managers_restarted([port for port in view.ports if port.card in addresses], outcome):
         for change in changes:
@@ -119,7 +126,7 @@ def _switch(changes: Sequence[ModeChange], view: View, care: Care, outcome: Outc
     outcome.findings += refusals + lost
     for pci in records.keys() - {finding.subject for finding in lost}:
         journal.save(pci, records[pci]._replace(links=[], unsettled=False))
-    if going_down and not lost:
+    if (going_down or records) and not lost:
         drain.resume(care.resume, outcome)
     return not refusals
 

@@ -64,6 +64,7 @@ def work_of(host: Host) -> Work:
     work = Work(host, modes, host.settings.activation != MANUAL or not in_service, findings=list(modes.findings))
     for card, state in flashable(host.survey):
         _add_card(work, card, state)
+    work.burns = firmware.once_per_flash(work.burns, host.survey.firmware)
     return work
 
 
@@ -90,7 +91,7 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
     pending = Pending(card, new_firmware, new_modes)
 
     if pending.changes:
-        spent = [] if burn or change else tried(staged, state, host.survey.system.boot_id)
+        spent = tried(pending, state, host.survey.system.boot_id)
         try:
             work.loads[card.pci] = (choose_method(pending, settings.activation, spent, has_reset(card)), pending)
         except Refusal:

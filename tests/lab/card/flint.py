@@ -93,6 +93,15 @@ def _read_image(call, path):
 def _burn(call):
     card, new = call.card, _inspect(call)
     failed = f"-E- Burning {card.model.image_type} image failed:"
+    if "ir" in call.options:
+        if card.version == card.running:
+            raise Refusal(f"-E- Failed to execute image reactivation on device {call.device}.")
+        card.set(version=card.running, psid=card.running_psid)
+        print("\n-I- FW Image Reactivation succeeded.\n")
+    if card.old_layout:
+        print("\n    An update is needed for the flash layout.")
+        print("    The Operation is not failsafe and terminating the process is not allowed.\n")
+        _confirm(call)
     _check_layout(call, new)
     print(f"\n    Current FW version on flash:  {card.version}\n    New FW version:               {new['FW Version']}")
     old_version, new_version = _numbers(card.version), _numbers(new["FW Version"])
@@ -116,7 +125,7 @@ def _burn(call):
         )
     if card.secure and "secure-fw" not in new.get("Security Attributes", ""):
         raise Refusal(f"{failed} The component is not signed")
-    if _by_firmware(call) and card.version != card.running and "ir" not in call.options:
+    if _by_firmware(call) and card.version != card.running:
         raise Refusal(f"{failed} The firmware image was already updated on flash, pending reset.")
     _write_flash(call, new, failsafe, f"{failed} Flash write failed")
 

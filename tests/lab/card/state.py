@@ -23,6 +23,8 @@ KNOBS = {
     "failsafe": True,  # FS2 only
     "secure": False,
     "stuck_until": None,  # "reboot" or "power-cycle": nothing less applies a new LINK_TYPE
+    "forgets": False,  # a restart puts the old LINK_TYPE back, as a BMC that manages the card may
+    "old_layout": False,  # FS3 and FS4: a burn must first realign the flash, which is not failsafe
     "can_reset": True,  # whether the firmware offers reset level 3
     "mixed_ports": True,  # mlx4: whether the two ports may differ in protocol (DPDP)
     "mstconfig_refuses": False,  # as mstconfig 4.26 and later do a ConnectX-3
@@ -106,6 +108,8 @@ class Card:
         """Load firmware and settings from flash. `how` is "reset", "reboot" or "power-cycle"."""
         self.set(running=self.version, running_psid=self.psid, recovery=self.recovery or not self.bootable)
         self.set(port_types=None, sensing=[], refused_types={})
+        if self.forgets:
+            self.set(next_link_types=self.link_types)
         if self.stuck_until in (None, how) or how == "power-cycle":
             self.set(link_types=self.next_link_types)
 
