@@ -43,3 +43,9 @@ def kill_module_at(rack, host, step, name, arguments, signal="KILL"):
     # The connection is gone. After Ctrl-C the module itself may stay until its burn has ended.
     process.stdout.close()
     threading.Thread(target=process.wait, daemon=True).start()
+
+
+def flint_query(version, running, psid, guid=0x0002C90300000010):
+    rows = {"Image type": "FS4", "FW Version": version, "Base GUID": f"{guid:016x}  8", "PSID": psid}
+    rows |= {"FW Version(Running)": running} if running != version else {}
+    return "".join(f"{label}:  {value}\n" for label, value in rows.items())

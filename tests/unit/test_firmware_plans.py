@@ -1,0 +1,214 @@
+"""What the rules say of a card, and the order of a rollout, from surveys alone."""
+
+import json
+import shutil
+
+import pytest
+
+from ansible_collections.linkup.rdma.plugins.module_utils.activation.users import rdma_mounts
+from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.port_mode import persistence
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_rollout
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.trials import Ledger, Trial
+from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from support.firmware import CX5, CX6, JOURNALS, flint_query, new_images
+from support.hosts import HostBuilder, healthy
+from support.racks import codes_of, findings_of, make_rack
+
+pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
+
+PCI = "0000:41:00.0"
+HAD_LINK = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder / ".cache"))
+        yield {"rdma_firmware_images": new_images(folder, CX6), "rdma_activation": "reset"}
+
+
+def host(flash=CX6.old, running=None, psid=CX6.psid, journal=None, **port):
+    running = running or flash
+    builder = healthy(firmware=running, psid=psid, **port).output("flint", flint_query(flash, running, psid), PCI)
+    if journal is not None:
+        blank = {"format": 1, "links": [], "attempts": [], "burn": None, "switched_mode": False, "unsettled": False}
+        builder.text(f"{JOURNALS}/{PCI}.json", json.dumps(blank | journal))
+    return builder
+
+
+def with_modes(builder, current, next_boot):
+    rows = f"  LINK_TYPE_P1  IB(1)  {current}  {next_boot}\n" if current else ""
+    return builder.output("mstconfig", f"Configurations:  Default  Current  Next Boot\n{rows}", PCI)
+
+
+def plan_of(builders, variables, **options):
+    plan = Plan()
+    plan_rollout(make_rack(builders, variables, **options), plan)
+    return plan
+
+
+def held(plan):
+    return {name: [(each.code, each.severity) for each in found] for name, found in plan.findings.items()}
+
+
+@pytest.mark.parametrize(
+    ("card", "expected"),
+    [
+        ({"flash": CX6.new}, []),
+        ({"flash": CX6.old}, ["firmware-outdated"]),
+        ({"flash": "20.4.9999"}, ["firmware-outdated"]),
+        ({"flash": "20.100.1"}, ["firmware-downgrade-refused"]),
+        ({"flash": CX6.new, "running": CX6.old}, ["firmware-pending-reset"]),
+        ({"psid": "DEL0000000013"}, ["psid-mismatch"]),
+        ({"psid": CX5.psid, "flash": CX5.old}, ["firmware-image-missing"]),
+    ],
+)
+def test_a_card_against_its_image(site, card, expected):
+    assert codes_of(host(**card), **site) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "lockdown", "code"),
+    [
+        ("write counter to semaphore: Permission denied\n-E- Failed to open the device", True, "kernel-lockdown"),
+        ("-E- Failed to identify the device", False, "fw-tool-failed"),
+        ("-E- Can not obtain Flash semaphore", False, "flash-locked"),
+        ("-E- Cannot open Device: X. Operation not supported. MFE_CR_ERROR", False, "fw-tool-outdated"),
+        ("-E- Failed to query Device: X. No valid image found", False, "firmware-not-booting"),
+    ],
+)
+def test_each_trouble_of_the_tool_has_its_own_finding(site, said, lockdown, code):
+    builder = host().output("flint", said, PCI, status=1)
+    builder.text("/sys/kernel/security/lockdown", "none [integrity]" if lockdown else "[none] integrity")
+    assert codes_of(builder, **site) == [code]
+
+
+def test_a_tool_that_cannot_read_a_card_which_runs_its_image_is_no_fault(site):
+    assert codes_of(host(CX6.new).output("flint", "-E- Failed to identify the device", PCI, status=1), **site) == []
+
+
+def test_a_tool_that_has_dropped_an_old_card(site):
+    builder = HostBuilder().card(pci_id="15b3:673c", driver="mlx4_core").port("mlx4_0", firmware="2.9.1000").stack()
+    builder.output("flint", "-E- Cannot open Device: X. Operation not supported. MFE_CR_ERROR", PCI, status=1)
+    assert codes_of(builder, **site) == ["fw-tool-unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("layer", "current", "next_boot", "expected"),
+    [
+        ("InfiniBand", "IB(1)", "IB(1)", set()),
+        ("InfiniBand", None, None, set()),
+        ("InfiniBand", "IB(1)", "ETH(2)", {"port-mode-not-persistent", "firmware-pending-reset"}),
+        ("Ethernet", "ETH(2)", "ETH(2)", {"port-mode-mismatch"}),
+        ("Ethernet", "ETH(2)", "IB(1)", {"firmware-pending-reset"}),
+        ("Ethernet", None, None, {"port-mode-unsupported"}),
+    ],
+)
+def test_a_port_that_should_be_infiniband(layer, current, next_boot, expected):
+    found = findings_of(with_modes(host(link_layer=layer), current, next_boot), rdma_ports={"mode": "ib"})
+    assert {each.code for each in found if each.code.startswith(("port-mode", "firmware"))} == expected
+
+
+def test_a_converged_rack_has_no_plan(site):
+    builders = {f"node{number}": with_modes(host(CX6.new, journal={}), "IB(1)", "IB(1)") for number in range(3)}
+    plan = plan_of(builders, {**site, "rdma_ports": {"mode": "ib"}})
+    assert (plan.steps, plan.findings, plan.notes, plan.batches_of("firmware")) == ({}, {}, {}, [])
+
+
+def test_the_canary_has_a_link_and_the_master_goes_last(site):
+    builders = {"master": host(lid=1), "dark": host(state="DOWN"), **{name: host() for name in "abcd"}}
+    plan = plan_of(builders, {**site, "rdma_activation_batch": 3})
+    assert plan.batches["firmware"] == [["a"], ["b", "c", "d"], ["dark"], ["master"]]
+    assert list(plan.steps["firmware"]) == ["a"]
+
+
+def test_only_the_image_to_burn_is_sent(site, tmp_path):
+    variables = {**site, "rdma_firmware_images": new_images(tmp_path, CX5, CX6)}
+    (sent,) = plan_of({"a": host()}, variables).steps["firmware"]["a"][0].uploads["images"]
+    assert CX6.psid in sent
+    steps = plan_of({"a": host(CX6.new, CX6.old)}, variables).steps["firmware"]["a"]
+    assert [(step.module, step.uploads) for step in steps] == [("activate", {}), ("probe", {})]
+
+
+def test_with_manual_activation_the_rest_wait_until_the_canary_runs_it(site):
+    manual = {**site, "rdma_activation": "manual"}
+    for canary in (host(), host(CX6.new, CX6.old, journal={})):
+        assert held(plan_of({"a": canary, "b": host()}, manual)) == {"b": [("rollout-held", "warning")]}
+    plan = plan_of({"a": host(CX6.new, journal={}), "b": host()}, manual)
+    assert (plan.batches["firmware"], plan.findings) == ([["a"], ["b"]], {})
+    assert [step.module for step in plan.steps["firmware"]["a"]] == ["probe"]
+    assert plan_of({"a": host(), "b": host()}, {**manual, "rdma_activation_canary": "skip"}).findings == {}
+
+
+def test_a_canary_that_lost_its_link_in_an_earlier_run_still_holds_the_rest(site):
+    canary = host(CX6.new, state="DOWN", journal={"links": HAD_LINK, "unsettled": True})
+    assert codes_of(canary, **site) == ["activation-lost-link"]
+    plan = plan_of({"a": canary, "b": host()}, site)
+    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
+
+
+def test_a_canary_that_is_dead_or_left_out_is_not_replaced(site, tmp_path):
+    Ledger(tmp_path).enter("a", [Trial.of_firmware(CX6.psid, CX6.new)])
+    plan = plan_of({"a": None, "b": host()}, site, folder=tmp_path)
+    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "warning")]})
+
+
+def test_a_failed_or_lost_host_stops_the_rollout_and_a_sound_one_does_not(site):
+    turn = StepResult("firmware", "rollout", False, [], {"changing": True})
+    failure = StepResult("firmware", "activate", True, [Finding("reset-failed", PCI, "", "", "")], {})
+    builders = {"a": host(CX6.new, journal={}), "b": host()}
+    assert list(plan_of(builders, site, results={"a": [turn]}).steps["firmware"]) == ["b"]
+    assert plan_of(builders, site, results={"a": [turn, failure]}).steps == {}
+    rack, plan = make_rack({"a": None, "b": host()}, site), Plan()
+    rack.lost["a"] = [Finding("rollout-interrupted", "host", "", "", "")]
+    plan_rollout(rack, plan)
+    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
+
+
+def test_a_reboot_that_did_not_load_the_firmware_is_not_planned_again(site):
+    attempt = {"method": "reboot", "boot_id": "earlier", "changes": [f"firmware {CX6.new}"]}
+    stuck, variables = host(CX6.new, CX6.old, journal={"attempts": [attempt]}), {**site, "rdma_activation": "reboot"}
+    assert plan_of({"a": stuck}, variables).steps == {}
+    assert codes_of(stuck, **variables) == ["activation-not-applied"]
+
+
+def test_the_two_addresses_of_a_socket_direct_card_are_one_burn(site):
+    def burned(guid):
+        builder = host().card("0000:81:00.0").port("mlx5_1", guid=0x21, firmware=CX6.old).stack()
+        builder.output("flint", flint_query(CX6.old, CX6.old, CX6.psid, guid), "0000:81:00.0")
+        return plan_of({"a": builder}, site).steps["firmware"]["a"][0].options["cards"]
+
+    assert burned(0x0002C90300000010) == [PCI]
+    assert burned(0x0002C90300000020) == [PCI, "0000:81:00.0"]
+
+
+def test_only_mounts_over_rdma_count():
+    table = (
+        "10.0.0.1@o2ib:/fs /lustre lustre rw 0 0\n10.0.0.1@tcp:/fs /slow lustre rw 0 0\n"
+        "nas:/a /fast nfs4 rw,proto=rdma,port=20049 0 0\nnas:/rdma /home nfs4 rw,proto=tcp 0 0\n"
+    )
+    assert rdma_mounts(table) == ["/lustre", "/fast"]
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after"),
+    [
+        (
+            persistence.RED_HAT_FILE,
+            "# mine\r\n41:00.0 ib ib\r\n0000:42:00.0 ib",
+            f"# mine\n{PCI} ib eth\n0000:42:00.0 ib\n",
+        ),
+        (persistence.VENDOR_FILE, None, f"/sbin/connectx_port_config -d {PCI} -c ib,eth\n"),
+    ],
+)
+def test_the_file_of_the_stack_keeps_the_lines_of_other_cards(path, before, after):
+    assert persistence.file_change(persistence.Persistence(path, before), {PCI: ["ib", "eth"]}, []).after == after
+    assert persistence.file_change(persistence.Persistence(path, after), {PCI: ["ib", "eth"]}, []) is None
+
+
+def test_a_module_parameter_is_not_written_where_it_would_change_another_card():
+    with pytest.raises(persistence.CannotPersist):
+        persistence.file_change(persistence.Persistence(), {PCI: ["eth", "eth"]}, ["0000:42:00.0"])

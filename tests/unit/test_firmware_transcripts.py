@@ -1,0 +1,173 @@
+"""What the firmware tools print: real transcripts against their index, and a small sample of each kind."""
+
+import csv
+import re
+
+import pytest
+
+from ansible_collections.linkup.rdma.plugins.module_utils.activation import reset
+from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
+from ansible_collections.linkup.rdma.plugins.module_utils.firmware import flint, troubles
+from ansible_collections.linkup.rdma.plugins.module_utils.firmware.burning import may_agree
+from ansible_collections.linkup.rdma.plugins.module_utils.firmware.compare import Burn, Policy
+from ansible_collections.linkup.rdma.plugins.module_utils.firmware.images import Image
+from ansible_collections.linkup.rdma.plugins.module_utils.port_mode.mstconfig import LinkType, read_link_types
+
+ERROR_KINDS = {
+    "config_query_failed": troubles.OTHER,
+    "psid_mismatch": troubles.PSID_MISMATCH,
+    "unsupported_device": troubles.UNSUPPORTED,
+    "kernel_lockdown": troubles.LOCKDOWN,
+}
+EMULATED_FAILURES = {
+    "same_declined.txt": (troubles.DECLINED, "the same as"),
+    "older_declined.txt": (troubles.DECLINED, "older than"),
+    "psid_mismatch.txt": (troubles.PSID_MISMATCH, "PSID mismatch"),
+    "wrong_chip.txt": (troubles.OTHER, "intended for: ConnectX-3Pro only"),
+    "wrong_format.txt": (troubles.OTHER, "requires an FS2 image type"),
+    "empty_psid.txt": (troubles.PSID_MISMATCH, "Image PSID is"),
+    "failsafe_mix.txt": (troubles.NOT_FAILSAFE, "non failsafe"),
+    "semaphore.txt": (troubles.LOCKED, "semaphore"),
+    "interrupted.txt": (troubles.INTERRUPTED, "Received signal 15"),
+    "nonfailsafe_declined.txt": (troubles.NOT_FAILSAFE, "will not be failsafe"),
+    "nonfailsafe_interrupted.txt": (troubles.INTERRUPTED, "Received signal 15"),
+    "query_after_nonfailsafe_interrupt.txt": (troubles.NO_IMAGE, "No valid image found"),
+}
+PROMPT = "\n Do you want to continue ? (y/n) [n] : "
+
+
+def transcripts(folder):
+    with (folder / "index.tsv").open() as index:
+        rows = list(csv.DictReader(index, delimiter="\t", quoting=csv.QUOTE_NONE))
+    assert {row["file"] for row in rows} == {path.name for path in folder.glob("*.txt")}
+    for row in rows:
+        status = int(row.get("exit", row.get("error_kind") != "-"))
+        yield row, Output(status, (folder / row["file"]).read_bytes().decode(errors="replace"), "")
+
+
+def check_query(row, output):
+    flash = flint.read_query(output)
+    assert (flash.version or "absent", flash.psid) == (row["version"], row["psid"])
+    assert flash.running == (None if row["running_version"] in ("-", row["version"]) else row["running_version"])
+    assert flash.secure == ("secure-fw" in output.stdout)
+    assert flash.guids or "N/A" in re.search("GUIDs?:.*", output.stdout).group()
+
+
+def check_config(row, output):
+    found, said = read_link_types(output), row["link_types"]
+    before = {int(port): mode for port, mode in re.findall(r"P(\d)[= ](\w+)", said)}
+    after = {int(port): mode for port, mode in re.findall(r"P(\d) \w+->(\w+)", said)}
+    assert found == [LinkType(port, None, mode, after.get(port)) for port, mode in before.items()]
+
+
+def check_success(output):
+    """Of a burn or a reset only a failure is read. What it did is read from the card afterwards."""
+    assert flint.unanswered_question(output) is None
+    assert troubles.read_trouble(output).kind == troubles.OTHER
+
+
+def test_each_public_transcript_is_read_as_its_index_says(field_data):
+    read = 0
+    for row, output in transcripts(field_data / "firmware-tools"):
+        tool, deed = row["file"].split("_")[:2]
+        print(row["file"])
+        if tool == "mlxup":  # Linkup never runs it
+            continue
+        read += 1
+        if row["error_kind"] != "-":
+            assert troubles.read_trouble(output).kind == ERROR_KINDS[row["error_kind"]]
+            assert (flint.read_query(output), read_link_types(output)) == (None, None)
+        elif tool.endswith("config"):
+            check_config(row, output)
+        elif deed in ("burn", "reset"):
+            check_success(output)
+        elif tool.endswith("reset"):
+            assert reset.read_offers(output.stdout) == {"levels": [0, 3, 4], "types": [0], "sync": [1]}
+        elif "verify" in row["command"]:
+            assert flint.read_verify(output) == (None, False)
+        else:
+            check_query(row, output)
+    assert read == 31
+
+
+def test_each_transcript_of_the_emulated_card_is_read(field_data):
+    versions = {"query.txt": ("2.40.5030", None), "query_pending.txt": ("2.42.5000", "2.40.5030")}
+    for row, output in transcripts(field_data / "firmware-emulated"):
+        print(row["file"])
+        if row["file"] in versions:
+            flash = flint.read_query(output)
+            assert (flash.version, flash.running, flash.psid) == (*versions[row["file"]], "MT_1090120019")
+            assert len(flash.identity) == 6
+        elif output.ok:
+            check_success(output)
+        else:
+            kind, words = EMULATED_FAILURES[row["file"]]
+            trouble = troubles.read_trouble(output)
+            assert (trouble.kind, words in trouble.said) == (kind, True)
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_query_gives_the_flash_and_not_the_product_version(line_end):
+    lines = [
+        "Image type:  FS4",
+        "FW Version:  40.50.0426",
+        "FW Version(Running):  40.9.1000",
+        "Product Version:  rel-1_2_3",
+        "Base GUID:  0002c90300000010  8",
+        "Base MAC:  N/A",
+        "PSID:  del0000000027",
+    ]
+    flash = flint.read_query(Output(0, line_end.join(lines), ""))
+    assert flash == ("40.50.0426", "40.9.1000", "DEL0000000027", ["0002c90300000010"], [], False)
+
+
+def test_a_star_is_not_a_pending_mode_and_a_late_error_keeps_the_rows():
+    text = (
+        "Configurations:   Default  Current  Next Boot\n"
+        "*   LINK_TYPE_P1  IB(1) ETH(2) ETH(2)\n"
+        "*RO LINK_TYPE_P2  IB(1) IB(1) ETH(2)\n"
+        "-E- Failed to query some of the TLVs\n"
+    )
+    assert read_link_types(Output(3, text, "")) == [LinkType(1, "eth", "eth"), LinkType(2, "ib", "eth")]
+
+
+@pytest.mark.parametrize(
+    ("sync", "locked_down", "expected"),
+    [
+        (None, False, []),
+        (None, True, None),
+        ("012", False, ["--sync", "0"]),
+        ("012", True, ["--sync", "1"]),
+        ("1", False, ["--sync", "1"]),
+        ("2", False, None),
+    ],
+)
+def test_a_reset_names_its_level_and_who_carries_it_out(monkeypatch, sync, locked_down, expected):
+    text = "Reset-levels:\n3: Driver restart -Supported\n4: Warm Reboot -Supported (default)\n"
+    if sync:
+        text += "Reset-sync (level 3):\n"
+        text += "".join(f"{each}: owner -{'Supported' if each in sync else 'Not supported'}\n" for each in "012")
+    monkeypatch.setattr(reset, "find_program", lambda *names: names[0])
+    monkeypatch.setattr(reset, "run", lambda *_, **__: Output(0, text, ""))
+    command = reset.reset_command("0000:41:00.0", locked_down)
+    if expected is None:
+        assert command is None
+    else:
+        assert command == ["mstfwreset", "-d", "0000:41:00.0", "--level", "3", *expected, "-y", "reset"]
+        assert reset.returns_early(command) == ("1" in expected)
+
+
+@pytest.mark.parametrize(
+    ("question", "agreed"),
+    [
+        ("Note: The new FW version is older than the current FW version on flash.", True),
+        ("An update is needed for the flash layout. The Operation is not failsafe", False),
+        ("Image file ROM: FW is for device 4099, but Exp-ROM is for device 4103", False),
+        ("You are about to replace current PSID on flash", False),
+        ("Note: The new FW version is on a different branch", False),
+    ],
+)
+def test_leave_to_downgrade_answers_no_other_question(question, agreed):
+    output = Output(1, f"version is older than{PROMPT}{question}{PROMPT}-E- Aborted by user\n", "")
+    burn = Burn("", flint.Flash("2.42.5000", None, "A", [], []), Image("A", "2.40.5030", True, "", "", ""))
+    assert may_agree(flint.unanswered_question(output), burn, Policy({}, {}, downgrade=True)) == agreed
