@@ -1,15 +1,17 @@
 """Reads a tar into a tree in memory. Nothing is unpacked, so no path or link in it can touch a file."""
 
+import contextlib
 import functools
 import io
 import stat
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple, cast
 
 from .compression import decompressed
 from .errors import BadImage
+from .read_ahead import Stream, read_ahead
 from .root import Node, Root
 
 MOST_ENTRIES = 1_000_000
@@ -18,6 +20,7 @@ MOST_BYTES = 64 << 30
 MOST_GROWTH = 200
 _ANY_GROWTH_UP_TO = 256 << 20
 _LONGEST_PATH = 4096
+_MOST_NAME_BYTES = 128 << 20
 _MOST_KEPT = 64 << 20
 _LONGEST_READ = 16 << 20
 _MOST_REWINDS = 20
@@ -69,7 +72,7 @@ class Budget:
 class _Watched:
     """tarfile reads a long name of any length into memory, and takes a damaged header for the end."""
 
-    def __init__(self, stream: IO[bytes], budget: Budget) -> None:
+    def __init__(self, stream: Stream, budget: Budget) -> None:
         self._stream, self._budget = stream, budget
         self.seek, self.tell = stream.seek, stream.tell
         self.last = b""
@@ -82,32 +85,39 @@ class _Watched:
         return self.last
 
 
-def read_members(file: IO[bytes], keep: Keep, budget: Budget) -> Iterator[Member]:
+def read_members(file: IO[bytes], keep: Keep, budget: Budget) -> list[Member]:
     """One pass. Files that `keep` picks by path and size are held in memory; any other costs a second pass."""
     stream = decompressed(file)
-    watched = _Watched(stream, budget)
     reopen = functools.partial(_reopen, stream, None if stream is file else budget)
-    with tarfile.TarFile(fileobj=cast(IO[bytes], watched)) as archive:
-        while (info := archive.next()) is not None:
-            archive.members.clear()  # type: ignore[attr-defined]
-            if info.size < 0 or max(len(info.name), len(info.linkname)) > _LONGEST_PATH:
-                raise BadImage(f"the archive is damaged: the entry {info.name[:60]!r} is impossible.")
-            budget.unpack(archive.offset - info.offset_data)
-            budget.spend("entries", 1, MOST_ENTRIES)
-            if info.islnk():
-                yield Member(info.name, None, info.linkname)
-                continue
-            entry = Entry(_kind(info) | info.mode & 0o7777, info.linkname, offset=info.offset)
-            if info.isreg() and info.size <= _LONGEST_READ and keep(info.name, info.size):
-                budget.spend("bytes of settings", info.size, _MOST_KEPT)
-                entry.open = functools.partial(io.BytesIO, cast(IO[bytes], archive.extractfile(info)).read())
-            elif info.isreg():
-                entry.open = functools.partial(reopen, info.offset)
-            yield Member(info.name, entry)
-    # Reading to the end also has the decompressor compare its checksum.
-    end = watched.last + stream.read(_LONGEST_READ)
-    if end.strip(b"\0") or stream.read(1) or (stream is file and len(end) < tarfile.BLOCKSIZE):
-        raise BadImage("the archive is damaged: it is cut short, or has a broken header.")
+    with contextlib.nullcontext(file) if stream is file else read_ahead(file, stream) as source:
+        watched = _Watched(source, budget)
+        with tarfile.TarFile(fileobj=cast(IO[bytes], watched)) as archive:
+            members = [_member(archive, info, keep, budget, reopen) for info in iter(archive.next, None)]
+        # Reading to the end also has the decompressor compare its checksum.
+        end = watched.last + source.read(_LONGEST_READ)
+        if end.strip(b"\0") or source.read(1) or (stream is file and len(end) < tarfile.BLOCKSIZE):
+            raise BadImage("the archive is damaged: it is cut short, or has a broken header.")
+    return members
+
+
+def _member(
+    archive: tarfile.TarFile, info: tarfile.TarInfo, keep: Keep, budget: Budget, reopen: Callable[[int], IO[bytes]]
+) -> Member:
+    archive.members.clear()  # type: ignore[attr-defined]
+    if info.size < 0 or max(len(info.name), len(info.linkname)) > _LONGEST_PATH:
+        raise BadImage(f"the archive is damaged: the entry {info.name[:60]!r} is impossible.")
+    budget.unpack(archive.offset - info.offset_data)
+    budget.spend("entries", 1, MOST_ENTRIES)
+    budget.spend("bytes of names", len(info.name) + len(info.linkname), _MOST_NAME_BYTES)
+    if info.islnk():
+        return Member(info.name, None, info.linkname)
+    entry = Entry(_kind(info) | info.mode & 0o7777, info.linkname, offset=info.offset)
+    if info.isreg() and info.size <= _LONGEST_READ and keep(info.name, info.size):
+        budget.spend("bytes of settings", info.size, _MOST_KEPT)
+        entry.open = functools.partial(io.BytesIO, cast(IO[bytes], archive.extractfile(info)).read())
+    elif info.isreg():
+        entry.open = functools.partial(reopen, info.offset)
+    return Member(info.name, entry)
 
 
 def _kind(info: tarfile.TarInfo) -> int:

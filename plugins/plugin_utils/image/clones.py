@@ -19,7 +19,7 @@ _OPENSM_SETTINGS = (
     "/etc/sysconfig/opensm",
 )
 _OPENSM_CACHE = tuple(f"/var/cache/opensm/{folder}guid2{kind}" for folder in ("", "*/") for kind in ("lid", "mkey"))
-_STATE = (f"{STATE_FOLDER}/*", f"{STATE_FOLDER}/*/*")
+_STATE = (f"{STATE_FOLDER}/*.*", f"{STATE_FOLDER}/*/*")
 # A GUID of zero leaves the choice of port to opensm.
 _BOUND = re.compile(r"^[ \t]*(?:guid[ \t]+|(?:PORTS|GUIDS)=[\"' ]*)(0x0*[1-9a-f][0-9a-f]*)", re.I | re.MULTILINE)
 

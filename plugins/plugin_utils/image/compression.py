@@ -7,8 +7,7 @@ from typing import IO, Any
 
 from .errors import optional_reader
 
-_CHUNK = 4 << 20
-_CHUNKS_AHEAD = 8
+XZ_MAGIC = b"\xfd7zXZ\0"
 
 
 def _gzip(file: IO[bytes]) -> Any:
@@ -22,7 +21,7 @@ def _zstd(file: IO[bytes]) -> Any:
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": _gzip,
-    b"\xfd7zXZ\0": lzma.open,
+    XZ_MAGIC: lzma.open,
     b"\x28\xb5\x2f\xfd": _zstd,
     # pzstd begins with a frame that is to be skipped.
     b"\x50\x2a\x4d\x18": _zstd,

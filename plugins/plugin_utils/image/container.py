@@ -35,7 +35,7 @@ def apply_layers(archive: Root, keep: Keep, budget: Budget, files: ExitStack) ->
     layers = [(path, _file(archive, path)) for path in images[0]]
     # In the order in which they lie, so that a compressed archive is not unpacked again for each.
     in_file_order = sorted(layers, key=lambda layer: getattr(layer[1], "offset", 0))
-    members = {path: list(read_members(files.enter_context(node.open()), keep, budget)) for path, node in in_file_order}
+    members = {path: read_members(files.enter_context(node.open()), keep, budget) for path, node in in_file_order}
     tree = Tree(budget)
     for path, _ in layers:
         tree.add_layer(members[path])

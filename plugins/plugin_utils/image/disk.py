@@ -11,6 +11,7 @@ from .filesystems import FileSystem, read_file_system, require_whole
 from .root import Root
 
 QCOW2_MAGIC = b"QFI\xfb"
+_SECTOR = 512
 _MOUNTS = ("usr", "var", "boot")
 _QCOW2_OFFSET = 0x00FF_FFFF_FFFF_FE00
 _QCOW2_COMPRESSED = 1 << 62
@@ -88,14 +89,16 @@ def _volumes(disk: IO[bytes]) -> list[Volume] | None:
     volumes, physical = [], {}
     table = optional_reader("dissect.volume.disk").Disk(disk)
     for partition in table.partitions:
-        require_whole(partition.offset + partition.size <= size)
-        file = partition.open()
+        # dissect leaves out the last sector of a GPT partition.
+        length = (partition.raw.last_lba + 1) * _SECTOR - partition.offset if partition.guid else partition.size
+        require_whole(partition.offset + length <= size)
+        file = optional_reader("dissect.util.stream").RangeStream(disk, partition.offset, length)
         if b"LABELONE" in file.read(2048):
             physical[optional_reader("dissect.volume.lvm").LVM2Device(file)] = partition.offset
-        elif system := read_file_system(file, partition.size):
+        elif system := read_file_system(file, length):
             own_id = partition.guid or f"{table.serial or 0:08x}-{partition.number:02x}"
             names = (f"number {partition.number}", f"PARTUUID={own_id}", f"PARTLABEL={partition.name}")
-            volumes.append(Volume(system, (partition.offset, partition.size), names))
+            volumes.append(Volume(system, (partition.offset, length), names))
     return [*volumes, *_logical_volumes(physical)]
 
 
@@ -120,4 +123,4 @@ def _extent(volume: Any, size: int, offsets: dict[Any, int]) -> tuple[int, int] 
         return None
     name, first = stripes[0]
     holder = volume.vg.physical_volumes[name]
-    return offsets[holder.dev] + (holder.pe_start + first * volume.vg.extent_size) * 512, size
+    return offsets[holder.dev] + (holder.pe_start + first * volume.vg.extent_size) * _SECTOR, size

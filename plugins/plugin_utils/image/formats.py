@@ -1,7 +1,6 @@
 """Opens an image of any format as a root. The format is told from the content, not from the name."""
 
 import contextlib
-import fnmatch
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -74,6 +73,6 @@ def _open(path: Path, keep: Keep, files: contextlib.ExitStack) -> Image:
 def _named_by(rows: Iterable[Row]) -> Keep:
     """By their endings, since /lib is usually /usr/lib, and a library's link leads to a longer name beside it."""
     paths = [path.removeprefix("/usr") for row in rows if isinstance(row, Texts) for path in row.paths]
-    endings = [fnmatch.translate(f"*{path}*" if ".so." in path else f"*{path}") for path in paths]
-    pattern = re.compile("|".join(endings))
-    return lambda path, size: bool(pattern.match(f"/{path}"))
+    endings = [re.escape(path).replace(r"\*", "[^/]*").replace(r"\[0\-9\]", "[0-9]") for path in paths]
+    pattern = re.compile("|".join(ending if r"\.so\." in ending else rf"{ending}\Z" for ending in endings))
+    return lambda path, size: bool(pattern.search(f"/{path}"))

@@ -15,7 +15,7 @@ from .errors import BadImage
 _MOST_LINKS = 40
 LONGEST_TEXT = 16 << 20
 # Links that lead back to their own folder multiply what a pattern matches.
-_MOST_MATCHES = 50_000
+_MOST_MATCHES = 20_000
 _MOST_TEXT = 128 << 20
 
 
