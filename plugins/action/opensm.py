@@ -15,7 +15,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         result = super().run(tmp, task_vars)
         options = untagged(self._task.args)
         # Linkup's own plan has rendered them already.
-        if "rendered" not in options and options.get("state") in (None, "started"):
+        if "rendered" not in options and options.get("state") in (None, "started", "reloaded"):
             try:
                 options, warnings = render_options(options)
             except InvalidValue as error:

@@ -14,10 +14,11 @@ extends_documentation_fragment:
 options:
   state:
     description:
+      - V(reloaded) is V(started), but opensm takes its files up again, and is proven, even if none changes.
       - V(stopped) stops opensm now and at boot, and leaves its files. A master waits for a standby to take over.
       - V(restored) undoes the last change, as is due on a standby when the master has failed.
     type: str
-    choices: [started, stopped, restored]
+    choices: [started, reloaded, stopped, restored]
     default: started
   sm_priority:
     description: From 0 to 15. The manager with the highest rules. 15 if omitted.
@@ -103,7 +104,7 @@ instances:
   description:
     - Each instance, with its C(port), its C(guid) and its C(state), which is null while it has no link.
     - C(ports_verified) counts the ports whose keys it read back in this run.
-  returned: success, with O(state=started)
+  returned: success, with O(state=started) or O(state=reloaded)
   type: list
   elements: dict
   sample: [{port: mlx5_0/1, guid: "0x0002c90300000011", state: master, ports_verified: 32}]
@@ -128,7 +129,7 @@ from ..module_utils.outcome import Outcome
 from ..module_utils.selection import parse_requests
 
 ARGUMENT_SPEC: Options = {
-    "state": {"type": "str", "choices": ["started", "stopped", "restored"], "default": "started"},
+    "state": {"type": "str", "choices": ["started", "reloaded", "stopped", "restored"], "default": "started"},
     "sm_priority": {"type": "raw"},
     "sm_options": {"type": "raw"},
     "sm_ports": {"type": "raw"},
@@ -158,7 +159,9 @@ def work(options: Options, outcome: Outcome) -> None:
         raise InvalidValue("this module needs its action plugin; call it as linkup.rdma.opensm")
     else:
         ports = [request.match for request in parse_requests([{"match": port} for port in options["sm_ports"] or ()])]
-        wanted = Wanted(ports=ports, adopt=options["sm_adopt"], **options["rendered"])
+        wanted = Wanted(
+            ports=ports, adopt=options["sm_adopt"], reload=options["state"] == "reloaded", **options["rendered"]
+        )
         converge.start(wanted, options["sm_timeout"], outcome)
 
 

@@ -65,5 +65,5 @@ def choose(ports: Sequence[Port], layout: layouts.Layout, facts: Facts, fabrics:
     for port in sorted(ports, key=rank):
         if port.has_link or port.guid in configured:
             chosen.setdefault(fabrics.get(port.name, port.name), port)
-    kept = list(chosen.values())[: 1 if layout.instances == layouts.SINGLE else layouts.MOST_INSTANCES]
+    kept = list(chosen.values())[: layouts.MOST_INSTANCES]
     return [port for port in ports if port in kept] or list(ports[:1])

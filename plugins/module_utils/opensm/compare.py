@@ -1,6 +1,7 @@
 """What differs between a manager and what is wanted of it. The plan, check mode and the real run all ask here."""
 
 import hashlib
+import re
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..files import FileChange
@@ -15,6 +16,9 @@ from .wanted import Wanted, is_ours, option_files, unit_files
 
 RELOAD = "reload"
 RESTART = "restart"
+
+# What /etc/sysconfig/opensm can say that replacing it would lose. GUIDS also sets each fabric's subnet prefix.
+_LAUNCHER_SETTING = re.compile(r"^[ \t]*(GUIDS|PRIORITY|OPTIONS)=[\"']?[^\"'\s]", re.MULTILINE)
 
 
 class Host(NamedTuple):
@@ -76,9 +80,12 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     partitions = _partitions_change(layout, facts, wanted)
     settings = _option_changes(layout, facts, wanted, guids)
     units = _changes(facts, unit_files(layout, guids))
+    if any(_LAUNCHER_SETTING.search(change.before or "") for change in units):
+        _require_adoption(layout.settings or "", wanted, "carry its settings over to the rdma_sm_ variables")
     memory = _changes(facts, {layouts.KNOWN_GUIDS: wanted.known_guids} if wanted.known_guids else {})
 
-    needs = {facts.files.get(layouts.UNFINISHED, "").strip(), *map(_option_need, settings)}
+    needs = {facts.files.get(layouts.UNFINISHED, "").strip(), RELOAD if wanted.reload else None}
+    needs.update(_option_need(change, facts, wanted) for change in settings)
     lines = []
     if partitions:
         before, after = rules_file.parse_if_ours(partitions[0].before), rules_file.parse(wanted.partitions)
@@ -88,6 +95,9 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     bound = {process.guid for process in facts.processes or ()}
     start = [port for port in ports if port.guid not in bound]
     stop = [process for process in facts.processes or () if process.guid not in guids]
+    for port in start if not wanted.partitions_stated and runs_open(host, wanted) else ():
+        if holds_partitions(port):
+            raise Refusal(would_open(f"{port.name} holds the keys {' '.join(port.pkeys or ())}"))
     silent = any(facts.local.get(port.name, True) is None for port in ports if port not in start)
     if silent and not options.hides_from_queries(options.parse(wanted.options)):
         needs.add(RESTART)
@@ -138,6 +148,20 @@ def is_in_service(host: Host) -> bool:
     return ours and bool(host.facts.processes or host.layout.unit in host.facts.enabled)
 
 
+def runs_open(host: Host, wanted: Wanted) -> bool:
+    """With nothing said of partitions, whether this manager gets the open fabric for want of a file of its own."""
+    elsewhere = "partition_config_file" in options.parse(wanted.options)
+    return (
+        not elsewhere
+        and rules_file.parse_if_ours(host.facts.files.get(host.layout.partitions)) == rules_file.OPEN_FABRIC
+    )
+
+
+def holds_partitions(port: Port) -> bool:
+    """An ACTIVE port keeps the keys of its last manager, also when that is dead."""
+    return port.is_active and not port.virtual and port.pkeys not in (None, [], ["0xffff"])
+
+
 def _packages(host: Host) -> List[str]:
     names = {
         "opensm": "opensm",
@@ -170,38 +194,44 @@ def _partitions_change(layout: layouts.Layout, facts: Facts, wanted: Wanted) -> 
             return []
         _require_adoption(layout.partitions, wanted, f"linkup partitions --import {layout.partitions}")
     elif not wanted.partitions_stated and rules_file.parse_if_ours(present) != rules_file.OPEN_FABRIC:
-        raise Refusal(_would_open(f"{layout.partitions} has partitions"))
+        raise Refusal(would_open(f"{layout.partitions} has partitions"))
     return _changes(facts, {layout.partitions: wanted.partitions})
 
 
 def _option_changes(layout: layouts.Layout, facts: Facts, wanted: Wanted, guids: Sequence[str]) -> List[FileChange]:
     texts: Dict[str, Optional[str]] = dict(option_files(layout, wanted, guids))
     in_use = options.parse(wanted.options).get("partition_config_file", layout.partitions)
-    if layout.instances == layouts.NUMBERED_FILES:
+    if layout.instances != layouts.TEMPLATE_UNIT:
         for path, text in facts.files.items():
             # The launcher would start an instance for any numbered file, and ignores the plain one beside them.
-            if path.startswith(f"{layout.options}.") or (path == layout.options and is_ours(text)):
+            launched = layout.instances == layouts.NUMBERED_FILES and path.startswith(f"{layout.options}.")
+            if launched or (path.startswith(layout.options) and is_ours(text)):
                 texts.setdefault(path, None)
     changes = []
     for path, after in texts.items():
         before = facts.files.get(path)
-        digest = hashlib.sha256((after or "").encode()).hexdigest()
-        if before == options.without_secrets(after) and facts.digests.get(path, digest) == digest:
+        if before == options.without_secrets(after) and _may_be(path, after or "", facts):
             continue
         settings = options.parse(before)
-        if settings and not is_ours(before or ""):
+        if before is not None and not is_ours(before):
             _require_adoption(path, wanted, "copy the options that you need to rdma_sm_options")
         elsewhere = settings.get("partition_config_file", in_use)
         if elsewhere != in_use and not wanted.partitions_stated:
-            raise Refusal(_would_open(f"opensm takes its partitions from {elsewhere}"))
+            raise Refusal(would_open(f"opensm takes its partitions from {elsewhere}"))
         changes.append(FileChange(path, before, after))
     return changes
 
 
-def _option_need(change: FileChange) -> str:
+def _may_be(path: str, text: str, facts: Facts) -> bool:
+    """A survey leaves the secret keys out, so only the digest shows that one differs."""
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    return facts.digests.get(path, digest) == digest
+
+
+def _option_need(change: FileChange, facts: Facts, wanted: Wanted) -> str:
     before, after = options.parse(change.before), options.parse(options.without_secrets(change.after))
-    # With no difference to be seen, it is a secret key that changed.
-    return RELOAD if before != after and options.reload_suffices(before, after) else RESTART
+    same_secrets = _may_be(change.path, (change.before or "") + wanted.secrets, facts)
+    return RELOAD if same_secrets and options.reload_suffices(before, after) else RESTART
 
 
 def _require_adoption(path: str, wanted: Wanted, first: str) -> None:
@@ -212,7 +242,7 @@ def _require_adoption(path: str, wanted: Wanted, first: str) -> None:
         )
 
 
-def _would_open(seen: str) -> Finding:
+def would_open(seen: str) -> Finding:
     return Finding(
         "partitions-would-open",
         WHOLE_HOST,

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, Optional
 
 from .. import packages
 from ..files import read_text, replace_file
@@ -14,8 +14,9 @@ from ..survey.ports import Port
 from . import binding, evidence, layouts, options, previous, proof, rules_file, service
 from .compare import Difference, Host, compare
 from .keys import ExpectedKeys
+from .log import Log
 from .queries import Fabric, group_by_fabric
-from .wanted import Wanted, is_ours, option_files, unit_files
+from .wanted import Wanted, is_ours, option_files, ports_setting
 
 
 def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
@@ -42,15 +43,22 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
         _change(difference, outcome)
         outcome.values.update(instances=[_instance(port, host.facts.local.get(port.name)) for port in difference.ports])
         return
+    settings = options.parse(wanted.options + wanted.secrets)
+    logs = {port.name: Log(difference.layout, settings, port.guid or "") for port in difference.ports}
     previous.keep(host, difference)
     try:
         _change(difference, outcome)
         service.apply(difference, host.facts.processes or [])
-        outcome.values.update(instances=_prove(difference, wanted, timeout))
+        instances = [_prove(port, difference.layout, settings, timeout, logs[port.name]) for port in difference.ports]
+        if wanted.partitions_stated:
+            _require_own_partitions(_look())
     except (Refusal, OSError):
         restore(timeout, outcome)
         raise
     previous.finish()
+    outcome.values.update(instances=instances)
+    for port in difference.ports:
+        outcome.findings.extend(proof.unenforced(port, logs[port.name]))
 
 
 def stop(timeout: float, outcome: Outcome) -> None:
@@ -74,8 +82,8 @@ def restore(timeout: float, outcome: Outcome) -> None:
     settings = options.parse(read_text(f"{host.layout.options}.0") or read_text(host.layout.options))
     try:
         for port in host.adapters.ports:
-            if port.guid in guids and port.has_link:
-                _prove_port(port, host.layout, settings, timeout)
+            if port.guid in guids:
+                _prove(port, host.layout, settings, timeout, Log(host.layout, {}, port.guid or ""))
     except Refusal as refusal:
         seen = f"with the previous files back, {refusal.finding.seen}"
         outcome.findings.append(refusal.finding._replace(code="sm-restore-failed", seen=seen))
@@ -101,7 +109,7 @@ def _install(host: Host, difference: Difference, outcome: Outcome) -> None:
     if not outcome.check_mode:
         if "opensm" in difference.packages and layout.instances == layouts.TEMPLATE_UNIT and layout.settings:
             # Debian's package would start an opensm on every port, with no partitions.
-            replace_file(layout.settings, unit_files(layout, [])[layout.settings])
+            replace_file(layout.settings, ports_setting([]))
         packages.install(host.system, difference.packages)
     outcome.changed(f"install {', '.join(difference.packages)}")
 
@@ -125,22 +133,26 @@ def _keep_copy(path: str, outcome: Outcome) -> None:
     outcome.changed(f"keep {path} as {copy}")
 
 
-def _prove(difference: Difference, wanted: Wanted, timeout: float) -> List[Dict[str, Any]]:
-    settings = options.parse(wanted.options + wanted.secrets)
-    return [
-        _prove_port(port, difference.layout, settings, timeout) if port.has_link else _instance(port, None)
-        for port in difference.ports
-    ]
+def _require_own_partitions(host: Host) -> None:
+    """No port shows what a standby would do, so at least it must have been started with the file that was checked."""
+    for process in host.facts.processes or ():
+        if process.partitions != host.layout.partitions:
+            source = process.partitions or "an opensm.conf that Linkup did not write"
+            fix = f"remove the option -P or -F from the service (systemctl cat {host.layout.unit}), and run again"
+            seen = f"the service has opensm take its partitions from {source}"
+            raise Refusal(Finding("sm-file-foreign", WHOLE_HOST, seen, host.layout.partitions, fix))
 
 
-def _prove_port(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout: float) -> Dict[str, Any]:
+def _prove(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout: float, log: Log) -> Dict[str, Any]:
+    if not port.has_link:
+        return _instance(port, None)
     fabric = Fabric(port, _m_key(settings))
-    manager = proof.await_role(fabric, options.number(settings.get("sm_priority")) or 0, timeout)
+    manager = proof.await_role(fabric, options.number(settings.get("sm_priority")) or 0, timeout, log)
     rules = rules_file.parse_if_ours(read_text(settings.get("partition_config_file", layout.partitions)))
     if manager.state != evidence.MASTER or rules is None:
         return _instance(port, manager)
     expected = ExpectedKeys(rules, settings.get("allow_both_pkeys") == "TRUE")
-    return _instance(port, manager, proof.read_back(fabric, expected, timeout))
+    return _instance(port, manager, proof.read_back(fabric, expected, timeout, log))
 
 
 def _instance(port: Port, manager: Optional[evidence.Manager], verified: int = 0) -> Dict[str, Any]:

@@ -18,7 +18,7 @@ STANDBY = "STANDBY"
 
 _UMAD = "/sys/class/infiniband_mad/abi_version"
 _PROGRAMS = {"opensm": "/usr/sbin/opensm", "sminfo": "/usr/sbin/sminfo", "pgrep": "/usr/bin/pgrep"}
-_VENDOR_UNITS = ("/etc/init.d/opensmd", "/lib/systemd/system/opensmd.service")
+_VENDOR_UNITS = ("/etc/init.d/opensmd", *(f"{root}/lib/systemd/system/opensmd.service" for root in ("", "/usr")))
 _UNITS = "/etc/systemd/system"
 _START_LINKS = ("/etc/rc.d/rc3.d", "/etc/rc3.d")
 _OPTION_FILES = tuple(
@@ -26,12 +26,12 @@ _OPTION_FILES = tuple(
     for folder in layouts.FOLDERS
     for ending in ("", *(f".{number}" for number in range(layouts.MOST_INSTANCES)))
 )
+_PARTITION_FILES = tuple(f"{folder}/partitions.conf" for folder in layouts.FOLDERS)
 _OTHER_FILES = (
-    *(f"{folder}/partitions.conf" for folder in layouts.FOLDERS),
+    *_PARTITION_FILES,
     "/etc/default/opensm",
     "/etc/sysconfig/opensm",
-    layouts.BOOT_DROP_IN,
-    layouts.INSTANCE_DROP_IN,
+    *layouts.DROP_INS,
     layouts.KNOWN_GUIDS,
     layouts.UNFINISHED,
 )
@@ -68,16 +68,19 @@ class Manager(NamedTuple):
 
 
 class Process(NamedTuple):
-    """`guid` is None for an opensm that was left to choose its port."""
+    """`guid` is None for an opensm that was left to choose its port. `partitions` is the file that it was told to
+    read them from, if any."""
 
     pid: int
     guid: Optional[str]
+    partitions: Optional[str] = None
 
 
 class Facts(NamedTuple):
     """`masters` holds, by port, the manager that the port names as its own, and `local` the one on the port itself.
     In both, None is a query that nobody answered, and a port that could not be asked is absent.
-    `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity."""
+    `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity.
+    `no_partitions` holds the usual paths of partitions.conf at which there is certainly no file."""
 
     umad: Optional[bool]
     programs: List[str]
@@ -90,6 +93,7 @@ class Facts(NamedTuple):
     files: Dict[str, str]
     digests: Dict[str, str]
     key_slots: Dict[str, int]
+    no_partitions: List[str]
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
@@ -99,13 +103,15 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
             if re.fullmatch(r".*/opensm\.conf(\.[0-9].*)?", path):
                 files[path] = options.without_secrets(text) or ""
     units, digests = evidence.output("opensm-units"), evidence.output("opensm-digests")
+    vendor_unit = any(map(evidence.exists, _VENDOR_UNITS))
+    layout = layouts.VENDOR if vendor_unit else layouts.DISTRIBUTIONS.get(system.family or "", layouts.VENDOR)
     return Facts(
         umad=evidence.exists(_UMAD),
         programs=[name for name, path in _PROGRAMS.items() if evidence.exists(path)],
-        vendor_unit=any(map(evidence.exists, _VENDOR_UNITS)),
+        vendor_unit=vendor_unit,
         enabled=_enabled(evidence),
         active_units=re.findall(r"opensm\S*\.service", units.stdout) if units and units.ok else None,
-        processes=read_processes(evidence.output(PROCESSES.name), files, system),
+        processes=read_processes(evidence.output(PROCESSES.name), files, layout),
         masters=_answers(evidence, "sminfo", adapters),
         local=_answers(evidence, "sminfo-local", adapters),
         files=files,
@@ -117,6 +123,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
             port.name: len(evidence.children(f"{DEVICES}/{port.device}/ports/{port.port}/pkeys"))
             for port in adapters.ports
         },
+        no_partitions=[path for path in _PARTITION_FILES if evidence.exists(path) is False],
     )
 
 
@@ -130,21 +137,21 @@ def read_manager(output: Output) -> Optional[Manager]:
     return Manager(f"{int(match.group(1), 16):#018x}", int(match.group(2)), match.group(3)) if match else None
 
 
-def read_processes(output: Optional[Output], files: Dict[str, str], system: System) -> Optional[List[Process]]:
+def read_processes(output: Optional[Output], files: Dict[str, str], layout: layouts.Layout) -> Optional[List[Process]]:
     # pgrep exits 1 when it finds none.
     if output is None or output.status > 1:
         return None
-    layout = layouts.DISTRIBUTIONS.get(system.family or "", layouts.VENDOR)
     processes = []
     for pid, command in re.findall(r"^([0-9]{1,9}) (.*)$", output.stdout, re.MULTILINE):
         if "<defunct>" in command:
             continue
         given = re.search(r" (?:-g ?|--guid[ =])(?:0x)?([0-9a-fA-F]{1,16})\b", command)
         config = re.search(r" (?:-F ?|--config[ =])(\S+)", command)
-        paths = [config.group(1)] if config else [layout.options, layouts.VENDOR.options]
-        text = next((files[path] for path in paths if path in files), None)
-        guid = int(given.group(1), 16) if given else options.number(options.parse(text).get("guid"))
-        processes.append(Process(int(pid), f"{guid:#018x}" if guid else None))
+        settings = options.parse(files.get(config.group(1) if config else layout.options))
+        guid = int(given.group(1), 16) if given else options.number(settings.get("guid"))
+        told = re.search(r" (?:-P ?|--Pconfig[ =])(\S+)", command)
+        partitions = told.group(1) if told else settings.get("partition_config_file")
+        processes.append(Process(int(pid), f"{guid:#018x}" if guid else None, partitions))
     return processes
 
 

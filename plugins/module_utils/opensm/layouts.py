@@ -7,7 +7,7 @@ from ..survey.system import DEBIAN, EL, SUSE
 
 TEMPLATE_UNIT = "template unit"  # opensm@GUID.service for each GUID in PORTS; all share one opensm.conf
 NUMBERED_FILES = "numbered files"  # a launcher starts one for each opensm.conf.N, or else one for opensm.conf
-SINGLE = "single"
+ONE_AND_EXTRAS = "one and extras"  # the unit starts one for opensm.conf, and a drop-in one for each opensm.conf.N
 
 MOST_INSTANCES = 16
 
@@ -18,6 +18,8 @@ UNFINISHED = f"{STATE_FOLDER}/opensm/unfinished"
 
 BOOT_DROP_IN = "/etc/systemd/system/opensm.service.d/linkup.conf"
 INSTANCE_DROP_IN = "/etc/systemd/system/opensm@.service.d/linkup.conf"
+EXTRAS_DROP_IN = "/etc/systemd/system/opensmd.service.d/linkup.conf"
+DROP_INS = (BOOT_DROP_IN, INSTANCE_DROP_IN, EXTRAS_DROP_IN)
 
 
 class Layout(NamedTuple):
@@ -43,7 +45,7 @@ DISTRIBUTIONS = {
     SUSE: Layout("/etc/opensm", "opensm.service", NUMBERED_FILES, "/etc/sysconfig/opensm"),
 }
 # MLNX_OFED and DOCA.
-VENDOR = Layout("/etc/opensm", "opensmd.service", SINGLE, None)
+VENDOR = Layout("/etc/opensm", "opensmd.service", ONE_AND_EXTRAS, None)
 FOLDERS = ("/etc/opensm", "/etc/rdma")
 
 

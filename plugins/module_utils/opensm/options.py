@@ -61,3 +61,13 @@ def misreadings(meant: str, printed: str, understood: str) -> List[str]:
         if effective.get(name) in ("TRUE", "FALSE") and effective[name] != value:
             problems.append(f"{name} {value} is read as {effective[name]}")
     return problems
+
+
+def unknown_engines(meant: str, usage: str) -> List[str]:
+    """opensm -c takes any name, and opensm then falls back to minhop. A plugin may bring engines of its own."""
+    settings = parse(meant)
+    if "Supported engines" not in usage or settings.get("event_plugin_name", "(null)") != "(null)":
+        return []
+    known = {*re.findall(r"[\w-]+", usage), "minhop", "no_fallback", "(null)"}
+    names = re.findall("[^, \t]+", settings.get("routing_engine", ""))
+    return [f"opensm --help names no routing engine {name}" for name in names if name not in known]

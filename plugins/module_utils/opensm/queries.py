@@ -24,10 +24,17 @@ class Fabric:
     def master(self) -> Optional[Manager]:
         return read_manager(self._ask("sminfo"))
 
+    def packets_sent(self) -> Optional[int]:
+        """By the local manager, since its start."""
+        count = re.search("activity count ([0-9]+)", self._ask("sminfo", "-D", "0").stdout)
+        return int(count.group(1)) if count else None
+
     def adapter_ports(self) -> Dict[str, int]:
         """Each adapter port's LID by its GUID; 0 until a manager has given it one. Works with no manager."""
-        listing = self._ask("ibnetdiscover", "-p", timeout=DISCOVERY_SECONDS).stdout
-        rows = re.findall(r"^CA +([0-9]+) +[0-9]+ (0x[0-9a-f]{16}) ", listing, re.MULTILINE)
+        listing = self._ask("ibnetdiscover", "-p", timeout=DISCOVERY_SECONDS)
+        rows = re.findall(
+            r"^CA +([0-9]+) +[0-9]+ (0x[0-9a-f]{16}) ", listing.stdout if listing.ok else "", re.MULTILINE
+        )
         return {guid: int(lid) for lid, guid in rows}
 
     def keys(self, lid: int) -> Optional[List[int]]:

@@ -32,6 +32,8 @@ def check_options(text: str) -> None:
         output = run(["opensm", "-F", meant, "-c", understood])
         effective = read_text(understood)
     problems = options.misreadings(text, output.text, effective) if effective else [output.last_words()]
+    if "routing_engine" in options.parse(text):
+        problems.extend(options.unknown_engines(text, run(["opensm", "--help"]).text))
     if problems:
         fix = "correct rdma_sm_options; opensm -c FILE writes all that this opensm takes"
         raise Refusal(Finding("sm-option-rejected", WHOLE_HOST, "; ".join(problems), "options that opensm takes", fix))
@@ -39,7 +41,7 @@ def check_options(text: str) -> None:
 
 def apply(difference: Difference, processes: Sequence[Process]) -> None:
     layout = difference.layout
-    if any(change.path in (layouts.BOOT_DROP_IN, layouts.INSTANCE_DROP_IN) for change in difference.files):
+    if any(change.path in layouts.DROP_INS for change in difference.files):
         systemctl("daemon-reload")
     if difference.refresh == RELOAD:
         reload([process for process in processes if process not in difference.stop])

@@ -1,6 +1,6 @@
 """What a manager should have: the controller's rendering, and the files that follow from it on one host."""
 
-from typing import Dict, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..files import MANAGED
 from ..selection import Match
@@ -17,11 +17,21 @@ _INSTANCE_DROP_IN = f"""{MANAGED}
 Restart=always
 RestartSec=30
 """
+_OWN_CACHE = """# Each fabric has LIDs of its own, so the instances must not share guid2lid.
+Environment=OSM_CACHE_DIR=/var/cache/opensm/%i
+"""
+_EXTRAS_DROP_IN = f"""{MANAGED}
+# The vendor's service runs one opensm, and each further fabric needs its own.
+[Service]
+KillMode=control-group
+"""
+_EXTRA = "ExecStartPost=/usr/bin/env OSM_CACHE_DIR=/var/cache/opensm/{guid} /usr/sbin/opensm --daemon --config {path}\n"
 
 
 class Wanted(NamedTuple):
     """`options` and `secrets` are lines of opensm.conf. Unless `partitions_stated`, the user has said nothing of
-    partitions, and `partitions` is the open fabric: good for a new manager, but never to replace another file."""
+    partitions, and `partitions` is the open fabric: good for a new manager, but never to replace another file.
+    `reload` has opensm take its files up again even if they stay as they are."""
 
     options: str
     secrets: str
@@ -30,6 +40,7 @@ class Wanted(NamedTuple):
     known_guids: Optional[str] = None
     ports: Sequence[Match] = ()
     adopt: bool = False
+    reload: bool = False
 
 
 def is_ours(text: str) -> bool:
@@ -45,21 +56,29 @@ def option_files(layout: layouts.Layout, wanted: Wanted, guids: Sequence[str]) -
 
     if layout.instances == layouts.TEMPLATE_UNIT:
         return {layout.options: text()}
-    if len(guids) == 1:
-        return {layout.options: text(guid=guids[0], log_file=layouts.log_file(guids[0]))}
-    return {
-        f"{layout.options}.{number}": text(guid=guid, log_file=layouts.log_file(guid))
-        for number, guid in enumerate(guids)
-    }
+    return {path: text(guid=guid, log_file=layouts.log_file(guid)) for path, guid in _option_paths(layout, guids)}
 
 
-def unit_files(layout: layouts.Layout, guids: Sequence[str]) -> Dict[str, str]:
+def unit_files(layout: layouts.Layout, guids: Sequence[str]) -> Dict[str, Optional[str]]:
+    """None for a file that must not be there."""
     if layout.settings is None:
-        return {}
+        extras = "".join(_EXTRA.format(path=path, guid=guid) for path, guid in _option_paths(layout, guids)[1:])
+        return {layouts.EXTRAS_DROP_IN: _EXTRAS_DROP_IN + extras if extras else None}
     if layout.instances == layouts.NUMBERED_FILES:
         return {layout.settings: f"{MANAGED}\n# GUIDS and PRIORITY would override {layout.options}.\n"}
     return {
-        layout.settings: f'{MANAGED}\nPORTS="{" ".join(guids) or "NONE"}"\n',
+        layout.settings: ports_setting(guids),
         layouts.BOOT_DROP_IN: _BOOT_DROP_IN,
-        layouts.INSTANCE_DROP_IN: _INSTANCE_DROP_IN,
+        layouts.INSTANCE_DROP_IN: _INSTANCE_DROP_IN + (_OWN_CACHE if len(guids) > 1 else ""),
     }
+
+
+def ports_setting(guids: Sequence[str]) -> str:
+    return f'{MANAGED}\nPORTS="{" ".join(guids) or "NONE"}"\n'
+
+
+def _option_paths(layout: layouts.Layout, guids: Sequence[str]) -> List[Tuple[str, str]]:
+    paths = [f"{layout.options}.{number}" for number in range(len(guids))]
+    if len(guids) == 1 or layout.instances == layouts.ONE_AND_EXTRAS:
+        paths[0] = layout.options
+    return list(zip(paths, guids))

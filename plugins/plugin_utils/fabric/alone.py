@@ -32,4 +32,4 @@ def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[s
     deployment = Deployment(Rack(inventory, {}))
     wanted = wanted_of(settings, 0, deployment)._replace(known_guids=None)
     others = {name: value for name, value in arguments.items() if name not in OPTIONS}
-    return {**others, **module_options(settings, wanted)}, list(map(str, deployment.without_full_member()))
+    return {**module_options(settings, wanted), **others}, list(map(str, deployment.without_full_member()))

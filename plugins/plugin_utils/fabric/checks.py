@@ -61,10 +61,9 @@ def members_are_known(inventory: Inventory) -> Iterator[Mistake]:
                     yield Mistake(owner, variable, _unknown(member, inventory, next(suggestions) < MOST_SUGGESTIONS))
                 elif _is_ambiguous(member, inventory):
                     yield Mistake(owner, variable, f"{member} has two meanings here; rename the host or the group")
-    for one, other in itertools.combinations([roster for roster in looked_up if roster.partition.index0], 2):
-        if shared := _shared_members(one, other):
-            names = f"{one.partition.name!r} and {other.partition.name!r}"
-            yield Mistake(owner, "rdma_partitions", f"{names} both want index 0 on {name_some(shared)}; choose one")
+    for (one, other), shared in _index0_rivals(looked_up).items():
+        problem = f"{one!r} and {other!r} both want index 0 on {name_some(shared)}; choose one"
+        yield Mistake(owner, "rdma_partitions", problem)
 
 
 def declared_guids_differ(inventory: Inventory) -> Iterator[Mistake]:
@@ -84,6 +83,9 @@ def options_agree(inventory: Inventory) -> Iterator[Mistake]:
             yield Mistake(name, "rdma_sm_options", "sm_priority is also given as rdma_sm_priority; keep one")
         if "partition_config_file" in given and partitions_stated(inventory):
             problem = "partition_config_file would hide the file that Linkup writes from rdma_partitions; remove it"
+            yield Mistake(name, "rdma_sm_options", problem)
+        if given.get("ignore_other_sm") == ["TRUE"] and len(names) > 1:
+            problem = "ignore_other_sm would make each manager rule as master; remove it, or keep one manager"
             yield Mistake(name, "rdma_sm_options", problem)
         for option, default, harm in (
             ("sm_key", "1", "each would rule as master"),
@@ -112,10 +114,17 @@ def _is_ambiguous(member: str, inventory: Inventory) -> bool:
     return is_host and inventory.groups.get(member, [member]) != [member]
 
 
-def _shared_members(one: Roster, other: Roster) -> list[str]:
-    first, second = ({*roster.hosts, *roster.guids, *roster.keywords} for roster in (one, other))
-    everyone = {codes.ALL, codes.ALL_CAS}
-    return sorted(second if first & everyone else first if second & everyone else first & second)
+def _index0_rivals(looked_up: list[Roster]) -> dict[tuple[str, str], list[str]]:
+    """The members that two partitions both claim, by the names of the two."""
+    claimants = [roster for roster in looked_up if roster.partition.index0]
+    on_all = next((roster for roster in claimants if roster.keywords.keys() & {codes.ALL, codes.ALL_CAS}), None)
+    first: dict[str, Roster] = {}
+    rivals: dict[tuple[str, str], list[str]] = {}
+    for roster in claimants:
+        for member in (*roster.hosts, *roster.guids, *roster.keywords):
+            if (other := on_all or first.setdefault(member, roster)) is not roster:
+                rivals.setdefault((other.partition.name, roster.partition.name), []).append(member)
+    return rivals
 
 
 CHECKS = (one_set_of_partitions, default_is_chosen, members_are_known, declared_guids_differ, options_agree)

@@ -6,8 +6,10 @@ from functools import cached_property
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import MODELS
 from ...module_utils.opensm import codes
-from ...module_utils.opensm.keys import ExpectedKeys
+from ...module_utils.opensm.binding import is_managed_by_opensm
+from ...module_utils.opensm.keys import ExpectedKeys, Mismatch
 from ...module_utils.opensm.rules_file import Rule
+from ...module_utils.survey.ports import Port
 from ..rack import Rack
 from ..text import name_some
 from . import known, members, render
@@ -62,12 +64,28 @@ class Deployment:
             fix = "list at least one member under full"
             yield Finding("partition-no-full-member", WHOLE_HOST, seen, "a full member", fix, WARNING)
 
+    def node_guids(self) -> Iterator[Finding]:
+        """opensm passes over a node's GUID without a word. On some cards it is the port's GUID as well."""
+        ports = [port for host in self.rack.hosts.values() for port in host.survey.ports if port.is_infiniband]
+        meant = {port.node_guid: port.guid for port in ports}
+        listed = {guid for roster in self.rosters for guid in roster.guids} - {port.guid for port in ports}
+        if wrong := sorted(listed.intersection(meant)):
+            seen = f"rdma_partitions lists {name_some(wrong)}, the GUID of a card and of no port, which opensm ignores"
+            fix = f"list the host by its name, or its port's GUID, such as {meant[wrong[0]]}"
+            yield Finding("member-not-a-port", WHOLE_HOST, seen, "port GUIDs", fix, WARNING)
+
+    def mismatch(self, port: Port) -> Mismatch | None:
+        """None also for a port whose keys say nothing."""
+        if not (is_managed_by_opensm(port) and port.is_active and port.guid) or port.pkeys is None:
+            return None
+        return self.expected.mismatch(port.guid, port.lid == port.sm_lid, [int(key, 16) for key in port.pkeys])
+
     def misfits(self) -> Iterator[tuple[str, Finding]]:
         """The surveyed ports that cannot hold their keys, or cannot join an IPoIB network of theirs."""
         groups = {roster.partition.pkey: roster.partition.ipoib for roster in self.rosters}
         for name, host in self.rack.hosts.items():
             for port in host.survey.ports:
-                if not (port.is_infiniband and port.guid):
+                if not (is_managed_by_opensm(port) and port.guid):
                     continue
                 slots, needed = host.survey.opensm.key_slots.get(port.name), len(self.expected.of(port.guid))
                 if slots and needed > slots:

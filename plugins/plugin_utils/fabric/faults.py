@@ -32,8 +32,9 @@ FAULTS = (
     ),
     Fault(
         "sm-no-port",
-        "The opensm module was run on a host with no physical InfiniBand port. opensm would blame another instance; "
-        "in truth Ethernet ports and virtual functions cannot hold a subnet manager, and RoCE needs none.",
+        "A host that is meant to run opensm has no physical InfiniBand port. Ethernet ports and virtual functions "
+        "cannot hold a subnet manager, and RoCE needs none.",
+        ("sm-already-running", "sm-bind-failed"),
     ),
     Fault(
         "sm-already-running",
@@ -49,7 +50,7 @@ FAULTS = (
     ),
     Fault(
         "partitions-would-open",
-        "The manager has partitions and the inventory names none, as when a variables file is missing. Going on "
+        "The fabric has partitions and the inventory names none, as when a variables file is missing. Going on "
         "would join every port to every other, so Linkup wants that said: rdma_default_partition: full.",
         _NO_MANAGER,
     ),
@@ -64,6 +65,10 @@ FAULTS = (
         "A member of a partition is off, outside --limit or without its driver, and no run has seen its ports yet. "
         "The partitions stay as they are. Only a new fabric is brought up without a member that is dead.",
         _NO_MANAGER,
+    ),
+    Fault(
+        "member-not-a-port",
+        "A partition lists a card's node GUID. opensm goes by port GUIDs and ignores any other without a word.",
     ),
     Fault(
         "pkey-table-full",
@@ -104,6 +109,18 @@ FAULTS = (
         "sm-two-masters",
         "Two managers rule one fabric and overwrite each other's work. They differ in sm_key, or one ignores others.",
         _NEEDS_A_MANAGER,
+    ),
+    Fault(
+        "partitions-rejected",
+        "This opensm's partitions.conf has a slip such as CRLF line ends or a missing semicolon. opensm then drops the "
+        "whole file and makes every port a full member of the default partition: at once if it rules, or else when "
+        "it takes over.",
+        ("sm-partitions-differ", *_OLD_KEYS),
+    ),
+    Fault(
+        "partition-not-enforced",
+        "A port has more keys than the switch port opposite can hold, so opensm has switched that port's filter off. "
+        "The adapters still check keys, but the switch no longer does.",
     ),
     Fault(
         "sm-partitions-differ",

@@ -54,6 +54,7 @@ def known_guids(rack: Rack) -> KnownGuids:
     # The controller's copy only fills gaps: it may be a stale checkout's, or another inventory's.
     oldest_first = [_parse(_read_controller_copy(rack.inventory)), *from_managers]
     remembered = {name: guids for copy in oldest_first for name, guids in copy.hosts.items()}
+    owners = {guid: name for copy in oldest_first for name, guids in copy.hosts.items() for guid in guids}
 
     seen = {name: _seen(host) for name, host in rack.hosts.items()}
     taken = {guid for guids in seen.values() for guid in guids}
@@ -61,7 +62,8 @@ def known_guids(rack: Rack) -> KnownGuids:
     for name in sorted(rack.inventory.hosts):
         host = rack.hosts.get(name)
         # A card that now sits in another host must not bring its old partitions along.
-        kept = [] if host and _is_certain(host) else [guid for guid in remembered.get(name, ()) if guid not in taken]
+        earlier = [] if host and _is_certain(host) else remembered.get(name, [])
+        kept = [guid for guid in earlier if guid not in taken and owners[guid] == name]
         guids = sorted({*seen.get(name, ()), *kept})
         if guids or (not _has_dark_card(host) if host else remembered.get(name) == []):
             hosts[name] = guids
@@ -71,7 +73,8 @@ def known_guids(rack: Rack) -> KnownGuids:
 
 def port_guids(rack: Rack, known: KnownGuids) -> dict[str, list[str]]:
     """Adds rdma_port_guids where the survey does not settle the matter. A host that was never known is absent."""
-    taken = {guid for host in rack.hosts.values() for guid in _seen(host)}
+    # What was seen in a host outweighs what is declared for another, or the port would join the tenants of both.
+    taken = {guid for guids in known.hosts.values() for guid in guids}
     guids_of = dict(known.hosts)
     for name, settings in rack.inventory.hosts.items():
         if settings.port_guids and not (name in rack.hosts and _is_certain(rack.hosts[name])):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...module_utils.finding import ERROR, INFO, WARNING, WHOLE_HOST, Finding
-from ...module_utils.opensm import binding, compare, rules_file
+from ...module_utils.finding import ERROR, INFO, WARNING, Finding
+from ...module_utils.opensm import binding, compare
 from ...module_utils.opensm.evidence import MASTER, Manager
 from ...module_utils.survey.adapters import Adapters
 from ...module_utils.survey.ports import Port
@@ -12,8 +12,32 @@ from . import known
 from .members import managers, partitions_stated
 
 
+class Owners:
+    """Whose port a master runs on."""
+
+    def __init__(self, rack: Rack, guids_of: Mapping[str, Sequence[str]]) -> None:
+        self.hosts = {guid: name for name, guids in guids_of.items() for guid in guids}
+        self._rack, self._managers = rack, set(managers(rack.inventory))
+        self._all_known = self._managers <= guids_of.keys()
+
+    def stranger(self, master: Manager) -> str | None:
+        """Who the master is, unless it is or may be one of ours."""
+        owner = self.hosts.get(master.guid)
+        if owner is None:
+            return "a switch, UFM or a host outside this run" if self._all_known else None
+        host = self._rack.hosts.get(owner) if self._rack.goal == "provision" else None
+        retiring = host and host.survey.system.family and compare.is_in_service(as_manager(host))
+        return None if owner in self._managers or retiring else f"{owner}, which is not in subnet_managers"
+
+
 def as_manager(host: Host) -> compare.Host:
     return compare.Host(host.survey.system, Adapters(host.survey.cards, host.survey.ports), host.survey.opensm)
+
+
+def bound_guids(host: Host) -> set[str | None]:
+    """The ports that opensm runs on. One that was given no GUID takes the first port with a link."""
+    first = next((port.guid for port in host.survey.ports if port.is_infiniband and port.has_link), None)
+    return {process.guid or first for process in host.survey.opensm.processes or ()}
 
 
 def is_fresh(rack: Rack) -> bool:
@@ -24,13 +48,11 @@ def is_fresh(rack: Rack) -> bool:
     return answering <= own and not any(host.first_survey.opensm.processes for host in hosts)
 
 
-def in_the_way(
-    host: Host, starting: Sequence[Port], rack: Rack, guids_of: Mapping[str, Sequence[str]]
-) -> Iterator[Finding]:
+def in_the_way(host: Host, starting: Sequence[Port], owners: Owners) -> Iterator[Finding]:
     """An opensm that outranks a switch or UFM would take its fabric, and replace all its partitions."""
     for port in starting if host.settings.sm_foreign_master == "refuse" else ():
         master = host.survey.opensm.masters.get(port.name)
-        if master and (who := _stranger(master, rack, guids_of)):
+        if master and (who := owners.stranger(master)):
             yield _foreign(port, master, who, ERROR)
 
 
@@ -47,13 +69,13 @@ def foreign_masters(rack: Rack) -> Iterator[tuple[str, Finding]]:
                 sightings.setdefault(master.guid, (host, port, master))
     if not sightings:
         return
-    guids_of = known.port_guids(rack, known.known_guids(rack))
+    owners = Owners(rack, known.port_guids(rack, known.known_guids(rack)))
     for host, port, master in sightings.values():
-        who = _stranger(master, rack, guids_of)
+        who = owners.stranger(master)
         if who and names:
             enforced = partitions_stated(rack.inventory) and host.settings.sm_foreign_master == "refuse"
             yield host.name, _foreign(port, master, who, ERROR if enforced else WARNING)
-        elif who and len(rack.hosts) == len(rack.inventory.hosts) > 1 and not _owner(master, guids_of):
+        elif who and len(rack.hosts) == len(rack.inventory.hosts) > 1 and master.guid not in owners.hosts:
             finding = _foreign(port, master, who, INFO)
             yield host.name, finding._replace(wanted="a master", fix="nothing; the rack is proven against it")
 
@@ -66,42 +88,6 @@ def two_masters(host: Host) -> Iterator[Finding]:
             seen = f"opensm is master here, and so is {other.guid}, which last set this port up"
             fix = "give both the same sm_key, or stop one of them"
             yield Finding("sm-two-masters", name, seen, "one master", fix)
-
-
-def unequal_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
-    """A standby uses its own partitions.conf from the moment that it takes over."""
-    running = [host for host in rack.hosts.values() if host.survey.opensm.processes and host.survey.system.family]
-    by_guid = {process.guid: host for host in running for process in host.survey.opensm.processes or ()}
-    for host in running:
-        bound = {process.guid for process in host.survey.opensm.processes or ()}
-        masters = (host.survey.opensm.masters.get(port.name) for port in host.survey.ports if port.guid in bound)
-        for master in {by_guid[master.guid].name for master in masters if master and master.guid in by_guid}:
-            if _rules_text(host) != _rules_text(rack.hosts[master]):
-                seen = f"opensm stands by here with other partitions than the master, {master}"
-                fix = "provision with all managers in one run, or stop this one: systemctl disable --now opensm"
-                yield host.name, Finding("sm-partitions-differ", WHOLE_HOST, seen, "the same partitions.conf", fix)
-
-
-def _rules_text(host: Host) -> list[str]:
-    """Its words without comments. No file, or Linkup's open one, is the open fabric."""
-    text = host.survey.opensm.files.get(as_manager(host).layout.partitions)
-    if rules_file.parse_if_ours(text) == rules_file.OPEN_FABRIC:
-        return []
-    return [word for line in (text or "").splitlines() for word in line.partition("#")[0].split()]
-
-
-def _owner(master: Manager, guids_of: Mapping[str, Sequence[str]]) -> str | None:
-    return next((name for name, guids in guids_of.items() if master.guid in guids), None)
-
-
-def _stranger(master: Manager, rack: Rack, guids_of: Mapping[str, Sequence[str]]) -> str | None:
-    """Who the master is, unless it is or may be one of ours."""
-    names, owner = managers(rack.inventory), _owner(master, guids_of)
-    if owner is None:
-        return None if any(name not in guids_of for name in names) else "a switch, UFM or a host outside this run"
-    host = rack.hosts.get(owner)
-    retiring = rack.goal == "provision" and host is not None and compare.is_in_service(as_manager(host))
-    return None if owner in names or retiring else f"{owner}, which is not in subnet_managers"
 
 
 def _foreign(port: Port, master: Manager, who: str, severity: str) -> Finding:

@@ -13,9 +13,10 @@ from ..inventory.ports import PortMatch
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from ..text import name_some
-from . import masters, render
+from . import masters, render, running
 from .deployment import Deployment, never_known
 from .members import managers
+from .rules import duplicate_guids
 
 MODULE = "opensm"
 STAGE = "opensm"
@@ -51,8 +52,9 @@ class Work:
 
 
 def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
-    rendered = {name: value for name, value in wanted._asdict().items() if name not in ("ports", "adopt")}
+    rendered = {name: value for name, value in wanted._asdict().items() if name not in ("ports", "adopt", "reload")}
     return {
+        "state": "reloaded" if wanted.reload else "started",
         "rendered": rendered,
         "sm_ports": [{key: value for key, value in match._asdict().items() if value} for match in wanted.ports],
         "sm_adopt": wanted.adopt,
@@ -80,10 +82,13 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
     # Those with work in an earlier stage may yet show new ports.
     pending = {name for hosts in plan.steps.values() for name in hosts}
     works = _compare_all(rack, plan, deployment, pending)
-    behind = _left_behind(rack, deployment, {*(work.host.name for work in works), *pending})
+    # Only a manager whose port is yet to come can be trusted to follow later in this run.
+    coming = {name for name in present if name in pending and not _has_port(rack.hosts[name])}
+    behind = _left_behind(rack, deployment, {*(work.host.name for work in works), *coming})
     fresh = masters.is_fresh(rack)
     members_hold = _judge_members(rack, plan, deployment, works, pending, fresh)
 
+    failed = [name for name in behind if name in rack.hosts and rack.hosts[name].results_of(MODULE)]
     order = []
     for work in sorted(works, key=lambda work: work.turn):
         name = work.host.name
@@ -93,8 +98,10 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         elif work.difference.describe() and not (members_hold and work.changes_partitions):
             plan.add(STAGE, name, work.step())
             order.append(name)
-        if behind and (name in order if shared else _changed_here(work.host)):
-            _undo_or_warn(rack, plan, work.host, behind)
+        if failed and not fresh and _wrote(work.host, "/partitions.conf", "/opensm.conf"):
+            _undo(plan, work.host, failed[0])
+        elif behind and (name in order if shared else _wrote(work.host, "/partitions.conf")):
+            plan.refuse(name, _left_out(behind))
     if any(work.host.name in order or work.difference.running for work in works):
         order.extend(_plan_retirements(rack, plan))
     plan.batches[STAGE] = [[name] for name in order]
@@ -102,6 +109,7 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
 
 def _compare_all(rack: Rack, plan: Plan, deployment: Deployment, pending: set[str]) -> list[Work]:
     works = []
+    owners, astray = masters.Owners(rack, deployment.guids_of), _masters_astray(rack, deployment)
     for position, name in enumerate(managers(rack.inventory)):
         host = rack.hosts.get(name)
         if host is None or host.failed:
@@ -114,15 +122,36 @@ def _compare_all(rack: Rack, plan: Plan, deployment: Deployment, pending: set[st
             continue
         try:
             difference = compare.compare(seen, wanted)
+            # The files are right and the ports are not, as when someone put a file back and sent no signal.
+            idle = not difference.describe() and not host.results_of(MODULE)
+            if idle and any(port.guid in astray for port in difference.ports):
+                wanted = wanted._replace(reload=True)
+                difference = compare.compare(seen, wanted)
         except Refusal as refusal:
             plan.refuse(name, refusal.finding)
             continue
-        obstacles = list(masters.in_the_way(host, difference.start, rack, deployment.guids_of))
+        obstacles = list(masters.in_the_way(host, difference.start, owners))
+        if difference.start and not deployment.stated and (danger := running.would_open(host, wanted, rack)):
+            obstacles.append(danger)
         for finding in obstacles:
             plan.refuse(name, finding)
         if not obstacles:
             works.append(Work(host, wanted, difference))
     return works
+
+
+def _masters_astray(rack: Rack, deployment: Deployment) -> set[str]:
+    """The GUIDs of the masters under which a port holds other keys than the inventory gives it."""
+    return {
+        master.guid
+        for host in (rack.hosts.values() if deployment.stated else ())
+        for port in host.survey.ports
+        if (master := host.survey.opensm.masters.get(port.name)) and not port.virtual and deployment.mismatch(port)
+    }
+
+
+def _has_port(host: Host) -> bool:
+    return bool(binding.candidates(masters.as_manager(host).adapters, ()))
 
 
 def _judge_members(
@@ -132,7 +161,7 @@ def _judge_members(
     if not works:
         return False
     name = works[0].host.name
-    for finding in deployment.without_full_member():
+    for finding in (*deployment.without_full_member(), *deployment.node_guids()):
         plan.refuse(name, finding)
     if deployment.remembered:
         plan.note(name, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
@@ -142,7 +171,10 @@ def _judge_members(
     unknown = [member for member in deployment.never_known if member not in pending]
     if unknown:
         plan.refuse(name, never_known(unknown))
-    misfits = list(deployment.misfits()) if any(work.changes_partitions for work in works) else []
+    changing = any(work.changes_partitions for work in works)
+    # Two hosts with one GUID would each get the other's partitions.
+    twins = duplicate_guids(rack) if deployment.stated else ()
+    misfits = [*deployment.misfits(), *twins] if changing else []
     for member, finding in misfits:
         plan.refuse(member, finding)
     # A new fabric does not wait for a dead host, which has no key to lose.
@@ -165,23 +197,23 @@ def _left_behind(rack: Rack, deployment: Deployment, following: set[str]) -> lis
     return behind
 
 
-def _changed_here(host: Host) -> bool:
-    """In this run, and for good."""
+def _wrote(host: Host, *files: str) -> bool:
+    """Any of these, in this run and for good."""
     results = host.results_of(MODULE)
     changes = results[-1].values.get("changes", ()) if results and results[-1].stage == STAGE else ()
-    return any(change.startswith("write /") and change.endswith("/partitions.conf") for change in changes)
+    return any(change.startswith("write /") and file in change for change in changes for file in files)
 
 
-def _undo_or_warn(rack: Rack, plan: Plan, host: Host, behind: list[str]) -> None:
-    failed = [name for name in behind if name in rack.hosts and rack.hosts[name].results_of(MODULE)]
-    if failed and _changed_here(host):
-        restore = {"state": "restored", "sm_timeout": host.settings.sm_timeout}
-        plan.add(RESTORE_STAGE, host.name, Step(MODULE, restore, [f"restore the previous files, as {failed[0]} has"]))
-        plan.batches.setdefault(RESTORE_STAGE, []).append([host.name])
-    else:
-        seen = f"{name_some(behind)} did not get the partitions that this manager has"
-        fix = "run again with every manager up, before opensm starts there"
-        plan.refuse(host.name, Finding("sm-left-out", WHOLE_HOST, seen, "the same files on all managers", fix, WARNING))
+def _undo(plan: Plan, host: Host, failed: str) -> None:
+    restore = {"state": "restored", "sm_timeout": host.settings.sm_timeout}
+    plan.add(RESTORE_STAGE, host.name, Step(MODULE, restore, [f"restore the previous files, as {failed} has"]))
+    plan.batches.setdefault(RESTORE_STAGE, []).append([host.name])
+
+
+def _left_out(behind: list[str]) -> Finding:
+    seen = f"{name_some(behind)} did not get the partitions that this manager has"
+    fix = "run again with every manager up, before opensm starts there"
+    return Finding("sm-left-out", WHOLE_HOST, seen, "the same files on all managers", fix, WARNING)
 
 
 def _held_back(behind: list[str]) -> Finding:

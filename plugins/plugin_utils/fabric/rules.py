@@ -1,5 +1,6 @@
 """Rules about ports that no subnet manager serves, and about the keys that they hold."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
@@ -11,7 +12,7 @@ from ...module_utils.opensm.keys import spell
 from ...module_utils.survey.ports import NO_GUID, Port
 from ..rack import Host, Rack
 from .deployment import Deployment
-from .masters import as_manager
+from .masters import as_manager, bound_guids
 from .members import managers, partitions_stated
 
 _ACTIVE = "an ACTIVE port"
@@ -26,6 +27,7 @@ def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
         if names
         else "put a host of this fabric in the group subnet_managers and provision, or enable the switch's manager"
     )
+    served, stuck = _count_like_ports(rack)
     for name, host in rack.hosts.items():
         facts = host.survey.opensm
         ports = [port for port in _fabric_ports(host) if port.has_link]
@@ -33,13 +35,25 @@ def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
             yield name, umad_missing(WHOLE_HOST, ERROR if name in names or facts.enabled else WARNING)
         for port in ports:
             if not port.is_active:
-                yield name, _why_not_active(host, port, start)
+                # Two against two may well be two cables, each a fabric of its own.
+                outnumbered = served[port.name] > (stuck[port.name] if stuck[port.name] > 1 else 0)
+                yield name, _why_not_active(host, port, start, served[port.name] if outnumbered else 0)
             elif can_ask and facts.masters.get(port.name, True) is None and _sends_queries(host, port):
                 seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) no longer answers"
                 yield name, Finding("no-subnet-manager", port.name, seen, "a master that answers sminfo", start)
 
 
-def _why_not_active(host: Host, port: Port, start: str) -> Finding:
+def _count_like_ports(rack: Rack) -> tuple[Counter[str], Counter[str]]:
+    """By port name, how many hosts have it ACTIVE under a live master, and how many stuck with a link."""
+    served, stuck = Counter[str](), Counter[str]()
+    for host in rack.hosts.values():
+        for port in _fabric_ports(host):
+            served[port.name] += port.is_active and bool(host.survey.opensm.masters.get(port.name))
+            stuck[port.name] += port.has_link and not port.is_active
+    return served, stuck
+
+
+def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Finding:
     facts, seen = host.survey.opensm, f"the link is up, and the port stays in {port.state}"
     if port.node_guid == NO_GUID:
         fix = "give it a node and a port GUID (for a virtual function: ip link set ... vf N node_guid), then rebind it"
@@ -48,9 +62,7 @@ def _why_not_active(host: Host, port: Port, start: str) -> Finding:
         fix = "use a manager with SR-IOV support (the vendor's opensm, virt_enabled 2), and check the function's GUIDs"
         return Finding("vf-sm-no-virtualization", port.name, f"{seen}; it is a virtual function", _ACTIVE, fix)
 
-    # An opensm that was given no GUID takes the first port with a link.
-    first = next((other.guid for other in host.survey.ports if other.is_infiniband and other.has_link), None)
-    bound = {process.guid or first for process in facts.processes or ()}
+    bound = bound_guids(host)
     master = facts.masters.get(port.name) or facts.local.get(port.name)
     log = f"read {layouts.log_file(port.guid or 'GUID')}, then systemctl restart opensm"
     if port.guid in bound and facts.local.get(port.name, True) is None:
@@ -65,12 +77,21 @@ def _why_not_active(host: Host, port: Port, start: str) -> Finding:
     if absent := _absent_guids(host):
         seen += f"; opensm is set to bind to {', '.join(absent)}, which is no InfiniBand port of this host"
         return Finding("sm-bind-failed", port.name, seen, f"opensm on {port.guid}", "provision again, to bind it anew")
+    if served_peers:
+        seen += f", although a subnet manager serves {port.name} of {served_peers} other host(s)"
+        fix = f"check that the cable leads to their fabric, then read that manager's log for {port.guid}"
+        return Finding("port-not-activated", port.name, seen, _ACTIVE, fix)
     return Finding("no-subnet-manager", port.name, f"{seen}: no subnet manager has set it up", _ACTIVE, start)
 
 
 def idle_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
     for host in (rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts):
         facts = host.survey.opensm
+        if not binding.candidates(as_manager(host).adapters, ()):
+            # Whatever opensm says or does on such a host follows from this. A port that is to be switched is told so.
+            if host.survey.ports and all(entry.mode != "ib" for entry in host.settings.ports):
+                yield host.name, binding.no_port(host.survey.ports)._replace(severity=WARNING)
+            continue
         if host.survey.system.family and (stray := compare.stray_process(as_manager(host))):
             yield host.name, stray._replace(severity=WARNING)
         served = any(facts.masters.get(port.name) for port in _fabric_ports(host))
@@ -107,13 +128,11 @@ def wrong_keys(rack: Rack) -> Iterator[tuple[str, Finding]]:
 
     for name, host in rack.hosts.items():
         for port in _fabric_ports(host):
-            if not (port.is_active and port.guid) or port.pkeys is None:
-                continue
-            is_master, table = port.lid == port.sm_lid, [int(key, 16) for key in port.pkeys]
-            found = deployment.expected.mismatch(port.guid, is_master, table)
+            found = deployment.mismatch(port)
             if found is None:
                 continue
-            wanted = spell(sorted(deployment.expected.of(port.guid, is_master)))
+            table = [int(key, 16) for key in port.pkeys or ()]
+            wanted = spell(sorted(deployment.expected.of(port.guid or "", port.lid == port.sm_lid)))
             # A full key does all that the limited one does; it is told below, as one too many.
             missing = [key for key in found.missing if key | MEMBERSHIP_BIT not in table]
             if missing or found.not_first:

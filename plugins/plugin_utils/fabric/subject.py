@@ -2,7 +2,7 @@
 
 from ...module_utils.opensm.evidence import TOPIC
 from ..subject import Subject
-from . import known, masters, rules
+from . import known, masters, rules, running
 from .checks import CHECKS
 from .faults import FAULTS
 from .planner import plan_managers
@@ -12,14 +12,14 @@ SUBJECT = Subject(
     checks=(*CHECKS, known.check_controller_file),
     group_topics={MANAGERS: [TOPIC]},
     planners=(plan_managers,),
-    host_rules=(masters.two_masters,),
+    host_rules=(masters.two_masters, running.dropped_files),
     rack_rules=(
         rules.unserved_ports,
         rules.idle_managers,
         rules.duplicate_guids,
         rules.wrong_keys,
         masters.foreign_masters,
-        masters.unequal_managers,
+        running.unequal_managers,
     ),
     faults=FAULTS,
     recorders=(known.record,),

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Remarks:
-    """`keys_differ`: the variables will not give every port the keys that opensm gives it from this file."""
+    """`keys_differ`: the variables will not give every port the keys that opensm gives it from this file.
+    `slips` are the reasons for which opensm drops it."""
 
     lines: list[tuple[int, str]] = field(default_factory=list)
     keys_differ: bool = False
+    slips: list[str] = field(default_factory=list)
 
     def warn(self, line: int, text: str) -> None:
         """opensm accepts this, and does something that its author is unlikely to have meant."""
@@ -16,6 +18,7 @@ class Remarks:
 
     def rejected(self, line: int, text: str) -> None:
         self.keys_differ = True
+        self.slips.append(f"line {line}: {text}")
         effect = "opensm drops the whole file for this, and opens the fabric; the variables hold what was meant"
         self.lines.append((line, f"error: {text}: {effect}"))
 

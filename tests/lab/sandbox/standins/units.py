@@ -49,7 +49,7 @@ class Unit:
         if not self.execute("ExecCondition"):
             return True
         waits = last(self.settings, "Service.Type") in ("oneshot", "forking")
-        if not (self.execute("ExecStartPre") and self.execute("ExecStart", waits)):
+        if not (self.execute("ExecStartPre") and self.execute("ExecStart", waits) and self.execute("ExecStartPost")):
             return False
         write(f"{STARTED}/{self.name}", "")
         for name in " ".join(self.settings.get("Unit.Wants", [])).split():
@@ -98,7 +98,7 @@ class Unit:
         return True
 
     def _environment(self):
-        assignments = [word for line in self.settings.get("Service.Environment", []) for word in shlex.split(line)]
+        assignments = shlex.split(self._expand(" ".join(self.settings.get("Service.Environment", []))))
         for path in self.settings.get("Service.EnvironmentFile", []):
             assignments += shlex.split(read(self._expand(path.lstrip("-"))), comments=True)
         main = {"MAINPID": " ".join(map(str, self.processes()[:1]))}

@@ -1,0 +1,115 @@
+"""What the partitions.conf of each running opensm means, whoever wrote it."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...module_utils.finding import WHOLE_HOST, Finding, InvalidValue
+from ...module_utils.opensm import codes, compare, options
+from ...module_utils.opensm.wanted import Wanted
+from ..rack import Host, Rack
+from ..text import name_some
+from .importing.membership import NODE_TYPES, Player
+from .importing.remarks import Remarks
+from .importing.syntax import statements
+from .masters import as_manager, bound_guids
+
+Members = dict[int, dict[str, str]]
+
+OPEN: Members = {codes.DEFAULT_KEY: dict.fromkeys(NODE_TYPES, codes.FULL)}
+
+
+class Meaning(NamedTuple):
+    """`members` gives each key's members and their kinds, as the author meant them. `slip` is why opensm drops the
+    file, if it does."""
+
+    members: Members
+    slip: str | None = None
+
+    @property
+    def in_force(self) -> Members:
+        return OPEN if self.slip else self.members
+
+
+def meaning_on(host: Host) -> Meaning | None:
+    """None where the file that opensm reads is not in the survey."""
+    facts = host.survey.opensm
+    if not host.survey.system.family:
+        return None
+    path = as_manager(host).layout.partitions
+    for process in facts.processes or ():
+        path = process.partitions or path
+    if path in facts.no_partitions:
+        return Meaning(OPEN)
+    return _meaning(facts.files[path]) if path in facts.files else None
+
+
+def would_open(host: Host, wanted: Wanted, rack: Rack) -> Finding | None:
+    """For an opensm that is about to start with nothing said of partitions: it must not undo anyone else's."""
+    seen = as_manager(host)
+    if "partition_config_file" in options.parse(wanted.options):
+        return None
+    own = _meaning(seen.facts.files.get(seen.layout.partitions, "")).in_force
+    rivals = [
+        other.name
+        for other in rack.hosts.values()
+        if other is not host and other.survey.opensm.processes
+        if (meaning := meaning_on(other)) is None or meaning.members not in (OPEN, own)
+    ]
+    if rivals:
+        return compare.would_open(f"the opensm on {name_some(rivals)} has partitions that this host lacks")
+    ports = ((other.name, port) for other in rack.hosts.values() for port in other.survey.ports)
+    holders = [name for name, port in ports if port.is_infiniband and compare.holds_partitions(port)]
+    if holders and own == OPEN:
+        return compare.would_open(f"ports of {name_some(list(dict.fromkeys(holders)))} hold keys of partitions")
+    return None
+
+
+def dropped_files(host: Host) -> Iterator[Finding]:
+    meaning = meaning_on(host) if host.survey.opensm.processes else None
+    if meaning is None or meaning.slip is None:
+        return
+    # Some slips depend on the bytes around them, and a master's own port shows whether this one struck.
+    rules_here = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
+    if not any(map(compare.holds_partitions, rules_here)):
+        seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.slip}"
+        fix = "linkup partitions --import FILE names each slip, and prints what was meant as variables"
+        yield Finding("partitions-rejected", WHOLE_HOST, seen, "a file that opensm reads", fix)
+
+
+def unequal_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    """A standby uses its own partitions.conf from the moment that it takes over."""
+    running = {name: bound_guids(host) for name, host in rack.hosts.items() if host.survey.opensm.processes}
+    by_guid = {guid: name for name, guids in running.items() for guid in guids}
+    for name, guids in running.items():
+        host = rack.hosts[name]
+        masters = (host.survey.opensm.masters.get(port.name) for port in host.survey.ports if port.guid in guids)
+        for master in sorted({by_guid.get(master.guid, name) for master in masters if master} - {name}):
+            own, theirs = meaning_on(host), meaning_on(rack.hosts[master])
+            if own and theirs and own.members != theirs.members:
+                seen = f"opensm stands by here with other partitions than the master, {master}"
+                fix = "provision with all managers in one run, or stop this one: systemctl disable --now opensm"
+                yield name, Finding("sm-partitions-differ", WHOLE_HOST, seen, "the same partitions.conf", fix)
+
+
+@functools.lru_cache(maxsize=16)
+def _meaning(text: str) -> Meaning:
+    remarks = Remarks()
+    player = Player(remarks)
+    try:
+        found = statements(text, remarks)
+        for statement in found:
+            player.play(statement)
+    except InvalidValue as error:
+        return Meaning({}, str(error))
+    if not found:
+        return Meaning(OPEN)
+    members = {}
+    for key, partition in player.partitions.items():
+        kinds = {name: mention.kind for name, mention in partition.types.items()}
+        exceptions = {
+            port: said.kind for port, said in partition.ports.items() if said.kind != kinds.get(codes.ALL_CAS)
+        }
+        if kinds or exceptions:
+            members[key] = kinds | exceptions
+    return Meaning(members, next(iter(remarks.slips), None))
