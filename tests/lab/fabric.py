@@ -69,6 +69,12 @@ class Fabric:
                 self.console(f'Clear "{node_name(guid)}"[1]')
                 self._refresh(guid, forget_keys=True)
 
+    def read(self, guid):
+        """The port's status now, where `statuses` may lag."""
+        with self._lock:
+            self._refresh(guid)
+            return self.statuses[guid]
+
     def console(self, command):
         with self._lock:
             self._ibsim.stdin.write(f"{command}\n".encode())

@@ -35,7 +35,7 @@ def no_port(ports: Sequence[Port]) -> Finding:
         WHOLE_HOST,
         f"none of the host's ports can hold a subnet manager: it has {kinds or 'no port'}",
         "a physical port in InfiniBand mode",
-        "run the subnet manager on another host, or set a port to mode ib; RoCE needs no subnet manager",
+        "set a port to mode ib, or take the host out of subnet_managers; RoCE needs no subnet manager",
     )
 
 

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...module_utils.finding import ERROR, INFO, WARNING, Finding
 from ...module_utils.opensm import binding, compare
 from ...module_utils.opensm.evidence import MASTER, Manager
+from ...module_utils.selection import Match
 from ...module_utils.survey.adapters import Adapters
 from ...module_utils.survey.ports import Port
+from ..inventory.model import Settings
+from ..inventory.ports import PortMatch
 from ..rack import Host, Rack
 from . import known
 from .members import managers, partitions_stated
@@ -32,6 +35,16 @@ class Owners:
 
 def as_manager(host: Host) -> compare.Host:
     return compare.Host(host.survey.system, Adapters(host.survey.cards, host.survey.ports), host.survey.opensm)
+
+
+def port_matches(settings: Settings) -> list[Match]:
+    """What rdma_sm_ports says, or else rdma_ports. None at all allows every port."""
+    from_ports = [entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth"]
+    return [match.as_match() for match in settings.sm_ports or from_ports]
+
+
+def allowed_ports(host: Host) -> list[Port]:
+    return binding.candidates(as_manager(host).adapters, port_matches(host.settings))
 
 
 def bound_guids(host: Host) -> set[str | None]:
@@ -62,8 +75,7 @@ def foreign_masters(rack: Rack) -> Iterator[tuple[str, Finding]]:
     hosts = [rack.hosts[name] for name in names if name in rack.hosts] if names else list(rack.hosts.values())
     sightings: dict[str, tuple[Host, Port, Manager]] = {}
     for host in hosts:
-        allowed = [match.as_match() for match in host.settings.sm_ports]
-        for port in binding.candidates(as_manager(host).adapters, allowed):
+        for port in allowed_ports(host):
             master = host.survey.opensm.masters.get(port.name)
             if master and any(wanted.port == port for wanted in host.wanted_ports):
                 sightings.setdefault(master.guid, (host, port, master))

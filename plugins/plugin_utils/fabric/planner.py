@@ -9,7 +9,6 @@ from ...module_utils.opensm import binding, compare, options
 from ...module_utils.opensm.evidence import MASTER
 from ...module_utils.opensm.wanted import Wanted
 from ..inventory.model import Settings
-from ..inventory.ports import PortMatch
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from ..text import name_some
@@ -63,13 +62,12 @@ def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
 
 
 def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Wanted:
-    from_ports = [entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth"]
     return Wanted(
         *render.opensm_conf(settings, position),
         partitions=deployment.text,
         partitions_stated=deployment.stated,
         known_guids=deployment.known.text() if deployment.stated and deployment.known.hosts else None,
-        ports=[match.as_match() for match in settings.sm_ports or from_ports],
+        ports=masters.port_matches(settings),
         adopt=settings.sm_adopt,
     )
 
@@ -83,7 +81,7 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
     pending = {name for hosts in plan.steps.values() for name in hosts}
     works = _compare_all(rack, plan, deployment, pending)
     # Only a manager whose port is yet to come can be trusted to follow later in this run.
-    coming = {name for name in present if name in pending and not _has_port(rack.hosts[name])}
+    coming = {name for name in present if name in pending and not masters.allowed_ports(rack.hosts[name])}
     behind = _left_behind(rack, deployment, {*(work.host.name for work in works), *coming})
     fresh = masters.is_fresh(rack)
     members_hold = _judge_members(rack, plan, deployment, works, pending, fresh)
@@ -148,10 +146,6 @@ def _masters_astray(rack: Rack, deployment: Deployment) -> set[str]:
         for port in host.survey.ports
         if (master := host.survey.opensm.masters.get(port.name)) and not port.virtual and deployment.mismatch(port)
     }
-
-
-def _has_port(host: Host) -> bool:
-    return bool(binding.candidates(masters.as_manager(host).adapters, ()))
 
 
 def _judge_members(

@@ -12,7 +12,7 @@ from ...module_utils.opensm.keys import spell
 from ...module_utils.survey.ports import NO_GUID, Port
 from ..rack import Host, Rack
 from .deployment import Deployment
-from .masters import as_manager, bound_guids
+from .masters import allowed_ports, as_manager, bound_guids
 from .members import managers, partitions_stated
 
 _ACTIVE = "an ACTIVE port"
@@ -94,11 +94,15 @@ def idle_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
             continue
         if host.survey.system.family and (stray := compare.stray_process(as_manager(host))):
             yield host.name, stray._replace(severity=WARNING)
-        served = any(facts.masters.get(port.name) for port in _fabric_ports(host))
-        if served and facts.processes == []:
-            seen = "opensm does not run here, so this host cannot take over"
-            fix = "provision again, or systemctl restart opensm"
-            yield host.name, Finding("sm-not-running", WHOLE_HOST, seen, "a master or a standby", fix, WARNING)
+        fabrics: dict[str, list[Port]] = {}
+        for port in allowed_ports(host) if facts.processes is not None else ():
+            if master := facts.masters.get(port.name):
+                fabrics.setdefault(master.guid, []).append(port)
+        for ports in fabrics.values():
+            if bound_guids(host).isdisjoint(port.guid for port in ports):
+                seen = "opensm does not run on this port, so the host cannot take over"
+                fix = "provision again, or systemctl restart opensm"
+                yield host.name, Finding("sm-not-running", ports[0].name, seen, "a master or a standby", fix, WARNING)
 
 
 def duplicate_guids(rack: Rack) -> Iterator[tuple[str, Finding]]:

@@ -78,7 +78,7 @@ class Player:
             key = self._counter = next(free, 0)
             if not key:
                 raise InvalidValue(f"line {line}: there are more partitions than keys")
-            self._remarks.warn(line, f"{title} has no key of its own, so opensm numbers it {key:#06x}")
+            self._remarks.warn(line, f"{title} has no key of its own, so opensm numbers it {key:#06x} when it starts")
             self.partitions[key] = Found(name, key)
         partition = self.partitions.setdefault(key, Found(name, key))
         if key != codes.DEFAULT_KEY and name and partition.name not in ("", name):

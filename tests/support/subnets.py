@@ -1,0 +1,31 @@
+"""Looks at the fabric of a rack of sandboxes."""
+
+import re
+
+from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
+from lab.rack import wait_until
+
+
+def run_opensm_module(rack, host, check=False, **options):
+    """As its action plugin would."""
+    return rack.module(host, "opensm", render_options({"sm_timeout": 60, **options})[0], check=check, diff=True)
+
+
+def guid_of(host, card=0):
+    return f"{host.cards[card].ports[0].guid:#018x}"
+
+
+def keys_of(host, card=0):
+    return set(host.status(card).pkeys) - {0}
+
+
+def opensm_pids(host):
+    return host.run("pgrep -x -r S,R,D opensm", check=False).stdout.split()
+
+
+def kill_master(master, standby):
+    """Kills the master's opensm, and returns once the standby rules."""
+    master.run(["kill", "-KILL", *opensm_pids(master)])
+    lid = standby.status().lid
+    wait_until(lambda: master.status().sm_lid == standby.status().sm_lid == lid, 120)
+    assert re.search(f"sm guid {int(guid_of(standby), 16):#x},.*SMINFO_MASTER", master.run("sminfo").stdout)
