@@ -33,6 +33,7 @@ def ibstat(state="Active", physical="LinkUp", layer="InfiniBand", *, device="mlx
 
 
 def lsmod(*modules):
+    modules += ("ib_ipoib",)
     return "Module                  Size  Used by\n" + "".join(f"{name:20} 16384  0\n" for name in modules)
 
 

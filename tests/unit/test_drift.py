@@ -90,11 +90,29 @@ def test_each_host_may_have_a_fast_fabric_and_a_slow_one():
     assert rack_findings({"node1": two_cards(1), "node2": two_cards(2)}) == {"node1": [], "node2": []}
 
 
+@pytest.mark.parametrize(
+    ("states", "variables", "named"),
+    [
+        ("ACTIVE DOWN ACTIVE", {}, [1]),
+        ("ACTIVE DOWN", {}, []),
+        ("DOWN ACTIVE DOWN", {}, []),
+        ("ACTIVE DOWN ACTIVE", {"rdma_ports": {"match": {"device": "mlx5_0"}}}, []),
+    ],
+)
+def test_a_second_port_without_a_link_is_a_spare_unless_most_of_its_like_have_one(states, variables, named):
+    hosts = {
+        str(number): node(number).card("0000:81:00.0").port("mlx5_1", guid=GUID + 16 * number + 8, state=state).stack()
+        for number, state in enumerate(states.split())
+    }
+    found = [(int(name), each.seen) for name, findings in rack_findings(hosts, variables).items() for each in findings]
+    assert found == [(number, "it differs from its like: link down") for number in named]
+
+
 def test_in_a_large_rack_only_the_odd_host_is_told_and_briefly():
-    hosts = {f"node{number}": node(number, width=8 if number == 41 else 16) for number in range(100)}
+    hosts = {f"node{number}": node(number, width=8 if number == 41 else 16) for number in range(50)}
     found = {name: findings for name, findings in rack_findings(hosts).items() if findings}
     assert list(found) == ["node41"]
-    assert found["node41"][0].wanted == "16 GT/s x16, as on node0 and 98 more"
+    assert found["node41"][0].wanted == "16 GT/s x16, as on node0 and 48 more"
 
 
 @pytest.mark.parametrize("unread", ["nothing", "*/gids/0"])

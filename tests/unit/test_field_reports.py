@@ -24,7 +24,7 @@ def r2_host(state):
 
 
 def test_r1_an_opensm_rebuilt_for_esxi_spins():
-    host = HostBuilder().without("/*").entry("/etc/vmware/esx.conf")
+    host = HostBuilder().without("/*").entry("/etc/vmware/esx.conf").output("opensm-processes", "", status=1)
     host.text("/var/log/opensm.log", opensm_log("Entering MASTER state", *[pasted.EMPTY_READ] * 900))
     assert codes_of(host) == ["sm-receive-loop"]
 
@@ -65,6 +65,7 @@ def test_r3_a_bad_build_of_the_provider_fails_a_benchmark():
 @pytest.mark.parametrize(
     ("modules", "code"),
     [("", "uverbs-missing"), (lsmod("mlx4_ib"), "uverbs-missing"), (lsmod("mlx4_ib", "ib_uverbs"), "provider-missing")],
+    ids=["no lsmod", "without ib_uverbs", "with ib_uverbs"],
 )
 def test_r4_an_active_port_that_no_benchmark_finds(modules, code):
     spare = ibstat("Down", "Polling", device="mlx4_1", guid=2)

@@ -410,12 +410,14 @@ CASES = [
         Pasted(NO_JOIN("", "ffff:ffff")),
         "status -22",
         Pasted(NO_JOIN("sendonly ", "ffff:ffff"), NO_JOIN("", "0000:00fb")),
+        "warning",
     ),
     Case(
         "ipoib-join-failed",
         Pasted(opensm_log("mcmr_rcv_join_mgrp: ERR 1B11: Port failed to join MGID ff12:401b:ffff::ffff:ffff")),
         "ERR 1B11",
         Pasted(opensm_log("mcmr_rcv_join_mgrp: ERR 1B11: Port failed to join MGID ff12:601b:ffff::16")),
+        "warning",
     ),
     Case(
         "roce-gid-unusable",
@@ -484,6 +486,15 @@ def test_a_stated_mode_ends_the_talk_of_an_old_attempt_at_another():
     host = with_opensm(roce().output("dmesg", REFUSED_TYPE), failed_bind(NO_CLASS))
     assert codes_of(host) == ["port-mode-unsupported"]
     assert codes_of(host, rdma_ports={"mode": "eth"}) == []
+
+
+def test_a_mode_that_the_card_has_refused_is_not_one_to_provision_again():
+    [finding] = findings_of(roce().output("dmesg", REFUSED_TYPE), rdma_ports={"mode": "ib"})
+    assert (finding.code, finding.severity) == ("port-mode-unsupported", "error")
+
+
+def test_a_driver_that_no_card_needs_fails_no_host():
+    assert [finding.severity for finding in findings_of(healthy().output("dmesg", OTHER_SYMBOL("hfi1")))] == ["warning"]
 
 
 def test_faults_that_do_not_follow_from_each_other_are_all_told():

@@ -21,12 +21,16 @@ _ROLE_PACKAGES = {"opensm", "mstflint"}
 
 
 class Reading(NamedTuple):
-    """Readings with the same `like` should have the same `value`. Of two as common, the higher `rank` is the norm."""
+    """Readings with the same `like` should have the same `value`. Of two as common, the higher `rank` is the norm.
+
+    One that is not `suspect` counts towards the norm, and is never named.
+    """
 
     subject: str
     like: Hashable
     value: str
     rank: Iterable[object] = ()
+    suspect: bool = True
 
 
 class Trait(NamedTuple):
@@ -45,7 +49,7 @@ def drift(rack: Rack) -> Iterator[tuple[str, Finding]]:
             differences.setdefault((host, odd.subject), []).append(words)
     for (host, subject), ways in differences.items():
         seen, wanted, fix = ("; ".join(dict.fromkeys(column)) for column in zip(*ways, strict=True))
-        yield host, Finding("drift", subject, f"unlike its like, it has {seen}", wanted, fix, WARNING)
+        yield host, Finding("drift", subject, f"it differs from its like: {seen}", wanted, fix, WARNING)
 
 
 def shared_node_guids(rack: Rack) -> Iterator[tuple[str, Finding]]:
@@ -71,13 +75,16 @@ def _traits(rack: Rack) -> Iterator[Trait]:
     yield Trait("firmware", _firmware, "put one image for this PSID in rdma_firmware_images, and provision")
     yield Trait("PCIe", _pcie, "reseat the card, and compare the slots and their BIOS settings")
     yield Trait("rate", _rates, "compare the cables and the switch ports")
+    # Hosts of different groups may be cabled differently, and be different tenants.
+    groups: dict[str, list[str]] = {name: [] for name in rack.inventory.hosts}
+    for group, members in rack.inventory.groups.items():
+        for name in members if group not in (MANAGERS, "ungrouped", "all") else ():
+            groups.setdefault(name, []).append(group)
+    fix = "check the cable and the switch port; if the port is a spare, list the others in rdma_ports"
+    yield Trait("link", lambda host: _links(host, groups[host.name]), fix)
     if not partitions_stated(rack.inventory):
-        groups: dict[str, list[str]] = {}
-        for group, members in rack.inventory.groups.items():
-            for name in members if group not in (MANAGERS, "ungrouped", "all") else ():
-                groups.setdefault(name, []).append(group)
         fix = "compare the ports' GUIDs with the subnet manager's partitions"
-        yield Trait("keys", lambda host: _keys(host, groups.get(host.name, [])), fix)
+        yield Trait("keys", lambda host: _keys(host, groups[host.name]), fix)
 
 
 def _odd_ones(rack: Rack, trait: Trait) -> Iterator[tuple[str, Reading, str, list[str]]]:
@@ -89,7 +96,9 @@ def _odd_ones(rack: Rack, trait: Trait) -> Iterator[tuple[str, Reading, str, lis
     for values in classes.values():
         norm = max(values, key=lambda value: (len(values[value]), list(values[value][0][1].rank), value))
         holders = list(dict.fromkeys(name for name, _ in values.pop(norm)))
-        yield from ((name, reading, norm, holders) for odd in values.values() for name, reading in odd)
+        yield from (
+            (name, reading, norm, holders) for odd in values.values() for name, reading in odd if reading.suspect
+        )
 
 
 def _kind_of(host: Host) -> Hashable:
@@ -139,8 +148,17 @@ def _rates(host: Host) -> Iterator[Reading]:
             yield Reading(port.name, like, f"{port.rate_gbps:g} Gb/s", [port.rate_gbps])
 
 
+def _links(host: Host, groups: list[str]) -> Iterator[Reading]:
+    """Without rdma_ports, a port with no link passes for a spare. It is hardly one if most of its like have a link."""
+    ports, wanted = host.survey.ports, {wanted.port.name for wanted in host.wanted_ports}
+    for port, like in zip(ports, _numbered((port.model, port.psid) for port in ports), strict=True):
+        if port.state and not host.settings.port_requests:
+            value = "up" if port.has_link else "down"
+            yield Reading(port.name, (like, *groups), value, [not port.has_link], suspect=port.name not in wanted)
+
+
 def _keys(host: Host, groups: list[str]) -> Iterator[Reading]:
-    """Hosts of different groups may be different tenants. The manager's own port is a full member by right."""
+    """The manager's own port is a full member by right."""
     for port, like in _active_ports(host):
         if port.is_infiniband and port.pkeys and not (port.lid and port.lid == port.sm_lid):
             # Programs use the first key unless told otherwise; the order of the rest is of no account.

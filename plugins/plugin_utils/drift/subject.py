@@ -8,8 +8,8 @@ SUBJECT = Subject(
     faults=(
         Fault(
             "drift",
-            "A host, card or port differs from most of its like in firmware, PCIe link, rate, keys, kernel, RDMA stack "
-            "or packages. That need not be a fault, but where a twin works it is the first place to look.",
+            "A host, card or port differs from most of its like in firmware, PCIe, link, rate, keys, kernel, RDMA "
+            "stack or packages. That need not be a fault, but where a twin works it is the first place to look.",
         ),
     ),
 )

@@ -102,7 +102,7 @@ def slow_siblings(rack: Rack) -> Iterator[tuple[str, Finding]]:
 
 def slow_slots(host: Host) -> Iterator[Finding]:
     in_use = {wanted.port.card for wanted in host.wanted_ports}
-    if None in in_use or not (host.survey.ports or host.survey.all_ports):
+    if not (host.survey.all_ports or any(in_use)):
         # Pasted output does not say which card a port is on.
         in_use = {card.pci for card in host.survey.cards}
     for card in host.survey.cards:

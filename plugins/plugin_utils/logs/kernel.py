@@ -7,8 +7,9 @@ is known of the host, as in a pasted dmesg.
 import re
 from collections.abc import Iterator, Sequence
 
-from ...module_utils.drivers.stack import ANY_MODULE, IPOIB_MODULE
+from ...module_utils.drivers.stack import CORE_MODULES
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.hardware import FAMILIES
 from ...module_utils.survey.logs import ADDRESS, UNASSIGNED
 from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
@@ -16,7 +17,6 @@ from ..rack import Host
 
 ONE_STACK = "keep either the vendor's modules or the kernel's, run depmod -a, rebuild the initramfs, and reboot"
 WIDER_SLOT = "reseat the card, move it to a wider or newer slot, or change the lane split in the BIOS"
-BROADCAST_GROUP = "set the partition's ipoib flag, with an mtu and a rate that the port has, in partitions.conf"
 
 _MORE_ADDRESSES = "enable above-4G decoding in the BIOS, or boot with pci=realloc"
 _GAVE_UP = r"probe (of \S+|with driver \S+) failed"
@@ -109,13 +109,6 @@ def mixed_symbols(host: Host) -> Iterator[Finding]:
             yield Finding("module-stack-mixed", f"module {refused[1]}", quoted(line), "one stack", fix, WARNING)
 
 
-def failed_joins(host: Host) -> Iterator[Finding]:
-    """Where the interfaces are known, their carrier says whether the join has succeeded since."""
-    line = last(r"(?<!sendonly )multicast join failed for ff12:401b:\w+:(0000:){3}ffff:ffff", host.survey.logs.kernel)
-    if line and not host.survey.all_ports:
-        yield Finding("ipoib-join-failed", WHOLE_HOST, quoted(line), "the broadcast group joined", BROADCAST_GROUP)
-
-
 def card_at(survey: Survey, address: str) -> str:
     return next((card.pci for card in survey.cards if address in card.functions), address)
 
@@ -136,7 +129,5 @@ def _ports_at(survey: Survey, address: str) -> list[Port]:
 
 def _is_needed(module: str, survey: Survey) -> bool:
     """The driver of a card that is not there stops nothing."""
-    if module == IPOIB_MODULE or not re.fullmatch(ANY_MODULE, module):
-        return False
-    driver = re.search("mlx[45]", module)
-    return not (driver and survey.all_cards) or any(card.family == driver[0] for card in survey.cards if driver)
+    families = {card.family for card in survey.cards} if survey.all_cards else FAMILIES.keys()
+    return module in CORE_MODULES or any(module in FAMILIES[name].modules for name in families if name)

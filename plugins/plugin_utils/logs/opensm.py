@@ -7,17 +7,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ...module_utils.finding import WHOLE_HOST, Finding
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.survey.platforms import ILLUMOS
 from ...module_utils.survey.reader import Survey
 from ..rack import Host
-from .kernel import BROADCAST_GROUP, last
+from .kernel import last
 
 _BOUND = "opensm bound to an InfiniBand port"
 _TO_THE_SECOND = len("Jan 01 00:00:00")
 # The first of these that the log has is nearest to the cause.
 _BIND_ERRORS = {
-    "ERR 542C": "the port's umad device would not open: modprobe ib_umad, and run opensm as root",
+    "ERR 542C": "the port's umad device would not open: modprobe ib_umad, and start opensm again, as root",
     "ERR 5426": "see ibstat: a port in Ethernet mode, or a virtual function, cannot hold a subnet manager",
     "ERR 5424": "give opensm the GUID of one of this host's InfiniBand ports; ibstat -p lists them",
     "ERR 3118|ERR 2E10|Error from osm_opensm_bind": "see ibstat for the port's link layer, and modprobe ib_umad",
@@ -49,7 +49,8 @@ def failed_binds(host: Host) -> Iterator[Finding]:
 
 
 def receive_loop(host: Host) -> Iterator[Finding]:
-    if host.survey.opensm.processes == []:
+    # Another system's pgrep may refuse the options of Linux's, which looks like no process.
+    if host.survey.opensm.processes == [] and not host.survey.platform:
         return
     for path, run in (host.survey.logs.opensm or {}).items():
         # The performance manager uses the number 5404 for something else.
@@ -69,7 +70,8 @@ def fabric_errors(host: Host) -> Iterator[Finding]:
             yield Finding("duplicate-guid", WHOLE_HOST, quoted(line), "a GUID of its own for each port", fix)
         # Joins to other groups fail on every healthy fabric.
         if not survey.all_ports and (line := last(r"ERR 1B1[12].*ff12:401b:\w+::ffff:ffff", run)):
-            yield Finding("ipoib-join-failed", WHOLE_HOST, quoted(line), "the broadcast group joined", BROADCAST_GROUP)
+            fix = "in partitions.conf, give the partition the ipoib flag, with an mtu and a rate that the port has"
+            yield Finding("ipoib-join-failed", WHOLE_HOST, quoted(line), "the broadcast group joined", fix, WARNING)
 
 
 def quoted(line: str) -> str:

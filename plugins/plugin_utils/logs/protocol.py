@@ -6,6 +6,7 @@ With no inventory, only the logs show that wish: a refused switch, or an opensm 
 from collections.abc import Iterator
 
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.port_mode.compare import in_mode
 from ...module_utils.survey.ports import Port
 from ..rack import Host
 from . import kernel, opensm
@@ -18,14 +19,14 @@ _USE_ROCE = "use RoCE, which needs no subnet manager (mode: eth in rdma_ports). 
 
 def wrong_protocol(host: Host) -> Iterator[Finding]:
     survey = host.survey
-    stated = [wanted.port for wanted in host.wanted_ports if wanted.mode]
-    if stated and all(wanted.port.link_layer != "Ethernet" or wanted.mode == "eth" for wanted in host.wanted_ports):
+    stated = [in_mode(port, mode) for port, mode, _ in host.wanted_ports if mode]
+    if stated and all(stated):
         return
     ethernet = bool(survey.ports) and all(port.link_layer == "Ethernet" for port in survey.ports)
     unbound = opensm.bind_failure(survey) if ethernet or not survey.ports else None
     refusals = list(_refusals(host))
     # One old line on a host whose ports work is no reason to fail it.
-    works = survey.all_ports and all(wanted.port.is_active for wanted in host.wanted_ports)
+    works = survey.all_ports and not stated and all(wanted.port.is_active for wanted in host.wanted_ports)
     severity = WARNING if works and not (unbound and refusals) else ERROR
     if refusals:
         yield from (finding._replace(severity=severity) for finding in refusals)
@@ -38,7 +39,7 @@ def _refusals(host: Host) -> Iterator[Finding]:
     for address, messages in kernel.by_function(survey).items():
         # "Only same port types supported" is another check, which a VPI card fails too.
         line = kernel.last("Requested port type for port [0-9] is not supported", messages)
-        ports = [port for port in survey.ports if port.pci in (address, None)]
+        ports = [port for port in survey.ports if port.pci in (address, None) and f"port {port.port} " in (line or "")]
         if not line or (survey.all_ports and not ports):
             continue
         # Pasted output does not say which ports are the card's.
@@ -47,7 +48,7 @@ def _refusals(host: Host) -> Iterator[Finding]:
             wanted, fix = "Ethernet", "keep the port in InfiniBand mode. Ethernet needs a VPI card"
         else:
             wanted, fix = "InfiniBand" if ports else "the protocol that was asked for", _USE_ROCE
-        board = f" of {ports[0].psid}, which speaks only {ports[0].link_layer}" if ports and ports[0].psid else ""
+        board = f"; on {ports[0].psid} it speaks only {ports[0].link_layer}" if ports and ports[0].psid else ""
         yield Finding("port-mode-unsupported", subject, kernel.quoted(line) + board, wanted, fix)
 
 

@@ -10,7 +10,6 @@ SUBJECT = Subject(
         kernel.mixed_symbols,
         kernel.narrow_paths,
         kernel.cable_events,
-        kernel.failed_joins,
         protocol.wrong_protocol,
         opensm.failed_binds,
         opensm.receive_loop,
