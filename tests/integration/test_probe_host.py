@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -252,6 +253,14 @@ def test_linkup_probe_prints_the_reason_first_and_exits_as_a_prolog_needs(host):
     assert (failed.returncode, failed.stdout.startswith("error port-not-found")) == (1, True)
     host.run([*command, "--export", "/run/exported"])
     assert host.run(["/run/exported", "--help"]).stdout.startswith("usage: exported")
+
+
+def test_the_manuals_prolog_works_in_an_empty_environment(host):
+    manual = (CHECKOUT / "docs/probe.md").read_text()
+    host.write("/run/prolog", re.search(r"```sh\n(#!/bin/sh.*?)```", manual, re.DOTALL).group(1), 0o755)
+    assert host.run("env -i /run/prolog").stdout == ""
+    with verbs_fault(host, "flip-write"):
+        assert host.run("env -i /run/prolog", check=False).returncode == 1
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typing import Iterator, List, NamedTuple
 
 from . import abi
 from .addressing import INFINIBAND, IWARP, ROCE_V1, ROCE_V2, Address, Gid, choose_roce_gid
-from .failures import ALLOW_DEVICE, INSTALL_PROVIDERS, failure
+from .failures import ALLOW_DEVICE, INSTALL_PROVIDERS, failure, make_node
 from .library import Library, Note, view
 
 # An address handle has one byte for the index of a GID.
@@ -48,8 +48,7 @@ def check_node(node: str) -> None:
         fix = f"chmod 0755 {os.path.dirname(node)}"
         raise failure("device-permission", f"the folder of {node} is closed to ordinary users", "mode 0755", fix)
     if not os.path.exists(node):
-        fix = "udevadm trigger --action=add --subsystem-match=infiniband_verbs, or pass it into the container"
-        raise failure("uverbs-missing", f"{node} is absent", "the device node", fix)
+        raise failure("uverbs-missing", f"{node} is absent", "the device node", make_node(node))
     if not os.access(node, os.R_OK | os.W_OK):
         mode = os.stat(node).st_mode & 0o7777
         seen = f"{node} has mode {mode:04o}, and user {os.geteuid()} may not open it"

@@ -72,7 +72,7 @@ def _report(proofs: Proofs) -> Dict[str, Any]:
 
 
 def _lines(proofs: Proofs) -> List[str]:
-    """Errors come first, since a health check keeps only the first line as its reason."""
+    """Errors come first, so that the first line can serve as the reason for draining a node."""
     findings = sorted(proofs.findings, key=lambda finding: finding.severity != ERROR)
     return [*(f"{finding.severity} {finding}" for finding in findings), *map(_summary, proofs.ports)]
 

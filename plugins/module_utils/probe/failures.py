@@ -40,6 +40,13 @@ def failure(code: str, seen: str, wanted: str, fix: str, severity: str = ERROR) 
     return Refusal(Finding(code, THIS_PORT, seen, wanted, fix, severity))
 
 
+def make_node(node: str) -> str:
+    """The kernel makes a node only when its device appears, and udev never does."""
+    folder, name = os.path.split(node)
+    numbers = f"$(tr : ' ' < /sys/class/infiniband_verbs/{name}/dev)"
+    return f"mkdir -p {folder} && mknod -m 0666 {node} c {numbers}, or pass it into the container"
+
+
 class Incomplete(Exception):
     """A work request that ended in an error status, or with None that did not end. The cause depends on the path."""
 

@@ -9,7 +9,7 @@ from ..commands import run
 
 def local_networks() -> Dict[str, str]:
     """Each address that can be routed, with its network."""
-    listed = run(("ip", "-o", "address", "show"), timeout=10).stdout
+    listed = run(("ip", "-o", "address", "show")).stdout
     found = re.findall(r"\binet6? ([0-9a-f.:]+)(?: peer [0-9a-f.:]+)?(/[0-9]+)? .*\bscope (?:global|site)", listed)
     return {address: str(ipaddress.ip_interface(address + prefix).network) for address, prefix in found}
 

@@ -10,6 +10,7 @@ from ...module_utils.hardware import FAMILIES, RECOVERY
 from ...module_utils.kernels.evidence import version_order
 from ...module_utils.kernels.judge import judge_kernel
 from ...module_utils.packages import install_command
+from ...module_utils.probe.failures import make_node
 from ...module_utils.survey.cards import Card
 from ...module_utils.survey.logs import UNSIGNED
 from ...module_utils.survey.reader import Survey
@@ -112,7 +113,7 @@ def verbs_unusable(host: Host) -> Iterator[Finding]:
             seen = f"the kernel has no verbs device for {port.device}"
             yield Finding("uverbs-missing", port.name, seen, "a verbs device", _load_command("ib_uverbs", survey))
         elif node and nodes is not None and node not in nodes:
-            fix = "udevadm trigger --action=add --subsystem-match=infiniband_verbs, or pass it into the container"
+            fix = make_node(f"/dev/infiniband/{node}")
             yield Finding("uverbs-missing", port.name, f"/dev/infiniband/{node} is absent", "the device node", fix)
         elif node and nodes and int(nodes[node], 8) & 0o066 == 0:
             seen = f"/dev/infiniband/{node} has mode {nodes[node]}"
