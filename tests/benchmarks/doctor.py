@@ -43,6 +43,14 @@ def ping(rack):
     return timed(rack, Path(sys.executable).with_name("ansible"), "all", "-i", rack.inventory, "-m", "ping")[0]
 
 
+def one_round(rack):
+    """Both log in afresh. A second ping, on the connections that ControlPersist has kept, is timed as well."""
+    seconds = ping(rack), ping(rack)
+    for control in (rack.folder / "control").iterdir():
+        subprocess.run(["ssh", "-F", rack.ssh_config, "-S", control, "-O", "exit", "node01"], capture_output=True)
+    return *seconds, doctor(rack, HOSTS, "-i", rack.inventory)[0]
+
+
 def saved_captures(rack, folder):
     """One sandbox's capture, with other GUIDs in each copy."""
     timed(rack, *LINKUP, "capture", "-i", rack.inventory, "--limit", "node02", "-o", folder)
@@ -57,17 +65,19 @@ def saved_captures(rack, folder):
 def main():
     with Rack(HOSTS) as rack, tempfile.TemporaryDirectory() as folder:
         rack.start_subnet_manager("node01")
-        first_ping = ping(rack)
-        # After its first run, Ansible reuses the connections that ControlPersist keeps; doctor logs in each time.
-        rounds = [(ping(rack), doctor(rack, HOSTS, "-i", rack.inventory)[0]) for _ in range(ROUNDS)]
+        # As in any installation, both tools keep their compiled code. The first round writes it, and does not count.
+        rack.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        rack.environment["PYTHONPYCACHEPREFIX"] = str(rack.folder / "bytecode")
+        rounds = [one_round(rack) for _ in range(1 + ROUNDS)][1:]
         captures_seconds, captures_mebibytes = saved_captures(rack, Path(folder))
-    ping_seconds, doctor_seconds = map(statistics.median, zip(*rounds, strict=True))
+    ping_seconds, second_ping_seconds, doctor_seconds = map(statistics.median, zip(*rounds, strict=True))
     figures = {
-        "first_ping_seconds": first_ping,
         "ping_seconds": ping_seconds,
+        "second_ping_seconds": second_ping_seconds,
         "doctor_seconds": doctor_seconds,
         "captures_seconds": captures_seconds,
         "captures_mebibytes": captures_mebibytes,
+        "ratio_to_second_ping": doctor_seconds / second_ping_seconds,
         "ratio": doctor_seconds / ping_seconds,
     }
     print(json.dumps({"hosts": HOSTS, "captures": CAPTURES, **{key: round(each, 2) for key, each in figures.items()}}))

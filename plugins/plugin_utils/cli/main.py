@@ -1,5 +1,6 @@
 """The entry point of the linkup command."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -44,6 +45,8 @@ def linkup() -> None:
 
 
 def main() -> None:
+    # Starting up makes many objects and no garbage: the collector's default pace would add a tenth of a second.
+    gc.set_threshold(100_000)
     # Ansible takes over imports below ansible_collections. With this copy first on its path, the rest of the command
     # never comes from a stale one in ~/.ansible.
     own = str(Path(__file__).parents[6])
@@ -55,3 +58,5 @@ def main() -> None:
     except BadInput as error:
         print("\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        gc.freeze()

@@ -29,6 +29,7 @@ EMPTIED = (
     "boot etc/modprobe.d etc/modules-load.d etc/security/limits.d etc/systemd usr/lib/systemd usr/lib/modprobe.d "
     "usr/lib/modules usr/lib/modules-load.d var/cache var/lib var/log"
 )
+SHARED_LIBRARY = ("-shared", "-fPIC", "-U_FORTIFY_SOURCE", "-fno-delete-null-pointer-checks")
 ENTRY = f"""#!/usr/bin/python3 -IS
 import sys
 sys.path.insert(0, "{LIBRARY}")
@@ -70,10 +71,13 @@ def build(rack):
     library = base / LIBRARY.lstrip("/")
     shutil.copytree(LAB, library / "lab", ignore=shutil.ignore_patterns("guests"))
     _put(library / "standin", ENTRY, 0o755)
-    _put(library / "preload.so", _preload(), 0o755)
+    _put(library / "preload.so", _compiled("preload.c", *SHARED_LIBRARY), 0o755)
+    _put(library / "ask", _compiled("ask.c"), 0o755)
     _put(library / verbs.SONAME, verbs.build().read_bytes(), 0o755)
     for path in COMMANDS:
         _vacant(base / path.lstrip("/")).symlink_to(f"{LIBRARY}/standin")
+    for path in ("usr/bin/ip", "usr/sbin/ip", "usr/bin/dmesg"):
+        _vacant(base / path).symlink_to(f"{LIBRARY}/ask")
     _vacant(base / "usr/lib/systemd/systemd").symlink_to("/bin/cat")
 
     for key in ("key", "host_key"):
@@ -100,11 +104,9 @@ def build(rack):
 
 
 @functools.cache
-def _preload():
+def _compiled(source, *flags):
     with tempfile.NamedTemporaryFile() as output:
-        source = LAB / "sandbox/preload.c"
-        flags = ["-shared", "-fPIC", "-U_FORTIFY_SOURCE", "-fno-delete-null-pointer-checks"]
-        subprocess.run(["gcc", *flags, "-o", output.name, source], check=True)
+        subprocess.run(["gcc", *flags, "-o", output.name, LAB / "sandbox" / source], check=True)
         return Path(output.name).read_bytes()
 
 

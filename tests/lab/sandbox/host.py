@@ -192,12 +192,14 @@ class Host:
 
     def _answer(self, connection):
         """A stand-in's call to the kernel."""
-        name, *arguments = json.loads(connection.recv(1 << 16))
+        request = connection.recv(1 << 16).decode()
+        is_plain = request.startswith("\0")  # as ask.c sends it
+        name, *arguments = request.split("\0")[1:] if is_plain else json.loads(request)
         calls = {
             "load": self.kernel.load,
             "unload": self.kernel.unload,
             "restart_card": self.kernel.restart_card,
-            "dmesg": lambda: self.kernel.log,
+            "dmesg": lambda *_: "".join(f"[    1.000000] {line}\n" for line in self.kernel.log),
             "ip": lambda *words: network.ip(self.kernel, self.sys, words),
             "reboot": lambda: _in_background(self._reboot_soon),
         }
@@ -207,7 +209,10 @@ class Host:
             answer = {"error": refusal.strerror}
         except (ValueError, IndexError):
             answer = {"error": f"Error: invalid arguments: {arguments}"}
-        connection.sendall(json.dumps(answer).encode())
+        if is_plain:
+            connection.sendall((f"\2{answer['error']}\n" if "error" in answer else f"\0{answer['value']}").encode())
+        else:
+            connection.sendall(json.dumps(answer).encode())
 
     def _reboot_soon(self):
         time.sleep(0.5)  # the command that asked for it returns first, as it does under systemd

@@ -1,12 +1,12 @@
 """Programs that stand in for a distribution's own, inside a sandbox. Each is a link to one script that calls `main`."""
 
-import json
 import os
 import sys
 
 LIBRARY = "/usr/lib/linkup-lab"
 REAL = "/run/lab"  # this machine's /usr is below it
 CARDS = "/run/lab/cards"
+MEMLOCK = "/run/systemd/memlock"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 # Those that every host has, and the module that holds a function of that name. `packages` holds the rest.
@@ -17,9 +17,6 @@ COMMANDS = {
     "/usr/bin/lsmod": "modprobe",
     "/usr/bin/systemctl": "systemctl",
     "/usr/bin/networkctl": "networkd",
-    "/usr/bin/ip": "system",
-    "/usr/sbin/ip": "system",
-    "/usr/bin/dmesg": "system",
     "/usr/sbin/reboot": "system",
     "/usr/sbin/shutdown": "system",
     f"{LIBRARY}/startup": "system",
@@ -33,14 +30,18 @@ class KernelError(Exception):
 
 
 def main():
-    from ...card import tools
-
     name = os.path.basename(sys.argv[0])
     if os.path.realpath(sys.argv[0]) != f"{LIBRARY}/standin" or not os.path.exists("/run/lab/kernel"):
         sys.exit("A stand-in runs only inside a sandbox.")
     os.environ.setdefault("PATH", PATH)
-    if name in tools.NAMES:
+    if name.startswith(("mst", "mlx", "flint")):
+        from ...card import tools
+
         tools.main(CARDS, f"{REAL}/usr/bin/mstflint")
+        return
+    if [name, *sys.argv[1:]] == ["systemctl", "show", "-p", "DefaultLimitMEMLOCK"]:
+        # Every survey asks this, and the code for units takes longer to load than the real program takes to run.
+        print(f"DefaultLimitMEMLOCK={read(MEMLOCK)}")
         return
     module = next((module for path, module in COMMANDS.items() if path.endswith(f"/{name}")), "packages")
     try:
@@ -53,6 +54,7 @@ def main():
 def kernel(*call):
     """Ask the rack, which plays the kernel."""
     import _socket  # `socket` takes longer to import than most stand-ins take to run
+    import json
 
     connection = _socket.socket(_socket.AF_UNIX)
     connection.connect("/run/lab/kernel")

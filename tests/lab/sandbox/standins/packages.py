@@ -1,7 +1,6 @@
 """The package managers. Installing makes this machine's real programs visible, or the card's stand-ins."""
 
 import os
-import re
 import sys
 
 from . import LIBRARY, REAL, catalogue, read, vacate, write
@@ -61,13 +60,21 @@ def dpkg_query(*arguments):
                 "Status": "install ok installed",
                 "Version": "1",
             }
-            print(re.sub(r"\$\{(.*?)\}", lambda at, fields=fields: fields.get(at[1], ""), template), end="")
+            first, *rest = template.split("${")
+            print(
+                first,
+                *(fields.get(key, "") + text for key, text in (part.split("}", 1) for part in rest)),
+                sep="",
+                end="",
+            )
         else:
             print(f"dpkg-query: no packages found matching {name}", file=sys.stderr)
     return int(not set(names) <= set(_installed()))
 
 
 def rpm(*arguments):
+    import re
+
     template, names = _query(arguments, ("--qf", "--queryformat"), "%{NAME}-1-1.x86_64\\n")
     missing = 0
     for name in names or _installed():
@@ -142,6 +149,8 @@ def _providers():
 
 
 def _opensm():
+    import re
+
     distribution = read(f"{DATABASE}/distribution")
     folder = "/etc/rdma" if distribution == "rocky" else "/etc/opensm"
     for path in (folder, "/var/cache/opensm"):

@@ -1,4 +1,4 @@
-"""Starting and stopping the host, and the commands that only pass a question on to the kernel."""
+"""Starting and stopping the host."""
 
 from ...card.state import cards_in
 from . import CARDS, files_in, kernel, modprobe, networkd, read, write
@@ -36,12 +36,3 @@ def reboot(*_):
 
 def shutdown(*arguments):
     return reboot() if "-r" in arguments else "The lab emulates only shutdown -r."
-
-
-def ip(*arguments):
-    print(kernel("ip", *arguments), end="")
-
-
-def dmesg(*_):
-    for line in kernel("dmesg"):
-        print(f"[    1.000000] {line}")

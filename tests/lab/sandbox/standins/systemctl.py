@@ -5,11 +5,10 @@ import signal
 import sys
 from fnmatch import fnmatch
 
-from . import files_in, kernel, last, read, read_settings, vacate, write
+from . import MEMLOCK, files_in, kernel, last, read, read_settings, vacate, write
 from .units import FOLDERS, Unit, started
 
 VALUED = {"-p": "--property", "-s": "--signal", "-t": "--type", "--kill-who": "--kill-whom"}
-MEMLOCK = "/run/systemd/memlock"
 
 
 def systemctl(*arguments):
