@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 from .guests.cache import cache_root
-from .guests.demo import EMULATED, run_demo, set_up_fresh_rack
+from .guests.demo import EMULATED, run_demo, set_up_current_rack, set_up_fresh_rack
 from .guests.host import LabError
 from .guests.rack import CHECKOUT, Rack
 
 
-def up(record: Path) -> None:
+def up(record: Path, *, installed: bool) -> None:
     if record.is_symlink():
         print("Stopping the rack that was left up before.", flush=True)
         down(record)
@@ -21,8 +21,8 @@ def up(record: Path) -> None:
     record.parent.mkdir(parents=True, exist_ok=True)
     record.symlink_to(rack.folder)
     try:
-        rack.start(outlive_caller=True)
-        set_up_fresh_rack(rack)
+        rack.start(installed=installed, outlive_caller=True)
+        (set_up_current_rack if installed else set_up_fresh_rack)(rack)
     except BaseException:
         down(record)
         raise
@@ -45,13 +45,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m lab", description="A rack of two QEMU guests with emulated cards.")
     parser.add_argument("action", choices=("demo", "up", "down"))
     parser.add_argument("--name", default="lab", help="for up and down: keeps several racks of one checkout apart")
+    parser.add_argument("--installed", action="store_true", help="for up: with the packages in, and nothing to burn")
     arguments = parser.parse_args()
     # A link to the folder of the rack that is up.
     record = cache_root() / f"rack-{hashlib.sha256(f'{CHECKOUT} {arguments.name}'.encode()).hexdigest()[:12]}"
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
+    actions = {"demo": run_demo, "up": lambda: up(record, installed=arguments.installed), "down": lambda: down(record)}
     try:
-        {"demo": run_demo, "up": lambda: up(record), "down": lambda: down(record)}[arguments.action]()
+        actions[arguments.action]()
     except LabError as error:
         print(error, file=sys.stderr)
         return 1

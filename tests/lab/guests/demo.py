@@ -22,6 +22,12 @@ def set_up_fresh_rack(rack: Rack) -> None:
     write_demo_inventory(rack)
 
 
+def set_up_current_rack(rack: Rack) -> None:
+    """The same inventory, with nothing to burn or switch."""
+    fit_cards(rack, **{guest.name: {"version": BOARD.new} for guest in rack.guests})
+    write_demo_inventory(rack)
+
+
 def write_demo_inventory(rack: Rack) -> None:
     images = write_image(rack.folder / "firmware", BOARD.new, BOARD.psid).parent
     variables = {

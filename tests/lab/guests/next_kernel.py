@@ -1,4 +1,4 @@
-"""Gives a guest Debian's 6.12 kernel to upgrade to: python -m lab.guests.next_kernel RACK_FOLDER GUEST
+"""Gives a guest Debian's 6.12 kernel to upgrade to: python -m lab.guests.next_kernel GUEST_FOLDER
 
 QEMU starts the guests' first kernel itself, with no boot loader. In place of one, the last step of a reboot goes into
 the newest kernel with kexec.
@@ -13,7 +13,10 @@ from .guest import Guest
 from .host import architecture, run_tool
 
 # An emulated processor needs minutes to unpack and index all 4,000 modules. These stay, with what they depend on.
-KEPT = re.compile(r"/(infiniband|mellanox|virtio|ext4)/|/(virtio_\w+|macvlan|crc32\w*|autofs4|ip6?_udp_tunnel)\.ko")
+KEPT = re.compile(
+    r"/infiniband/(core|hw/mlx.|sw/rxe|ulp/ipoib)/|/mellanox/mlx[45]/"
+    r"|/(virtio_(pci|mmio|blk|net)|virtio-rng|ext4|crc32c?_generic|macvlan|autofs4)\.ko"
+)
 BOOT_LOADER = """#!/bin/sh
 export LD_LIBRARY_PATH=$(echo /opt/kexec/usr/lib/*-linux-gnu)
 [ "$1" = reboot ] && /opt/kexec/sbin/kexec --force /vmlinuz --initrd=/initrd.img --reuse-cmdline
@@ -35,18 +38,22 @@ install -D /dev/stdin /lib/systemd/system-shutdown/next-kernel""",
 
 
 def _trim(files: Path) -> None:
-    for modules in list(files.glob("**/lib/modules/*")):
-        packaged = set(modules.iterdir())
-        run_tool("depmod", "--basedir", modules.parents[2], modules.name)
-        index = [line.replace(":", " ").split() for line in (modules / "modules.dep").read_text().splitlines()]
-        kept = {path for line in index if KEPT.search(line[0]) for path in line}
-        unwanted = {modules / line[0] for line in index if line[0] not in kept}
-        for path in unwanted | (set(modules.iterdir()) - packaged):
-            path.unlink()
+    modules = {path.name.partition(".")[0].replace("-", "_"): path for path in files.rglob("lib/modules/**/*.ko*")}
+    wanted = {name for name, path in modules.items() if KEPT.search(str(path))}
+    kept = []
+    while wanted:
+        kept.append(modules.pop(wanted.pop()))
+        needs = run_tool("modinfo", "--field", "depends", kept[-1]).strip().replace("-", "_").split(",")
+        wanted |= modules.keys() & needs
+    for path in modules.values():
+        path.unlink()
+    for path in kept:
         # The guests' tiny-initramfs cannot load a compressed module.
-        run_tool("find", modules, "-name", "*.ko.xz", "-exec", "xz", "--decompress", "{}", "+")
-        run_tool("find", modules, "-type", "d", "-empty", "-delete")
+        if path.suffix == ".xz":
+            run_tool("xz", "--decompress", path)
+    if kept:
+        run_tool("find", files, "-path", "*/lib/modules/*", "-type", "d", "-empty", "-delete")
 
 
 if __name__ == "__main__":
-    offer_next_kernel(Guest(Path(sys.argv[1]) / sys.argv[2]))
+    offer_next_kernel(Guest(Path(sys.argv[1])))
