@@ -15,10 +15,12 @@ from .evidence import Process
 
 # systemd gives a service 90 s to stop.
 SYSTEMCTL_SECONDS = 200
+# Debian also ships an init script. Enabling that too, which systemd never runs, would reload systemd twice more.
+_UNITS_ONLY = {"SYSTEMCTL_SKIP_SYSV": "1"}
 
 
 def systemctl(*arguments: str) -> None:
-    output = run(["systemctl", *arguments], timeout=SYSTEMCTL_SECONDS)
+    output = run(["systemctl", *arguments], timeout=SYSTEMCTL_SECONDS, env=_UNITS_ONLY)
     if not output.ok:
         command = f"systemctl {' '.join(arguments)}"
         fix = "read the cause in journalctl -u 'opensm*'"
