@@ -35,6 +35,9 @@ class Kernel:
         run("mount --make-private /sys")
         run(f"mount --bind /sys/class/net {REAL_NET}")
         run("ip link set eth1 mtu 65520")
+        # Otherwise eth1 would answer for the addresses of the interface that sits on it, and take its packets.
+        with open("/proc/sys/net/ipv4/conf/eth1/arp_ignore", "w") as setting:
+            setting.write("1")
 
     def follow(self, modules):
         """Make or remove the RDMA device and the interface, as the driver would with these modules loaded."""
