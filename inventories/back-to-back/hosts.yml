@@ -6,6 +6,8 @@ all:
       - match: {port: 1}
         mode: ib
     rdma_activation: reset
+    # A port that changes mode has no link until its peer has changed too, so neither can be the canary.
+    rdma_activation_canary: skip
   hosts:
     left.example:
       rdma_ipoib: {address: 10.10.0.1/24}

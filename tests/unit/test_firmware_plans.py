@@ -175,6 +175,27 @@ def test_a_reboot_that_did_not_load_the_firmware_is_not_planned_again(site):
     assert codes_of(stuck, **variables) == ["activation-not-applied"]
 
 
+def test_a_canary_that_discarded_its_mode_proves_nothing():
+    def batches(attempts):
+        canary = with_modes(host(journal={"switched_mode": True, "attempts": attempts}), "IB(1)", "IB(1)")
+        builders = {"a": canary, "b": with_modes(host(), "IB(1)", "IB(1)")}
+        variables = {"rdma_ports": {"mode": "eth"}, "rdma_activation": "reset"}
+        return plan_of(builders, variables, host_variables={"a": {"rdma_ports": []}}).batches_of("firmware")
+
+    assert batches([]) == [["a"], ["b"]]
+    assert batches([{"method": "reset", "boot_id": None, "changes": ["eth on port 1"]}]) == []
+
+
+def test_a_burn_that_an_earlier_run_left_going_is_waited_for(site):
+    """The journal is written out in format 1, which every release must read."""
+    before = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
+    burn = {"before": before, "psid": CX6.psid, "version": CX6.new, "started": "2026-01-02T03:04:05Z", "backup": None}
+    builder = host(journal={"burn": burn}).output("flint", "-E- Can not obtain Flash semaphore", PCI, status=1)
+    assert held(plan_of({"a": builder}, site)) == {"a": [("flash-locked", "error")]}
+    plan = plan_of({"0": host(), "a": builder.entry(f"{JOURNALS}/{PCI}.image.bin")}, site)
+    assert {name: steps[0].module for name, steps in plan.steps["firmware"].items()} == {"a": "firmware"}
+
+
 def test_the_two_addresses_of_a_socket_direct_card_are_one_burn(site):
     def burned(guid):
         builder = host().card("0000:81:00.0").port("mlx5_1", guid=0x21, firmware=CX6.old).stack()

@@ -176,9 +176,12 @@ class _Activation:
             return
         lost = await_links({pci: record.links for pci, record in records.items()}, self.care.ports, self.care.wait)
         self.outcome.findings += lost
-        back = records.keys() - {finding.subject for finding in lost}
-        for card, state in (each for each in cards if each[0].pci in back):
-            failure = dropped(card, state, self.view.ports)
-            self.outcome.findings += [failure] if failure else []
-            spent = state.journal.attempts if failure else []
-            journal.save(card.pci, state.journal._replace(links=[], attempts=spent, unsettled=False))
+        for card, state in (each for each in cards if each[0].pci in records):
+            record, failure = state.journal, dropped(card, state, self.view.ports)
+            if failure:
+                self.outcome.findings.append(failure)
+            else:
+                record = record._replace(attempts=[])
+            if all(finding.subject != card.pci for finding in lost):
+                record = record._replace(links=[], unsettled=False)
+            journal.save(card.pci, record)

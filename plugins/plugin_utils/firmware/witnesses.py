@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...module_utils.activation.compare import pending_on, tried
+from ...module_utils.activation.compare import dropped, pending_on, tried
 from ...module_utils.activation.links import lost_link
 from ...module_utils.firmware.compare import damage, psid_of
 from ...module_utils.firmware.evidence import CardState
@@ -52,6 +52,8 @@ def _hear(witnesses: Witnesses, trial: Trial, host: Host, card: Card, state: Car
         witnesses.silent[host.name] = f"a {spent[-1]} did not load it"
     elif waiting:
         witnesses.silent[host.name] = "it is staged there and not running yet"
+    elif not trial.version and (failure := dropped(card, state, ports)):
+        witnesses.silent[host.name] = failure.seen
     elif trial.version and state.flash is None:
         witnesses.silent[host.name] = "its flash cannot be read"
     elif not has_its_links(host, card.pci):

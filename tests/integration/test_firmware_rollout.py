@@ -1,0 +1,78 @@
+"""Rollouts across a rack, through the playbook."""
+
+import pytest
+
+from lab.images import write_image
+from lab.rack import CardSpec, HostSpec
+from support.firmware import CX5, CX6, JOURNALS, MODELS, new_images
+from support.fresh_rack import codes_by_host, report_of
+
+CX7 = MODELS["ConnectX-7"]
+MODEL_OF = dict(enumerate(["ConnectX-5", *["ConnectX-6"] * 3, *["ConnectX-5", "ConnectX-7"] * 2], 1))
+CANARY, FOLLOWERS = "node02", ["node03", "node04"]
+
+
+def provision(rack, groups=None, **variables):
+    rack.write_inventory({"rdma_report_json": rack.inventory.with_name("report.json"), **variables}, groups=groups)
+    return rack.playbook("linkup.rdma.provision")
+
+
+def burns(rack):
+    return {host.name: count for host in rack if (count := host.cards[0].count("burn"))}
+
+
+@pytest.fixture(scope="module")
+def site(make_shared_rack, tmp_path_factory):
+    """Eight hosts with three models. The ConnectX-6 image leaves the port down, and node01 manages the fabric."""
+    rack = make_shared_rack(
+        [HostSpec(f"node0{number}", [CardSpec(model, bad_versions=[CX6.new])]) for number, model in MODEL_OF.items()]
+    )
+    rack.start_subnet_manager("node01")
+    folder = tmp_path_factory.mktemp("images")
+    write_image(folder, CX6.old, CX6.psid)
+    rack["node01"].cards[0].set(version=CX5.new, running=CX5.new)
+    variables = {
+        "rdma_firmware_images": new_images(folder, CX5, CX6, CX7),
+        "rdma_activation": "reset",
+        "rdma_activation_batch": 3,
+        "rdma_activation_wait": 10,
+        "rdma_activation_drain": "touch /run/drained",
+        "rdma_activation_resume": "rm /run/drained",
+    }
+    return rack, variables, provision(rack, **variables)
+
+
+def test_an_image_that_leaves_the_port_down_stops_at_its_canary(site):
+    rack, _, run = site
+    assert run.returncode == 2, run.stdout
+    assert burns(rack) == {CANARY: 1, "node05": 1, "node06": 1}, run.stdout
+    found = {name: each for name, each in codes_by_host(rack).items() if each}
+    held = {name: ["rollout-held"] for name in (*FOLLOWERS, "node07", "node08")}
+    assert found == {CANARY: ["activation-lost-link"], **held}
+    assert [host.name for host in rack if host.exists("/run/drained")] == [CANARY]
+    assert not any(rack[name].exists(JOURNALS) for name in FOLLOWERS)
+
+
+def test_the_next_run_finishes_the_other_models_and_still_spares_that_psid(site):
+    rack, variables, _ = site
+    run = provision(rack, **variables)
+    assert burns(rack) == dict.fromkeys([CANARY, "node05", "node06", "node07", "node08"], 1), run.stdout
+    assert [name for name, host in report_of(rack).items() if host["verdict"] != "ok"] == [CANARY, *FOLLOWERS]
+    assert (rack["node07"].cards[0].running, rack["node08"].cards[0].running) == (CX5.new, CX7.new)
+
+
+def test_pinning_the_old_version_brings_the_canary_back(site):
+    rack, variables, _ = site
+    run = provision(rack, **variables, rdma_firmware_versions={CX6.psid: CX6.old}, rdma_firmware_downgrade="allow")
+    assert run.returncode == 0, run.stdout
+    assert (rack[CANARY].cards[0].running, rack[CANARY].exists("/run/drained")) == (CX6.old, False)
+    assert burns(rack).keys().isdisjoint(FOLLOWERS)
+
+
+def test_an_ethernet_only_card_asked_for_infiniband_gets_the_way_out_and_no_opensm(make_rack):
+    rack = make_rack([HostSpec("node01", [CardSpec("ConnectX-3 EN", mstconfig_refuses=True)])])
+    run = provision(rack, groups={"subnet_managers": ["node01"]}, rdma_ports={"mode": "ib"})
+    assert codes_by_host(rack) == {"node01": ["port-mode-unsupported"]}, run.stdout
+    assert "use RoCE" in report_of(rack)["node01"]["findings"][0]["fix"]
+    assert not [path for path in rack["node01"].changes() if "opensm" in path and "/etc/" in path]
+    assert rack["node01"].run("pgrep -x opensm", check=False).stdout == ""
