@@ -81,9 +81,13 @@ def _withdraw(work: Work, facts: Facts) -> None:
         link, new = facts.link_of(old), work.successor(old)
         if link is None:
             continue
-        commands += MANAGERS[old.manager](facts).down(old._replace(name=link.name))
+        # A bare parent is left up, since someone else may have come to rely on it.
+        if old.addresses or new:
+            commands += MANAGERS[old.manager](facts).down(old._replace(name=link.name))
+        if old.is_child and new is None:
+            continue
         commands += _drop_addresses(link.name, old.addresses, new)
-        if old.mode != DATAGRAM and new is None and not old.is_child:
+        if old.mode != DATAGRAM and new is None:
             commands.append(["ip", "link", "set", "dev", link.name, "type", "ipoib", "mode", DATAGRAM])
         if old.mtu and not (new and new.mtu):
             # The kernel refuses what the port cannot carry, and lowers the rest to the network's MTU.

@@ -62,7 +62,8 @@ def resolve(
             raise Refusal(Finding("ipoib-conflict", port.name, seen, "one entry for each interface", fix))
         found[interface.identity] = interface
         bare = _interface(Request([]), port.guid, parent, manager)
-        if facts.record_of(port.guid, None) or not other_owner(parent, facts):
+        record = facts.record_of(port.guid, None)
+        if not other_owner(parent._replace(addresses=[]) if record else parent, facts):
             found.setdefault(bare.identity, bare)
     interfaces = [found[identity] for identity in sorted(found)]
     for interface in interfaces:
