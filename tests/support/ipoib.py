@@ -9,7 +9,7 @@ GUID = 0x0002C90300000011
 
 
 def add_link(host, name="ib0", *, guid=GUID, parent=None, pkey=0xFFFF, addresses=(), connected=False, **files):
-    """`connected` says whether the driver offers that mode. A child is as netlink makes it, with no pkey or mode file."""
+    """`connected` says whether the driver offers that mode. A child is as netlink makes it: no pkey or mode file."""
     index = host.texts.get(f"/sys/class/net/{name}/ifindex") or str(len(host.texts))
     hardware = connected << 159 | 0x48 << 128 | 0xFE80 << 112 | guid
     files = {

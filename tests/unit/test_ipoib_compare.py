@@ -102,6 +102,16 @@ def test_a_swapped_card_gets_the_address_and_the_old_files_go():
     }
 
 
+@pytest.mark.parametrize("manager", UNITS)
+def test_files_that_went_by_name_onto_a_swapped_card_are_still_linkups(manager):
+    host = configured(ipoib_host(manager), PLAIN, CHILD)
+    for path in [path for path in host.texts if path.startswith("/sys/")]:
+        host.texts[path] = host.texts[path].replace("00:11", "00:12").replace("0000:0011", "0000:0012")
+    work = work_on(host, PLAIN, CHILD)
+    assert [line.split()[:2] for line in work.describe()] == [["configure", "ib0"], ["configure", "ib0.8010"]]
+    assert {each.guid for each in work.wanted} == {"0x0002c90300000012"}
+
+
 def test_long_names_are_shortened_where_the_manager_allows_it():
     names, children = ("ibp129s0f0d1", "ibp129s0f0d2"), [CHILD, {**CHILD, "address": "10.20.0.2/24"}]
     entries = [{**child, "match": {"device": f"mlx5_{number}"}} for number, child in enumerate(children)]

@@ -38,7 +38,8 @@ class Work(NamedTuple):
 
     def successor(self, old: Interface) -> Optional[Interface]:
         """The wanted interface that goes on with the same link."""
-        same = (each for each in self.wanted if each.identity == old.identity)
+        guid = (self.manager.facts.holder_of(old) or old).guid
+        same = (new for new in self.wanted if (new.guid, new.pkey) == (guid, old.pkey))
         return next(
             (new for new in same if not old.is_child or (new.name, new.manager) == (old.name, old.manager)), None
         )
@@ -73,8 +74,9 @@ def compare(wish: Wish, ports: Sequence[Port], facts: Facts) -> Work:
         for path in sorted({*facts.files, *texts})
         if facts.files.get(path) != texts.get(path)
     ]
-    retired = [old for old in facts.recorded if old not in wanted]
-    fresh = [new for new in wanted if new not in facts.recorded or troubles.shortfall(new, facts, ports)]
+    kept = [old for old in facts.recorded if old in wanted and facts.holder_of(old) == facts.link_of(old)]
+    retired = [old for old in facts.recorded if old not in kept]
+    fresh = [new for new in wanted if new not in kept or troubles.shortfall(new, facts, ports)]
     parents = (each for each in (*fresh, *retired) if not each.is_child)
     bouncing = sorted({parent.guid for parent in parents if MANAGERS[parent.manager].bounces_children})
     known = {each.name for each in (*wanted, *retired)}
@@ -86,7 +88,8 @@ def compare(wish: Wish, ports: Sequence[Port], facts: Facts) -> Work:
 def _refuse_taken(interface: Interface, facts: Facts, ports: Sequence[Port]) -> None:
     """Refuses a name or an address that another interface of the host has, and will keep."""
     link, subject = facts.link_of(interface), troubles.port_name(ports, interface.guid)
-    if link is None and any(other.name == interface.name for other in facts.links):
+    own = [facts.holder_of(old) for old in facts.recorded]
+    if link is None and any(other.name == interface.name and other not in own for other in facts.links):
         seen = f"{interface.name} exists, but not on this port and partition"
         raise Refusal(Finding("ipoib-conflict", subject, seen, "a free name", f"ip link delete {interface.name}"))
     movable = {host_part(address) for old in facts.recorded for address in old.addresses}

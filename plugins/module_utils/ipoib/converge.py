@@ -56,18 +56,15 @@ def _look() -> _Host:
 
 def _guard_connection(work: Work, host: _Host) -> None:
     carrying = carrying_interfaces()
-    for interface in (*work.retired, *work.started):
-        link = host.facts.link_of(interface)
-        if link is None:
-            continue
-        if carrying is None and (link.addresses or host.facts.children_on(interface.guid)):
+    for link in filter(None, (*map(host.facts.holder_of, work.retired), *map(host.facts.link_of, work.started))):
+        if carrying is None and (link.addresses or any(child.parent == link.name for child in host.facts.links)):
             seen = f"ip route did not say whether this SSH connection runs over {link.name}"
         elif carrying and link.name in carrying:
             seen = f"this SSH connection runs over {link.name}, which would be reconfigured"
         else:
             continue
         fix = "reach the host by another network for this change, or run Linkup from its console"
-        subject = troubles.port_name(host.ports, interface.guid)
+        subject = troubles.port_name(host.ports, link.guid)
         raise Refusal(Finding("ipoib-cuts-connection", subject, seen, "a connection that outlives the change", fix))
 
 
@@ -78,7 +75,7 @@ def _withdraw(work: Work, facts: Facts) -> None:
     """
     commands: Commands = []
     for old in sorted(work.retired, key=lambda each: each.identity, reverse=True):
-        link, new = facts.link_of(old), work.successor(old)
+        link, new = facts.holder_of(old), work.successor(old)
         if link is None:
             continue
         # A bare parent is left up, since someone else may have come to rely on it.
@@ -120,7 +117,7 @@ def _activate(work: Work, before: Facts) -> List[str]:
     for name in {old.manager for old in work.retired} - {work.manager.name}:
         _attempt(MANAGERS[name](before).reload(paths, []))
     # A child's manager may keep it, and a new one may want its name.
-    gone = [old for old in work.retired if old.is_child and not work.successor(old) and before.link_of(old)]
+    gone = [old for old in work.retired if old.is_child and not work.successor(old) and before.holder_of(old)]
     _attempt([["ip", "link", "delete", old.name] for old in gone])
     if not work.wanted:
         return []
@@ -158,14 +155,16 @@ def _left_to_do(work: Work, host: _Host) -> List[Finding]:
             # The host's side is done. A port with no manager or no key has its own finding, and is not waited for.
             findings.append(troubles.not_joined(port.name, link, WARNING))
     for old in work.retired:
-        link = host.facts.link_of(old)
-        taken_on = any((each.identity, each.name) == (old.identity, old.name) for each in work.wanted)
-        kept = {address for each in work.wanted if each.identity == old.identity for address in each.addresses}
-        left = set(link.addresses or ()).intersection(old.addresses) - kept if link else set()
-        if link and (left or (old.is_child and not taken_on)):
+        link = host.facts.holder_of(old)
+        if link is None:
+            continue
+        taken_on = [new for new in work.wanted if host.facts.link_of(new) == link]
+        left = set(link.addresses or ()).intersection(old.addresses).difference(*(new.addresses for new in taken_on))
+        if left or (old.is_child and not taken_on):
             seen = f"{link.name} still has {', '.join(sorted(left))}" if left else f"{link.name} still exists"
-            fix = "find what else configures it, and remove it there"
-            findings.append(
-                Finding("ipoib-conflict", troubles.port_name(host.ports, old.guid), seen, "it is gone", fix)
+            subject, fix = (
+                troubles.port_name(host.ports, link.guid),
+                "find what else configures it, and remove it there",
             )
+            findings.append(Finding("ipoib-conflict", subject, seen, "it is gone", fix))
     return findings

@@ -55,8 +55,18 @@ class Facts(NamedTuple):
         children = self.children_on(interface.guid)
         return next((link for link in children if (link.name, link.pkey) == (interface.name, interface.pkey)), None)
 
+    def holder_of(self, record: Interface) -> Optional[Link]:
+        """A file that goes by name lands on another port when a card is swapped, or when two ports swap names."""
+        named = next((link for link in self.links if link.name == record.name), None)
+        if named and record.is_child:
+            return named if named.parent and named.pkey == record.pkey else None
+        if named and set(record.addresses) & set(named.addresses or ()):
+            return named
+        return self.link_of(record)
+
     def record_of(self, guid: str, pkey: Optional[int]) -> Optional[Interface]:
-        return next((each for each in self.recorded if (each.guid, each.pkey) == (guid, pkey)), None)
+        on_partition = (each for each in self.recorded if each.pkey == pkey)
+        return next((each for each in on_partition if (self.holder_of(each) or each).guid == guid), None)
 
 
 def read(evidence: Evidence) -> Facts:

@@ -40,10 +40,9 @@ class Networkd(Manager):
         stem = f"{NETWORKD}/0{4 if interface.is_child else 5}-linkup-ipoib-{interface.identity}"
         family = [each for each in wanted if each.guid == interface.guid]
         # networkd makes a child only from the parent's file, which may be someone else's.
-        native = self._knows_ipoib and not all(each.is_child for each in family)
+        native = (self.facts.systemd or 0) >= KNOWS_IPOIB_SINCE and not all(each.is_child for each in family)
         children = [each for each in family if native and each.is_child and not interface.is_child]
         marked = not interface.is_child and self._in_udev(interface)
-        connected = interface.mode == CONNECTED
 
         files = {
             f"{stem}.network": interface.file(
@@ -58,7 +57,6 @@ class Networkd(Manager):
                 "IPv6AcceptRA=no",
                 *(f"Address={address}" for address in interface.addresses),
                 *(f"IPoIB={child.name}" for child in children),
-                *(["[IPoIB]", f"Mode={CONNECTED}"] if connected and self._knows_ipoib else []),
             )
         }
         actions = [f'ENV{{{_MARK}}}="{interface.guid}"'] if marked else []
@@ -75,7 +73,8 @@ class Networkd(Manager):
             )
         elif interface.is_child:
             actions.append(_on_arrival(_create(interface._replace(parent="$name"))))
-        elif connected and not self._knows_ipoib:
+        elif interface.mode == CONNECTED:
+            # A .network file is documented to take an [IPoIB] section, but systemd 252 ignores it as unknown.
             actions.append(_on_arrival(_set_mode(interface._replace(name="$name"))))
         if actions:
             files[f"{UDEV_RULES}/99-linkup-ipoib-{interface.identity}.rules"] = _rule(interface, actions)
@@ -91,7 +90,7 @@ class Networkd(Manager):
             commands.append(["udevadm", "control", "--reload"])
         if marked:
             commands.append(["udevadm", "trigger", "--action=change", "--settle", *(f"{NET}/{n}" for n in marked)])
-        # networkd makes a child only when it first sees its .netdev, and leaves the mode alone unless it is connected.
+        # networkd makes a child only when it first sees its .netdev, and never changes a mode.
         for interface in started:
             link = self.facts.link_of(interface)
             if link is None:
@@ -106,10 +105,6 @@ class Networkd(Manager):
     def _in_udev(self, interface: Interface) -> bool:
         parent = self.facts.parent_on(interface.guid)
         return bool(parent and parent.in_udev)
-
-    @property
-    def _knows_ipoib(self) -> bool:
-        return (self.facts.systemd or 0) >= KNOWS_IPOIB_SINCE
 
 
 def _create(child: Interface) -> List[str]:

@@ -66,7 +66,7 @@ def _configure(name, network):
     write(f"{APPLIED}/{name}", " ".join(addresses))
     if not network:
         return
-    settings = {"mode": last(network, "IPoIB.Mode"), "mtu": last(network, "Link.MTUBytes")}
-    kernel("ip", "link", "set", "dev", name, "up", *(word for pair in settings.items() if pair[1] for word in pair))
+    mtu = last(network, "Link.MTUBytes")
+    kernel("ip", "link", "set", "dev", name, "up", *(["mtu", mtu] if mtu else []))
     for address in addresses:
         kernel("ip", "address", "replace", address, "dev", name)
