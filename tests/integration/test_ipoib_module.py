@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from lab.rack import CardSpec, HostSpec
+from support.command import linkup
 from support.fresh_rack import codes_by_host
 
 PARENT = {"address": ["10.10.0.1/24", "fd00::1/64"]}
@@ -67,6 +70,29 @@ def test_someone_elses_interface_is_refused_until_it_is_adopted(rack):
     assert any("take over ib0" in line for line in configure(rack, PARENT, adopt=True)["changes"])
     assert set(addresses(host)) == set(PARENT["address"])
     assert host.read("/etc/systemd/network/20-site.network") == theirs
+
+
+def test_the_interface_under_its_own_connection_is_not_changed(rack):
+    def over(interface, *interfaces):
+        command = ["env", f"SSH_CONNECTION=fe80::9%{interface} 40000 fe80::1 22", *rack.module_command("ipoib")]
+        done = rack["node01"].run(command, stdin=rack.module_input({"interfaces": interfaces}), check=False)
+        return [finding["code"] for finding in json.loads(done.stdout)["findings"]]
+
+    child = {"pkey": "0x0010", "address": "10.20.0.1/24"}
+    configure(rack, PARENT)
+    assert over("ib0", PARENT, child) == []
+    assert over("ib0.8010", {"address": "10.10.0.2/24"}, child) == ["ipoib-cuts-connection"]
+    assert over("ib0.8010", PARENT) == ["ipoib-cuts-connection"]
+    assert set(addresses(rack["node01"])) == {*PARENT["address"], child["address"]}
+
+
+def test_doctor_holds_an_interface_to_its_file_over_ssh(rack):
+    rack.start_subnet_manager("node01")
+    configure(rack, PARENT)
+    rack["node01"].run("ip address flush dev ib0")
+    run = linkup("doctor", "-i", rack.write_inventory(), "--json", env=rack.environment)
+    findings = json.loads(run.stdout)["hosts"]["node01"]["findings"]
+    assert [each["seen"] for each in findings if each["code"] == "ipoib-not-configured"] == ["ib0 has no address"]
 
 
 def test_a_manager_that_does_nothing_fails_the_read_back(rack):
