@@ -46,7 +46,8 @@ def _add_files(evidence: Evidence, listing: str, found: str, *, one_file: bool) 
     if not one_file:
         _share_out(found, readable)
     for path, lines in readable.items():
-        evidence.add_text(path, "".join(lines))
+        # One row may filter a folder's files and another read some of them whole, in either order.
+        evidence.add_text(path, max("".join(lines), evidence.texts.get(path, ""), key=len))
 
 
 def _share_out(found: str, files: dict[str, list[str]]) -> None:
