@@ -111,3 +111,17 @@ def test_explain_takes_a_code_and_suggests_one():
     assert "The port hears no partner" in linkup("explain", "LINK_POLLING").stdout
     done = linkup("explain", "link-poling")
     assert (done.returncode, done.stderr) == (2, "link-poling is not a finding's code; did you mean link-polling?\n")
+
+
+def test_a_long_name_gets_a_line_of_its_own():
+    name = "compute-0001.rack-12.hall-b.example"
+    lines = as_text(report_view(report_of({name: healthy(state="DOWN")}, {name: [POLLING]})), colour=False).splitlines()
+    assert lines[1:3] == [name, "  mlx5_0/1 IB   DOWN     - 20.39.1002 link-polling"]
+
+
+def test_a_fix_is_said_once_for_hosts_that_differ_in_what_was_seen():
+    builders = dict.fromkeys((f"node{number:03}" for number in range(100)), healthy(state="DOWN"))
+    varied = report_of(builders, {name: [POLLING._replace(seen=f"{name} is dark")] for name in builders})
+    text = as_text(report_view(varied), colour=False)
+    assert (text.count("reseat the cable"), FORMATS["html"](varied).count("reseat the cable")) == (1, 1)
+    assert "97 more, whose details" in text

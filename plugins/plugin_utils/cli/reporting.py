@@ -25,13 +25,14 @@ def publish(
     from rich.console import Console
 
     from ..report.files import json_report, save_report
-    from ..report.terminal import WIDTH, report_view
+    from ..report.terminal import as_text, report_view
 
     if as_json:
         print(json_report(report), end="")
+    elif (console := Console()).is_terminal:
+        console.print(report_view(report))
     else:
-        console = Console()
-        console.print(report_view(report), width=console.width if console.is_terminal else WIDTH)
+        print(as_text(report_view(report), colour=False))
     try:
         for kind, path in (("junit", junit), ("html", html), ("prometheus", prometheus)):
             if path:

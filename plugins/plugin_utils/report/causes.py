@@ -17,6 +17,10 @@ class Variant:
     fix: str
     places: list[str] = field(default_factory=list)
 
+    @property
+    def words(self) -> dict[str, str]:
+        return {"seen": self.seen, "wanted": self.wanted, "fix": self.fix}
+
 
 @dataclass
 class Cause:
@@ -27,6 +31,12 @@ class Cause:
     @property
     def places(self) -> list[str]:
         return [place for variant in self.variants for place in variant.places]
+
+    @property
+    def shared(self) -> dict[str, str]:
+        """Those of seen, wanted and fix that all variants have alike, and that are therefore said once."""
+        first = self.variants[0].words
+        return {key: text for key, text in first.items() if all(each.words[key] == text for each in self.variants)}
 
 
 def causes_of(report: Report) -> list[Cause]:

@@ -1,5 +1,6 @@
 """The report as one web page that needs nothing else: no script, and nothing fetched."""
 
+from collections import Counter
 from pathlib import Path
 
 import jinja2
@@ -28,5 +29,6 @@ def html_report(report: Report) -> str:
         faults=FAULTS,
         outcome_of=outcome_of,
         port_outcome=port_outcome,
+        verdicts=Counter(host.verdict for host in report.hosts.values()),
         most_open=MOST_VARIANTS_OPEN,
     )

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -18,6 +19,7 @@ MOST_VARIANTS = 3
 MOST_ROWS = 64
 
 _STYLES = {"ok": "green", WARNING: "yellow", ERROR: "bold red"}
+_TITLES = ("Host", "Port", "Mode", "State", "Gb/s", "Firmware", "Result")
 _MODES = {"InfiniBand": "IB", "Ethernet": "Eth"}
 
 
@@ -53,30 +55,41 @@ def report_view(report: Report) -> RenderableType:
 def findings_view(report: Report) -> Iterator[RenderableType]:
     for cause in causes_of(report):
         yield Text()
-        title = _text(f"{cause.severity} {cause.code}", _STYLES.get(cause.severity, ""))
-        yield Text.assemble(title, ": ", _text(name_some(cause.places, MOST_NAMED)))
-        for variant in cause.variants[:MOST_VARIANTS]:
-            where = [("  on", name_some(variant.places, MOST_NAMED))] if len(cause.variants) > 1 else []
-            yield _labelled([*where, ("  seen", variant.seen), ("  wanted", variant.wanted), ("  fix", variant.fix)])
-        others = sum(len(variant.places) for variant in cause.variants[MOST_VARIANTS:])
-        if others:
-            yield Text(f"  {others} more differ in their details, which the JSON and HTML reports give.")
+        title = _text(f"{cause.severity} {cause.code}:", _STYLES.get(cause.severity, ""))
+        yield _labelled([(title, name_some(cause.places, MOST_NAMED))])
+        shared, rows = cause.shared, []
+        for variant in cause.variants[:MOST_VARIANTS] if len(cause.variants) > 1 else ():
+            rows.append(("on", name_some(variant.places, MOST_NAMED)))
+            rows.extend((key, text) for key, text in variant.words.items() if key not in shared)
+        if others := sum(len(variant.places) for variant in cause.variants[MOST_VARIANTS:]):
+            rows.append(("on", f"{others} more, whose details the JSON and HTML reports give"))
+        yield _labelled((f"  {label}", text) for label, text in (*rows, *shared.items()))
 
 
-def _ports_table(report: Report) -> Table:
+def _ports_table(report: Report) -> RenderableType:
     """A large rack's rows that differ only in the host are one row, so that the odd ones stand out."""
-    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="bold")
-    for title in ("Host", "Port", "Mode", "State", "Gb/s", "Firmware", "Result"):
-        table.add_column(title, overflow="fold", justify="right" if title == "Gb/s" else "left")
-    rows = [(name, cells) for name, host in report.hosts.items() for cells in _rows(host)]
+    rows = [(name, *cells) for name, host in report.hosts.items() for cells in _rows(host)]
     if len(rows) > MOST_ROWS:
         alike: dict[tuple[str, ...], list[str]] = {}
-        for name, cells in rows:
-            alike.setdefault(cells, []).append(name)
-        rows = [(names[0] if len(names) == 1 else f"{names[0]} +{len(names) - 1}", row) for row, names in alike.items()]
-    for name, (*plain, result, tone) in rows:
-        table.add_row(*map(_text, (name, *plain)), _text(result, _STYLES.get(tone, "")))
-    return table
+        for row in rows:
+            alike.setdefault(row[1:], []).append(row[0])
+        rows = [(names[0] + f" +{len(names) - 1}" * (len(names) > 1), *row) for row, names in alike.items()]
+    rows = [(*_TITLES, "title"), *(tuple(map(printable, row)) for row in rows)]
+    widths = [max(cell_len(row[column]) for row in rows) for column in range(len(_TITLES))]
+    # Long names, such as those with a domain, get a line of their own, and no cell is folded.
+    has_room = sum(widths) + len(widths) - 1 <= WIDTH
+    lines, previous = [], None
+    for name, *cells, result, tone in rows:
+        if not has_room and name != previous and tone != "title":
+            lines.append(Text(name, "bold"))
+        padded = [
+            cell.rjust(width) if title == "Gb/s" else set_cell_size(cell, width)
+            for title, cell, width in zip(_TITLES, (name, *cells), widths, strict=False)
+        ]
+        start = " ".join(padded if has_room else [" ", *padded[1:]])
+        lines.append(Text.assemble(f"{start} ", (result, _STYLES.get(tone, "")), style="bold" * (tone == "title")))
+        previous = name
+    return Group(*lines)
 
 
 def _rows(host: HostReport) -> Iterator[tuple[str, ...]]:
@@ -88,7 +101,7 @@ def _rows(host: HostReport) -> Iterator[tuple[str, ...]]:
         yield (*(cell or "-" for cell in cells), *port_outcome(host, port))
 
 
-def _labelled(rows: Iterable[tuple[str, str]]) -> Table:
+def _labelled(rows: Iterable[tuple[str | Text, str]]) -> Table:
     grid = Table.grid(padding=(0, 1, 0, 0))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
