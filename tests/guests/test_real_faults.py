@@ -95,7 +95,11 @@ class TestSoftRoce:
         ):
             assert rack.node01.run("ibv_devinfo", check=False).returncode
             assert rack.node02.run("ibv_devinfo", user="tester", check=False).returncode
-            assert codes(doctor(rack)) == [["uverbs-missing"], ["device-permission"]]
+            found = doctor(rack)
+            assert codes(found) == [["uverbs-missing"], ["device-permission"]]
+            for guest, [finding] in zip(rack.guests, found, strict=True):
+                guest.run(finding["fix"].partition(",")[0])
+                guest.run("ibv_devinfo", user="tester")
 
     def test_a_low_limit_and_no_connection_manager(self, rack):
         with (

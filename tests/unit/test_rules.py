@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ansible_collections.linkup.rdma.plugins.module_utils.drivers.stack import CORE_MODULES
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import FAULTS
 from support.hosts import ALL_MODULES, HostBuilder, healthy
 from support.pasted import (
     EMPTY_READ,
@@ -34,6 +37,7 @@ NARROW = f"{BANDWIDTH}, limited by 8.0 GT/s PCIe x8 link at 0000:40:01.1 (capabl
 OTHER_SYMBOL = "{}: disagrees about version of symbol ib_register_client".format
 NO_JOIN = "ib0: {}multicast join failed for ff12:401b:ffff:0000:0000:0000:{}, status -22".format
 DUPLICATE = "report_duplicated_guid: ERR 0D01: Found duplicated node GUID."
+MASTER = "sminfo: sm lid 1 sm guid 0x2c90300000099, activity count 9 priority 0 state 3 SMINFO_MASTER"
 CONNECTX3 = "41:00.0 Network controller: Mellanox Technologies MT27500 Family [ConnectX-3]"
 UNATTACHED = "        pci15b3,634a (driver not attached)"
 ATTACHED = "        pci15b3,634a, instance #0"
@@ -124,6 +128,13 @@ CASES = [
     Case("pcie-degraded", slot(16, "2.5 GT/s"), "2.5 GT/s x16", slot(16, "Unknown"), "warning"),
     Case("pcie-degraded", logged(healthy(), NARROW), "0000:40:01.1", logged(healthy(), NARROW, STARTED), "warning"),
     Case("pcie-degraded", Pasted(said(NARROW)), "x8", Pasted(said(f"{BANDWIDTH} (8.0 GT/s PCIe x8 link)")), "warning"),
+    Case(
+        "pcie-degraded",
+        Pasted(said(NARROW)),
+        "wider",
+        Pasted(said("0.000 Gb/s available PCIe bandwidth, limited by Unknown x0 link at 0000:41:00.0")),
+        "warning",
+    ),
     Case(
         "pcie-degraded",
         Pasted("LnkSta: Speed 8GT/s (ok), Width x4 (downgraded)"),
@@ -298,7 +309,19 @@ CASES = [
         "info",
     ),
     Case("no-subnet-manager", healthy(state="INIT"), "INIT", healthy()),
-    Case("no-subnet-manager", Pasted(ibstat("Initializing")), "INIT", Pasted(ibstat())),
+    Case(
+        "sm-wrong-port",
+        with_spare(state="INIT").output("opensm-processes", "7 opensm -g 0x0002c90300000011\n"),
+        "but on 0x0002c90300000011",
+        with_spare().output("opensm-processes", "7 opensm -g 0x0002c90300000011\n"),
+    ),
+    Case(
+        "port-not-activated",
+        healthy(state="INIT").output("sminfo", MASTER, "mlx5_0/1"),
+        "0x0002c90300000099",
+        healthy().output("sminfo", MASTER, "mlx5_0/1"),
+    ),
+    Case("no-subnet-manager", Pasted(ibstat("Initializing")), "INIT", Pasted(ibstat("???"))),
     Case(
         "umad-missing",
         healthy().without("/sys/class/infiniband_mad/*"),
@@ -355,7 +378,7 @@ CASES = [
         "modprobe ib_uverbs",
         Pasted(ibstat()),
     ),
-    Case("uverbs-missing", healthy().without("/dev/infiniband/uverbs0"), "udevadm", healthy()),
+    Case("uverbs-missing", healthy().without("/dev/infiniband/uverbs0"), "mknod", healthy()),
     Case(
         "uverbs-missing",
         Pasted(ibstat(), lsmod("mlx4_ib"), "No IB devices found"),
@@ -480,6 +503,16 @@ def test_a_near_case_does_not(case):
 )
 def test_a_fix_is_the_distribution_s_own_command(distribution, command):
     assert [finding.fix for finding in findings_of(healthy(distribution).without("/etc/libibverbs.d/*"))] == [command]
+
+
+@given(st.randoms(use_true_random=False))
+@settings(max_examples=30)
+def test_any_mixture_of_pasted_lines_gives_findings_that_are_described(random):
+    lines = [line for case in CASES if isinstance(case.broken, Pasted) for line in case.broken.text.splitlines()]
+    mixture = [line[: random.choice((20, 60, 400, 400))] for line in random.sample(lines, 25)]
+    for finding in findings_of(Pasted(*mixture)):
+        assert finding.code in FAULTS
+        assert "None" not in f"{finding} {finding.wanted}"
 
 
 def test_a_stated_mode_ends_the_talk_of_an_old_attempt_at_another():

@@ -30,7 +30,7 @@ def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
     served, stuck = _count_like_ports(rack)
     for name, host in rack.hosts.items():
         facts = host.survey.opensm
-        ports = [port for port in _fabric_ports(host) if port.has_link]
+        ports = [port for port in _fabric_ports(host) if port.has_link and port.state]
         if ports and facts.umad is False:
             yield name, umad_missing(WHOLE_HOST, ERROR if name in names or facts.enabled else WARNING)
         for port in ports:

@@ -73,7 +73,8 @@ def narrow_paths(host: Host) -> Iterator[Finding]:
     """The kernel names the narrowest link up to the processor, which may be a bridge's and not the card's."""
     in_use = {wanted.port.pci for wanted in host.wanted_ports}
     for address, messages in by_function(host.survey).items():
-        line = last("PCIe bandwidth, limited by", messages)
+        # In a virtual machine the link is often of "Unknown" speed.
+        line = last("PCIe bandwidth, limited by [0-9]", messages)
         if line and (address in in_use or not host.survey.all_ports):
             card = card_at(host.survey, address)
             yield Finding("pcie-degraded", card, quoted(line), "all that the card can take", WIDER_SLOT, WARNING)

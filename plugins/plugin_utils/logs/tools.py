@@ -10,7 +10,7 @@ from ...module_utils.survey.system import VENDOR_RELEASE
 from ..rack import Host
 from .kernel import ONE_STACK, WIDER_SLOT, last
 
-INSTALL_PROVIDERS = "apt-get install ibverbs-providers, or on EL and SUSE: yum (zypper) install libibverbs"
+INSTALL_PROVIDERS = "apt-get install ibverbs-providers (Debian, Ubuntu), or install libibverbs (EL, SUSE)"
 ENROL_KEY = "enrol the modules' key with mokutil --import, or use the kernel's own modules"
 NO_UMAD = "can't read ABI version from /sys/class/infiniband_mad"
 
