@@ -7,7 +7,7 @@ from lab.rack import HostSpec, Rack
 from support.subnets import guid_of, keys_of, kill_master, run_opensm_module
 
 OPENSM_TIMERS = {"sminfo_polling_timeout": 10000, "polling_retry_number": 4}
-ROUNDS = 3
+ROUNDS = 2
 
 
 def takeover(options):

@@ -43,6 +43,8 @@ def test_each_packaging_runs_one_instance_for_each_fabric(make_rack, packaging):
 
     assert codes(opensm(rack, *members, sm_ports={"device": "mlx5_2"})) == []
     assert len(opensm_pids(sm)) == 1
+    assert codes(rack.module(sm, "opensm", {"state": "stopped", "sm_timeout": 1})) == ["no-subnet-manager"]
+    assert opensm_pids(sm) == []
 
 
 def test_an_ethernet_card_is_named_and_no_other_opensm_is_blamed(make_rack):
@@ -111,6 +113,20 @@ class TestOneManager:
         result = opensm(rack, guid_of(rack["b"]), sm_timeout=1)
         rack["sm"].run("rm /usr/local/sbin/ibnetdiscover")
         assert codes(result) == ["sm-restore-failed", "pkey-readback-failed"]
+
+    def test_a_run_that_died_after_writing_the_file_is_finished_by_the_next(self, rack):
+        sm, b = rack["sm"], guid_of(rack["b"])
+        sm.write("/usr/local/sbin/ibnetdiscover", "#!/bin/sh\nrm $0; kill -KILL $PPID\n", 0o755)
+        with pytest.raises(AssertionError, match="opensm gave"):
+            opensm(rack, b)
+        result = opensm(rack, b)
+        assert (result["changes"], result["instances"][0]["ports_verified"]) == (["reload opensm on mlx5_0/1"], 3)
+
+    def test_secret_keys_are_for_root_alone_and_serve_the_read_back(self, rack):
+        result = opensm(rack, sm_options={"m_key": "0x5ec4e7", "m_key_protection_level": 2})
+        assert (result["instances"][0]["ports_verified"], "5ec4e7" in str(result)) == (3, False)
+        assert rack["sm"].run("stat -c %a /etc/opensm/opensm.conf").stdout == "600\n"
+        assert codes(opensm(rack)) == []
 
     def test_a_new_mtu_restarts_opensm_and_reaches_the_group(self, rack):
         sm, a = rack["sm"], guid_of(rack["a"])

@@ -30,7 +30,7 @@ class FabricVariables(Variables):
     sm_priority: Annotated[WholeNumber, Field(ge=0, le=15)] | None = Field(
         default=None,
         description="For a host of subnet_managers: 0 to 15, and the highest rules. "
-        "Default: 15 for the group's first host, 14 for the next, and so on.",
+        "Default: 15 for the group's first host by name, 14 for the next, and so on.",
     )
     sm_options: SmOptions = Field(default={}, description="Any options of opensm.conf, by name.")
     sm_ports: OneOrMany[PortMatch] = Field(
