@@ -53,10 +53,11 @@ def rack(make_shared_rack):
     return make_shared_rack([HostSpec("sm1"), HostSpec("sm2", os="rocky"), HostSpec("a"), HostSpec("b")])
 
 
-def test_one_run_brings_up_both_managers_and_the_tenants(rack):
+def test_the_role_brings_up_both_managers_and_the_tenants(rack, tmp_path):
     write_site(rack)
-    run = rack.playbook("linkup.rdma.provision")
+    run = play(rack, tmp_path, roles=["linkup.rdma.opensm"])
     assert run.returncode == 0, run.stdout
+    wait_until(lambda: keys_of(rack["sm2"]) == {0x7FFF})
     assert [keys_of(host) for host in rack] == [{0xFFFF}, {0x7FFF}, {0x7FFF, 0x8010}, {0x7FFF, 0x8020}]
     [text] = files(rack)
     assert "# {{ 7 * 7 }}: ALL=full;\\nblue\n" in text
