@@ -6,23 +6,27 @@ import tarfile
 import pytest
 import yaml
 
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.saving import save_captures
 from lab.rack import CardSpec, HostSpec
 from support.command import CHECKOUT, LINKUP, linkup
-from support.trees import report_on
+from support.hosts import healthy
+from support.trees import capture_of, report_on
 
 PARTITIONS = {
     "rdma_default_partition": "limited",
-    "rdma_partitions": {"name": "puffins", "pkey": "0x0010", "full": "kestrel", "limited": "heron"},
+    "rdma_partitions": {"name": "puffins", "pkey": "0x0010", "full": "kestrel", "limited": "heron", "ipoib": True},
     "rdma_sm_options": {"sweep_interval": 5},
+}
+OWN_VARIABLES = {
+    "osprey": {"ansible_user": "tester", "ansible_become": True},
+    "kestrel": {"rdma_ipoib": ["192.0.2.7/24", {"partition": "puffins", "address": "198.51.100.7/24"}]},
 }
 
 
 @pytest.fixture(scope="module")
 def rack(make_shared_rack):
     rack = make_shared_rack([HostSpec("heron"), HostSpec("kestrel"), HostSpec("osprey", [CardSpec("ConnectX-3")])])
-    rack.write_inventory(
-        PARTITIONS, {"osprey": {"ansible_user": "tester", "ansible_become": True}}, {"subnet_managers": ["heron"]}
-    )
+    rack.write_inventory(PARTITIONS, OWN_VARIABLES, {"subnet_managers": ["heron"]})
     run = rack.playbook("linkup.rdma.provision")
     assert run.returncode == 0, run.stdout
     return rack
@@ -55,7 +59,7 @@ def test_a_baseline_shows_what_changed(rack, tmp_path):
 
 
 def test_a_dead_host_keeps_its_earlier_capture(rack, tmp_path):
-    assert on_rack(rack, "capture", "-o", tmp_path, "--limit", "kestrel").returncode == 0
+    save_captures([capture_of(healthy(), "kestrel")], tmp_path)
     run = on_rack(rack, "capture", "-o", tmp_path, "--limit", "kestrel,osprey", "--timeout", "0.1")
     assert (run.returncode, run.stdout) == (1, f"Captured 0 of 2 hosts in {tmp_path}.\n")
     assert {name: host.verdict for name, host in report_on(tmp_path).items()} == {"kestrel": "ok", "osprey": "unknown"}
@@ -65,7 +69,7 @@ def test_a_redacted_rack_is_as_healthy_and_names_nobody(rack, tmp_path):
     assert on_rack(rack, "capture", "--redact", "-o", tmp_path).returncode == 0
     text = "".join(path.name + path.read_text() for path in tmp_path.iterdir()).lower().replace(":", "")
     guids = [f"{port.guid:x}" for host in rack for port in host.cards[0].ports]
-    assert [word for word in (*rack.hosts, "puffins", *guids) if word in text] == []
+    assert [word for word in (*rack.hosts, "puffins", "192.0.2.", "198.51.", *guids) if word in text] == []
     assert [(host.verdict, host.findings) for host in report_on(tmp_path).values()] == [("ok", [])] * 3
 
 
@@ -97,7 +101,7 @@ def test_init_writes_an_inventory_on_which_nothing_changes(rack, tmp_path):
     }
     shared = yaml.safe_load((tmp_path / "site/group_vars/all.yml").read_text())
     assert shared["rdma_partitions"] == [
-        {"name": "puffins", "pkey": "0x0010", "full": ["kestrel"], "limited": ["heron"]}
+        {"name": "puffins", "pkey": "0x0010", "full": ["kestrel"], "limited": ["heron"], "ipoib": True}
     ]
 
     original, rack.inventory = rack.inventory, tmp_path / "site"

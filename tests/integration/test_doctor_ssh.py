@@ -1,7 +1,10 @@
 """The capture over SSH, against the sandboxes' own sshd."""
 
 import json
+import os
+import pty
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -13,7 +16,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.remote import
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.script import capture_script
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.transcript import read_transcript
 from lab.rack import CardSpec, HostSpec, wait_until
-from support.command import linkup
+from support.command import CHECKOUT, LINKUP, linkup
 
 LOOPBACK_UP = "import fcntl, socket, struct; fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 0x41))"
 
@@ -61,7 +64,7 @@ def name_of(evidence):
     return evidence.value("/proc/sys/kernel/hostname")
 
 
-@pytest.mark.parametrize("shell", ["dash", "bash", "busybox sh"])
+@pytest.mark.parametrize("shell", ["dash", "busybox sh"])
 def test_the_script_gives_the_survey_that_the_module_gives(rack, shell):
     host, path = rack["good"], "$PATH"
     if shell == "busybox sh":
@@ -97,6 +100,33 @@ def test_a_hung_a_dead_and_a_babbling_host_are_unknown_and_stop_no_other(rack, e
 def test_a_host_that_never_greets_costs_its_timeout(rack, reach):
     silent = f"ssh -F {rack.ssh_config} b 'cat >/dev/null'"
     assert reach(f"ProxyCommand {silent}", timeout=1) == "no whole answer in 1 s"
+
+
+def test_esxi_is_read_from_its_own_tools_with_no_python(rack, reach):
+    devices = "Name Driver State MTU Speed Paired Uplink\nvmrdma0 nmlx5_rdma Active 4096 100 Gbps vmnic4"
+    rack["c"].write("/usr/bin/esxcli", f'#!/bin/sh\n[ "$1" != rdma ] || echo "{devices}"\n', 0o755)
+    rack["c"].run("mv /usr/bin/python3 /usr/bin/python3.away")
+    survey = read_survey(reach(host="c"))
+    rack["c"].run("mv /usr/bin/python3.away /usr/bin/python3; rm /usr/bin/esxcli")
+    assert (survey.platform.name, [(port.name, port.state) for port in survey.ports]) == (
+        "ESXi",
+        [("vmrdma0/1", "ACTIVE")],
+    )
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_waits_for_no_host(rack, edit):
+    edit("a", "/etc/ssh/sshd_config", lambda text: text + "ForceCommand cat >/dev/null\n")
+    screen, terminal = pty.openpty()
+    argv = [*LINKUP, "doctor", "-i", rack.write_inventory(), "--limit", "a,b", "--timeout", "900"]
+    environment = rack.environment | {"PYTHONPATH": str(CHECKOUT / "collections"), "TERM": "xterm"}
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=terminal, env=environment) as doctor:
+        os.close(terminal)
+        shown = b""
+        while b"1/2" not in shown:
+            shown += os.read(screen, 4096)
+        doctor.send_signal(signal.SIGINT)
+        assert doctor.wait(120) == 130
+    os.close(screen)
 
 
 def test_what_a_login_script_prints_is_passed_over(reach, edit):

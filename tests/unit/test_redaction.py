@@ -83,12 +83,16 @@ def test_nothing_of_the_site_is_left():
         .text("/proc/sys/kernel/random/boot_id", "5e7a1c3b-1111-4222-8333-944445555666\n")
         .text("/proc/keys", "1 I------ 1 perm 1f030000 0 0 asymmetri Ibis signing key\n")
         .entry("/sys/bus/pci/devices/0000:41:00.0/net/enxb8cef6a1b2c3")
+        .text("/etc/NetworkManager/system-connections/Albatross VPN.nmconnection", "interface-name=kestrel-ib\n")
+        .text("/sys/class/net/kestrel-ib/address", "b8:ce:f6:a1:b2:c3\n")
         .output("dmesg", "mlx5_core: FALCON petrel_ib failed for b8:ce:f6:a1:b2:c3 on kestrel\n")
         .output("flint", "Base MAC:  248107112233\nVSD: swift\n", subject="0000:41:00.0")
     )
     text = "".join(capture.text() for capture in redacted({"kestrel": kestrel, "heron": healthy()})).lower()
     names = "kestrel heron falcon petrel basement walrus acme otter elsewhere gull osprey puffin tern plover wrens"
-    more = "finch stork crane egret ibis swift qx77zz mt2012x 192.0.2 db8: 5e7a1c3b b8ce a1b2 a1:b2 248107112233"
+    more = (
+        "albatross finch stork crane egret ibis swift qx77zz mt2012x 192.0.2 db8: 5e7a1c3b b8ce a1b2 a1:b2 248107112233"
+    )
     assert [word for word in f"{names} {more}".split() if re.search(rf"(?<![g-z]){re.escape(word)}", text)] == []
 
 

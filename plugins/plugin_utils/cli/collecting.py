@@ -26,7 +26,7 @@ LimitOption = Annotated[
 TimeoutOption = Annotated[
     float, typer.Option(min=0.1, max=86400, metavar="SECONDS", help="How long one host may take over SSH.")
 ]
-ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=256, help="How many hosts are asked at once.")]
+ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=128, help="How many hosts are asked at once.")]
 
 
 def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":

@@ -24,6 +24,7 @@ _PARTITION = re.compile(
     r"((?:^|;)[ \t]*)(?!(?:mtu|rate|sl|scope)\b)([^=:;,#\s][^=:;,#\n]{0,200})(?==[ \t]*[0-9])", re.M
 )
 _BOOT_OPTION = re.compile(r"\b((?:root|resume|netroot|ip|ds|rd\.(?:lvm|luks|md|iscsi)[\w.]*)=)[^\s\"']+")
+_INTERFACE = re.compile("(?<=/net/)[^/]+")
 _SECRET = re.compile(r"((?:passw(?:or)?d|secret|token|psk)\w{0,20}[ \t]*[=:][ \t]*|://)[^\s\"']+", re.IGNORECASE)
 # opensm logs the node descriptions of hosts that are in no inventory.
 _DESCRIPTION_IN_LOG = re.compile(r"(?<=[ :])(?:\((?!IB_[A-Z_]+\))[^()\n]+\)|'[^'\n]+'|\"[^\"\n]+\")")
@@ -65,7 +66,10 @@ class Redactor:
             failure=failure,
             asked=capture.asked,
             texts={self._path(path): self._file(path, text, host) for path, text in texts.items()},
-            links={self._path(path): self._stand_ins.numbers(target) for path, target in capture.links.items()},
+            links={
+                self._path(path): self._text(target) if path.endswith("/master") else target
+                for path, target in capture.links.items()
+            },
             entries={self._path(path): mode for path, mode in {**capture.entries, **unread}.items()},
             outputs={label: self._output(label, output) for label, output in capture.outputs.items()},
             probe=capture.probe and type(capture.probe)(**self._values(capture.probe.model_dump())),
@@ -74,7 +78,10 @@ class Redactor:
     def _path(self, path: str) -> str:
         if "/lib/modules/" in path:
             return path
-        folder, _, name = self._stand_ins.numbers(path).rpartition("/")
+        path = _INTERFACE.sub(lambda name: self._stand_ins.names(name[0]), self._stand_ins.numbers(path))
+        folder, _, name = path.rpartition("/")
+        if folder.endswith("/system-connections") and not name.startswith("linkup-"):
+            return f"{folder}/{self._stand_ins.learn('connection', name.replace('.', ' '))}"
         is_named_by_site = folder == "/var/log" or (folder.startswith("/etc/") and folder.count("/") > 1)
         return f"{folder}/{self._stand_ins.names(name) if is_named_by_site else name}"
 
@@ -85,7 +92,7 @@ class Redactor:
             return f"{host}\n"
         if path.endswith("/node_desc"):
             return text if _FACTORY_DESCRIPTION.fullmatch(text) else f"{host} {path.split('/')[-2]}\n"
-        if path.startswith(("/sys/", "/proc/")):
+        if path.startswith(("/sys/", "/proc/")) and "/ndevs/" not in path:
             return self._stand_ins.numbers(text)
         if path.startswith("/var/log/"):
             return self._text(_DESCRIPTION_IN_LOG.sub("(redacted)", text))

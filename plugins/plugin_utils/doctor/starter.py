@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils.files import MANAGED
 from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import LINK_LAYERS
+from ...module_utils.ipoib.request import DATAGRAM
 from ...module_utils.opensm import options
 from ...module_utils.survey.ports import Port
 from ..fabric.importing.convert import import_partitions
@@ -22,14 +23,16 @@ from ..subjects import SUBJECTS, make_plan
 from ..text import name_some
 
 Variables = dict[str, Any]
+_SET_BY_LINKUP = ("guid", "log_file", "partition_config_file")
 _MODES = {layer: mode for mode, layer in LINK_LAYERS.items()}
 
 
 @dataclass
 class Starter:
-    """`ports` is each host's rdma_ports, `managers` each manager's own variables, and `shared` those of all hosts."""
+    """`ports` and `ipoib` are by host, `managers` has each manager's own variables, and `shared` those of all."""
 
     ports: dict[str, list[Variables]] = field(default_factory=dict)
+    ipoib: dict[str, Variables] = field(default_factory=dict)
     managers: dict[str, Variables] = field(default_factory=dict)
     shared: Variables = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -54,6 +57,7 @@ class Starter:
 
 def describe(rack: Rack) -> Starter:
     starter = Starter({name: _port_entries(host) for name, host in rack.hosts.items()})
+    starter.ipoib = {name: _ipoib_variables(host) for name, host in rack.hosts.items()}
     # Such as a mode that a port has now, and would not have after a reboot.
     plan = _plan(rack, starter) or Plan()
     if unsettled := [name for name in starter.ports if plan.has_work("firmware", name) or name in plan.findings]:
@@ -99,6 +103,22 @@ def _demands(port: Port) -> Variables:
     return {key: value for key, value in demands.items() if value}
 
 
+def _ipoib_variables(host: Host) -> Variables:
+    """Only the interfaces that Linkup set up, which it would remove if the inventory lacked them."""
+    facts, entries = host.survey.ipoib, []
+    has_choice = sum(port.is_infiniband for port in host.survey.ports) > 1
+    for record in (record for record in facts.recorded if record.addresses):
+        entry = {
+            "address": record.addresses,
+            "pkey": record.pkey and f"{record.pkey:#06x}",
+            "match": has_choice and {"guid": (facts.holder_of(record) or record).guid},
+            "mtu": record.mtu,
+            "mode": record.mode != DATAGRAM and record.mode,
+        }
+        entries.append({key: value for key, value in entry.items() if value})
+    return {"rdma_ipoib": entries, "rdma_ipoib_manager": facts.recorded[0].manager} if entries else {}
+
+
 def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter | None:
     """Only if Linkup would write the very files that they have."""
     managers: dict[str, Variables] = {}
@@ -106,7 +126,7 @@ def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter
     for host in running:
         files = {path: text for path, text in host.survey.opensm.files.items() if text.startswith(MANAGED)}
         written = next((text for path, text in host.survey.opensm.files.items() if "/opensm.conf" in path), None)
-        given = {key: value for key, value in options.parse(written).items() if key not in ("guid", "log_file")}
+        given = {key: value for key, value in options.parse(written).items() if key not in _SET_BY_LINKUP}
         own = {key: value for key, value in given.items() if [value] != DEFAULT_OPTIONS.get(key)}
         managers[host.name] = {"rdma_sm_priority": options.number(own.pop("sm_priority", "0"))}
         managers[host.name].update({"rdma_sm_options": own} if own else {})
@@ -141,7 +161,8 @@ def _plan(rack: Rack, starter: Starter) -> Plan | None:
     validator, folder = Validator(), rack.inventory.folder
 
     def variables_of(name: str) -> Mapping[str, Any]:
-        return {**starter.shared, "rdma_ports": starter.ports.get(name), **starter.managers.get(name, {})}
+        own = {**starter.ipoib.get(name, {}), **starter.managers.get(name, {})}
+        return {**starter.shared, "rdma_ports": starter.ports.get(name), **own}
 
     settings = {
         name: validator.settings(name, variables_of(name), lambda raw: raw, folder) for name in rack.inventory.hosts

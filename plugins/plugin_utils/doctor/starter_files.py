@@ -39,7 +39,10 @@ def starter_files(
     if starter.managers:
         groups[MANAGERS] = dict(starter.managers)
     everything = {
-        "hosts": {name: {key: own[key] for key in own if key not in common} or None for name, own in access.items()},
+        "hosts": {
+            name: {**{key: own[key] for key in own if key not in common}, **starter.ipoib.get(name, {})} or None
+            for name, own in access.items()
+        },
         **({"vars": common} if common else {}),
         "children": {name: {"hosts": hosts} for name, hosts in groups.items()},
     }

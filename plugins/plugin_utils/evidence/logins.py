@@ -55,7 +55,7 @@ def login_of(sources: Sources, host: Any) -> Login:
 
     options = []
     for flag, value in (
-        ("-p", setting("port", "ssh_port", default=constants.config.get_config_value("DEFAULT_REMOTE_PORT"))),
+        ("-p", setting("port", "ssh_port", default=constants.DEFAULT_REMOTE_PORT)),
         ("-l", setting("user", "ssh_user", default=constants.DEFAULT_REMOTE_USER)),
         ("-i", setting("private_key_file", "ssh_private_key_file", default=constants.DEFAULT_PRIVATE_KEY_FILE)),
     ):

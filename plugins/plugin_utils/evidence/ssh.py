@@ -59,12 +59,21 @@ class Connections(contextlib.ExitStack):
         super().__init__()
         self._jumps: dict[Endpoint, paramiko.Transport | Refusal] = {}
         self._turns: dict[Endpoint, threading.Lock] = {}
+        self._open: set[paramiko.Transport] = set()
+        self.callback(self._hang_up)
+
+    def _hang_up(self) -> None:
+        """So that Ctrl-C does not wait for a hung host's timeout."""
+        for transport in list(self._open):
+            transport.close()
 
     @contextlib.contextmanager
     def open(self, endpoint: Endpoint, password: str | None, deadline: Deadline) -> Iterator[paramiko.Transport]:
         with contextlib.ExitStack() as cleanup:
             transport = _Transport(self._socket(endpoint, deadline, cleanup))
             cleanup.callback(transport.close)
+            self._open.add(transport)
+            cleanup.callback(self._open.discard, transport)
             _verify_host(transport, endpoint, deadline)
             _log_in(transport, endpoint, password, deadline)
             yield transport
