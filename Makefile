@@ -25,7 +25,7 @@ test-compatibility: all-packages $(VENV)/installed-dev
 	$(RUN) pytest -n auto tests/compatibility
 
 test-lab: all-packages $(VENV)/installed-dev
-	$(RUN) molecule test
+	$(RUN) molecule test --all
 	$(RUN) pytest tests/guests
 
 lint: $(VENV)/installed-dev

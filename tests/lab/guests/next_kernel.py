@@ -15,7 +15,7 @@ from .host import architecture, run_tool
 # An emulated processor needs minutes to unpack and index all 4,000 modules. These stay, with what they depend on.
 KEPT = re.compile(
     r"/infiniband/(core|hw/mlx.|sw/rxe|ulp/ipoib)/|/mellanox/mlx[45]/"
-    r"|/(virtio_(pci|mmio|blk|net)|virtio-rng|ext4|crc32c?_generic|macvlan|autofs4)\.ko"
+    r"|/(virtio_(pci|mmio|blk|net)|virtio-rng|ext4|crc32c?_generic|macvlan|autofs4|binfmt_misc)\.ko"
 )
 BOOT_LOADER = """#!/bin/sh
 export LD_LIBRARY_PATH=$(echo /opt/kexec/usr/lib/*-linux-gnu)
