@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import re
 
 import pytest
@@ -63,8 +64,10 @@ def sites(draw):
     ports = dict(zip(names, ([GUIDS[0]], [GUIDS[1]], GUIDS[2:4], [GUIDS[4]]), strict=True))
     groups = {f"{draw(NAMES)}{n}".strip() + "g": draw(st.lists(st.sampled_from(names), unique=True)) for n in range(2)}
     words = [*names, *groups, *(f"{guid:#018x}" for guid in GUIDS), "0x0002c90300abcdef"]
-    members = st.lists(st.sampled_from([*words, "ALL", "ALL_CAS", "ALL_SWITCHES", "SELF"]), max_size=3)
-    keys = draw(st.lists(st.integers(1, 0x7FFF), max_size=5, unique=True))
+    words = [*words, *words, "ALL", "ALL_CAS", "ALL_SWITCHES", "SELF"]
+    # Hypothesis favours short lists, and in those a port is seldom listed in two ways.
+    dice = random.Random(draw(st.integers()))
+    keys = draw(st.lists(st.integers(1, 0x7FFF), min_size=1, max_size=5, unique=True))
     titles = draw(
         st.lists(
             NAMES.filter(lambda name: name.strip().lower() != "default") if 0x7FFF in keys else NAMES,
@@ -78,7 +81,7 @@ def sites(draw):
         {
             "name": title,
             "pkey": hex(key | draw(st.sampled_from([0, FULL]))),
-            **{kind: draw(members) for kind in ("limited", "full", "both")},
+            **{kind: dice.sample(words, dice.randrange(5)) for kind in ("limited", "full", "both")},
             "ipoib": draw(st.sampled_from([False, True, {"mtu": 4096, "rate": 100}])),
             "sl": draw(st.integers(0, 15)),
             "index0": key == first,
