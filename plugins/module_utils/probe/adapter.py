@@ -26,11 +26,19 @@ class Window(NamedTuple):
 
 
 class Region:
-    def __init__(self, adapter: "Adapter", size: int) -> None:
+    """`relaxed` lets the card reorder its PCIe writes, as perftest does. Some processors are far slower without."""
+
+    def __init__(self, adapter: "Adapter", size: int, relaxed: bool = False) -> None:
         self.memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
         access = abi.IBV_ACCESS_LOCAL_WRITE | adapter.remote_access
-        handle = adapter.verbs.create("ibv_reg_mr", adapter.domain, c_void_p(self.address), c_size_t(size), access)
+        verbs, extent = adapter.verbs, (adapter.domain, c_void_p(self.address), c_size_t(size))
+        # This one leaves the flag out where the kernel does not know it.
+        if relaxed and verbs.has("ibv_reg_mr_iova2"):
+            access |= abi.IBV_ACCESS_RELAXED_ORDERING
+            handle = verbs.create("ibv_reg_mr_iova2", *extent, ctypes.c_uint64(self.address), access)
+        else:
+            handle = verbs.create("ibv_reg_mr", *extent, access)
         self.local_key = view(abi.Mr, handle).lkey
         self.window = Window(self.address, view(abi.Mr, handle).rkey)
 

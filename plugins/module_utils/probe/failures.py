@@ -75,7 +75,7 @@ def transfer_failed(what: str, error: Incomplete) -> Refusal:
 def call_failed(function: str, number: int) -> Refusal:
     seen = f"{function} failed: {os.strerror(number)}"
     limit = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
-    pins_memory = function in ("ibv_reg_mr", "ibv_create_cq", "ibv_create_qp", "rdma_create_qp")
+    pins_memory = function.startswith(("ibv_reg_mr", "ibv_create_cq", "ibv_create_qp", "rdma_create_qp"))
     if pins_memory and number in (errno.ENOMEM, errno.EPERM) and limit != resource.RLIM_INFINITY and os.geteuid():
         fix = (
             "set '* - memlock unlimited' in a file in /etc/security/limits.d, and LimitMEMLOCK=infinity for "

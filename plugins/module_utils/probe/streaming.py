@@ -40,7 +40,7 @@ def run_near(node: Optional[int]) -> Optional[int]:
 class Stream:
     def __init__(self, queue: QueuePair, patience: float) -> None:
         self._queue, self._patience = queue, patience
-        self._source, self._sink = Region(queue.adapter, MESSAGE), Region(queue.adapter, MESSAGE)
+        self._source, self._sink = (Region(queue.adapter, MESSAGE, relaxed=True) for _ in range(2))
         self._piece = abi.Sge(self._source.address, MESSAGE, self._source.local_key)
         self._chain = [work_request(abi.IBV_WR_RDMA_WRITE, self._piece, self._sink.window) for _ in range(CHAIN)]
         for request, following in zip(self._chain, self._chain[1:]):
