@@ -118,6 +118,7 @@ def test_an_archive_is_never_unpacked_under_its_names(tmp_path):
         ("cut.tar.gz", b"\x1f\x8b\x08", "damaged or cut short"),
         ("cut.zip", b"PK", "damaged or cut short"),
         ("wide.txt", IBSTAT.encode("utf-16"), "not UTF-8 text"),
+        ("many.txt", b"".join(b"CA 'mlx5_%d'\nPort 1:\nState: Down\n" % n for n in range(2049)), "2,048 ports"),
         ("huge.txt", None, "larger than 16 MiB"),
         ("cut.linkup.json", b'{"format": 1, "host": "no', "not a whole capture"),
         ("later.linkup.json", b'{"format": 2, "host": "node01"}', "format 2; read it with a later Linkup"),

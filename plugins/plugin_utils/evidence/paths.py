@@ -8,13 +8,15 @@ from urllib.parse import unquote
 
 from ...module_utils.finding import InvalidValue
 from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.scopes import DEVICES
+from ...module_utils.survey.scopes import DEVICES, rdma_functions
 from .archive import open_archive
 from .capture import SUFFIX, from_capture, parse_capture
 from .collected import Collected
 from .copied import collect_copy, joined
 from .pasted import add_pasted
 from .tree import DEEPEST, LARGEST_FILE, MIB, Folder, Names, Store, Tree
+
+MOST_PORTS = 2048
 
 _ARCHIVE = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz|zip)$", re.IGNORECASE)
 _ENDING = re.compile(rf"{_ARCHIVE.pattern}|(\.linkup)?\.json$|\.(txt|log|out)$", re.IGNORECASE)
@@ -45,17 +47,26 @@ def read_path(path: Path) -> Iterator[Collected]:
     name = _ENDING.sub("", path.resolve().name if path.name in ("", "..") else path.name) or "host"
     try:
         if path.is_dir():
-            yield from _read_store(Folder(path), name)
+            yield from map(_within_limit, _read_store(Folder(path), name))
         elif _ARCHIVE.search(path.name):
             with open_archive(path) as archive:
-                yield from _read_store(archive, name)
+                yield from map(_within_limit, _read_store(archive, name))
         else:
             with path.open("rb") as file:
-                yield _read_file(file.read(LARGEST_FILE + 1), name)
+                yield _within_limit(_read_file(file.read(LARGEST_FILE + 1), name))
     except OSError as error:
         raise InvalidValue(f"{path}: {error.strerror or error}.") from error
     except InvalidValue as error:
         raise InvalidValue(f"{path}: {error}.") from error
+
+
+def _within_limit(collected: Collected) -> Collected:
+    """The rules hold each of a host's ports against the others."""
+    if evidence := collected.evidence:
+        ports = sum(len(evidence.children(f"{DEVICES}/{name}/ports")) for name in evidence.children(DEVICES))
+        if max(ports, len(rdma_functions(evidence))) > MOST_PORTS:
+            raise InvalidValue(f"one host has more than {MOST_PORTS:,} ports or cards; give each host its own file")
+    return collected
 
 
 def _read_file(content: bytes, name: str) -> Collected:
