@@ -42,6 +42,12 @@ def test_a_lost_dependency_is_named():
     assert (finding.code, finding.seen) == ("modules-missing-for-kernel", "kernel 6.1.0 has no ib_core")
 
 
+def test_a_module_that_is_gone_from_the_index_too_is_mended_by_its_package():
+    (kernel,) = read_kernels(evidence_of("6.1.0"))
+    (finding,) = judge_kernel(kernel, ["mlx4"], System(family="debian"), {})
+    assert finding.fix.startswith("if they were deleted, apt-get install --reinstall linux-image-6.1.0;")
+
+
 def test_a_dependency_that_the_table_does_not_look_for_is_not_called_lost():
     assert judged(evidence_of("6.1.0", dependency="kernel/lib/rare.ko", on_disk=False)) == []
 

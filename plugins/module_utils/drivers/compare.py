@@ -99,6 +99,11 @@ def no_adapter() -> Finding:
     return Finding("adapter-not-found", WHOLE_HOST, "no RDMA card is on the PCI bus", "an RDMA card", fix)
 
 
+def reinstall_kernel(system: System) -> str:
+    own = {DEBIAN: f"linux-image-{system.kernel}", EL: f"kernel-{system.kernel}"}.get(system.family or "")
+    return packages.install_command(system.family, [kernel_package(system) or own or "kernel-default"], again=True)
+
+
 def modules_missing(system: System, absent: Sequence[str]) -> Finding:
     extra = kernel_package(system)
     if system.vendor_stack:
@@ -106,7 +111,10 @@ def modules_missing(system: System, absent: Sequence[str]) -> Finding:
     elif extra:
         fix = packages.install_command(system.family, [extra])
     else:
-        fix = "boot the distribution's standard kernel, or one that still supports this card"
+        fix = (
+            f"if they were deleted, {reinstall_kernel(system)}; "
+            "if not, boot the distribution's standard kernel, or one that still supports this card"
+        )
     seen = f"kernel {system.kernel} has no {', '.join(absent)}"
     return Finding("modules-missing-for-kernel", WHOLE_HOST, seen, "the card's modules for the running kernel", fix)
 

@@ -2,12 +2,11 @@
 
 from typing import Iterable, Iterator, List, Mapping, Optional, Sequence
 
-from ..drivers.compare import kernel_package, module_blocked, modules_missing
+from ..drivers.compare import kernel_package, module_blocked, modules_missing, reinstall_kernel
 from ..drivers.stack import CORE_MODULES, IPOIB_MODULE
 from ..finding import WARNING, Finding
 from ..hardware import FAMILIES
-from ..packages import install_command
-from ..survey.system import DEBIAN, EL, System
+from ..survey.system import System
 from .evidence import Kernel, module_name
 
 # Every module of MLNX_OFED and DOCA depends on this one.
@@ -66,7 +65,7 @@ def _errors(kernel: Kernel, families: Sequence[str], system: System, blocked: Ma
     lacking = absent(kernel, names)
     if lacking:
         finding = modules_missing(system, lacking)._replace(wanted=wanted)
-        yield finding._replace(fix=_reinstall(system)) if kernel.lost and not system.vendor_stack else finding
+        yield finding._replace(fix=reinstall_kernel(system)) if kernel.lost and not system.vendor_stack else finding
     stale = needs_depmod(kernel, names)
     if stale:
         seen = f"kernel {kernel.release} has {', '.join(stale)} on disk, but modules.dep does not lead there"
@@ -111,11 +110,6 @@ def _without_ipoib(kernel: Kernel, system: System, blocked: Mapping[str, str]) -
     else:
         return None
     return Finding("ipoib-missing", "", f"{seen}, so RDMA works and IP over InfiniBand does not", "IPoIB", fix, WARNING)
-
-
-def _reinstall(system: System) -> str:
-    own = {DEBIAN: f"linux-image-{system.kernel}", EL: f"kernel-{system.kernel}"}.get(system.family or "")
-    return install_command(system.family, [kernel_package(system) or own or "kernel-default"], again=True)
 
 
 def _added(path: str) -> bool:
