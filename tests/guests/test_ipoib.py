@@ -8,8 +8,8 @@ import ansible
 import pytest
 
 from lab import ibstub
-from lab.guests.extras import offer_packages
 from lab.guests.rack import CHECKOUT, running_rack
+from lab.guests.unpacking import unpack_packages
 from lab.rack import wait_until
 
 GUID = ibstub.PORT_GUIDS[0]
@@ -105,9 +105,8 @@ def test_the_role_makes_a_child_that_networkd_keeps(rack):
 
 def test_a_child_is_made_beside_a_parent_that_is_someone_elses_and_carries_ssh(rack):
     guest, theirs = rack.node01, "/etc/systemd/network/20-site.network"
-    guest.write(theirs, "[Match]\nName=ib0\n[Network]\nAddress=192.0.2.1/24\n")
+    guest.write(theirs, "[Match]\nName=ib?\nPath=platform-lab-adapter.0\n[Network]\nAddress=192.0.2.1/24\n")
     guest.run("networkctl reload")
-    ibstub.load(guest)
     site = ("0xffff", "datagram", 2044, ["192.0.2.1/24"])
     settles_on(guest, site)
     over_parent, over_child = (f"SSH_CONNECTION='{net}.9 40000 {net}.1 22'" for net in ("192.0.2", "10.20.0"))
@@ -123,16 +122,16 @@ def test_a_child_is_made_beside_a_parent_that_is_someone_elses_and_carries_ssh(r
     )
     assert changes(guest)
     assert live(guest) == [site]
-    guest.run(f"rm {theirs}; networkctl reload")
+    guest.run(f"rm {theirs}; networkctl reload; ip address flush to 192.0.2.1")
 
 
 @pytest.mark.parametrize(("manager", "package", "unit"), OTHER_MANAGERS)
 def test_another_manager_keeps_a_child(rack, manager, package, unit):
     guest = rack.node01
     guest.write("/etc/NetworkManager/conf.d/lab.conf", "[keyfile]\nunmanaged-devices=interface-name:eth*\n")
-    offer_packages(guest, [package])
-    guest.run(f"apt-get install --yes --no-install-recommends {package} && systemctl start {unit}")
-    ibstub.load(guest)
+    guest.write("/etc/network/interfaces", "source /etc/network/interfaces.d/*\n")
+    unpack_packages(guest, [package])
+    guest.run(f"systemctl start {unit}")
     assert changes(guest, PARENT, STORAGE, manager=manager)
     assert live(guest) == [LIVE_STORAGE, LIVE_PARENT]
 

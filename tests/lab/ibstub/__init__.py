@@ -24,16 +24,23 @@ def install(guest: Guest) -> None:
     system = system_image()
     recipe = [system.name, *(source.read_text() for source in SOURCES)]
     guest.copy(cached("ibstub", recipe, lambda folder: _compile(system, folder)) / "ibstub.ko", "/root/ibstub.ko")
+    # rdma-core's rules would load the iSCSI and NFS modules and start daemons, which takes an emulated processor long.
+    guest.run("cd /lib/udev/rules.d; for rule in *-rdma-* *-iwpmd.*; do ln -sf /dev/null /etc/udev/rules.d/$rule; done")
 
 
 def load(guest: Guest, *, swap_names: bool = False) -> None:
     """Load it afresh. To udev and the network manager that is what a boot is: the interfaces are new."""
     guest.run(
         f"""set -e
-systemctl stop opensm 'opensm@*'
-[ ! -d /sys/module/ibstub ] || rmmod ibstub
+systemctl stop 'opensm@*'
+reversed=0
+if [ -d /sys/module/ibstub ]; then
+    read -r was < /sys/module/ibstub/parameters/reversed
+    [ $was = {"Y" if swap_names else "N"} ] || reversed=1
+    rmmod ibstub
+fi
 modprobe -a ib_umad ib_ipoib
-insmod /root/ibstub.ko reversed={int(swap_names)}
+insmod /root/ibstub.ko reversed=$reversed
 udevadm settle
 systemctl start opensm@{PORT_GUIDS[1]}"""
     )
