@@ -106,6 +106,8 @@ class TestSoftRoce:
             broken(rack.node01, f"sed -i s/unlimited/64/ {LIMITS}", f"sed -i s/64/unlimited/ {LIMITS}"),
             broken(rack.node02, "rmmod rdma_ucm", "modprobe rdma_ucm"),
         ):
+            # A login that is kept open keeps its limits.
+            rack.node01.disconnect()
             assert rack.node01.run("ulimit -l", user="tester").stdout == "64\n"
             assert codes(doctor(rack)) == [["memlock-low"], ["rdma-cm-missing"]]
 
