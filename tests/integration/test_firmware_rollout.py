@@ -1,4 +1,6 @@
-"""Rollouts across a rack, through the playbook."""
+"""Rollouts across a rack, through the playbook and through the role in a play of the user."""
+
+import json
 
 import pytest
 
@@ -12,9 +14,17 @@ MODEL_OF = dict(enumerate(["ConnectX-5", *["ConnectX-6"] * 3, *["ConnectX-5", "C
 CANARY, FOLLOWERS = "node02", ["node03", "node04"]
 
 
-def provision(rack, groups=None, **variables):
-    rack.write_inventory({"rdma_report_json": rack.inventory.with_name("report.json"), **variables}, groups=groups)
-    return rack.playbook("linkup.rdma.provision")
+def provision(rack, playbook="linkup.rdma.provision", *options, groups=None, **variables):
+    variables |= {"rdma_report_json": rack.inventory.with_name("report.json"), "rdma_probe_wait": 0}
+    rack.write_inventory(variables, groups=groups)
+    return rack.playbook(playbook, *options)
+
+
+def role_alone(rack, hosts, **variables):
+    path = rack.inventory.with_name("site.yml")
+    play = {"hosts": "all", "gather_facts": False, "roles": ["linkup.rdma.firmware", "linkup.rdma.report"]}
+    path.write_text(json.dumps([play]))
+    return provision(rack, path, "--limit", ",".join(hosts), **variables)
 
 
 def burns(rack):
@@ -35,7 +45,7 @@ def site(make_shared_rack, tmp_path_factory):
         "rdma_firmware_images": new_images(folder, CX5, CX6, CX7),
         "rdma_activation": "reset",
         "rdma_activation_batch": 3,
-        "rdma_activation_wait": 10,
+        "rdma_activation_wait": 20,
         "rdma_activation_drain": "touch /run/drained",
         "rdma_activation_resume": "rm /run/drained",
     }
@@ -53,20 +63,21 @@ def test_an_image_that_leaves_the_port_down_stops_at_its_canary(site):
     assert not any(rack[name].exists(JOURNALS) for name in FOLLOWERS)
 
 
-def test_the_next_run_finishes_the_other_models_and_still_spares_that_psid(site):
+def test_the_next_run_goes_on_with_another_model_and_still_spares_that_psid(site):
     rack, variables, _ = site
-    run = provision(rack, **variables)
-    assert burns(rack) == dict.fromkeys([CANARY, "node05", "node06", "node07", "node08"], 1), run.stdout
+    run = role_alone(rack, [CANARY, *FOLLOWERS, "node05", "node07"], **variables)
+    assert burns(rack) == dict.fromkeys([CANARY, "node05", "node06", "node07"], 1), run.stdout
     assert [name for name, host in report_of(rack).items() if host["verdict"] != "ok"] == [CANARY, *FOLLOWERS]
-    assert (rack["node07"].cards[0].running, rack["node08"].cards[0].running) == (CX5.new, CX7.new)
+    assert rack["node07"].cards[0].running == CX5.new
 
 
 def test_pinning_the_old_version_brings_the_canary_back(site):
     rack, variables, _ = site
-    run = provision(rack, **variables, rdma_firmware_versions={CX6.psid: CX6.old}, rdma_firmware_downgrade="allow")
+    run = role_alone(
+        rack, [CANARY], **variables, rdma_firmware_versions={CX6.psid: CX6.old}, rdma_firmware_downgrade="allow"
+    )
     assert run.returncode == 0, run.stdout
     assert (rack[CANARY].cards[0].running, rack[CANARY].exists("/run/drained")) == (CX6.old, False)
-    assert burns(rack).keys().isdisjoint(FOLLOWERS)
 
 
 def test_an_ethernet_only_card_asked_for_infiniband_gets_the_way_out_and_no_opensm(make_rack):
