@@ -133,6 +133,16 @@ def test_only_the_image_to_burn_is_sent(site, tmp_path):
     assert [(step.module, step.uploads) for step in steps] == [("activate", {}), ("probe", {})]
 
 
+def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
+    def probe(before):
+        after = host(CX6.new, link_layer="Ethernet").survey()
+        return plan_of({"a": before}, site).steps["firmware"]["a"][-1].probe(after)
+
+    assert probe(host(link_layer="Ethernet")) is probe(host()) is None
+    address = ("/sys/class/infiniband/mlx5_0/ports/1/gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201")
+    assert probe(host(link_layer="Ethernet").text(*address)).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
+
+
 def test_with_manual_activation_the_rest_wait_until_the_canary_runs_it(site):
     manual = {**site, "rdma_activation": "manual"}
     for canary in (host(), host(CX6.new, CX6.old, journal={})):

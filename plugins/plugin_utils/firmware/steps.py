@@ -10,6 +10,7 @@ from ...module_utils.finding import ERROR
 from ...module_utils.firmware.options import MANUAL, REBOOT
 from ...module_utils.outcome import Outcome
 from ...module_utils.selection import PortRequest, wanted_ports
+from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
 from ..rack import Host
@@ -35,20 +36,25 @@ class Burning(Step):
 
 @dataclass(frozen=True)
 class Proof(Step):
-    """Which ports of `cards` can be probed is known only from the survey that follows the other steps."""
+    """Which ports of `cards` can be probed is known only from the survey that follows the other steps.
+
+    `addressed` are the ports, by card and connector, that had an IP address for RoCE before those steps.
+    """
 
     cards: Sequence[str] = ()
+    addressed: Sequence[tuple[str | None, int]] = ()
     requests: Sequence[PortRequest] = ()
     manager_alive: bool = False
     ledger: Ledger = _NO_LEDGER
     trials: Sequence[Trial] = ()
 
     def probe(self, survey: Survey) -> Step | None:
-        """None on a fabric that has no manager yet: there, a link is all that a port can show."""
+        """A link is all that a port can show while it has no subnet manager or no address, which later stages give."""
         ports = [
             {"match": {"pci": port.pci, "port": port.port}}
             for port, _, _ in wanted_ports(survey.ports, self.requests)
             if port.card in self.cards and (port.is_active or (self.manager_alive and port.has_link))
+            if port.is_infiniband or (port.card, port.connector) in self.addressed
         ]
         return Step(self.module, {**self.options, "ports": ports}) if ports else None
 
@@ -88,6 +94,7 @@ def closing_steps(
             "probe",
             {"wait": settings.activation_wait},
             cards=cards,
+            addressed=[(port.card, port.connector) for port in host.survey.ports if _has_roce_address(port)],
             requests=settings.port_requests,
             manager_alive=manager_alive,
             ledger=ledger,
@@ -103,6 +110,11 @@ def closing_steps(
 def settling_step(cards: Sequence[str]) -> Step:
     """Has the host note that cards which an earlier run restarted are back."""
     return Step("activate", {"activation": MANUAL, "cards": list(cards), "wait": 0})
+
+
+def _has_roce_address(port: Port) -> bool:
+    link_local = ("fe80:", "0000:0000:0000:0000:0000:ffff:a9fe:")
+    return not port.is_infiniband and any(not gid.gid.startswith(link_local) for gid in port.gids or ())
 
 
 def _burning(work: Work, ledger: Ledger, canary_of: set[Trial]) -> Step:
