@@ -11,7 +11,7 @@
       changed_when: false
 
     - name: Run a playbook that must fail
-      ansible.builtin.include_tasks: must_fail.yml
+      ansible.builtin.include_tasks: tasks/must_fail.yml
       loop:
         - {playbook: validate, says: at the next boot}
         - {playbook: reboot, says: not rebooted}
