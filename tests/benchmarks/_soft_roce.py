@@ -10,7 +10,10 @@ from support.probe import install_probe
 PERFTEST = """
 pair() {
     "$@" > /dev/null &
-    until [[ $(< /proc/net/tcp) == *:4853\\ 00000000:0000\\ 0A* ]]; do kill -0 $! || return; read -t 0.02 <> <(:); done
+    until [[ $(< /proc/net/tcp)$(< /proc/net/tcp6) == *:4853\\ *:0000\\ 0A* ]]; do
+        kill -0 $! || return
+        read -t 0.02 <> <(:) || true
+    done
     "$@" 127.0.0.1 && wait $!
 }
 """
