@@ -65,6 +65,10 @@ class TestOneManager:
         rack.start_subnet_manager("sm")
         return rack
 
+    def test_a_file_of_partitions_that_is_not_there_is_refused(self, rack):
+        result = run_opensm_module(rack, "sm", sm_options={"partition_config_file": "/etc/absent.conf"})
+        assert (codes(result), result["changed"]) == (["partitions-would-open"], False)
+
     def test_a_foreign_file_is_replaced_only_when_adopted_and_a_copy_is_kept(self, rack):
         sm, a = rack["sm"], guid_of(rack["a"])
         by_hand = sm.read(PARTITIONS)

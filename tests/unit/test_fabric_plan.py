@@ -18,6 +18,7 @@ MANAGERS = {"subnet_managers": ["sm1", "sm2"]}
 FOREIGN = f"Default=0x7fff,ipoib: ALL=full;\nlab=0x10: {guid(3)}=full;\n"
 PARTITIONS = "/etc/opensm/partitions.conf"
 FAILURE = StepResult("opensm", "opensm", True, [Finding("pkey-readback-failed", WHOLE_HOST, "", "", "")], {})
+BAD_BURN = StepResult("firmware", "firmware", True, [Finding("step-failed", WHOLE_HOST, "", "", "")], {})
 
 
 def tenants(red=("a",), blue=("b",), **more):
@@ -163,6 +164,23 @@ def test_a_new_fabric_does_not_wait_for_a_dead_member():
     assert (turns(plan), codes(plan)) == (["sm2", "sm1"], {"sm1": ["member-guids-unknown"]})
 
 
+@pytest.mark.parametrize("driver_is_coming", [False, True])
+def test_adoption_drops_no_member_whose_ports_are_yet_unknown(driver_is_coming):
+    hosts = bare()
+    hosts["a"].without("/sys/class/infiniband/*", "*/infiniband/mlx5_0")
+    for name in ("sm1", "sm2"):
+        hosts[name].text(PARTITIONS, FOREIGN)
+    earlier = Plan({"drivers": {"a": [Step("drivers")]}} if driver_is_coming else {})
+    plan = plan_of(hosts, {**tenants(), "rdma_sm_adopt": True}, earlier)
+    assert (turns(plan), codes(plan)) == ([], {"sm1": ["member-guids-unknown"]})
+
+
+def test_a_new_member_whose_driver_is_coming_holds_nothing_back(site):
+    dark = member(7).without("/sys/class/infiniband/*", "*/infiniband/mlx5_0")
+    plan = plan_of({**site, "c": dark}, tenants(red=["b", "c"]), Plan({"drivers": {"c": [Step("drivers")]}}))
+    assert (turns(plan), codes(plan)) == (["sm2", "sm1"], {})
+
+
 def test_lost_memory_removes_no_member(site):
     for name in ("sm1", "sm2"):
         site[name].text(layouts.KNOWN_GUIDS, "{damaged")
@@ -238,6 +256,19 @@ def test_a_failed_standby_holds_the_master_back(site):
     assert (turns(plan), codes(plan)) == ([], {"sm1": ["sm-left-out"]})
 
 
+@pytest.mark.parametrize(("before", "after"), [({}, {"lmc": 1}), ({}, {"sm_key": 2}), ({"sm_key": 2}, {})])
+def test_a_standby_that_failed_in_an_earlier_stage_holds_options_back_too(before, after):
+    site = provision(bare(), {"rdma_sm_options": before}, groups=MANAGERS)
+    plan = plan_of(site, {"rdma_sm_options": after}, results={"sm2": [BAD_BURN]})
+    assert (turns(plan), codes(plan)) == ([], {"sm1": ["sm-left-out"]})
+
+
+def test_a_lost_file_is_mended_beside_a_failed_standby_that_has_the_right_one(site):
+    site["sm1"].without(PARTITIONS)
+    plan = plan_of(site, tenants(), results={"sm2": [BAD_BURN]})
+    assert (turns(plan), codes(plan)) == (["sm1"], {})
+
+
 @pytest.mark.parametrize("path", [PARTITIONS, "/etc/opensm/opensm.conf"])
 def test_a_failed_master_takes_the_standby_back(site, path):
     wrote = StepResult("opensm", "opensm", True, [], {"changes": [f"write {path}"]})
@@ -294,6 +325,31 @@ def test_opensm_is_not_started_against_a_foreign_master():
     assert turns(plan_of(hosts, {**tenants(), "rdma_sm_foreign_master": "Allow"})) == ["sm2", "sm1"]
 
 
+def test_a_standby_that_already_runs_is_not_raised_above_a_foreign_master():
+    """Debian's package starts one at priority 0."""
+    hosts = {"sm1": run_opensm(member(1, master=99), 1, "STANDBY")}
+    plan = plan_of(hosts, tenants(["sm1"], ["sm1"]), groups={"subnet_managers": ["sm1"]})
+    assert (turns(plan), codes(plan)) == ([], {"sm1": ["foreign-sm"]})
+
+
+def test_a_foreign_master_is_not_taken_for_a_manager_that_has_no_driver():
+    dark = member(2).without("/sys/class/infiniband/*", "*/infiniband/mlx5_0")
+    plan = plan_of({"sm1": member(1, master=99), "sm2": dark}, {})
+    assert (turns(plan), codes(plan)) == ([], {"sm1": ["foreign-sm"]})
+
+
+def test_a_standby_without_partitions_is_not_raised_above_a_master_with_some():
+    standby = run_opensm(member(1, master=2), 1, "STANDBY")
+    plan = plan_of({"sm1": standby, "sm2": run_opensm(member(2, master=2), 2, partitions=FOREIGN)}, {})
+    assert (turns(plan), codes(plan)["sm1"]) == ([], ["partitions-would-open"])
+
+
+def test_a_standby_that_may_compete_does_not_undo_the_keys_that_it_sees():
+    standby = run_opensm(member(1, master=99, pkeys=(0x7FFF,)), 1, "STANDBY")
+    plan = plan_of({"sm1": standby}, {"rdma_sm_foreign_master": "allow"}, groups={"subnet_managers": ["sm1"]})
+    assert (turns(plan), codes(plan)) == ([], {"sm1": ["partitions-would-open"]})
+
+
 def test_an_opensm_started_by_hand_is_not_touched(site):
     site["sm2"].output("opensm-units", "")
     assert codes(plan_of(site, tenants())) == {"sm2": ["sm-already-running"]}
@@ -302,6 +358,13 @@ def test_an_opensm_started_by_hand_is_not_touched(site):
 def test_a_manager_that_left_the_group_is_stopped(site):
     plan = plan_of(site, tenants(), groups={"subnet_managers": ["sm1"]})
     assert (turns(plan), plan.steps["opensm"]["sm2"][0].options["state"]) == (["sm2"], "stopped")
+
+
+def test_a_master_is_not_stopped_for_a_successor_that_lacks_the_partitions(site):
+    site.update(sm2=run_opensm(member(2), 2, "STANDBY"), c=None)
+    plan = plan_of(site, tenants(red=["a", "c"]), groups={"subnet_managers": ["sm2"]})
+    assert (turns(plan), codes(plan)) == ([], {"sm2": ["member-guids-unknown"]})
+    assert turns(plan_of(site, tenants(), groups={"subnet_managers": ["sm2"]})) == ["sm2", "sm1"]
 
 
 def test_two_ports_on_one_fabric_get_one_instance():

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import options, rules_file
+from ansible_collections.linkup.rdma.plugins.module_utils.opensm import layouts, options, previous, rules_file
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import render
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
@@ -139,6 +139,14 @@ def test_a_file_with_any_slip_fails_the_check(old, new):
     assert [rule.key for rule in rules_file.parse(text)] == [0x7FFF, 0x0010]
     with pytest.raises(InvalidValue):
         rules_file.parse(text.replace(old, new))
+
+
+@pytest.mark.parametrize(("old", "removed"), [("lmc 1\n", True), ("partition_config_file /etc/site.conf\n", False)])
+def test_a_restore_takes_the_new_file_from_under_opensm_only_if_the_fabric_was_open(tmp_path, old, removed):
+    layout = layouts.VENDOR._replace(folder=str(tmp_path))
+    state = {"guids": [guid(1)], "files": {layout.partitions: None, layout.options: old}}
+    back = {change.path: change.after for change in previous.changes_back(state, layout)}
+    assert back == (state["files"] if removed else {layout.options: old})
 
 
 def imported(tmp_path, content):

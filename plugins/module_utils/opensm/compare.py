@@ -48,6 +48,11 @@ class Difference(NamedTuple):
     def running(self) -> List[Port]:
         return [port for port in self.ports if port not in self.start]
 
+    @property
+    def contenders(self) -> List[Port]:
+        """Where opensm may come to rule: a standby that takes up a new priority does so as surely as a new one."""
+        return self.ports if self.refresh else self.start
+
     def service_changes(self) -> List[str]:
         return [
             *(f"stop opensm on {process.guid or 'the port that it chose'}" for process in self.stop),
@@ -95,15 +100,12 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     bound = {process.guid for process in facts.processes or ()}
     start = [port for port in ports if port.guid not in bound]
     stop = [process for process in facts.processes or () if process.guid not in guids]
-    for port in start if not wanted.partitions_stated and runs_open(host, wanted) else ():
-        if holds_partitions(port):
-            raise Refusal(would_open(f"{port.name} holds the keys {' '.join(port.pkeys or ())}"))
     silent = any(facts.local.get(port.name, True) is None for port in ports if port not in start)
     if silent and not options.hides_from_queries(options.parse(wanted.options)):
         needs.add(RESTART)
     if layout.instances != layouts.TEMPLATE_UNIT and (start or stop or units):
         needs.add(RESTART)
-    return Difference(
+    difference = Difference(
         layout=layout,
         ports=ports,
         packages=_packages(host),
@@ -115,6 +117,10 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
         refresh=next((need for need in (RESTART, RELOAD) if need in needs), None),
         enable=layout.unit not in facts.enabled or any(change.path == layouts.BOOT_DROP_IN for change in units),
     )
+    for port in difference.contenders if not wanted.partitions_stated and runs_open(host, wanted) else ():
+        if holds_partitions(port):
+            raise Refusal(would_open(f"{port.name} holds the keys {' '.join(port.pkeys or ())}"))
+    return difference
 
 
 def stray_process(host: Host) -> Optional[Finding]:

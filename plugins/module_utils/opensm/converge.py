@@ -12,7 +12,7 @@ from ..survey import adapters, system
 from ..survey.live import collect
 from ..survey.ports import Port
 from . import binding, evidence, layouts, options, previous, proof, rules_file, service
-from .compare import Difference, Host, compare
+from .compare import Difference, Host, compare, would_open
 from .keys import ExpectedKeys
 from .log import Log
 from .queries import Fabric, group_by_fabric
@@ -26,6 +26,10 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
         raise InvalidValue(f"the new partitions.conf is not safe to hand to opensm: {error}") from None
     host = _look()
     difference = _compare(host, wanted)
+    elsewhere = options.parse(wanted.options).get("partition_config_file")
+    if elsewhere and difference.contenders and not os.path.isfile(elsewhere):
+        missing = would_open(f"partition_config_file names {elsewhere}, which is not there")
+        raise Refusal(missing._replace(wanted="that file on every manager", fix="put it there, or remove the option"))
     if host.facts.umad is False and not outcome.check_mode:
         raise Refusal(evidence.umad_missing(WHOLE_HOST))
     if difference.packages:
@@ -53,7 +57,13 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
         if wanted.partitions_stated:
             _require_own_partitions(_look())
     except (Refusal, OSError):
-        restore(timeout, outcome)
+        try:
+            restore(timeout, outcome)
+        except (Refusal, OSError) as error:
+            # This must not take the place of the failure that called for it.
+            seen = f"the previous state did not return: {error.finding.seen if isinstance(error, Refusal) else error}"
+            fix = "mend that, and run again"
+            outcome.findings.append(Finding("sm-restore-failed", WHOLE_HOST, seen, "the previous files in force", fix))
         raise
     previous.finish()
     outcome.values.update(instances=instances)

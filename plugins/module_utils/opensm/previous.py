@@ -43,10 +43,8 @@ def restore(host: Host, outcome: Outcome) -> List[str]:
         outcome.changed("stop opensm, which did not run before")
         if not outcome.check_mode:
             service.retire(layout, processes)
-    for path, text in state["files"].items():
-        # A stopped manager keeps its new files: started by hand without them, it would open the fabric.
-        if text is not None or state["guids"]:
-            _put_back(FileChange(path, read_text(path), text), outcome)
+    for change in changes_back(state, layout):
+        _put_back(change, outcome)
     if outcome.check_mode:
         return []
     if state["guids"] and state["reloads"]:
@@ -60,6 +58,18 @@ def restore(host: Host, outcome: Outcome) -> List[str]:
     finish()
     os.unlink(layouts.PREVIOUS)
     return [guid for guid in state["guids"] if guid]
+
+
+def changes_back(state: Dict[str, Any], layout: layouts.Layout) -> List[FileChange]:
+    files = dict(state["files"])
+    sources = {options.parse(text).get("partition_config_file") for text in files.values()}
+    if files.get(layout.partitions) is None and sources - {None, layout.partitions}:
+        # The old options never read this file, and until its restart opensm would open the fabric for want of it.
+        files.pop(layout.partitions, None)
+    # A stopped manager keeps its new files: started by hand without them, it would open the fabric.
+    return [
+        FileChange(path, read_text(path), text) for path, text in files.items() if text is not None or state["guids"]
+    ]
 
 
 def finish() -> None:

@@ -21,7 +21,8 @@ class Owners:
     def __init__(self, rack: Rack, guids_of: Mapping[str, Sequence[str]]) -> None:
         self.hosts = {guid: name for name, guids in guids_of.items() for guid in guids}
         self._rack, self._managers = rack, set(managers(rack.inventory))
-        self._all_known = self._managers <= guids_of.keys()
+        # A manager that was surveyed and shows no port rules nothing.
+        self._all_known = self._managers - rack.hosts.keys() <= guids_of.keys()
 
     def stranger(self, master: Manager) -> str | None:
         """Who the master is, unless it is or may be one of ours."""
@@ -61,9 +62,9 @@ def is_fresh(rack: Rack) -> bool:
     return answering <= own and not any(host.first_survey.opensm.processes for host in hosts)
 
 
-def in_the_way(host: Host, starting: Sequence[Port], owners: Owners) -> Iterator[Finding]:
+def in_the_way(host: Host, contenders: Sequence[Port], owners: Owners) -> Iterator[Finding]:
     """An opensm that outranks a switch or UFM would take its fabric, and replace all its partitions."""
-    for port in starting if host.settings.sm_foreign_master == "refuse" else ():
+    for port in contenders if host.settings.sm_foreign_master == "refuse" else ():
         master = host.survey.opensm.masters.get(port.name)
         if master and (who := owners.stranger(master)):
             yield _foreign(port, master, who, ERROR)

@@ -38,7 +38,12 @@ class Work:
     def changes_shared_options(self) -> bool:
         changes = (change for change in self.difference.files if "/opensm.conf" in change.path)
         names = (options.changed(options.parse(old), options.parse(new)) for _, old, new in changes)
-        return any(set(changed) - _OWN_OPTIONS for changed in names)
+        # Where no option shows a change, a secret key has gone.
+        return any(not changed or set(changed) - _OWN_OPTIONS for changed in names)
+
+    @property
+    def changes_what_managers_share(self) -> bool:
+        return self.changes_partitions or self.changes_shared_options
 
     @property
     def turn(self) -> tuple[bool, int]:
@@ -90,7 +95,7 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
     order = []
     for work in sorted(works, key=lambda work: work.turn):
         name = work.host.name
-        shared = work.changes_partitions or work.changes_shared_options
+        shared = work.changes_what_managers_share
         if behind and shared and not fresh:
             plan.refuse(name, _held_back(behind))
         elif work.difference.describe() and not (members_hold and work.changes_partitions):
@@ -101,7 +106,8 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         elif behind and (name in order if shared else _wrote(work.host, "/partitions.conf")):
             plan.refuse(name, _left_out(behind))
     if any(work.host.name in order or work.difference.running for work in works):
-        order.extend(_plan_retirements(rack, plan))
+        held = [work.host.name for work in works if work.changes_partitions and work.host.name not in order]
+        order.extend(_plan_retirements(rack, plan, [*behind, *held]))
     plan.batches[STAGE] = [[name] for name in order]
 
 
@@ -128,8 +134,8 @@ def _compare_all(rack: Rack, plan: Plan, deployment: Deployment, pending: set[st
         except Refusal as refusal:
             plan.refuse(name, refusal.finding)
             continue
-        obstacles = list(masters.in_the_way(host, difference.start, owners))
-        if difference.start and not deployment.stated and (danger := running.would_open(host, wanted, rack)):
+        obstacles = list(masters.in_the_way(host, difference.contenders, owners))
+        if difference.contenders and not deployment.stated and (danger := running.would_open(host, wanted, rack)):
             obstacles.append(danger)
         for finding in obstacles:
             plan.refuse(name, finding)
@@ -159,10 +165,11 @@ def _judge_members(
         plan.refuse(name, finding)
     if deployment.remembered:
         plan.note(name, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
-    later = [member for member in deployment.never_known if member in pending]
+    at_risk = bool(deployment.never_known) and any(_drops_unclaimed_port(work.host, deployment) for work in works)
+    later = [] if at_risk else [member for member in deployment.never_known if member in pending]
     if later:
         plan.note(name, f"add {name_some(later)} to the partitions once their ports are up")
-    unknown = [member for member in deployment.never_known if member not in pending]
+    unknown = [member for member in deployment.never_known if at_risk or member not in pending]
     if unknown:
         plan.refuse(name, never_known(unknown))
     changing = any(work.changes_partitions for work in works)
@@ -173,22 +180,45 @@ def _judge_members(
         plan.refuse(member, finding)
     # A new fabric does not wait for a dead host, which has no key to lose.
     dead_only = all(member in rack.lost or member in rack.hosts for member in unknown)
-    had_members = any("\n  0x" in text for work in works for text in work.host.first_survey.opensm.files.values())
-    return bool(misfits) or (bool(unknown) and not (fresh and dead_only and not had_members))
+    return bool(misfits) or at_risk or (bool(unknown) and not (fresh and dead_only))
+
+
+def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
+    """Such a port may be that of a member whose GUIDs are not known."""
+    meaning = running.meaning_on(manager)
+    if meaning is None:
+        return True
+    claimed = {guid for guids in deployment.guids_of.values() for guid in guids}
+    kept = {(rule.key, member) for rule in deployment.rules for member in rule.members}
+    return any(
+        member.startswith("0x") and member not in claimed and (key, member) not in kept
+        for key, members in meaning.members.items()
+        for member in members
+    )
 
 
 def _left_behind(rack: Rack, deployment: Deployment, following: set[str]) -> list[str]:
     """The managers that this run cannot change, and that could take over with other files."""
     behind = []
-    for name in managers(rack.inventory):
+    for position, name in enumerate(managers(rack.inventory)):
         host = rack.hosts.get(name)
         if host is None:
             behind.append(name)
         elif name not in following and (host.survey.opensm.processes or host.survey.opensm.enabled):
-            up_to_date = deployment.text in host.survey.opensm.files.values()
-            if host.results_of(MODULE) or not up_to_date:
+            wanted = wanted_of(host.settings, position, deployment)
+            if host.results_of(MODULE) or not _is_up_to_date(host, wanted):
                 behind.append(name)
     return behind
+
+
+def _is_up_to_date(host: Host, wanted: Wanted) -> bool:
+    try:
+        difference = compare.compare(masters.as_manager(host), wanted)
+    except Refusal:
+        return False
+    return wanted.partitions in host.survey.opensm.files.values() and not (
+        Work(host, wanted, difference).changes_what_managers_share
+    )
 
 
 def _wrote(host: Host, *files: str) -> bool:
@@ -220,14 +250,20 @@ def _held_back(behind: list[str]) -> Finding:
     )
 
 
-def _plan_retirements(rack: Rack, plan: Plan) -> list[str]:
-    """A manager that has left the group would go on standing by with partitions that nobody updates."""
+def _plan_retirements(rack: Rack, plan: Plan, unready: list[str]) -> list[str]:
+    """A manager that has left the group would go on standing by with partitions that nobody updates.
+
+    It stays while any of those that could succeed it may lack the partitions."""
     names = set(managers(rack.inventory))
     retired = [
         host
         for host in rack.working()
         if host.name not in names and host.survey.system.family and compare.is_in_service(masters.as_manager(host))
     ]
+    if unready:
+        for host in retired:
+            plan.note(host.name, f"stop opensm in a run that brings {name_some(unready)} up to date")
+        return []
     for host in retired:
         stop = {"state": "stopped", "sm_timeout": host.settings.sm_timeout}
         plan.add(STAGE, host.name, Step(MODULE, stop, ["stop opensm, since the host has left subnet_managers"]))

@@ -45,7 +45,7 @@ def meaning_on(host: Host) -> Meaning | None:
 
 
 def would_open(host: Host, wanted: Wanted, rack: Rack) -> Finding | None:
-    """For an opensm that is about to start with nothing said of partitions: it must not undo anyone else's."""
+    """For an opensm that may come to rule with nothing said of partitions: it must not undo anyone else's."""
     seen = as_manager(host)
     if "partition_config_file" in options.parse(wanted.options):
         return None

@@ -44,7 +44,7 @@ class FabricVariables(Variables):
     )
     sm_foreign_master: Annotated[Literal["refuse", "allow"], AnyCase] = Field(
         default="refuse",
-        description="Whether opensm is started on a fabric that a switch, UFM or another host already rules. "
+        description="Whether opensm is started or changed on a fabric that a switch, UFM or another host rules. "
         "With allow, the higher priority takes the fabric.",
     )
     sm_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
