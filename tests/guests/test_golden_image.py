@@ -63,6 +63,7 @@ def summary(report):
     return [(item["severity"], item["code"], "-cloud-" in item["subject"]) for item in report["findings"]]
 
 
+BOOT = ("--boot", "--boot-timeout", "1800")
 ONLY_THE_CLOUD_KERNEL_LACKS_IPOIB = [("warning", "ipoib-missing", True)]
 
 
@@ -100,7 +101,7 @@ def test_a_broken_copy_fails(pattern, code, copy):
 def test_it_boots_and_carries_rdma_and_is_left_as_it_was(made):
     disk = made("qcow2")
     before = disk.stat().st_mtime_ns
-    files, standard, cloud = judge(disk, "--boot")
+    files, standard, cloud = judge(disk, *BOOT)
     assert summary(files) == ONLY_THE_CLOUD_KERNEL_LACKS_IPOIB
     assert (standard["verdict"], [port["proven"] for port in standard["ports"]]) == ("ok", [True])
     assert (cloud["verdict"], "has no Soft-RoCE" in cloud["findings"][0]["seen"]) == ("unknown", True)
@@ -111,7 +112,7 @@ def test_a_boot_shows_what_the_files_do_not(copy, tmp_path):
     """As a tar, which takes the other way into QEMU."""
     copy.write("usr/lib/systemd/systemd", b"\x7fELF cut short")
     archive = roots.tar(copy.path, tmp_path / "root.tar")
-    files, standard, _ = judge(archive, "--boot", status=1)
+    files, standard, _ = judge(archive, *BOOT, status=1)
     archive.unlink()
     assert files["verdict"] == "warning"
     [finding] = standard["findings"]

@@ -17,7 +17,7 @@ from .tools import Emulator, cannot_boot
 # The image's fstab and crypttab name disks that are not there. The last line saves time under emulation.
 _KERNEL_OPTIONS = (
     f"quiet panic=-1 systemd.unit={UNIT} fstab=no luks=no selinux=0 systemd.firstboot=0 systemd.show_status=auto "
-    "mitigations=off cryptomgr.notests no_timer_check nowatchdog audit=0"
+    "mitigations=off cryptomgr.notests no_timer_check nowatchdog audit=0 norandmaps init_on_alloc=0"
 )
 _ANSWER_BYTES = 1 << 20
 # After a panic, the cause comes before the stack trace.
