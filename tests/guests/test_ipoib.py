@@ -29,7 +29,6 @@ OTHER_MANAGERS = [("ifupdown", "ifupdown", "networking"), ("networkmanager", "ne
 @pytest.fixture(scope="module")
 def rack():
     with running_rack(installed=True) as rack:
-        rack.node02.stop()
         prepare(rack.node01)
         yield rack
 
