@@ -9,12 +9,13 @@ from support.probe import install_probe
 # Starts the server, and the client as soon as that listens. The wait is in bash itself, since a fork is slow here.
 PERFTEST = """
 pair() {
-    "$@" > /dev/null &
+    "$@" &> /dev/null &
+    local server=$!
     until [[ $(< /proc/net/tcp)$(< /proc/net/tcp6) == *:4853\\ *:0000\\ 0A* ]]; do
-        kill -0 $! || return
+        kill -0 $server || return
         read -t 0.02 <> <(:) || true
     done
-    "$@" 127.0.0.1 && wait $!
+    "$@" 127.0.0.1 && wait $server
 }
 """
 
