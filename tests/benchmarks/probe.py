@@ -9,7 +9,8 @@ from ansible_collections.linkup.rdma.plugins.module_utils.probe.streaming import
 
 from ._soft_roce import soft_roce_guest, timed
 
-ROUNDS = 7
+# An emulated processor's speed varies by more than the difference that is sought.
+ROUNDS = 15
 
 
 def probe(guest):
