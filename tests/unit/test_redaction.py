@@ -10,6 +10,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.pseudonyms impo
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.redaction import Redactor
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture
 from support.hosts import healthy
+from support.pasted import EMPTY_READ, opensm_log
 from support.trees import capture_of
 
 GUID = 0xB8CEF60300A1B2C3
@@ -76,10 +77,16 @@ def test_nothing_of_the_site_is_left():
         .text("/proc/sys/kernel/hostname", "falcon.lab.acme.example\n")
         .text("/sys/class/infiniband/mlx5_0/node_desc", "petrel in the basement\n")
         .text(f"/var/log/opensm.0x{GUID:x}.log", log)
-        .text("/etc/opensm/partitions.conf", f"# for Osprey\nPuffin Lab=0x10,ipoib: 0x{GUID:x}=full; # tern\n")
+        .text(
+            "/etc/opensm/partitions.conf",
+            f"# for Osprey\nPuffin Lab=0x10,ipoib: 0x{GUID:x}=full; # tern\nAvocet, ipoib: ALL;",
+        )
         .text("/var/lib/linkup/opensm/port-guids.json", f'{{"hosts": {{"plover": ["0x{GUID:x}"]}}}}')
         .text("/etc/security/limits.conf", "@wrens - memlock 64\n* - memlock unlimited # by finch\n")
         .text("/etc/default/grub", 'GRUB_CMDLINE_LINUX="rd.lvm.lv=stork/root ks=http://crane/ks password=egret"\n')
+        .text("/etc/kernel/cmdline", 'nfsroot=/srv/dunlin site="curlew" modprobe.blacklist=mlx5_ib\n')
+        .text("/etc/default/opensm", 'TOKEN="big bittern"\nOPTIONS="-F /home/godwit/sm.conf"\n')
+        .text("/etc/os-release", "ID=debian\nIMAGE_ID=grebe\n")
         .text("/proc/sys/kernel/random/boot_id", "5e7a1c3b-1111-4222-8333-944445555666\n")
         .text("/proc/keys", "1 I------ 1 perm 1f030000 0 0 asymmetri Ibis signing key\n")
         .entry("/sys/bus/pci/devices/0000:41:00.0/net/enxb8cef6a1b2c3")
@@ -90,10 +97,23 @@ def test_nothing_of_the_site_is_left():
     )
     text = "".join(capture.text() for capture in redacted({"kestrel": kestrel, "heron": healthy()})).lower()
     names = "kestrel heron falcon petrel basement walrus acme otter elsewhere gull osprey puffin tern plover wrens"
+    names += " avocet dunlin curlew bittern godwit grebe"
+    assert "modprobe.blacklist=mlx5_ib" in text
     more = (
         "albatross finch stork crane egret ibis swift qx77zz mt2012x 192.0.2 db8: 5e7a1c3b b8ce a1b2 a1:b2 248107112233"
     )
     assert [word for word in f"{names} {more}".split() if re.search(rf"(?<![g-z]){re.escape(word)}", text)] == []
+
+
+def test_the_site_s_domain_goes_also_where_it_stands_alone():
+    stand_ins = Pseudonyms()
+    stand_ins.learn("host", "kestrel.acme.test")
+    assert stand_ins.names("net acme.test") == "net name-001"
+
+
+def test_an_opensm_that_spins_is_still_seen():
+    host = healthy().text("/var/log/opensm.log", opensm_log(EMPTY_READ, EMPTY_READ))
+    assert codes(redacted({"a": host})) == [["sm-receive-loop"]]
 
 
 def test_the_diagnosis_survives_whatever_the_hosts_are_called():

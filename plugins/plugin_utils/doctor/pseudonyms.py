@@ -22,7 +22,7 @@ _NUMBERS = re.compile(
     rf"|(?P<groups>(?<!\w)(?:{_HEX}{{1,4}}|(?=::))(?::{_HEX}{{0,4}}){{2,7}}(?!\w|\.[0-9]))"
     # A dash and a digit after four numbers make a version of them, unless they begin a range.
     rf"|(?P<ipv4>(?<![0-9.]){_IPV4}(?!\w|\.\w|-(?!{_IPV4})[0-9]))"
-    rf"|(?P<bare>(?:(?<=0x)|(?<=0X)|(?<=enx)|(?<![0-9a-zA-Z])){_HEX}{{11,16}}(?![0-9a-zA-Z]))"
+    rf"|(?P<bare>(?:(?<=0x)|(?<=0X)|(?<=enx|wlx)|(?<![0-9a-zA-Z])){_HEX}{{11,16}}(?![0-9a-zA-Z]))"
     r"|(?P<serial>\bMT[0-9]{4}[A-Z][A-Z0-9]{5}\b)"
     r"|(?P<label>\b(?i:serial(?:[ _]?(?:number|no))?|s/?n|vsd)\]?[ \t]*[:=#][ \t]*|\b(?i:serial number) )"
     r"(?!N/A)(?P<labelled>[^\s,;]+)"
@@ -67,7 +67,7 @@ class Pseudonyms:
 
     def _word(self, word: str) -> str:
         labels = word.lower().split(".", _MOST_PARTS)
-        if any(".".join(labels[start:]) in self._domains for start in range(1, len(labels))):
+        if any(".".join(labels[start:]) in self._domains for start in range(len(labels))) and len(labels) > 1:
             return self._names.get(word.lower()) or self._names.get(labels[0]) or self.learn("name", word)
         parts, at, replaced = re.split("([._-])", word), 0, []
         while at < len(parts):

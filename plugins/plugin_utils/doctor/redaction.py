@@ -12,7 +12,7 @@ from ..evidence.capture import Capture, CommandOutput
 from .pseudonyms import Pseudonyms
 
 # A host may be called debian or mlx5, and a version may look like an address. These hold neither of the site's own.
-_IMPERSONAL_FILES = ("*/os-release", "/proc/sys/kernel/osrelease", "*/lib/modules/*", "*/fw_ver", "*/board_id")
+_IMPERSONAL_FILES = ("/proc/sys/kernel/osrelease", "*/lib/modules/*", "*/fw_ver", "*/board_id")
 _IMPERSONAL_OUTPUTS = ("dpkg", "rpm", "esxi-packages")
 # These print GUIDs without 0x.
 _BARE_GUIDS = ("flint", "dladm")
@@ -20,14 +20,28 @@ _BARE_GUIDS = ("flint", "dladm")
 _LEFT_OUT = ("/proc/keys",)
 
 _FACTORY_DESCRIPTION = re.compile(r"(MT[0-9]+ [\w -]+ Mellanox Technologies)?\s*")
+# A name stands before its P_Key, or first in a definition that has none.
 _PARTITION = re.compile(
-    r"((?:^|;)[ \t]*)(?!(?:mtu|rate|sl|scope)\b)([^=:;,#\s][^=:;,#\n]{0,200})(?==[ \t]*[0-9])", re.M
+    r"((?:^|;)[ \t]*(?=[^=:;,#\n]{1,201}=[ \t]*[0-9])|(?:\A|;)\s*(?=[^=:;,#\n]{1,201}[,:]))"
+    r"(?!(?:mtu|rate|sl|scope)\b)([^=:;,#\s][^=:;,#\n]{0,200})",
+    re.MULTILINE,
 )
-_BOOT_OPTION = re.compile(r"\b((?:root|resume|netroot|ip|ds|rd\.(?:lvm|luks|md|iscsi)[\w.]*)=)[^\s\"']+")
+_BOOT_FILES = ("/boot/", "/etc/default/grub", "/etc/kernel/")
+# A site may put anything on the kernel's command line, so only the values that bear on RDMA stay.
+_BOOT_OPTION = re.compile(
+    r"(?<![\w.-])(?!GRUB_|(?:default|saved_entry|next_entry|pci|[\w.]*(?:blacklist|iommu)|(?:mlx|ib_)[\w.]*)=)"
+    r"([\w.-]+=)(?:\\?\"[^\"\s]+\"|'[^'\s]+'|[^\s\"']+)"
+)
+_SYSTEM_NAME = re.compile(r"^(?:ID|ID_LIKE|VERSION_ID|PRETTY_NAME)=.*\n?", re.MULTILINE)
 _INTERFACE = re.compile("(?<=/net/)[^/]+")
-_SECRET = re.compile(r"((?:passw(?:or)?d|secret|token|psk)\w{0,20}[ \t]*[=:][ \t]*|://)[^\s\"']+", re.IGNORECASE)
+_SECRET = re.compile(
+    r"((?:passw(?:or)?d|secret|token|psk)\w{0,20}[ \t]*[=:][ \t]*[\"']?|://|/home/)(?:(?<=[\"'])[^\n\"']+|[^\s\"']+)",
+    re.IGNORECASE,
+)
 # opensm logs the node descriptions of hosts that are in no inventory.
-_DESCRIPTION_IN_LOG = re.compile(r"(?<=[ :])(?:\((?!IB_[A-Z_]+\))[^()\n]+\)|'[^'\n]+'|\"[^\"\n]+\")")
+_DESCRIPTION_IN_LOG = re.compile(
+    r"(?<=[ :])(?:\((?!IB_[A-Z_]+\)|Resource temporarily unavailable\))[^()\n]+\)|'[^'\n]+'|\"[^\"\n]+\")"
+)
 
 
 class Redactor:
@@ -88,6 +102,8 @@ class Redactor:
     def _file(self, path: str, text: str, host: str) -> str:
         if any(fnmatchcase(path, pattern) for pattern in _IMPERSONAL_FILES):
             return text
+        if path.endswith("/os-release"):
+            return "".join(_SYSTEM_NAME.findall(text))
         if path == HOSTNAME:
             return f"{host}\n"
         if path.endswith("/node_desc"):
@@ -102,7 +118,9 @@ class Redactor:
             text = "".join(re.findall(r"^[ \t]*(?:\*|root|# Written by)\s.*\n?", text, re.MULTILINE))
         if not (text.startswith(MANAGED) or path.endswith(".json")):
             text = _without_comments(text)
-        return self._text(_BOOT_OPTION.sub(r"\1redacted", text), all_hex=path.endswith(".json"))
+        if path.startswith(_BOOT_FILES):
+            text = _BOOT_OPTION.sub(r"\1redacted", text)
+        return self._text(text, all_hex=path.endswith(".json"))
 
     def _partition(self, match: re.Match[str]) -> str:
         name = match[2].strip()

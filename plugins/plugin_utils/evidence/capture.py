@@ -18,6 +18,9 @@ from .collected import Collected, probe_result
 
 SUFFIX = ".linkup.json"
 
+# The table drops opensm's key options. These are the keys on its command line or in a comment, and the vendor's seed.
+_OPENSM_KEY = re.compile(r"""((?:(?<=[\s"'=])-k[ \t]*|--smkey[ \t=]+|_(?:key|seed)[ \t]+))(?:0[xX])?[0-9a-fA-F]+\b""")
+
 
 class Asked(BaseModel):
     """What the release that made a capture looked for: each glob with its filter, and each command's words."""
@@ -91,12 +94,19 @@ def to_capture(collected: Collected) -> Capture:
         format=1,
         host=host,
         asked=ASKED_TODAY,
-        texts=dict(sorted(evidence.texts.items())),
+        texts={path: _without_keys(path, text) for path, text in sorted(evidence.texts.items())},
         links=dict(sorted(evidence.links.items())),
         entries=dict(sorted({**dict.fromkeys(bare), **evidence.modes}.items())),
-        outputs={name: CommandOutput(**output._asdict()) for name, output in sorted(evidence.outputs.items())},
+        outputs={
+            name: CommandOutput(status=output.status, stdout=_without_keys(name, output.stdout), stderr=output.stderr)
+            for name, output in sorted(evidence.outputs.items())
+        },
         probe=Probe(ports=probe.values["ports"], findings=plain(probe.findings)) if probe else None,
     )
+
+
+def _without_keys(source: str, text: str) -> str:
+    return _OPENSM_KEY.sub(r"\1redacted", text) if "opensm" in source else text
 
 
 def parse_capture(content: bytes) -> Capture:
