@@ -1,6 +1,7 @@
 """Folders, archives, pasted text and saved captures."""
 
 import csv
+import html
 import io
 import json
 import os
@@ -139,12 +140,89 @@ def test_a_bad_file_is_named_with_the_reason(tmp_path, name, content, words):
         IBSTAT.replace("\t", "\xa0" * 4).replace("'", "\u2019"),
         "".join(f"> {line}\n\n" for line in IBSTAT.splitlines()),
         f"Any ideas?\n```\n$ ibstat\n{IBSTAT}```\n$ systemctl status\n  State: running\n",
+        f"{IBSTAT}$ nmstatectl show\n  state: down\n  State: inactive\n  rate: 5\n",
+        f"```{IBSTAT.strip()}```",
+        f"[code]{IBSTAT.strip()}[/code]",
+        "".join(f"&gt; {html.escape(line)}\n" for line in IBSTAT.splitlines()),
+        "".join(f"node01: {line}\n" for line in IBSTAT.splitlines()),
+        f"\x1b]0;root@a\x07[root@a ~]# ibstat\r\n\x1b[?2004l{IBSTAT}[root@b ~]# exit\n",
+        f"{IBSTAT}[root@a ~]# ibstat\n{IBSTAT}",
+        IBSTAT.partition("\t\tLink layer")[0],
+        IBSTAT.replace("Initializing", "Down") + IBSTAT,
     ],
 )
 def test_a_paste_reads_alike_however_it_was_sent(tmp_path, text):
     (tmp_path / "clean").write_text(IBSTAT)
     (tmp_path / "sent").write_bytes(text.encode())
     assert survey_of(tmp_path / "sent").ports == survey_of(tmp_path / "clean").ports != []
+
+
+TWIN = IBSTAT.replace("Initializing", "Active").replace("0000001", "0000002")
+
+
+def labelled(**texts):
+    """With the hosts' lines mixed, as pdsh prints them."""
+    columns = ([f"{name}: {line}\n" for line in text.splitlines()] for name, text in texts.items())
+    return "".join(line for row in zip(*columns, strict=True) for line in row)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (f"Help!\n[root@bad ~]# ibstat\n{IBSTAT}admin@good:~$ ibstat\n{TWIN}", ["bad", "good"]),
+        (f"> bad:~ # ibstat\n{IBSTAT}> good:/tmp # ibstat\n{TWIN}", ["bad", "good"]),
+        (f"bad | CHANGED | rc=0 >>\n{IBSTAT}good | CHANGED | rc=0 >>\n{TWIN}", ["bad", "good"]),
+        (labelled(bad=IBSTAT, good=TWIN), ["bad", "good"]),
+        (f"This one fails:\n{IBSTAT}and this one works:\n{TWIN}", ["mail", "mail#2"]),
+        (f"{IBSTAT}[root@good ~]# ibstat\n{TWIN}", ["mail", "good"]),
+    ],
+    ids=["prompts", "suse", "ansible", "pdsh", "prose", "one prompt"],
+)
+def test_a_working_twin_in_the_same_text_does_not_hide_the_fault(tmp_path, text, names):
+    (tmp_path / "mail.txt").write_text(text)
+    found = {name: codes(host) for name, host in report_on(tmp_path / "mail.txt").items()}
+    assert found == {names[0]: ["no-subnet-manager"], names[1]: []}
+
+
+@pytest.mark.parametrize(("command", "found"), [("lsmod", ["rdma-driver-not-loaded"]), ("lsmod | head -2", [])])
+def test_a_list_of_modules_that_was_cut_proves_nothing(tmp_path, command, found):
+    card = "41:00.0 Infiniband controller: Mellanox Technologies MT28908 Family [ConnectX-6]"
+    (tmp_path / "a").write_text(f"{card}\n$ {command}\nModule    Size  Used by\nxfs   16384  1\n")
+    assert codes(report_on(tmp_path / "a")["a"]) == found
+
+
+def test_sysfs_as_tar_pads_it_reads_alike(tree):
+    before = report_on(tree)
+    for path in filter(Path.is_file, (tree / "sys").rglob("*")):
+        path.write_bytes(path.read_bytes().ljust(4096, b"\0"))
+    assert report_on(tree) == before
+
+
+@pytest.mark.parametrize("lost", [DEVICE, "sys/bus/pci/devices/0000:41:00.0/device"])
+def test_what_a_copy_has_lost_is_no_fault(tree, lost):
+    (tree / "sys/bus/pci/devices/0000:41:00.0/infiniband/mlx5_0").mkdir(parents=True)
+    shutil.rmtree(tree / DEVICE)
+    (tree / lost).unlink(missing_ok=True)
+    assert codes(report_on(tree)["node07"]) == []
+
+
+def test_a_name_that_is_not_utf8_does_not_break_the_report(tree):
+    shutil.copytree(tree / DEVICE, tree / f"{DEVICE}\udcff", symlinks=True)
+    hosts = report_on(tree.rename(tree.with_name("n\udcff")))
+    assert [(name, "mlx5_0" in host.model_dump_json()) for name, host in hosts.items()] == [("n?", True)]
+
+
+def test_two_archives_with_the_same_names_keep_all_their_hosts(tmp_path):
+    for place in ("a.tgz", "b.tgz"):
+        save_captures([capture_of(healthy(), name) for name in "xy"], tmp_path / place)
+    assert len(report_on(*tmp_path.iterdir())) == 4
+
+
+def test_a_capture_holds_no_key_of_opensm():
+    host = healthy().output("opensm-processes", "7 opensm -k 0xfeed1 --smkey=0xfeed2 -g 0x11\n")
+    host.text("/etc/opensm/opensm.conf", "# sm_key 0xfeed3\nkey_mgr_seed 0xfeed4\nm_key_lease_period 60\n")
+    text = capture_of(host.text("/etc/sysconfig/opensm", 'OPTIONS="-k0xfeed5"\n')).text()
+    assert ("feed" in text, "-g 0x11" in text, "m_key_lease_period 60" in text) == (False, True, True)
 
 
 def test_two_files_of_one_name_are_two_hosts(tmp_path):

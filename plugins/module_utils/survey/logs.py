@@ -72,7 +72,7 @@ def _lines(text: str) -> List[str]:
 def _messages(text: str) -> List[str]:
     newest_first: Dict[str, None] = {}
     for line in reversed(_lines(text)):
-        newest_first.setdefault(re.sub(r"^(.* kernel: )?(\[[^]]*\] *)?", "", line))
+        newest_first.setdefault(re.sub(r"^(.* kernel: |kern *:\w+ *: |<[0-9]>)?(\[[^]]*\] *)?", "", line))
     return list(newest_first)[:MOST_LINES][::-1]
 
 

@@ -66,6 +66,10 @@ def doctor(
 
     if silent := [name for name, host in report.hosts.items() if host.verdict == "unknown" and not host.findings]:
         _note(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
+    if len(paths or ()) > 1 and any(
+        finding.code == "duplicate-guid" for host in report.hosts.values() for finding in host.findings
+    ):
+        _note("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a folder of its texts.")
     if earlier and not limit and (absent := [name for name in earlier.hosts if name not in report.hosts]):
         _note(f"Only in the baseline: {name_some(absent)}.")
     publish(report, as_json=as_json, junit=junit, html=html, prometheus=prometheus)

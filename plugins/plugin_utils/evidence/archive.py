@@ -17,6 +17,8 @@ from .tree import DEEPEST, MIB, MOST_ENTRIES, Names, Node, names_of
 
 LARGEST_ARCHIVE = 4096 * MIB
 
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError, ValueError)
+
 
 class Archive:
     """Nothing is unpacked under its own name: the files' contents lie end to end in one nameless file."""
@@ -67,8 +69,11 @@ def open_archive(path: Path) -> Iterator[Archive]:
         archive = Archive(spool)
         try:
             (_add_zip if path.suffix.lower() == ".zip" else _add_tar)(archive, path)
-        except (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError) as error:
-            raise InvalidValue(f"the archive is damaged or cut short ({str(error).splitlines()[0]})") from error
+        except InvalidValue:
+            raise
+        except _DAMAGE as error:
+            reason = str(error).partition("\n")[0] or "it ends too soon"
+            raise InvalidValue(f"the archive is damaged or cut short ({reason})") from error
         yield archive
 
 

@@ -27,10 +27,12 @@ def collect_copy(tree: Tree) -> Evidence:
             for fields in scopes.instances(evidence, row.each).values():
                 for path in (path for pattern in row.paths for path in tree.glob(pattern.format(**fields))):
                     _collect_path(evidence, tree, row, path)
-    if tree.glob(f"{PCI}/*/vendor"):
+    # A card or a device whose folder was not copied, or whose link was lost, may be there all the same.
+    functions = tree.names(PCI)
+    if functions and all(scopes.function_id(evidence, pci) for pci in functions):
         evidence.searched.append(PCI)
-    # A device whose folder was not copied may be there all the same.
-    if tree.stat(DEVICES) and all(evidence.children(f"{DEVICES}/{name}/ports") for name in tree.names(DEVICES)):
+    devices = {*tree.names(DEVICES), *(name for pci in functions for name in tree.names(f"{PCI}/{pci}/infiniband"))}
+    if tree.stat(DEVICES) and all(evidence.children(f"{DEVICES}/{name}/ports") for name in devices):
         evidence.searched.append(DEVICES)
     return evidence
 
@@ -58,4 +60,5 @@ def _collect_path(evidence: Evidence, tree: Tree, row: Texts | Links | Entries, 
         if node and not (path.startswith("/dev/") and stat.S_ISREG(node.mode)):
             evidence.add_entry(path, stat.S_IMODE(node.mode))
     elif (content := tree.read(path, row.tail)) is not None:
-        evidence.add_text(path, kept_lines(content.decode(errors="replace"), row.lines))
+        # sysfs gives each file's size as a page, and tar pads it to that.
+        evidence.add_text(path, kept_lines(content.rstrip(b"\0").decode(errors="replace"), row.lines))

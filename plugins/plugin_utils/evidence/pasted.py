@@ -3,15 +3,19 @@
 import re
 
 from ...module_utils.commands import Output
+from ...module_utils.finding import InvalidValue
 from ...module_utils.survey import logs, platforms
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import kept_lines
 from ..logs.tools import TOOL_LINES
+from .pasted_hosts import by_host, plain_lines
 from .pci_listing import add_functions, lists_functions
-from .port_listing import add_ports
+from .port_listing import DEVICE, add_ports
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
+MOST_HOSTS = 10_000
+
 _LSMOD_HEADING = re.compile(r"Module +Size +Used by")
+_LSMOD_PIPED = re.compile(r"\blsmod *\|")
 _LSMOD_ROW = re.compile(r"\w+ +[0-9]+ +[0-9]+\b")
 _PLATFORM_TOOLS = {
     platforms.ESXI_DEVICES: platforms.ESXI_DEVICE,
@@ -21,8 +25,24 @@ _PLATFORM_TOOLS = {
 }
 
 
+def read_pasted(text: str) -> dict[str, Evidence]:
+    """By the name that the text gives each host. Unless it lists the ports of several, it is all of one host."""
+    parts = list(by_host(plain_lines(text)))
+    if sum(any(map(DEVICE.match, lines)) for _, lines in parts) < 2:
+        parts = [("", [line for _, lines in parts for line in lines])]
+    if len(parts) > MOST_HOSTS:
+        raise InvalidValue(f"the text is of more than {MOST_HOSTS:,} hosts; split it")
+    hosts = {name: Evidence(complete=False) for name, _ in parts}
+    for name, lines in parts:
+        _add_lines(hosts[name], lines)
+    return {name: found for name, found in hosts.items() if len(hosts) == 1 or found.texts or found.outputs}
+
+
 def add_pasted(evidence: Evidence, text: str) -> None:
-    lines = [_plain(line) for line in text.splitlines()]
+    _add_lines(evidence, plain_lines(text))
+
+
+def _add_lines(evidence: Evidence, lines: list[str]) -> None:
     add_ports(evidence, lines)
     add_functions(evidence, lines)
     _add_modules(evidence, lines)
@@ -37,14 +57,8 @@ def add_pasted(evidence: Evidence, text: str) -> None:
         evidence.add_text(logs.OPENSM_LOG, kept)
 
 
-def _plain(line: str) -> str:
-    """Without a terminal's colours, a mail's quoting, or a web page's hard spaces and curly quotes."""
-    line = _COLOURS.sub("", line[: 2 * logs.LONGEST_LINE]).translate({0xA0: " ", 0x2018: "'", 0x2019: "'"})
-    return line.lstrip("> \t").rstrip()
-
-
 def _add_modules(evidence: Evidence, lines: list[str]) -> None:
-    """Without its heading, the list went through grep, and a module that is not in it may well be loaded."""
+    """A list that went through grep or head may lack a module that is loaded."""
     rows = list(filter(_LSMOD_ROW.match, lines))
-    if rows and any(map(_LSMOD_HEADING.match, lines)):
+    if rows and any(map(_LSMOD_HEADING.match, lines)) and not any(map(_LSMOD_PIPED.search, lines)):
         evidence.add_text("/proc/modules", "".join(f"{row}\n" for row in rows))

@@ -7,14 +7,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...module_utils.finding import InvalidValue
-from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.scopes import DEVICES, rdma_functions
 from .archive import open_archive
 from .capture import SUFFIX, from_capture, parse_capture
 from .collected import Collected
 from .copied import collect_copy, joined
-from .pasted import add_pasted
-from .tree import DEEPEST, LARGEST_FILE, MIB, Folder, Names, Store, Tree
+from .pasted import read_pasted
+from .tree import DEEPEST, LARGEST_FILE, MIB, Folder, Names, Store, Tree, as_utf8
 
 MOST_PORTS = 2048
 
@@ -37,14 +36,14 @@ def read_paths(paths: Iterable[Path]) -> Iterator[Collected]:
         for collected in read_path(path):
             name = collected.host
             if name in taken:
-                name = f"{path}/{name}" if path.is_dir() and path.name != name else str(path)
+                name = as_utf8(str(path) if name == _name_of(path) else f"{path}/{name}")
             taken.add(name)
             yield collected._replace(host=name)
 
 
 def read_path(path: Path) -> Iterator[Collected]:
     """One host at a time, since a folder of captures may hold thousands."""
-    name = _ENDING.sub("", path.resolve().name if path.name in ("", "..") else path.name) or "host"
+    name = _name_of(path)
     try:
         if path.is_dir():
             yield from map(_within_limit, _read_store(Folder(path), name))
@@ -53,11 +52,15 @@ def read_path(path: Path) -> Iterator[Collected]:
                 yield from map(_within_limit, _read_store(archive, name))
         else:
             with path.open("rb") as file:
-                yield _within_limit(_read_file(file.read(LARGEST_FILE + 1), name))
+                yield from map(_within_limit, _read_file(file.read(LARGEST_FILE + 1), name))
     except OSError as error:
         raise InvalidValue(f"{path}: {error.strerror or error}.") from error
     except InvalidValue as error:
         raise InvalidValue(f"{path}: {error}.") from error
+
+
+def _name_of(path: Path) -> str:
+    return as_utf8(_ENDING.sub("", path.resolve().name if path.name in ("", "..") else path.name)) or "host"
 
 
 def _within_limit(collected: Collected) -> Collected:
@@ -69,11 +72,11 @@ def _within_limit(collected: Collected) -> Collected:
     return collected
 
 
-def _read_file(content: bytes, name: str) -> Collected:
+def _read_file(content: bytes, name: str) -> list[Collected]:
     if len(content) > LARGEST_FILE:
         raise InvalidValue(f"the file is larger than {LARGEST_FILE // MIB} MiB; cut it down to the part that matters")
     if _CAPTURE.match(content):
-        return _read_capture(content, name)
+        return [_read_capture(content, name)]
     if b"\0" in content[:1024].lstrip(b"\0"):
         raise InvalidValue("the file is not UTF-8 text, and its name is not that of a tar or zip archive")
     return _read_text(content.decode("utf-8-sig", errors="replace"), name)
@@ -83,10 +86,9 @@ def _read_capture(content: bytes, name: str) -> Collected:
     return from_capture(parse_capture(content))._replace(host=unquote(name))
 
 
-def _read_text(text: str, name: str) -> Collected:
-    evidence = Evidence(complete=False)
-    add_pasted(evidence, text)
-    return Collected(name, evidence)
+def _read_text(text: str, name: str) -> list[Collected]:
+    hosts = read_pasted(text).items()
+    return [Collected(name + host if host[:1] in ("", "#") else host, evidence) for host, evidence in hosts]
 
 
 def _read_store(store: Store, name: str) -> Iterator[Collected]:
@@ -105,7 +107,7 @@ def _read_store(store: Store, name: str) -> Iterator[Collected]:
         if len(folders) > 1:
             raise InvalidValue("it holds several folders and no sys; name each host's folder, as in FOLDER/*")
         if not folders or len(root) > DEEPEST:
-            yield _read_text(joined(tree, paths), name)
+            yield from _read_text(joined(tree, paths), name)
             return
         root = (*root, folders[0])
 

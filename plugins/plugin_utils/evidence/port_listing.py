@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.scopes import DEVICES
 
-_DEVICE = re.compile(r"(?:CA:? '|Infiniband device '|hca_id:\s*)([\w.-]{1,64})(?:' port ([0-9]{1,3}))?")
+DEVICE = re.compile(r"(?:CA:? '|Infiniband device '|hca_id:\s*)([\w.-]{1,64})(?:' port ([0-9]{1,3}))?")
 _PORT = re.compile(r"Port ([0-9]{1,3}):$|port:\s*([0-9]{1,3})$")
 _STATES = {"DOWN": 1, "INIT": 2, "ARMED": 3, "ACTIVE": 4}
 _PHYSICAL_STATES = {"Sleep": 1, "Polling": 2, "Disabled": 3, "LinkUp": 5}
@@ -14,7 +14,9 @@ _PHYSICAL_STATES = {"Sleep": 1, "Polling": 2, "Disabled": 3, "LinkUp": 5}
 
 def _state(said: str) -> str:
     """From Initializing, 2: INIT or PORT_INIT (2)."""
-    return next((f"{number}: {name}" for name, number in _STATES.items() if name in said.upper()), "")
+    return next(
+        (f"{number}: {name}" for name, number in _STATES.items() if re.search(rf"(?<![A-Z]){name}", said.upper())), ""
+    )
 
 
 def _physical_state(said: str) -> str:
@@ -63,18 +65,20 @@ _PORT_FIELDS: Fields = {
 
 def add_ports(evidence: Evidence, lines: list[str]) -> None:
     device = port = None
+    # Other tools in the same text print "State:" too, so under each heading only the first counts.
+    unseen: Fields = {}
     for line in lines:
         label, _, said = line.partition(":")
-        label = label.lower().replace("_", " ")
-        if heading := _DEVICE.match(line):
+        if heading := DEVICE.match(line):
             device, port = f"{DEVICES}/{heading[1]}", heading[2]
-        elif heading := _PORT.match(line):
-            port = heading[1] or heading[2]
-        elif device and not port and label in _DEVICE_FIELDS:
-            name, spelt = _DEVICE_FIELDS[label]
-            evidence.add_text(f"{device}/{name}", spelt(said.strip()))
-        elif device and port and label in _PORT_FIELDS:
-            name, spelt = _PORT_FIELDS[label]
-            # Other tools in the same text print "State:" too.
+            unseen = dict(_PORT_FIELDS if port else _DEVICE_FIELDS)
+        elif device and (heading := _PORT.match(line)):
+            port, unseen = heading[1] or heading[2], dict(_PORT_FIELDS)
+        elif field := unseen.pop(label.lower().replace("_", " "), None):
+            name, spelt = field
+            here = f"{device}/ports/{port}" if port else device
             if value := spelt(said.strip()):
-                evidence.add_text(f"{device}/ports/{port}/{name}", value)
+                evidence.add_text(f"{here}/{name}", value)
+            # Old tools print no link layer, and a paste may end before it. Only InfiniBand has these states.
+            if value in ("2: INIT", "3: ARMED"):
+                evidence.add_text(f"{here}/link_layer", "InfiniBand")

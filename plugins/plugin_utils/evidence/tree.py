@@ -61,6 +61,11 @@ def names_of(name: str) -> Names:
     return tuple(filter(None, posixpath.normpath(f"/{name}").split("/")))
 
 
+def as_utf8(name: str) -> str:
+    """A file's name may hold any bytes, and a report may not."""
+    return name.encode(errors="replace").decode()
+
+
 class Tree:
     """Shows the folder `root` of a store as the host's folder `mount`, as a chroot would."""
 
@@ -102,13 +107,13 @@ class Tree:
         self._looked_at += len(names)
         if self._looked_at > MOST_ENTRIES * 4:
             raise InvalidValue(f"the folders that hold evidence list more than {MOST_ENTRIES * 4:,} entries")
-        return sorted(names)
+        return sorted(name for name in names if name == as_utf8(name))
 
     def link(self, path: str) -> str | None:
         folder, name = posixpath.split(path)
         real = self.resolve(folder)
         node = None if real is None else self._node((*real, name))
-        return node.target if node else None
+        return as_utf8(node.target) if node and node.target is not None else None
 
     def stat(self, path: str) -> Node | None:
         real = self.resolve(path)

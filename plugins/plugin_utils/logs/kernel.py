@@ -94,7 +94,9 @@ def cable_events(host: Host) -> Iterator[Finding]:
                 severity = ERROR if port.name in wanted else WARNING
                 yield Finding("cable-error", port.name, quoted(line), "a working cable", fix, severity)
         if faulty and not ports and not survey.all_ports:
-            yield Finding("cable-error", address, quoted(line), "a working cable", fix)
+            # Pasted output does not say which port this is. Beside one with a link it is a spare.
+            severity = WARNING if any(port.has_link for port in survey.ports) else ERROR
+            yield Finding("cable-error", address, quoted(line), "a working cable", fix, severity)
 
 
 def mixed_symbols(host: Host) -> Iterator[Finding]:
