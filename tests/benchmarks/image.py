@@ -5,6 +5,7 @@
 
 import json
 import os
+import select
 import shutil
 import statistics
 import subprocess
@@ -25,13 +26,14 @@ def measure(*argv, env=None):
     """Seconds, and MiB at the peak of the process and its children together."""
     started = time.perf_counter()
     process = subprocess.Popen(argv, stdout=subprocess.DEVNULL, env=env)
-    peak = 0
-    while process.poll() is None:
+    peak, ended = 0, os.pidfd_open(process.pid)
+    while not select.select([ended], [], [], 0.1)[0]:
         peak = max(peak, resident(process.pid))
-        time.sleep(0.01)
-    if process.returncode:
+    seconds = time.perf_counter() - started
+    os.close(ended)
+    if process.wait():
         raise SystemExit(f"{argv} exited with {process.returncode}")
-    return time.perf_counter() - started, peak / 1024
+    return seconds, peak / 1024
 
 
 def resident(pid):
