@@ -1,10 +1,14 @@
+import dataclasses
+
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.finding import WHOLE_HOST, Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.request import parse_interfaces
 from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
 from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.planner import plan_ipoib
 from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.subject import SUBJECT
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan, Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from support.hosts import healthy
 from support.ipoib import GUID, add_link, configured, ipoib_host, running
 from support.racks import make_inventory, make_rack
@@ -129,6 +133,25 @@ def test_an_address_that_another_host_holds_is_refused_unless_linkup_will_take_i
     assert refused(plan_for({"a": ipoib_host(), "b": by_hand}, a="10.10.0.1/24")) == {"a": ["ipoib-address-duplicate"]}
     by_linkup = configured(ipoib_host(guid=GUID + 1), {"address": "10.10.0.1/24"})
     assert refused(plan_for({"a": ipoib_host(), "b": by_linkup}, a="10.10.0.1/24")) == {}
+
+
+def test_a_host_that_has_failed_gives_no_address_up():
+    hosts = {"a": ipoib_host(), "b": configured(ipoib_host(guid=GUID + 1), {"address": "10.10.0.1/24"})}
+    failure = StepResult("drivers", "drivers", False, [Finding("step-failed", WHOLE_HOST, "", "", "")], {})
+    plan = Plan()
+    plan_ipoib(make_rack(hosts, host_variables=by_host({"a": "10.10.0.1/24"}), results={"b": [failure]}), plan)
+    assert refused(plan) == {"a": ["ipoib-address-duplicate"]}
+
+
+def test_an_address_stays_on_its_partition_when_the_managers_move_index_0():
+    host = configured(ipoib_host(pkey=0x8010), {"address": "10.20.0.1/24", "mtu": 4092})
+    rack = make_rack({"a": host}, FABRIC, host_variables=by_host({"a": {"pkey": 16, "address": "10.20.0.1/24"}}))
+    done = dataclasses.replace(rack.hosts["a"], results=[StepResult("opensm", "opensm", True, [], {})])
+    plans = [Plan(), Plan({"opensm": {"a": [Step("opensm")]}}), Plan()]
+    for each, plan in zip((rack, rack, dataclasses.replace(rack, hosts={"a": done})), plans, strict=True):
+        plan_ipoib(each, plan)
+    assert [plan.has_work("ipoib", "a") for plan in plans] == [False, True, True]
+    assert "configure ib0.8010" in plans[-1].steps["ipoib"]["a"][0].changes[-1]
 
 
 def test_a_missing_interface_waits_for_an_earlier_stage_that_may_bring_it():

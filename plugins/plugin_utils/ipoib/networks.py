@@ -24,6 +24,10 @@ class Networks:
             return self._by_name.get(entry.partition.lower())
         if entry.pkey is not None:
             return self._by_key.get(entry.pkey)
+        return self.first_on(host, guids)
+
+    def first_on(self, host: str, guids: Collection[str]) -> Roster:
+        """The partition at index 0 of these ports' tables."""
         return next((each for each in self._first_in_tables if each.membership(host, guids)), self.default)
 
     def largest_mtu(self, entry: IpoibEntry, roster: Roster | None) -> int | None:

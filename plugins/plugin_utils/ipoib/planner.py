@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from ...module_utils.finding import Finding, Refusal
 from ...module_utils.ipoib import troubles
 from ...module_utils.ipoib.compare import Wish, compare
+from ...module_utils.ipoib.evidence import Facts
 from ...module_utils.ipoib.request import Request, host_part
 from ...module_utils.ipoib.resolve import choose_port
+from ..fabric import planner as fabric
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from .networks import Networks
@@ -22,11 +24,13 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
     if rack.goal != "provision" or not hosts:
         return
     networks, holders = Networks(rack.inventory), dict(_addresses_set_by_others(rack))
+    keys_change = networks.stated and _managers_change(rack, plan)
     for host in hosts:
+        facts = _with_coming_keys(host, networks) if keys_change else host.survey.ipoib
         try:
             wish = wish_of(host, networks)
             _refuse_held_addresses(host, wish, holders)
-            changes = compare(wish, host.survey.ports, host.survey.ipoib).describe()
+            changes = compare(wish, host.survey.ports, facts).describe()
         except Refusal as refusal:
             if refusal.finding.code == "ipoib-missing" and any(plan.has_work(s, host.name) for s in _EARLIER_STAGES):
                 addresses = ", ".join(address for entry in host.settings.ipoib for address in entry.address)
@@ -36,6 +40,20 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
             continue
         if changes:
             plan.add(STAGE, host.name, Step("ipoib", _options(host, wish), changes))
+
+
+def _managers_change(rack: Rack, plan: Plan) -> bool:
+    results = (result for host in rack.working() for result in host.results_of(fabric.MODULE))
+    return fabric.STAGE in plan.steps or any(result.changed for result in results)
+
+
+def _with_coming_keys(host: Host, networks: Networks) -> Facts:
+    """A parent follows the first key of its port, and members are not surveyed again when the managers change that."""
+    links = [
+        link if link.parent else link._replace(pkey=networks.first_on(host.name, [link.guid or ""]).partition.pkey)
+        for link in host.survey.ipoib.links
+    ]
+    return host.survey.ipoib._replace(links=links)
 
 
 def wish_of(host: Host, networks: Networks) -> Wish:
@@ -67,10 +85,12 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks) -> Request:
 
 
 def _addresses_set_by_others(rack: Rack) -> Iterator[tuple[str, str]]:
-    """What Linkup set itself is left out: that goes when it leaves the inventory, so two hosts can swap addresses."""
+    """What Linkup set itself is left out: that goes when it leaves the inventory, so two hosts can swap addresses.
+
+    A host that has failed is changed no further, and so keeps all of its own."""
     for host in rack.hosts.values():
         facts = host.survey.ipoib
-        own = {address for interface in facts.recorded for address in interface.addresses}
+        own = {address for interface in facts.recorded for address in interface.addresses if not host.failed}
         for address in (each for link in facts.links for each in link.addresses or () if each not in own):
             yield host_part(address), host.name
 
