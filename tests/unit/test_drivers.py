@@ -2,6 +2,7 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.drivers import limits
 from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import compare
+from ansible_collections.linkup.rdma.plugins.module_utils.drivers.stack import BOOT_MODULES_FILE
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
 from support.hosts import ALL_MODULES, KERNEL, HostBuilder, healthy
@@ -103,3 +104,43 @@ def test_a_comment_or_a_hook_blocks_nothing(line):
 )
 def test_the_last_limits_file_has_the_last_word(later_file, limit):
     assert healthy().text("/etc/security/limits.d/zz.conf", later_file).survey().stack.memlock.login == limit
+
+
+def set_up_by_its_site():
+    return (
+        healthy()
+        .without("*linkup.conf")
+        .text("/etc/security/limits.conf", "* soft memlock unlimited\n* hard memlock unlimited\n")
+        .text("/etc/systemd/system.conf", "[Manager]\nDefaultLimitMEMLOCK=infinity\n")
+        .text("/usr/lib/modules-load.d/site.conf", "mlx5-ib\n")
+        .text("/etc/rdma/modules/rdma.conf", "ib_uverbs\nrdma_ucm\n")
+        .text("/etc/rdma/modules/infiniband.conf", "ib_ipoib\nib_umad\n")
+        .entry("/lib/systemd/system/rdma-load-modules@.service")
+    )
+
+
+def test_a_host_that_its_site_has_set_up_needs_nothing():
+    assert shortfall(set_up_by_its_site()).describe() == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "written"),
+    [
+        ("/etc/security/limits.conf", "* soft memlock unlimited\n", limits.LOGIN_FILE),
+        ("/etc/security/limits.d/a.conf", "* soft memlock 64\n", limits.LOGIN_FILE),
+        ("/etc/systemd/system.conf", "#DefaultLimitMEMLOCK=infinity\n", limits.SERVICE_FILE),
+        ("/etc/systemd/system.conf.d/a.conf", "DefaultLimitMEMLOCK=64K:infinity\n", limits.SERVICE_FILE),
+        ("/etc/modules-load.d/site.conf", "", BOOT_MODULES_FILE),
+        ("/etc/rdma/modules/infiniband.conf", "# ib_ipoib\nib_umad\n", BOOT_MODULES_FILE),
+        ("/etc/systemd/system/rdma-load-modules@rdma.service", "", BOOT_MODULES_FILE),
+        ("/sys/class/infiniband/mlx5_0/ports/1/link_layer", "Ethernet\n", BOOT_MODULES_FILE),
+        (limits.LOGIN_FILE, "# edited\n", limits.LOGIN_FILE),
+    ],
+)
+def test_what_the_site_does_not_give_after_a_reboot_is_written(path, text, written):
+    assert [change.path for change in shortfall(set_up_by_its_site().text(path, text)).files] == [written]
+
+
+def test_the_providers_of_an_old_vendor_stack_are_found():
+    host = healthy().without("/usr/lib64/libibverbs/*").entry("/usr/lib64/libmlx5-rdmav2.so")
+    assert host.survey().stack.verbs.providers == ["mlx5"]

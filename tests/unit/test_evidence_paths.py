@@ -206,6 +206,13 @@ def test_what_a_copy_has_lost_is_no_fault(tree, lost):
     assert codes(report_on(tree)["node07"]) == []
 
 
+@pytest.mark.parametrize("emptied", ["dev/infiniband/uverbs0", "sys/class/infiniband_verbs/uverbs0/ibdev"])
+def test_a_device_node_or_a_value_that_was_not_copied_is_unknown(tree, emptied):
+    (tree / emptied).parent.mkdir(parents=True, exist_ok=True)
+    (tree / emptied).write_text("")
+    assert codes(report_on(tree)["node07"]) == ["no-subnet-manager"]
+
+
 def test_a_name_that_is_not_utf8_does_not_break_the_report(tree):
     shutil.copytree(tree / DEVICE, tree / f"{DEVICE}\udcff", symlinks=True)
     hosts = report_on(tree.rename(tree.with_name("n\udcff")))

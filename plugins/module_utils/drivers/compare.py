@@ -80,18 +80,32 @@ def compare(system: System, cards: Sequence[Card], stack: Stack) -> Shortfall:
         limits.SERVICE_FILE: _SERVICE_LIMITS,
     }
     present = stack.managed_files or {}
+    for path in _given_by_site(modules, stack):
+        if path not in present:
+            del wanted_files[path]
+    files = [
+        FileChange(path, present.get(path), text) for path, text in wanted_files.items() if present.get(path) != text
+    ]
     return Shortfall(
         packages=missing_packages,
-        files=[
-            FileChange(path, present.get(path), text)
-            for path, text in wanted_files.items()
-            if present.get(path) != text
-        ],
+        files=files,
         modules=[name for name in modules if name not in (stack.modules.loaded or ())],
         # A running manager that reports a lower limit although the file was there is overruled by another file,
         # and no reload would change that.
-        reload_systemd=present.get(limits.SERVICE_FILE) != _SERVICE_LIMITS and stack.memlock.service is not None,
+        reload_systemd=any(file.path == limits.SERVICE_FILE for file in files) and stack.memlock.service is not None,
     )
+
+
+def _given_by_site(modules: Sequence[str], stack: Stack) -> List[str]:
+    """Those of Linkup's files that would add nothing, now or after a reboot."""
+    # udev loads a card's own driver by its PCI id. The RDMA half must be listed: an initramfs may lose it.
+    at_boot = {*(stack.listed_at_boot or ()), *(family.modules[0] for family in FAMILIES.values())}
+    given = {
+        BOOT_MODULES_FILE: at_boot.issuperset(modules),
+        limits.LOGIN_FILE: stack.memlock.login == stack.memlock.login_hard == limits.UNLIMITED,
+        limits.SERVICE_FILE: stack.memlock.service == stack.service_memlock_at_boot == limits.UNLIMITED,
+    }
+    return [path for path in given if given[path]]
 
 
 def no_adapter() -> Finding:

@@ -24,8 +24,8 @@ _MANAGER_FOLDERS = tuple(f"{path}.d" for path in _MANAGER_FILES)
 # Since Linux 5.16; it was 64 KiB before.
 _KERNEL_DEFAULT = "8M"
 
-# For a system that is not running, whose systemd cannot be asked.
-BOOT_ROWS = (Texts((*_MANAGER_FILES, *(f"{folder}/*.conf" for folder in _MANAGER_FOLDERS))),)
+# What systemd will read at the next boot.
+BOOT_ROWS = (Texts((*_MANAGER_FILES, *(f"{folder}/*.conf" for folder in _MANAGER_FOLDERS)), lines="MEMLOCK"),)
 
 
 class Memlock(NamedTuple):
@@ -34,6 +34,7 @@ class Memlock(NamedTuple):
     login: Optional[int] = None
     login_file: Optional[str] = None
     service: Optional[int] = None
+    login_hard: Optional[int] = None
 
 
 def read_memlock(evidence: Evidence, user: str = "", groups: Sequence[str] = ()) -> Memlock:
@@ -81,6 +82,7 @@ def _login_limit(files: Dict[str, str], user: str, groups: Sequence[str]) -> Mem
                 for kind in ("soft", "hard") if words[1] == "-" else (words[1],):
                     limits[kind] = Memlock(_bytes(words[3], 1024), path)
     soft, hard = limits.get("soft", Memlock()), limits.get("hard", Memlock())
+    soft, hard = soft._replace(login_hard=hard.login), hard._replace(login_hard=hard.login)
     if soft.login is None or hard.login is None or hard.login == UNLIMITED:
         return soft
     return hard if soft.login == UNLIMITED or soft.login > hard.login else soft

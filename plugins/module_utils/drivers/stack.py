@@ -9,7 +9,7 @@ from ..hardware import FAMILIES
 from ..survey.evidence import Evidence
 from ..survey.rows import Command, Entries, Texts
 from ..survey.system import System
-from . import limits
+from . import boot, limits
 
 CORE_MODULES = ("ib_uverbs", "rdma_ucm", "ib_umad")
 IPOIB_MODULE = "ib_ipoib"
@@ -34,9 +34,14 @@ STORED_ROWS = (
     Texts((BOOT_MODULES_FILE,)),
     Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=f"{ANY_MODULE}|install.*{_DEPENDENCY}"),
     Entries(("/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_FOLDERS))),
+    # Before rdma-core, as in MLNX_OFED 4, providers lay beside all other libraries.
+    Entries(("/usr/lib64/lib*-rdmav2.so", "/usr/lib/lib*-rdmav2.so")),
     Entries(tuple(f"{folder}/{tool}" for folder in ("/usr/bin", "/usr/local/bin") for tool in _TOOLS)),
 )
 ROWS = (
+    # These filter Linkup's own files too, which the later rows then read whole.
+    *boot.rows(ANY_MODULE),
+    *limits.BOOT_ROWS,
     *STORED_ROWS,
     Texts((f"{_VERBS}/uverbs*/ibdev", _UMAD)),
     Texts(("/proc/modules",), lines=f"^({ANY_MODULE}|mlx_compat) "),
@@ -70,6 +75,8 @@ class Stack(NamedTuple):
     verbs: Verbs = Verbs()
     memlock: limits.Memlock = limits.Memlock()
     managed_files: Optional[Dict[str, str]] = None
+    listed_at_boot: Optional[List[str]] = None
+    service_memlock_at_boot: Optional[int] = None
 
 
 def read_stack(evidence: Evidence, system: System) -> Stack:
@@ -85,6 +92,8 @@ def read_stack(evidence: Evidence, system: System) -> Stack:
         verbs=_read_verbs(evidence),
         memlock=limits.read_memlock(evidence),
         managed_files={path: evidence.texts[path] for path in MANAGED_FILES if path in evidence.texts},
+        listed_at_boot=boot.read_listed(evidence),
+        service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if evidence.complete else None,
     )
 
 
@@ -122,20 +131,20 @@ def _read_blocked(evidence: Evidence) -> Dict[str, str]:
 
 
 def _read_verbs(evidence: Evidence) -> Verbs:
-    def known(folder: str) -> bool:
-        return evidence.exists(folder) is not None
-
     owners = {node: evidence.value(f"{_VERBS}/{node}/ibdev") for node in evidence.children(_VERBS)}
     nodes = {
         posixpath.basename(path): f"{mode:04o}"
         for path, mode in evidence.modes.items()
         if path.startswith("/dev/infiniband/")
     }
-    libraries = {name for path in evidence.modes for name in re.findall(r"/libibverbs/lib(\w+)-rdmav[0-9]+\.so$", path)}
+    libraries = {name for path in evidence.modes for name in re.findall(r"/lib(\w+)-rdmav[0-9]+\.so$", path)}
     configured = {posixpath.splitext(name)[0] for name in evidence.children("/etc/libibverbs.d")}
+    # Most ways of copying a tree lose its device nodes, and some lose what links lead to.
+    knows_owners = all(owners.values()) if owners else evidence.was_searched(_VERBS)
+    knows_nodes = evidence.was_searched("/dev/infiniband") or any(name.startswith("uverbs") for name in nodes)
     return Verbs(
-        devices={device: node for node, device in owners.items() if device} if known(_VERBS) else None,
-        nodes=nodes if known("/dev/infiniband") else None,
-        providers=sorted(libraries & configured) if evidence.complete or libraries else None,
+        devices={device: node for node, device in owners.items() if device} if knows_owners else None,
+        nodes=nodes if knows_nodes else None,
+        providers=sorted(libraries & configured) if evidence.complete or (libraries and configured) else None,
         umad=evidence.exists(_UMAD),
     )

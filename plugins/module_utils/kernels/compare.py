@@ -2,7 +2,7 @@
 
 from typing import Iterator, List, NamedTuple, Optional, Sequence
 
-from ..drivers.stack import BOOT_MODULES_FILE, Stack
+from ..drivers.stack import Stack
 from ..finding import WARNING, Finding
 from ..survey.cards import Card
 from ..survey.system import DEBIAN, System
@@ -126,7 +126,7 @@ def _initramfs_faults(kernel: Kernel, system: System, facts: Facts) -> Iterator[
 def _half_driver(kernel: Kernel, stack: Stack, facts: Facts) -> Iterator[Finding]:
     """Loaded from an initramfs, the Ethernet half asks for the RDMA half while that is not there yet."""
     path, modules = facts.initramfs
-    at_boot = (stack.managed_files or {}).get(BOOT_MODULES_FILE, "").split()
+    at_boot = stack.listed_at_boot or ()
     for core, half in (("mlx5_core", "mlx5_ib"), ("mlx4_core", "mlx4_ib")):
         if modules and core in modules and half not in (*modules, *at_boot) and half in (stack.modules.loaded or ()):
             seen = f"{path} holds {core} without {half}, which may then stay unloaded"

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
+from ...module_utils.drivers.boot import LIST_FOLDERS, RDMA_CORE_LISTS, RDMA_CORE_UNIT
 from ...module_utils.drivers.stack import BOOT_MODULES_FILE, CORE_MODULES
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.kernels.evidence import Kernel
@@ -10,13 +11,9 @@ from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import Texts
 from . import units
 
-_LIST_FOLDERS = ("/usr/lib/modules-load.d", "/usr/local/lib/modules-load.d", "/etc/modules-load.d")
 _DEBIAN_LIST = "/etc/modules"
-# rdma-core's udev rules have rdma-load-modules@.service load these once a card appears.
-_RDMA_CORE_LISTS = ("/etc/rdma/modules/rdma.conf", "/etc/rdma/modules/infiniband.conf")
-_RDMA_CORE_UNIT = "rdma-load-modules@"
 
-ROWS = (Texts((*(f"{folder}/*.conf" for folder in _LIST_FOLDERS), _DEBIAN_LIST, *_RDMA_CORE_LISTS)),)
+ROWS = (Texts((*(f"{folder}/*.conf" for folder in LIST_FOLDERS), _DEBIAN_LIST, *RDMA_CORE_LISTS)),)
 
 
 def not_loaded_at_boot(evidence: Evidence, kernels: Sequence[Kernel]) -> Iterator[Finding]:
@@ -39,9 +36,7 @@ def not_loaded_at_boot(evidence: Evidence, kernels: Sequence[Kernel]) -> Iterato
 def _lists(evidence: Evidence) -> Iterator[str]:
     if not units.masked(evidence, "systemd-modules-load"):
         # A file hides those of the same name in the earlier folders.
-        paths = {name: posixpath.join(folder, name) for folder in _LIST_FOLDERS for name in evidence.children(folder)}
+        paths = {name: posixpath.join(folder, name) for folder in LIST_FOLDERS for name in evidence.children(folder)}
         yield from (evidence.texts.get(path, "") for path in (*paths.values(), _DEBIAN_LIST))
-    if evidence.exists(f"/lib/systemd/system/{_RDMA_CORE_UNIT}.service") and not units.masked(
-        evidence, _RDMA_CORE_UNIT
-    ):
-        yield from (evidence.texts.get(path, "") for path in _RDMA_CORE_LISTS)
+    if evidence.exists(f"/lib/systemd/system/{RDMA_CORE_UNIT}.service") and not units.masked(evidence, RDMA_CORE_UNIT):
+        yield from (evidence.texts.get(path, "") for path in RDMA_CORE_LISTS)
