@@ -91,6 +91,8 @@ def _add_tar(archive: Archive, path: Path) -> None:
                 archive.add(member.name, Node(stat.S_IFREG | permissions, member.size), tar.extractfile(member))
             else:
                 archive.add(member.name, Node((stat.S_IFDIR if member.isdir() else stat.S_IFCHR) | permissions))
+        # The checksum of a compressed archive stands after tar's padding.
+        tar.fileobj.read(MIB)
 
 
 def _add_zip(archive: Archive, path: Path) -> None:

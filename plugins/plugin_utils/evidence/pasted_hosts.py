@@ -8,9 +8,9 @@ from ...module_utils.survey.logs import LONGEST_LINE
 from .port_listing import DEVICE
 
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*\x07")
-_CODE_MARKS = re.compile(r"^(`+|\[code\]|<pre>|<code>)+|(`|\[/code\]|</pre>|</code>)+$", re.IGNORECASE)
+_CODE_MARKS = re.compile(r"\[/?code\]|</?(pre|code)>", re.IGNORECASE)
 # [root@node01 ~]#, admin@node01:~$ and SUSE's node01:~ #.
-_PROMPT = re.compile(r"(?:\(\S+\) )?\[?[\w.-]+@([\w-]+)[\w.-]*(?: [^\]]*\]|:[^\s$#]*) ?[$#]|([\w-]+):[~/]\S* #")
+_PROMPT = re.compile(r"(?:\(\S+\) )?\[?[\w.-]+@([\w-]+)(?:\.[\w.-]*)?(?: [^\]]*\]|:[^\s$#]*) ?[$#]|([\w-]+):[~/]\S* #")
 _ANSIBLE_HEADING = re.compile(r"([\w.-]+) \| (?:CHANGED|SUCCESS|FAILED) \| rc=")
 # As pdsh and clush print each line.
 _LABELLED = re.compile(r"([\w.-]+):(?:\s+(.*))?")
@@ -21,7 +21,7 @@ def plain_lines(text: str) -> list[str]:
     """Without a terminal's colours, a mail's quoting, or a web page's markup, hard spaces and curly quotes."""
     lines = (html.unescape(_TERMINAL_CODES.sub("", line[: 2 * LONGEST_LINE])) for line in text.splitlines())
     unquoted = (line.translate({0xA0: " ", 0x2018: "'", 0x2019: "'"}).lstrip("> \t").rstrip() for line in lines)
-    return [_CODE_MARKS.sub("", line).strip() for line in unquoted]
+    return [_CODE_MARKS.sub("", line).strip("` \t") for line in unquoted]
 
 
 def by_host(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
