@@ -101,6 +101,7 @@ def test_a_failsafe_image_over_one_that_is_not_needs_the_permission_too(tmp_path
     assert codes(card.module("firmware", arguments)) == ["firmware-not-failsafe"]
     assert card.flash == before
     assert card.module("firmware", {**arguments, "non_failsafe": "allow"})["cards"][0]["version"] == NEW
+    assert GUIDS in card.query()
 
 
 @pytest.mark.parametrize("spoil", [corrupted, with_wrong_crc])

@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.linkup.rdma.plugins.module_utils.activation import reset
 from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware import flint, troubles
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.burning import may_agree
+from ansible_collections.linkup.rdma.plugins.module_utils.firmware.burning import may_agree, with_one_more_yes
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware.compare import Burn, Policy
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware.images import Image
 from ansible_collections.linkup.rdma.plugins.module_utils.port_mode.mstconfig import LinkType, read_link_types
@@ -33,6 +33,8 @@ EMULATED_FAILURES = {
     "nonfailsafe_interrupted.txt": (troubles.INTERRUPTED, "Received signal 15"),
     "query_after_nonfailsafe_interrupt.txt": (troubles.NO_IMAGE, "No valid image found"),
 }
+SYNC, NEW_SYNC = "Reset-sync (relevant only for reset-level 3)", "Reset sync (relevant only for reset-level 3)"
+METHOD = "Reset request method (relevant only for reset-level 3)"
 PROMPT = "\n Do you want to continue ? (y/n) [n] : "
 
 
@@ -131,30 +133,57 @@ def test_a_star_is_not_a_pending_mode_and_a_late_error_keeps_the_rows():
     assert read_link_types(Output(3, text, "")) == [LinkType(1, "eth", "eth"), LinkType(2, "ib", "eth")]
 
 
-@pytest.mark.parametrize(
-    ("sync", "locked_down", "expected"),
-    [
-        (None, False, []),
-        (None, True, None),
-        ("012", False, ["--sync", "0"]),
-        ("012", True, ["--sync", "1"]),
-        ("1", False, ["--sync", "1"]),
-        ("2", False, None),
-    ],
-)
-def test_a_reset_names_its_level_and_who_carries_it_out(monkeypatch, sync, locked_down, expected):
-    text = "Reset-levels:\n3: Driver restart -Supported\n4: Warm Reboot -Supported (default)\n"
-    if sync:
-        text += "Reset-sync (level 3):\n"
-        text += "".join(f"{each}: owner -{'Supported' if each in sync else 'Not supported'}\n" for each in "012")
+def offer(monkeypatch, blocks):
+    text = ""
+    for title, offered in {"Reset-levels": "34", "Reset-types (relevant only for levels 3,4)": "0", **blocks}.items():
+        rows = (f"{each}: a-b -{'Supported' if each in offered else 'Not Supported'}\n" for each in "01234")
+        text += f"{title}:\n{''.join(rows)}\n"
     monkeypatch.setattr(reset, "find_program", lambda *names: names[0])
     monkeypatch.setattr(reset, "run", lambda *_, **__: Output(0, text, ""))
+
+
+@pytest.mark.parametrize(
+    ("blocks", "locked_down", "expected"),
+    [
+        ({}, False, []),
+        ({}, True, None),
+        ({SYNC: "012"}, False, ["--sync", "0"]),
+        ({SYNC: "012"}, True, ["--sync", "1"]),
+        ({SYNC: "1"}, False, ["--sync", "1"]),
+        ({SYNC: "2"}, False, None),
+        ({SYNC: "1", METHOD: "01"}, False, ["--sync", "1", "--method", "0"]),
+        ({NEW_SYNC: "012", METHOD: "01"}, False, ["--sync", "0", "--method", "0"]),
+        ({NEW_SYNC: "2", METHOD: "01"}, False, None),
+        ({NEW_SYNC: "12", METHOD: "1"}, False, None),
+    ],
+)
+def test_a_reset_names_its_level_its_method_and_who_carries_it_out(
+    monkeypatch, tmp_path, blocks, locked_down, expected
+):
+    offer(monkeypatch, blocks)
+    monkeypatch.setattr(reset, "PCI", tmp_path)
     command = reset.reset_command("0000:41:00.0", locked_down)
     if expected is None:
         assert command is None
     else:
         assert command == ["mstfwreset", "-d", "0000:41:00.0", "--level", "3", *expected, "-y", "reset"]
         assert reset.returns_early(command) == ("1" in expected)
+
+
+@pytest.mark.parametrize(("vendor", "offered"), [("0x8086", True), ("0x15b3", False)])
+def test_a_chip_that_is_also_a_pcie_switch_is_not_reset(monkeypatch, tmp_path, vendor, offered):
+    offer(monkeypatch, {})
+    monkeypatch.setattr(reset, "PCI", tmp_path)
+    (tmp_path / "bridge/card").mkdir(parents=True)
+    (tmp_path / "bridge/vendor").write_text(f"{vendor}\n")
+    (tmp_path / "0000:41:00.0").symlink_to("bridge/card")
+    assert bool(reset.reset_command("0000:41:00.0", False)) == offered
+
+
+def test_a_yes_goes_to_the_question_that_was_read():
+    rom, aborted = "Use the ROM from the image file ? (y/n) [n] : ", f"not be failsafe{PROMPT}-E- Aborted by user\n"
+    assert with_one_more_yes("", Output(1, aborted, "")) == "y"
+    assert with_one_more_yes("y", Output(1, f"older than{PROMPT}{rom}{aborted}", "")) == "yny"
 
 
 @pytest.mark.parametrize(

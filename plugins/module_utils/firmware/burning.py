@@ -33,20 +33,25 @@ def burn_card(burn: Burn, policy: Policy, view: View, lock: int) -> Output:
 
     options = ["--allow_psid_change"] * burn.changes_psid
     once: List[str] = []
-    answers, reactivated = 0, False
+    answers, reactivated = "", False
     while True:
         output = _try(burn, [program, "-d", burn.pci, *options, *once], answers, lock)
         once, question = [], flint.unanswered_question(output)
         kind = None if output.ok or question else troubles.read_trouble(output).kind
-        if question and answers < _MOST_ANSWERS and may_agree(question, burn, policy):
-            answers += 1
+        if question and len(answers) < _MOST_ANSWERS and may_agree(question, burn, policy):
+            answers = with_one_more_yes(answers, output)
         elif kind == troubles.ALREADY_STAGED and not reactivated:
             # Another image waits on the flash, and the firmware takes no new one until that is withdrawn.
-            once, answers, reactivated = ["--ir"], 0, True
+            once, answers, reactivated = ["--ir"], "", True
         elif kind == troubles.NOT_FAILSAFE and policy.non_failsafe and "--nofs" not in options:
-            options, answers = [*options, "--nofs"], 0
+            options, answers = [*options, "--nofs"], ""
         else:
             return output
+
+
+def with_one_more_yes(answers: str, output: Output) -> str:
+    """A letter for each question. One that the tool went on from without an answer, as that of the ROM, stays a no."""
+    return answers.ljust(output.stdout.count(flint.PROMPT) - 1, "n") + "y"
 
 
 def may_agree(question: str, burn: Burn, policy: Policy) -> bool:
@@ -60,7 +65,7 @@ def may_agree(question: str, burn: Burn, policy: Policy) -> bool:
     return bool(needed) and all(needed)
 
 
-def _try(burn: Burn, command: List[str], answers: int, lock: int) -> Output:
+def _try(burn: Burn, command: List[str], answers: str, lock: int) -> Output:
     # Ansible removes its own copy when the connection drops.
     image = journal.path_of(burn.pci, "image.bin")
     try:
@@ -71,7 +76,8 @@ def _try(burn: Burn, command: List[str], answers: int, lock: int) -> Output:
         _remove(image)
         raise
     log = journal.path_of(burn.pci, "burn.log")
-    return run_to_the_end([*command, "-i", image, "burn"], log=log, lock=lock, leftover=image, typed="y\n" * answers)
+    typed = "".join(f"{answer}\n" for answer in answers)
+    return run_to_the_end([*command, "-i", image, "burn"], log=log, lock=lock, leftover=image, typed=typed)
 
 
 def _back_up(program: str, burn: Burn, lock: int) -> Optional[str]:

@@ -6,6 +6,7 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 from ..commands import Output
 
 PROGRAMS = ("mstflint", "flint")
+PROMPT = "(y/n) [n] :"
 
 
 class Flash(NamedTuple):
@@ -59,7 +60,7 @@ def read_verify(output: Output) -> Verification:
 
 def unanswered_question(output: Output) -> Optional[str]:
     """All that the tool said between its previous question and the one at which it gave up."""
-    *questions, ending = output.stdout.split("(y/n) [n] :")
+    *questions, ending = output.stdout.split(PROMPT)
     gave_up = questions and not output.ok and ending.lstrip().startswith("-E- Aborted by user")
     return " ".join(questions[-1].split()) if gave_up else None
 
