@@ -123,7 +123,9 @@ def test_red_hats_file_keeps_mlx4_modes_and_apply_later_only_writes_it(alone):
     host, module = alone(CardSpec("ConnectX-3", mode="eth"), os="rocky")
     host.write("/usr/libexec/mlx4-setup.sh", "")
     card, ports = host.cards[0], [{"match": {"port": 1}, "mode": "ib"}]
+    host.write("/usr/bin/dracut", "#!/bin/sh\ncp /etc/rdma/mlx4.conf /run/initramfs.conf\n", 0o755)
     assert module("port_mode", {"ports": ports, "apply": "later"})["pending"] == [card.pci]
+    assert host.read("/run/initramfs.conf") == host.read("/etc/rdma/mlx4.conf")
     assert (host.read("/etc/rdma/mlx4.conf"), card.modes) == (f"{card.pci} ib eth\n", ["eth", "eth"])
     assert module("port_mode", {"ports": ports})["pending"] == []
     assert card.modes == ["ib", "eth"]

@@ -20,7 +20,7 @@ from ..outcome import Outcome
 from ..selection import unmatched
 from . import mlx4, mstconfig
 from .compare import ModeChange, compare, unsupported
-from .persistence import MODPROBE_FILE
+from .persistence import VENDOR_FILE
 
 _INITRAMFS_BUILDERS = (("update-initramfs", "-u"), ("dracut", "--force"))
 
@@ -148,9 +148,9 @@ def _refusal(change: ModeChange, refused: Dict[int, int], view: View) -> Finding
 
 def _persist(change: FileChange, outcome: Outcome) -> None:
     outcome.change_file(change)
-    # The driver is usually loaded from the initramfs, with the options that were copied into it.
+    # The driver is usually loaded from the initramfs, with the options, or Red Hat's file, that were copied into it.
     builder = next((argv for argv in _INITRAMFS_BUILDERS if find_program(argv[0])), None)
-    if change.path != MODPROBE_FILE or builder is None:
+    if change.path == VENDOR_FILE or builder is None:
         return
     outcome.changed("rebuild the initramfs")
     output = None if outcome.check_mode else run(builder, timeout=None)
