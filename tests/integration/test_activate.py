@@ -55,6 +55,12 @@ def test_a_card_that_offers_only_a_reboot_is_not_reset(rack, host):
     assert host.cards[0].log == []
 
 
+def test_a_reset_that_the_tool_refuses_gives_way_to_a_reboot_where_that_is_allowed(rack, host):
+    host.cards[0].set(faults={"before-reset": "fail"})
+    result = rack.module(host, "activate", {"activation": "reboot"})
+    assert (codes(result), result["reboot_required"], host.cards[0].count("reset")) == ([], True, 0)
+
+
 def test_a_card_whose_flash_is_locked_is_neither_reset_nor_rebooted(rack, host):
     host.cards[0].set(locked=True)
     for arguments in RESET, {"activation": "reboot", "reason": "a new kernel"}:

@@ -42,6 +42,12 @@ def pending_on(card: Card, state: CardState, ports: Sequence[Port]) -> Pending:
     return Pending(card, firmware, modes)
 
 
+def is_loaded(card: Card, state: CardState, ports: Sequence[Port]) -> bool:
+    """In the middle of a reset the tools get no answer, and so see nothing pending either."""
+    answered = state.flash_trouble is None and state.config_trouble is None
+    return answered and bool(card.devices) and not pending_on(card, state, ports).changes
+
+
 def tried(pending: Pending, state: CardState, boot_id: Optional[str]) -> List[str]:
     """The means that have already failed to load these very changes."""
     return [

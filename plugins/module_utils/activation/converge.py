@@ -13,7 +13,7 @@ from ..firmware.journal import Attempt, Journal
 from ..firmware.options import MANUAL, REBOOT, RESET
 from ..outcome import Outcome
 from . import drain
-from .compare import Pending, choose_method, dropped, has_reset, pending_on, tried
+from .compare import Pending, choose_method, dropped, has_reset, is_loaded, pending_on, tried
 from .guards import Care, clear_the_way, connection_refusal
 from .links import await_links, links_of
 from .managers import managers_restarted
@@ -45,7 +45,7 @@ class _Activation:
         self._refuse_unknown()
         # The second round is for what a reset did not load: that gets a reboot, or a finding.
         self._load()
-        if self.was_reset:
+        if self.was_reset and not self.outcome.values["reboot_required"]:
             self._load()
         if not (self.outcome.check_mode or self.outcome.errors or self.outcome.values["reboot_required"]):
             self._settle()
@@ -103,9 +103,11 @@ class _Activation:
         clear_the_way(going_down, self.view, self.care, self.outcome)
         addresses = {card.pci for card in going_down}
         with managers_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
-            self._reset_each(due, commands)
+            completed = self._reset_each(due, commands)
             if not self.outcome.check_mode:
-                self._read_back(due, self.care.wait if any(map(returns_early, commands.values())) else 0)
+                self._read_back(due, self.care.wait if completed and any(map(returns_early, commands.values())) else 0)
+        if not completed:
+            self._prepare_reboot(due)
 
     def _read_back(self, due: Sequence[Pending], seconds: float) -> None:
         """Some endings of the tool exit with 0 and have done nothing, or nothing yet."""
@@ -113,13 +115,13 @@ class _Activation:
         deadline, addresses = time.monotonic() + seconds, [pending.card.pci for pending in due]
         while True:
             self.view, self.was_reset = look(*filter(staged.get, staged)), True
-            cards = [(card, state) for card, state in self.view.flashable() if card.pci in addresses]
-            loaded = all(card.devices and not pending_on(card, state, self.view.ports).changes for card, state in cards)
-            if loaded or time.monotonic() >= deadline:
+            back = {card.pci for card, state in self.view.flashable() if is_loaded(card, state, self.view.ports)}
+            if back.issuperset(addresses) or time.monotonic() >= deadline:
                 return
             time.sleep(1)
 
-    def _reset_each(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
+    def _reset_each(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> bool:
+        """False if a reset failed and a reboot may take over, as it must in a virtual machine or under Secure Boot."""
         done = set()
         for pending in due:
             self._announce(f"reset {pending.card.pci}", pending)
@@ -127,11 +129,15 @@ class _Activation:
                 continue
             pci, record = pending.card.pci, self._note_links(pending.card.pci)
             output = None if self.view.firmware.flash_key(pci) in done else reset(pci, commands[pci], self.lock)
+            if output and not output.ok and self.allowed == REBOOT:
+                self._note_attempt(pending, record, RESET)
+                return False
             if output and not output.ok:
                 fix = f"mend what {journal.path_of(pci, 'reset.log')} on the host names, or reboot it"
                 raise Refusal(Finding("reset-failed", pci, complaint(output), f"{pending} running", fix))
             done.add(self.view.firmware.flash_key(pci))
             self._note_attempt(pending, record, RESET)
+        return True
 
     def _prepare_reboot(self, due: Sequence[Pending]) -> None:
         # The view may be of only what a reset was to load, and a reboot loads every card's flash.

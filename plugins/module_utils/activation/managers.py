@@ -7,6 +7,7 @@ from typing import Iterator, List, Optional, Sequence
 from ..commands import NOT_FOUND, Output, run
 from ..outcome import Outcome
 from ..survey.ports import Port
+from .users import process_name, processes
 
 
 def holds_master(port: Port) -> bool:
@@ -18,8 +19,9 @@ def last_manager(going_down: Sequence[Port]) -> Optional[Port]:
     """The port of a master that has no live standby anywhere else."""
     lids = {port.lid for port in going_down}
     for port in filter(holds_master, going_down):
+        # sminfo also gets no answer from a manager that is busy or wants a key, so its silence alone is no proof.
         master = _ask(port, "sminfo")
-        if not _is_alive(master) and master.status != NOT_FOUND:
+        if not _is_alive(master) and master.status != NOT_FOUND and not _opensm_runs():
             continue
         # The master's list keeps a standby that has died, so each one is asked itself.
         listed = re.findall(r"EndPortLid\.*([0-9]+)", _ask(port, "saquery", "-s").stdout)
@@ -42,7 +44,7 @@ def managers_restarted(going_down: Sequence[Port], outcome: Outcome) -> Iterator
 
 def _units_on(ports: Sequence[Port]) -> List[str]:
     linked = [port for port in ports if port.is_infiniband and port.is_active]
-    if not linked or not run(["pgrep", "-x", "opensm"]).ok:
+    if not linked or not _opensm_runs():
         return []
     guids = [port.guid for port in linked if port.guid and _is_alive(_ask(port, "sminfo", "-D", "0"))]
     if not guids:
@@ -52,6 +54,10 @@ def _units_on(ports: Sequence[Port]) -> List[str]:
     # Debian has a unit for each port; elsewhere one unit holds them all.
     own = [unit for unit in active if any(guid[2:] in unit for guid in guids)]
     return own or [unit for unit in active if "@" not in unit]
+
+
+def _opensm_runs() -> bool:
+    return any(process_name(process) == "opensm" for process in processes())
 
 
 def _ask(port: Port, program: str, *arguments: str) -> Output:

@@ -46,9 +46,13 @@ class View(NamedTuple):
         return [(card, state) for card, state in found if chosen.intersection(card.functions)]
 
     def with_other_halves(self, cards: Sequence[Card]) -> List[Card]:
-        """A Socket Direct card has two PCI addresses, and a reset of either takes both down."""
-        flashes = {self.firmware.flash_key(card.pci) for card in cards}
-        return [card for card in self.cards if self.firmware.flash_key(card.pci) in flashes]
+        """A Socket Direct card has two PCI addresses, and a reset of either takes both down.
+
+        A card of the same PSID whose flash could not be read may be such a half.
+        """
+        flashes, psids = {self.firmware.flash_key(card.pci) for card in cards}, {card.psid for card in cards}
+        unread = {card.pci for card, state in self.flashable() if state.flash_trouble and card.psid in psids}
+        return [card for card in self.cards if self.firmware.flash_key(card.pci) in flashes or card.pci in unread]
 
 
 def look(*topics: str) -> View:
