@@ -56,8 +56,10 @@ def rack(make_shared_rack):
 def test_the_role_brings_up_both_managers_and_the_tenants(rack, tmp_path):
     write_site(rack)
     run = play(rack, tmp_path, roles=["linkup.rdma.opensm"])
-    assert run.returncode == 0, run.stdout
-    wait_until(lambda: keys_of(rack["sm2"]) == {0x7FFF})
+    assert (run.returncode, re.findall(r"^changed: \[(\w+)\]", run.stdout, re.MULTILINE)) == (0, ["sm2", "sm1"]), (
+        run.stdout
+    )
+    wait_until(lambda: keys_of(rack["sm2"]) == {0x7FFF}, 120)
     assert [keys_of(host) for host in rack] == [{0xFFFF}, {0x7FFF}, {0x7FFF, 0x8010}, {0x7FFF, 0x8020}]
     [text] = files(rack)
     assert "# {{ 7 * 7 }}: ALL=full;\\nblue\n" in text
