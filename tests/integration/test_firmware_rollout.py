@@ -14,9 +14,9 @@ MODEL_OF = dict(enumerate(["ConnectX-5", *["ConnectX-6"] * 3, *["ConnectX-5", "C
 CANARY, FOLLOWERS = "node02", ["node03", "node04"]
 
 
-def provision(rack, playbook="linkup.rdma.provision", *options, groups=None, **variables):
+def provision(rack, playbook="linkup.rdma.provision", *options, groups=None, host_vars=None, **variables):
     variables |= {"rdma_report_json": rack.inventory.with_name("report.json"), "rdma_probe_wait": 0}
-    rack.write_inventory(variables, groups=groups)
+    rack.write_inventory(variables, host_vars, groups)
     return rack.playbook(playbook, *options)
 
 
@@ -49,7 +49,7 @@ def site(make_shared_rack, tmp_path_factory):
         "rdma_activation_drain": "touch /run/drained",
         "rdma_activation_resume": "rm /run/drained",
     }
-    return rack, variables, provision(rack, **variables)
+    return rack, variables, provision(rack, host_vars={CANARY: {"rdma_activation_wait": 2}}, **variables)
 
 
 def test_an_image_that_leaves_the_port_down_stops_at_its_canary(site):
@@ -63,21 +63,14 @@ def test_an_image_that_leaves_the_port_down_stops_at_its_canary(site):
     assert not any(rack[name].exists(JOURNALS) for name in FOLLOWERS)
 
 
-def test_the_next_run_goes_on_with_another_model_and_still_spares_that_psid(site):
+def test_the_next_run_brings_the_canary_back_goes_on_with_another_model_and_still_spares_that_psid(site):
     rack, variables, _ = site
-    run = role_alone(rack, [CANARY, *FOLLOWERS, "node05", "node07"], **variables)
-    assert burns(rack) == dict.fromkeys([CANARY, "node05", "node06", "node07"], 1), run.stdout
-    assert [name for name, host in report_of(rack).items() if host["verdict"] != "ok"] == [CANARY, *FOLLOWERS]
-    assert rack["node07"].cards[0].running == CX5.new
-
-
-def test_pinning_the_old_version_brings_the_canary_back(site):
-    rack, variables, _ = site
-    run = role_alone(
-        rack, [CANARY], **variables, rdma_firmware_versions={CX6.psid: CX6.old}, rdma_firmware_downgrade="allow"
-    )
-    assert run.returncode == 0, run.stdout
+    back = {"rdma_firmware_versions": {CX6.psid: CX6.old}, "rdma_firmware_downgrade": "allow"}
+    run = role_alone(rack, [CANARY, "node03", "node05", "node07"], host_vars={CANARY: back}, **variables)
+    assert burns(rack) == {CANARY: 2, "node05": 1, "node06": 1, "node07": 1}, run.stdout
+    assert {name: each for name, each in codes_by_host(rack).items() if each} == {"node03": ["rollout-held"]}
     assert (rack[CANARY].cards[0].running, rack[CANARY].exists("/run/drained")) == (CX6.old, False)
+    assert rack["node07"].cards[0].running == CX5.new
 
 
 def test_an_ethernet_only_card_asked_for_infiniband_gets_the_way_out_and_no_opensm(make_rack):

@@ -19,6 +19,7 @@ from support.racks import codes_of, findings_of, make_rack
 pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
 
 PCI = "0000:41:00.0"
+BEFORE = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
 HAD_LINK = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
 
 
@@ -166,6 +167,15 @@ def test_a_canary_that_is_dead_or_left_out_is_not_replaced(site, tmp_path):
     assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "warning")]})
 
 
+def test_a_canary_that_was_rolled_back_is_not_replaced_but_may_try_again(site, tmp_path):
+    Ledger(tmp_path).enter("b", [Trial.of_firmware(CX6.psid, CX6.new)])
+    burn = {"before": BEFORE, "psid": CX6.psid, "version": CX6.old, "started": "", "backup": None}
+    builders = {"a": host(), "b": host(journal={"burn": burn})}
+    plan = plan_of(builders, site, folder=tmp_path, host_variables={"b": {"rdma_firmware_images": []}})
+    assert (plan.steps, held(plan)) == ({}, {"a": [("rollout-held", "warning")]})
+    assert plan_of(builders, site, folder=tmp_path).batches["firmware"] == [["b"], ["a"]]
+
+
 def test_a_failed_or_lost_host_stops_the_rollout_and_a_sound_one_does_not(site):
     turn = StepResult("firmware", "rollout", False, [], {"changing": True})
     failure = StepResult("firmware", "activate", True, [Finding("reset-failed", PCI, "", "", "")], {})
@@ -198,8 +208,7 @@ def test_a_canary_that_discarded_its_mode_proves_nothing():
 
 def test_a_burn_that_an_earlier_run_left_going_is_waited_for(site):
     """The journal is written out in format 1, which every release must read."""
-    before = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
-    burn = {"before": before, "psid": CX6.psid, "version": CX6.new, "started": "2026-01-02T03:04:05Z", "backup": None}
+    burn = {"before": BEFORE, "psid": CX6.psid, "version": CX6.new, "started": "2026-01-02T03:04:05Z", "backup": None}
     builder = host(journal={"burn": burn}).output("flint", "-E- Can not obtain Flash semaphore", PCI, status=1)
     assert held(plan_of({"a": builder}, site)) == {"a": [("flash-locked", "error")]}
     plan = plan_of({"0": host(), "a": builder.entry(f"{JOURNALS}/{PCI}.image.bin")}, site)

@@ -1,6 +1,7 @@
 """Plans the rollout of firmware and port modes. Only the next batch gets steps; the plan is made again after each."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from ...module_utils.activation.compare import pending_on
 from ...module_utils.activation.links import lost_link
@@ -48,12 +49,13 @@ class _Rollout:
     def __init__(self, rack: Rack, plan: Plan) -> None:
         self.rack, self.plan = rack, plan
         self.ledger = Ledger(rack.inventory.folder)
+        self.noted = cache(self.ledger.canary_of)
         self.manager_alive = any(
             port.is_infiniband and port.is_active for host in rack.hosts.values() for port in host.survey.ports
         )
 
     def order(self, works: list[Work]) -> None:
-        busy = {work.host.name: work for work in sorted(filter(None, works), key=_canary_rank)}
+        busy = {work.host.name: work for work in sorted(filter(None, works), key=self._rank)}
         if failed := _failed_host(self.rack):
             for work in busy.values():
                 self._hold(work, f"the rollout stopped at {failed}", f"mend {failed}, and run again", ERROR)
@@ -73,11 +75,12 @@ class _Rollout:
             turns.append({name: self._turn(busy[name], order.canaries) for name in batch})
         self._hand_out([turn for turn in turns if turn])
 
+    def _rank(self, work: Work) -> tuple[bool, ...]:
+        return work.host.name not in {self.noted(trial) for trial in work.trials}, *_canary_rank(work)
+
     def _hold_unless_open(self, trial: Trial, witnesses: Witnesses, busy: dict[str, Work]) -> None:
         """A trial is open if it is proven, has not begun, or its canary has more to do."""
-        absent = self.ledger.canary_of(trial) if trial.version else None
-        absent = absent if absent in self.rack.inventory.hosts and absent not in self.rack.hosts else None
-        silent = witnesses.silent or ({absent: "that host is not in this run"} if absent else {})
+        silent = witnesses.silent or self._noted_canary(trial)
         resumes = any(name in busy and trial in busy[name].trials for name in silent)
         for name, work in list(busy.items()):
             if trial not in work.trials or work.host.settings.activation_canary == "skip":
@@ -88,6 +91,13 @@ class _Rollout:
                 self._hold(busy.pop(name), f"{trial} failed on {host}: {why}", fix, ERROR)
             elif silent and not witnesses.showing and not resumes:
                 self._await_canary(busy.pop(name), trial, *next(iter(silent.items())))
+
+    def _noted_canary(self, trial: Trial) -> dict[str, str]:
+        """A canary stays one until it is proven, also when it has been put back on its old firmware."""
+        canary = self.noted(trial)
+        if canary is None or canary not in self.rack.inventory.hosts:
+            return {}
+        return {canary: "its flash does not hold it" if canary in self.rack.hosts else "that host is not in this run"}
 
     def _await_canary(self, work: Work, trial: Trial, canary: str, why: str) -> None:
         fix = f"get {canary} running it with its links up, and run again; {_SKIP}"

@@ -34,7 +34,7 @@ class Entry(BaseModel, defer_build=True):
 
 @dataclass(frozen=True)
 class Ledger:
-    """A canary's journal is on the canary. This is for when that host is dead, or is left out of the next run."""
+    """A canary's journal is on the canary. This is for when that host is dead, left out of a run, or rolled back."""
 
     inventory_folder: Path
 
