@@ -59,9 +59,12 @@ class Parent:
     def note(self, doing: str) -> None:
         self._notes[:] = doing.encode().ljust(_NOTE_SIZE)
 
+    def report(self) -> None:
+        self._line.send(Answer(plain(self.values)))
+
     def pause(self) -> Any:
         """Reports the values so far, and waits for the next order."""
-        self._line.send(Answer(plain(self.values)))
+        self.report()
         return self._line.receive()
 
 

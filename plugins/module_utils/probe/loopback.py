@@ -45,7 +45,7 @@ def verify(near: QueuePair, far: QueuePair, patience: float) -> Dict[str, Any]:
     adapter = near.adapter
     buffer = Region(adapter, LARGEST)
     far.receive_into(buffer)
-    link = Link(near, buffer.window, adapter.address.mtu, adapter.has_atomics, buffer.memory)
+    link = Link(near, buffer.window, adapter.address.mtu, adapter.has_atomics, buffer.memory, far)
     return Transfers(link, patience, lambda what, _, error: transfer_failed(what, error)).verify()
 
 

@@ -1,17 +1,20 @@
 """The two ends of a connection between hosts. Both run in a child.
 
-The caller does all the work. The callee only holds a buffer, so the two hosts need not be running a task at once.
+The caller leads. The callee holds a buffer and confirms each SEND in the background, so the two hosts need not be
+running a task at once.
 """
 
-from typing import Any, Dict, NamedTuple, Optional, Sequence, Tuple
+import select
+from typing import Any, Dict, Mapping, NamedTuple, NoReturn, Optional, Sequence, Tuple
 
 from ..finding import Refusal
+from . import abi
 from .adapter import Adapter, Region, Window
 from .addressing import INFINIBAND, Address, choose_pkey
 from .children import Parent
 from .failures import Incomplete, failure, transfer_failed
 from .loopback import open_adapter
-from .queue_pair import QueuePair
+from .queue_pair import QueuePair, work_request
 from .targets import Target
 from .transfers import LARGEST, Link, Transfers
 
@@ -56,19 +59,40 @@ def call(target: Target, partition: Optional[int], patience: float, parent: Pare
 def answer(target: Target, calls: Sequence[Tuple[Optional[int], End]], parent: Parent) -> None:
     """One caller that cannot be reached does not stop the others."""
     adapter = open_adapter(target, parent)
-    held, parent.values["answers"] = [], []
+    held, parent.values["answers"] = {}, []
     for partition, other in calls:
         index = _pkey_index(adapter, partition)
         queue, buffer = QueuePair(adapter), Region(adapter, LARGEST)
-        held.append(buffer)
         try:
             _connect(queue, other, index)
         except Refusal as refusal:
             parent.values["answers"].append({"failure": refusal.finding})
             continue
         queue.receive_into(buffer)
+        queue.ask_for_event()
+        held[queue.event_file] = queue, buffer
         parent.values["answers"].append({"end": End(adapter.address, queue.number, adapter.has_atomics, buffer.window)})
-    parent.pause()
+    parent.report()
+    _send_receipts(held)
+
+
+def _send_receipts(held: Mapping[int, Tuple[QueuePair, Region]]) -> NoReturn:
+    """Until the session ends this process. Receipts do not signal, so each completion is a SEND that came."""
+    events = select.poll()
+    for file in held:
+        events.register(file, select.POLLIN)
+    while True:
+        for file, _ in events.poll():
+            queue, buffer = held[file]
+            piece = abi.Sge(buffer.address, 1, buffer.local_key)
+            receipt = work_request(abi.IBV_WR_SEND, piece, Window(0, 0))
+            receipt.send_flags = 0
+            try:
+                for _ in range(queue.take_event()):
+                    queue.post(receipt)
+            except (Incomplete, Refusal):
+                # The caller sees it fail too, and reports it.
+                events.unregister(file)
 
 
 def _pkey_index(adapter: Adapter, partition: Optional[int]) -> int:

@@ -47,12 +47,13 @@ class QueuePair:
     def __init__(self, adapter: Adapter, create: Optional[Callable[[abi.QpInitAttr], c_void_p]] = None) -> None:
         self.adapter = adapter
         verbs, context = adapter.verbs, adapter.context
-        self.channel = verbs.create("ibv_create_comp_channel", context)
+        self._channel = verbs.create("ibv_create_comp_channel", context)
+        self.event_file: int = view(abi.CompChannel, self._channel).fd
         # When a queue pair fails, even its unsignalled requests complete.
-        self.completions = verbs.create("ibv_create_cq", context, SEND_DEPTH + RECEIVE_DEPTH, None, self.channel, 0)
+        self._completions = verbs.create("ibv_create_cq", context, SEND_DEPTH + RECEIVE_DEPTH, None, self._channel, 0)
         wanted = abi.QpInitAttr(
-            send_cq=self.completions,
-            recv_cq=self.completions,
+            send_cq=self._completions,
+            recv_cq=self._completions,
             cap=abi.QpCap(SEND_DEPTH, RECEIVE_DEPTH, 1, 1),
             qp_type=abi.IBV_QPT_RC,
         )
@@ -87,7 +88,7 @@ class QueuePair:
         )
 
     def receive_into(self, region: Region) -> None:
-        """Fills the receive queue, so that this end needs no more attention."""
+        """Fills the receive queue, which is deep enough for all that a probe sends."""
         piece = abi.Sge(region.address, len(region.memory), region.local_key)
         request = abi.RecvWr(sg_list=addressof(piece), num_sge=1)
         self.adapter.verbs.note("ibv_post_recv")
@@ -98,12 +99,20 @@ class QueuePair:
         _check("ibv_post_send", self._post_send(self._handle, byref(first), self._rejected))
 
     def ask_for_event(self) -> None:
-        """The next completion makes the channel readable."""
-        _check("ibv_req_notify_cq", self._notify(self.completions, 0))
+        """The next completion makes `event_file` readable."""
+        _check("ibv_req_notify_cq", self._notify(self._completions, 0))
+
+    def take_event(self) -> int:
+        """Asks for the next one, and polls."""
+        # Events need acknowledging only before their queue is destroyed, and the kernel does that.
+        self.adapter.verbs.call("ibv_get_cq_event", self._channel, byref(c_void_p()), byref(c_void_p()))
+        # Before polling, or a completion in between would raise no event.
+        self.ask_for_event()
+        return self.poll()
 
     def poll(self) -> int:
         """How many requests have completed."""
-        count: int = self._poll(self.completions, len(self._done), self._done)
+        count: int = self._poll(self._completions, len(self._done), self._done)
         if count < 0:
             raise Incomplete(count, "could not be followed: ibv_poll_cq failed")
         for done in self._done[:count]:
@@ -111,9 +120,12 @@ class QueuePair:
                 raise bad_status(done.status, done.vendor_err)
         return count
 
-    def wait(self, patience: float) -> None:
+    def wait(self, patience: float, completions: int = 1) -> None:
         started = time.monotonic()
-        while not self.poll():
+        while True:
+            completions -= self.poll()
+            if completions <= 0:
+                return
             waited = time.monotonic() - started
             if waited > patience:
                 raise Incomplete(None, f"did not complete in {patience:g} s")

@@ -8,13 +8,12 @@ through one chain the other waits behind it, and the probe sleeps on the complet
 import os
 import select
 import time
-from ctypes import addressof, byref, c_void_p
+from ctypes import addressof
 from typing import Any, Dict, Optional
 
 from . import abi
 from .adapter import Region
 from .failures import Incomplete, transfer_failed
-from .library import view
 from .queue_pair import SEND_DEPTH, QueuePair, work_request
 from .transfers import compare
 
@@ -46,7 +45,7 @@ class Stream:
         for request, following in zip(self._chain, self._chain[1:]):
             request.next, request.send_flags = addressof(following), 0
         self._events = select.poll()
-        self._events.register(view(abi.CompChannel, queue.channel).fd, select.POLLIN)
+        self._events.register(queue.event_file, select.POLLIN)
         queue.ask_for_event()
 
     def measure(self, seconds: float) -> Dict[str, Any]:
@@ -74,11 +73,6 @@ class Stream:
             completed += self._wait()
 
     def _wait(self) -> int:
-        queue = self._queue
         if not self._events.poll(self._patience * 1000):
             raise Incomplete(None, f"did not complete in {self._patience:g} s")
-        # Events need acknowledging only before their queue is destroyed, and the kernel does that.
-        queue.adapter.verbs.call("ibv_get_cq_event", queue.channel, byref(c_void_p()), byref(c_void_p()))
-        # Before polling, or a completion in between would raise no event.
-        queue.ask_for_event()
-        return queue.poll()
+        return self._queue.take_event()

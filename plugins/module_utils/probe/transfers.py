@@ -23,13 +23,14 @@ _INVERTED = bytes(range(255, -1, -1))
 
 
 class Link(NamedTuple):
-    """A connection whose other end has its receives posted. `far_memory` is that end's buffer, if it is ours too."""
+    """A connection whose other end has its receives posted. The last two are that end's, if it is ours too."""
 
     queue: QueuePair
     far: Window
     mtu: int
     has_atomics: bool
     far_memory: Optional[mmap.mmap] = None
+    far_queue: Optional[QueuePair] = None
 
 
 # Given the transfer in words, its size and how it ended.
@@ -51,13 +52,20 @@ def compare(what: str, wanted: bytes, found: bytes) -> None:
 
 
 class Transfers:
-    """The other end takes no part: what was sent to it is fetched again with READ."""
+    """What was sent to the other end is fetched again with READ.
+
+    A SEND is in the buffer only once the other end has polled its completion: mlx5 delivers a short message inside the
+    completion entry, and ibv_poll_cq copies it out. An end on another host sends a receipt when it has polled.
+    """
 
     def __init__(self, link: Link, patience: float, explain: Explain) -> None:
         self._link, self._patience, self._explain = link, patience, explain
         self._source = Region(link.queue.adapter, LARGEST)
         self._landing = Region(link.queue.adapter, LARGEST)
         self._last = b"\0"
+        if link.far_queue is None:
+            self._receipt = Region(link.queue.adapter, 1)
+            link.queue.receive_into(self._receipt)
 
     def verify(self) -> Dict[str, Any]:
         mtu = self._link.mtu
@@ -101,7 +109,7 @@ class Transfers:
             compare(_words("READ", size), payload, self._landing.memory[:size])
 
     def _run(self, operation: str, near: Region, size: int, expected: int = 0, swap: int = 0) -> None:
-        queue = self._link.queue
+        queue, far_queue = self._link.queue, self._link.far_queue
         piece = abi.Sge(near.address, size, near.local_key)
         request = work_request(_OPCODES[operation], piece, self._link.far)
         if operation == "ATOMIC":
@@ -109,7 +117,13 @@ class Transfers:
         queue.adapter.verbs.note(_words(operation, size))
         queue.post(request)
         try:
-            queue.wait(self._patience)
+            if operation != "SEND":
+                queue.wait(self._patience)
+            elif far_queue:
+                queue.wait(self._patience)
+                far_queue.wait(self._patience)
+            else:
+                queue.wait(self._patience, completions=2)
         except Incomplete as error:
             raise self._explain(_words(operation, size), size, error) from None
 

@@ -2,6 +2,7 @@
 #include "standin.h"
 
 #include <arpa/inet.h>
+#include <pthread.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
@@ -9,6 +10,8 @@
 
 static struct region *regions;
 static struct queue_pair *queue_pairs;
+/* The wire's threads add completions too. */
+static pthread_mutex_t completions = PTHREAD_MUTEX_INITIALIZER;
 
 static uint32_t random_number(void)
 {
@@ -94,9 +97,11 @@ static void notify_at(struct completion_queue *queue, uint64_t due)
 void complete(struct ibv_cq *cq, struct completion completion)
 {
 	struct completion_queue *queue = (struct completion_queue *)cq;
+	pthread_mutex_lock(&completions);
 	queue->overrun |= queue->tail - queue->head >= (unsigned)cq->cqe;
 	queue->entries[queue->tail++ % MOST_REQUESTS] = completion;
 	notify_at(queue, completion.due);
+	pthread_mutex_unlock(&completions);
 }
 
 /* As on a card, a completion that is already there raises no event. */
@@ -105,10 +110,12 @@ int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 	struct completion_queue *queue = (struct completion_queue *)cq;
 	if (!cq->channel || solicited_only)
 		return EINVAL;
+	pthread_mutex_lock(&completions);
 	queue->armed = true;
 	for (unsigned place = queue->head; place != queue->tail; place++)
 		if (queue->entries[place % MOST_REQUESTS].due > now())
 			notify_at(queue, queue->entries[place % MOST_REQUESTS].due);
+	pthread_mutex_unlock(&completions);
 	return 0;
 }
 
@@ -121,7 +128,9 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 	while (pair->qp.send_cq->channel != channel)
 		pair = pair->next;
 	struct completion_queue *queue = (struct completion_queue *)pair->qp.send_cq;
+	pthread_mutex_lock(&completions);
 	queue->armed = queue->timer_set = false;
+	pthread_mutex_unlock(&completions);
 	*cq = &queue->cq;
 	*cq_context = queue->cq.cq_context;
 	return 0;
@@ -131,11 +140,15 @@ int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc)
 {
 	struct completion_queue *queue = (struct completion_queue *)cq;
 	int count = 0;
+	pthread_mutex_lock(&completions);
 	while (count < most && queue->head != queue->tail && queue->entries[queue->head % MOST_REQUESTS].due <= now()) {
 		struct completion *entry = &queue->entries[queue->head++ % MOST_REQUESTS];
 		entry->owner->outstanding -= entry->frees;
+		if (entry->buffer)
+			memcpy(entry->buffer, entry->inlined, entry->wc.byte_len);
 		wc[count++] = entry->wc;
 	}
+	pthread_mutex_unlock(&completions);
 	return queue->overrun ? -1 : count;
 }
 

@@ -15,6 +15,8 @@
 #define MOST_READS 16
 #define MOST_REQUESTS 1024
 #define FULL_MEMBER 0x8000
+/* What mlx5 fits into a completion entry of 128 bytes. */
+#define MOST_INLINE 64
 
 struct region {
 	struct ibv_mr mr;
@@ -27,6 +29,8 @@ struct completion {
 	uint64_t due; /* when the card would have finished, in nanoseconds */
 	unsigned frees; /* slots in the send queue */
 	struct queue_pair *owner;
+	char *buffer; /* if set, polling copies `inlined` there */
+	char inlined[MOST_INLINE];
 };
 
 struct completion_queue {

@@ -36,10 +36,16 @@ static enum ibv_wc_status receive(struct queue_pair *pair, const struct packet *
 		return IBV_WC_REM_INV_REQ_ERR;
 	if (!memory)
 		return IBV_WC_REM_OP_ERR;
+	struct ibv_wc wc = { .opcode = IBV_WC_RECV, .byte_len = packet->length, .qp_num = pair->qp.qp_num };
+	struct completion completion = { .wc = wc, .due = now(), .owner = pair };
+	/* As on mlx5, a short message comes in the completion entry, and reaches the buffer only when that is polled. */
+	if (packet->length <= MOST_INLINE) {
+		completion.buffer = memory;
+		memory = completion.inlined;
+	}
 	memcpy(memory, bytes, packet->length);
 	memory[packet->length - 1] ^= has_fault(pair->qp.context, "flip-send");
-	struct ibv_wc wc = { .opcode = IBV_WC_RECV, .byte_len = packet->length, .qp_num = pair->qp.qp_num };
-	complete(pair->qp.recv_cq, (struct completion){ .wc = wc, .due = now(), .owner = pair });
+	complete(pair->qp.recv_cq, completion);
 	return IBV_WC_SUCCESS;
 }
 
@@ -151,7 +157,8 @@ int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **ba
 			pair->busy_until = posted;
 		pair->busy_until += wr->sg_list->length * 8.0 / pair->gbps;
 		if (wc.status || wr->send_flags & IBV_SEND_SIGNALED) {
-			complete(qp->send_cq, (struct completion){ wc, pair->busy_until, pair->unsignalled, pair });
+			complete(qp->send_cq,
+				 (struct completion){ .wc = wc, .due = pair->busy_until, .frees = pair->unsignalled, .owner = pair });
 			pair->unsignalled = 0;
 		}
 	}
