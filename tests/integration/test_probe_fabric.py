@@ -28,9 +28,11 @@ def holders(rack):
     return [host.name for host in rack if "probe_peer" in host.run("ps -eo args").stdout]
 
 
-def exchange(rack, caller, callee):
+def exchange(rack, caller, callee, **stale):
+    """`stale` replaces what the callee is told of the caller."""
     offered = rack.module(caller, "probe_peer", {"step": "offer", "links": [LINK]})
-    answered = rack.module(callee, "probe_peer", {"step": "answer", "links": [LINK | {"other": end_of(offered)}]})
+    links = [LINK | {"other": end_of(offered) | stale}]
+    answered = rack.module(callee, "probe_peer", {"step": "answer", "links": links})
     links = [LINK | {"other": end_of(answered)}]
     exchanged = rack.module(caller, "probe_peer", {"step": "exchange", "session": offered["session"], "links": links})
     assert rack.module(callee, "probe_peer", {"step": "close", "session": answered["session"]})["findings"] == []
@@ -67,6 +69,10 @@ def test_a_path_that_drops_full_packets_is_an_mtu_mismatch(rack):
 
 def test_two_limited_members_get_no_answer(rack):
     assert exchange(rack, "node03", "node04")["failure"]["code"] == "peer-unreachable"
+
+
+def test_a_queue_pair_that_counts_packets_from_0_as_jobs_do_takes_none_of_the_probes(rack):
+    assert exchange(rack, "node01", "node02", sequence=0)["failure"]["code"] == "peer-unreachable"
 
 
 def test_the_modules_example_works_as_it_is(rack, tmp_path):

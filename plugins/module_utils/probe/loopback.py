@@ -60,8 +60,8 @@ def _connect_directly(target: Target, parent: Parent) -> Tuple[QueuePair, QueueP
         parent.values["pkeys"] = [f"{key:#06x}" for _, key in member_of(table)]
         index, key = choose_pkey(table)
         parent.values.update(pkey=f"{key:#06x}", pkey_index=index)
-    near.connect(address, far.number, index)
-    far.connect(address, near.number, index)
+    near.connect(address, far.number, far.sequence, index)
+    far.connect(address, near.number, near.sequence, index)
     return near, far
 
 

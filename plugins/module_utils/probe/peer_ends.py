@@ -34,19 +34,20 @@ class End(NamedTuple):
 
     address: Address
     queue_pair: int
+    sequence: int
     has_atomics: bool
     window: Window = Window(0, 0)
 
 
 def read_end(plain: Dict[str, Any]) -> End:
-    return End(Address(**plain["address"]), plain["queue_pair"], plain["has_atomics"], Window(**plain["window"]))
+    return End(**{**plain, "address": Address(**plain["address"]), "window": Window(**plain["window"])})
 
 
 def call(target: Target, partition: Optional[int], patience: float, parent: Parent) -> None:
     adapter = open_adapter(target, parent)
     index = _pkey_index(adapter, partition)
     queue = QueuePair(adapter)
-    parent.values["end"] = End(adapter.address, queue.number, adapter.has_atomics)
+    parent.values["end"] = End(adapter.address, queue.number, queue.sequence, adapter.has_atomics)
     other = read_end(parent.pause())
 
     parent.values.clear()
@@ -71,7 +72,8 @@ def answer(target: Target, calls: Sequence[Tuple[Optional[int], End]], parent: P
         queue.receive_into(buffer)
         queue.ask_for_event()
         held[queue.event_file] = queue, buffer
-        parent.values["answers"].append({"end": End(adapter.address, queue.number, adapter.has_atomics, buffer.window)})
+        end = End(adapter.address, queue.number, queue.sequence, adapter.has_atomics, buffer.window)
+        parent.values["answers"].append({"end": end})
     parent.report()
     _send_receipts(held)
 
@@ -101,7 +103,7 @@ def _pkey_index(adapter: Adapter, partition: Optional[int]) -> int:
 
 def _connect(queue: QueuePair, other: End, pkey_index: int) -> None:
     try:
-        queue.connect(other.address, other.queue_pair, pkey_index)
+        queue.connect(other.address, other.queue_pair, other.sequence, pkey_index)
     except Refusal as refusal:
         # On RoCE this is where the kernel looks up the other end's MAC address.
         raise _unreachable(queue.adapter, refusal.finding.seen) from None

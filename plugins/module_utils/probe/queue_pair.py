@@ -1,5 +1,6 @@
 """One end of a reliable connection."""
 
+import os
 import socket
 import time
 from ctypes import CFUNCTYPE, addressof, byref, c_int, c_void_p
@@ -59,13 +60,15 @@ class QueuePair:
         )
         self._handle = create(wanted) if create else verbs.create("ibv_create_qp", adapter.domain, byref(wanted))
         self.number: int = view(abi.Qp, self._handle).qp_num
+        # Numbers are used again. Should the other end be gone, a job that now has its number must not take our packets.
+        self.sequence = int.from_bytes(os.urandom(3), "big")
         calls = view(abi.Context, context)
         self._post_send, self._post_recv = _POST(calls.post_send), _POST(calls.post_recv)
         self._poll, self._notify = _POLL(calls.poll_cq), _NOTIFY(calls.req_notify_cq)
         self._rejected = byref(c_void_p())
         self._done = (abi.Wc * 2)()
 
-    def connect(self, other: Address, other_number: int, pkey_index: int) -> None:
+    def connect(self, other: Address, other_number: int, other_sequence: int, pkey_index: int) -> None:
         own, port = self.adapter.address, self.adapter.number
         path = abi.AhAttr(dlid=other.lid, port_num=port)
         if own.global_route or other.global_route:
@@ -80,11 +83,18 @@ class QueuePair:
             ah_attr=path,
             path_mtu=(min(own.mtu, other.mtu) // 256).bit_length(),
             dest_qp_num=other_number,
+            rq_psn=other_sequence,
             max_dest_rd_atomic=1,
             min_rnr_timer=_RNR_TIMER,
         )
         self._modify(
-            abi.IBV_QPS_RTS, _TO_RTS, timeout=_ACK_TIMEOUT, retry_cnt=_RETRIES, rnr_retry=_RNR_RETRIES, max_rd_atomic=1
+            abi.IBV_QPS_RTS,
+            _TO_RTS,
+            sq_psn=self.sequence,
+            timeout=_ACK_TIMEOUT,
+            retry_cnt=_RETRIES,
+            rnr_retry=_RNR_RETRIES,
+            max_rd_atomic=1,
         )
 
     def receive_into(self, region: Region) -> None:

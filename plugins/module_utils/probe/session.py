@@ -7,6 +7,7 @@ is no network port and no file. If no order comes, it ends them and itself.
 import os
 import socket
 import struct
+import time
 from typing import Any, Dict, List, Mapping, Optional, Tuple
 
 from ..finding import WHOLE_HOST, Finding, Refusal
@@ -85,8 +86,9 @@ def _keep(name: str, works: Mapping[str, Work], identity: Optional[Identity], al
 
 
 def _next_caller(listener: socket.socket) -> Line:
-    listener.settimeout(IDLE_SECONDS)
+    deadline = time.monotonic() + IDLE_SECONDS
     while True:
+        listener.settimeout(max(deadline - time.monotonic(), 0))
         connection = listener.accept()[0]
         if _is_own(connection):
             return Line(connection)
