@@ -40,7 +40,7 @@ def place(host, rail=0):
     return Place(f"node{host}", f"mlx5_{rail}", 1)
 
 
-def cross(hosts, works=lambda *_: True):
+def cross(hosts, works=lambda *_: True, failure=NO_ANSWER):
     """Takes the steps as the role does. `hosts` holds each host's ports, and `works` says whether a pair passes."""
     rack = Rack(None, {})
     for number, ports in enumerate(hosts):
@@ -53,17 +53,17 @@ def cross(hosts, works=lambda *_: True):
             plan_peers(rack, plan := Plan())
             for name in (stage(step, number) for step in steps):
                 for host, (step,) in plan.steps.get(name, {}).items():
-                    values = take_step(host, step.options, works)
+                    values = take_step(host, step.options, works, failure)
                     rack.hosts[host].results.append(StepResult(name, step.module, False, [], values))
     return rack
 
 
-def take_step(host, options, works):
+def take_step(host, options, works, failure):
     links = options.get("links", [])
     if options["step"] in ("offer", "answer"):
         return {"session": "held", "links": [{**link, "end": {}} for link in links]}
     passed = [works(Place(host, link["device"], link["port"]), Place(*link["partner"])) for link in links]
-    verdicts = [{"proven": True} if each else {"proven": False, "failure": NO_ANSWER} for each in passed]
+    verdicts = [{"proven": True} if each else {"proven": False, "failure": failure} for each in passed]
     return {"links": [link | verdict for link, verdict in zip(links, verdicts, strict=True)]}
 
 
@@ -152,6 +152,13 @@ def test_a_dead_switch_fails_every_port(size):
 def test_one_bad_path_between_sound_ports_is_a_warning():
     rack = cross([[infiniband()]] * 4, lambda *pair: set(pair) != {place(0), place(3)})
     assert (found(rack), unproven(rack)) == ({("node0", "mlx5_0/1", "peer-unreachable", "warning")}, set())
+
+
+def test_wrong_bytes_leave_both_ends_unproven_though_they_pass_with_others():
+    wrong_bytes = NO_ANSWER | {"code": "data-corrupted"}
+    rack = cross([[infiniband()]] * 4, lambda *pair: set(pair) != {place(0), place(3)}, wrong_bytes)
+    assert found(rack) == {(host, "mlx5_0/1", "data-corrupted", "error") for host in ("node0", "node3")}
+    assert unproven(rack) == {("node0", "mlx5_0/1"), ("node3", "mlx5_0/1")}
 
 
 def test_ports_that_may_not_talk_are_never_paired():

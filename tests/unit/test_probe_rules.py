@@ -17,6 +17,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe import rules
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peer_planner import plan_peers
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.planner import plan_probes
+from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.results import proofs
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from support.hosts import HostBuilder, healthy
 from support.racks import make_rack
@@ -174,6 +175,14 @@ def test_a_port_is_held_against_its_like(speeds, rates, slow):
 def test_a_wanted_port_that_the_probe_missed_is_not_passed(tried, codes):
     rack = make_rack({"node01": healthy()}, results={"node01": probed({"device": tried, "port": 1})})
     assert [finding.code for finding in rules.ports_left_out(rack.hosts["node01"])] == codes
+
+
+def test_a_rollouts_proof_does_not_outlast_a_prove_stage_that_never_reached_the_port():
+    earlier = StepResult("firmware", "probe", False, [], {"ports": [{"device": "mlx5_0", "port": 1, "proven": True}]})
+    assert proofs(make_rack({"node01": healthy()}, results={"node01": [earlier]}))["node01", "mlx5_0/1"]["proven"]
+    rack = make_rack({"node01": healthy()}, results={"node01": [earlier, *probed()]})
+    assert proofs(rack) == {}
+    assert [finding.code for finding in rules.ports_left_out(rack.hosts["node01"])] == ["probe-failed"]
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,8 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
         failed = [trial for trial in trials.get(place, ()) if trial.failure]
         if place in proven:
             for trial in failed:
-                if trial.caller == place and trial.callee in proven:
-                    yield place.host, _bad_path(trial)
+                if trial.partner_of(place) in proven and (trial.caller == place or _corrupted(trial)):
+                    yield place.host, _bad_path(place, trial)
         elif place not in hubs and hubs.intersection(partners := _failed_partners(place, failed)):
             yield place.host, _only_partner_failed(place, partners[0])
         elif failed:
@@ -72,13 +72,16 @@ def _blame(place: Place, failed: Sequence[Trial], proven: Collection[Place]) -> 
     return failure._replace(subject=place.port_name, seen=f"{failure.seen} ({whom})")
 
 
-def _bad_path(trial: Trial) -> Finding:
+def _corrupted(trial: Trial) -> bool:
+    """Wrong bytes are an error even if they came only once, and either end may have made them."""
+    return _failure(trial).code == "data-corrupted"
+
+
+def _bad_path(place: Place, trial: Trial) -> Finding:
     failure = _failure(trial)
-    found = failure._replace(
-        subject=trial.caller.port_name, seen=f"{failure.seen} (with {trial.callee}, though both passed with others)"
-    )
-    # Wrong bytes are an error even if they came only once.
-    if failure.code == "data-corrupted":
+    seen = f"{failure.seen} (with {trial.partner_of(place)}, though both passed with others)"
+    found = failure._replace(subject=place.port_name, seen=seen)
+    if _corrupted(trial):
         return found
     fix = "check the switches between the two; if they are in separate subnets, give each its own subnet prefix"
     return found._replace(fix=fix, severity=WARNING)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from ...module_utils.finding import Finding
 from ...module_utils.probe.addressing import FULL_MEMBER, INFINIBAND, IWARP
-from ..rack import Host, Rack
+from ..rack import Host, Rack, StepResult
 from .pairing import DEFAULT_PARTITION, Candidate, Place
+from .planner import STAGE
 
 MODULE = "probe_peer"
 # The second round finds a failed pair's culprit. The third is for when no port had passed the first.
@@ -35,12 +36,18 @@ def stage(step: str, number: int) -> str:
     return f"{step}-{number}"
 
 
+def standing_probes(host: Host) -> list[StepResult]:
+    """The prove stage voids the probes of a rollout before it: the host has changed since."""
+    results = host.results_of("probe")
+    return results[max((index for index, result in enumerate(results) if result.stage == STAGE), default=0) :]
+
+
 def entries(rack: Rack) -> dict[Place, Entry]:
     """What the latest probe of each port said."""
     return {
         Place(host.name, entry["device"], entry["port"]): entry
         for host in rack.hosts.values()
-        for result in host.results_of("probe")
+        for result in standing_probes(host)
         for entry in result.values.get("ports", ())
     }
 

@@ -8,7 +8,7 @@ from ...module_utils.finding import Finding
 from ...module_utils.probe.ceiling import too_slow
 from ..rack import Host, Rack
 from .pairing import Place
-from .peers import entries
+from .peers import entries, standing_probes
 
 SLOWER_THAN_ITS_LIKE = 0.8
 FEWEST_TO_COMPARE = 3
@@ -16,7 +16,7 @@ FEWEST_TO_COMPARE = 3
 
 def ports_left_out(host: Host) -> Iterator[Finding]:
     """Such as a port whose link came up only after the probe."""
-    runs = [result.values["ports"] for result in host.results_of("probe") if "ports" in result.values]
+    runs = [result.values["ports"] for result in standing_probes(host) if "ports" in result.values]
     tried = {(entry["device"], entry["port"]) for run in runs for entry in run}
     for port, _, _ in host.wanted_ports if runs else ():
         if (port.device, port.port) not in tried:
