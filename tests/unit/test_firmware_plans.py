@@ -144,6 +144,12 @@ def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
     assert probe(host(link_layer="Ethernet").text(*address)).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
 
 
+def test_the_rollout_probes_as_the_sites_user_and_with_its_timeout(site):
+    variables = {**site, "rdma_probe_user": "slurm", "rdma_probe_timeout": 90}
+    options = plan_of({"a": host()}, variables).steps["firmware"]["a"][-1].probe(host(CX6.new).survey()).options
+    assert (options["user"], options["timeout"]) == ("slurm", 90)
+
+
 def test_with_manual_activation_the_rest_wait_until_the_canary_runs_it(site):
     manual = {**site, "rdma_activation": "manual"}
     for canary in (host(), host(CX6.new, CX6.old, journal={})):

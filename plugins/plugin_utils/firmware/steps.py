@@ -92,7 +92,7 @@ def closing_steps(
     steps: list[Step] = [
         Proof(
             "probe",
-            {"wait": settings.activation_wait},
+            {"wait": settings.activation_wait, "timeout": settings.probe_timeout, "user": settings.probe_user},
             cards=cards,
             addressed=[(port.card, port.connector) for port in host.survey.ports if _has_roce_address(port)],
             requests=settings.port_requests,
