@@ -4,6 +4,7 @@ The caller leads. The callee holds a buffer and confirms each SEND in the backgr
 running a task at once.
 """
 
+import resource
 import select
 from typing import Any, Dict, Mapping, NamedTuple, NoReturn, Optional, Sequence, Tuple
 
@@ -59,6 +60,9 @@ def call(target: Target, partition: Optional[int], patience: float, parent: Pare
 
 def answer(target: Target, calls: Sequence[Tuple[Optional[int], End]], parent: Parent) -> None:
     """One caller that cannot be reached does not stop the others."""
+    # Each caller takes a file, and the only full member of a partition may have more than the usual 1,024.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     adapter = open_adapter(target, parent)
     held, parent.values["answers"] = {}, []
     for partition, other in calls:
