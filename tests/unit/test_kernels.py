@@ -48,6 +48,33 @@ def test_a_module_that_is_gone_from_the_index_too_is_mended_by_its_package():
     assert finding.fix.startswith("if they were deleted, apt-get install --reinstall linux-image-6.1.0;")
 
 
+def test_an_extra_package_that_is_installed_is_installed_again():
+    (kernel,) = read_kernels(evidence_of("6.8.0"))
+    (finding,) = judge_kernel(kernel, ["mlx4"], System(family="debian", distribution="ubuntu"), {})
+    assert finding.fix.endswith("if it is installed, apt-get install --reinstall linux-modules-extra-6.8.0")
+
+
+@pytest.mark.parametrize(
+    ("release", "listed", "on_disk", "fix"),
+    [
+        ("6.1.0", True, False, "apt-get install --reinstall linux-image-6.1.0"),
+        ("6.1.0", False, False, "if it was deleted, apt-get install --reinstall linux-image-6.1.0;"),
+        ("6.1.0", False, True, "depmod 6.1.0"),
+        ("6.1.0-cloud-amd64", False, False, "for IPoIB, use the distribution's standard kernel"),
+    ],
+)
+def test_the_fix_for_ipoib_follows_its_cause(release, listed, on_disk, fix):
+    evidence, folder = evidence_of(release), f"/lib/modules/{release}"
+    if not listed:
+        evidence.texts[f"{folder}/modules.dep"] = evidence.texts[f"{folder}/modules.dep"].partition(f"{CORE}/ib_ipoib")[
+            0
+        ]
+    if not on_disk:
+        del evidence.modes[f"{folder}/{CORE}/ib_ipoib.ko"]
+    (finding,) = judged(evidence)
+    assert (finding.code, finding.fix[: len(fix)]) == ("ipoib-missing", fix)
+
+
 def test_a_dependency_that_the_table_does_not_look_for_is_not_called_lost():
     assert judged(evidence_of("6.1.0", dependency="kernel/lib/rare.ko", on_disk=False)) == []
 

@@ -123,7 +123,7 @@ def modules_missing(system: System, absent: Sequence[str]) -> Finding:
     if system.vendor_stack:
         fix = f"rebuild the vendor's modules for this kernel: dkms autoinstall -k {system.kernel}"
     elif extra:
-        fix = packages.install_command(system.family, [extra])
+        fix = f"{packages.install_command(system.family, [extra])}; if it is installed, {reinstall_kernel(system)}"
     else:
         fix = (
             f"if they were deleted, {reinstall_kernel(system)}; "

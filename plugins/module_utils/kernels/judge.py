@@ -100,10 +100,21 @@ def _mixed(kernel: Kernel, families: Sequence[str]) -> Iterator[Finding]:
 
 
 def _without_ipoib(kernel: Kernel, system: System, blocked: Mapping[str, str]) -> Optional[Finding]:
-    if absent(kernel, [IPOIB_MODULE]) or needs_depmod(kernel, [IPOIB_MODULE]):
-        seen, fix = f"kernel {kernel.release} has no {IPOIB_MODULE}", modules_missing(system, [IPOIB_MODULE]).fix
-        if not (system.vendor_stack or kernel_package(system)):
+    seen = f"kernel {kernel.release} has no {IPOIB_MODULE}"
+    if absent(kernel, [IPOIB_MODULE]):
+        if system.vendor_stack or kernel_package(system):
+            fix = modules_missing(system, [IPOIB_MODULE]).fix
+        elif IPOIB_MODULE in (kernel.listed or {}):
+            fix = reinstall_kernel(system)
+        else:
             fix = "for IPoIB, use the distribution's standard kernel"
+            if "-cloud-" not in kernel.release:
+                fix = f"if it was deleted, {reinstall_kernel(system)}; if not, {fix}"
+    elif needs_depmod(kernel, [IPOIB_MODULE]):
+        seen, fix = (
+            f"modules.dep of kernel {kernel.release} does not lead to {IPOIB_MODULE}",
+            f"depmod {kernel.release}",
+        )
     elif IPOIB_MODULE in blocked:
         finding = module_blocked(IPOIB_MODULE, blocked[IPOIB_MODULE])
         seen, fix = finding.seen, finding.fix
