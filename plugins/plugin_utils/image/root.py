@@ -4,15 +4,14 @@ import fnmatch
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Protocol
 
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import Entries, Links, Row, Texts, kept_lines
+from ..chroot import walk
 from .errors import BadImage
 
-# As in Linux.
-_MOST_LINKS = 40
 LONGEST_TEXT = 16 << 20
 # Links that lead back to their own folder multiply what a pattern matches.
 _MOST_MATCHES = 20_000
@@ -67,8 +66,8 @@ class Root:
         self.unreadable: set[str] = set()
 
     def find(self, path: str, *, follow: bool = True) -> Node | None:
-        trail = self._walk([self.top], path, follow)
-        return trail[-1] if trail else None
+        trail = walk([], path, self._look, follow=follow)
+        return None if trail is None else self._end(trail)
 
     def file(self, path: str) -> Node | None:
         """Only a regular file: a device or a pipe is never opened."""
@@ -87,7 +86,7 @@ class Root:
 
     def glob(self, pattern: str) -> list[tuple[str, Node]]:
         """The last part of each path is not followed."""
-        matches = [("", [self.top])]
+        matches: list[tuple[str, list[Node]]] = [("", [])]
         for part in pattern.strip("/").split("/"):
             matches = list(_limited(pattern, (match for found in matches for match in self._matches(*found, part))))
         return [(path, trail[-1]) for path, trail in matches]
@@ -123,36 +122,23 @@ class Root:
 
     def _matches(self, path: str, trail: list[Node], part: str) -> Iterator[tuple[str, list[Node]]]:
         try:
-            folder = self._walk(trail[:-1], trail[-1].link, True) if stat.S_ISLNK(trail[-1].mode) else trail
-            children = folder[-1].children() if folder else {}
+            is_link = stat.S_ISLNK(self._end(trail).mode)
+            folder = walk(trail[:-1], trail[-1].link, self._look) if is_link else trail
+            if folder is None:
+                return
+            children = self._end(folder).children()
         except PermissionError:
             self.unreadable.add(path or "/")
             return
         names = sorted(fnmatch.filter(children, part)) if re.search(r"[*?[]", part) else {part} & children.keys()
         yield from ((f"{path}/{name}", [*folder, children[name]]) for name in names if not name.startswith("."))
 
-    def _walk(self, start: list[Node], path: str, follow: bool) -> list[Node]:
-        """The nodes from the top down to `path`, or none if it leads nowhere."""
-        trail = [self.top] if path.startswith("/") else list(start)
-        todo = path.split("/")[::-1]
-        links = 0
-        while todo:
-            name = todo.pop()
-            if name in ("", ".", ".."):
-                if name == ".." and len(trail) > 1:
-                    trail.pop()
-            elif (node := trail[-1].children().get(name)) is None:
-                return []
-            elif stat.S_ISLNK(node.mode) and (todo or follow):
-                links += 1
-                if links > _MOST_LINKS:
-                    return []
-                if node.link.startswith("/"):
-                    del trail[1:]
-                todo += node.link.split("/")[::-1]
-            else:
-                trail.append(node)
-        return trail
+    def _look(self, folder: Sequence[Node], name: str) -> tuple[Node, str | None] | None:
+        node = self._end(folder).children().get(name)
+        return None if node is None else (node, node.link if stat.S_ISLNK(node.mode) else None)
+
+    def _end(self, trail: Sequence[Node]) -> Node:
+        return trail[-1] if trail else self.top
 
 
 def _limited(pattern: str, matches: Iterable[tuple[str, list[Node]]]) -> Iterator[tuple[str, list[Node]]]:
