@@ -23,6 +23,19 @@ def weak_updates(path):
     return root
 
 
+def old_kernel(path):
+    """Its drivers do not depend on ib_uverbs."""
+    root = roots.el(path)
+    index = path / f"usr/lib/modules/{EL_KERNEL}/modules.dep"
+    index.write_text(index.read_text().replace(" kernel/drivers/infiniband/core/ib_uverbs.ko.xz", ""))
+    return root
+
+
+def group_limit(limit):
+    lines = f"@rdma soft memlock {limit}\n@rdma hard memlock {limit}\n"
+    return both(remove("etc/systemd/system.conf.d"), write("etc/security/limits.d/99-linkup.conf", lines))
+
+
 def with_rdma_core(path):
     root = roots.debian(path)
     root.remove("etc/modules-load.d/linkup.conf")
@@ -90,11 +103,12 @@ BROKEN = {
     "blacklist": (debian, block, NOT_LOADED, "site.conf blocks mlx5_ib"),
     "install false": (el, write("etc/modprobe.d/a.conf", "install ib_core /bin/false\n"), NOT_LOADED, "ib_core"),
     "command line": (el, write("etc/default/grub", 'X="module_blacklist=mlx5_core"'), NOT_LOADED, "grub blocks"),
-    "not at boot": (debian, remove("etc/modules-load.d"), NOT_LOADED, "nothing loads ib_uverbs"),
+    "not at boot": (debian, remove("etc/modules-load.d"), f"warning {NOT_LOADED}", "loads rdma_ucm, ib_umad"),
+    "old kernel, not at boot": (old_kernel, remove("etc/modules-load.d"), NOT_LOADED, "nothing loads ib_uverbs"),
     "masked loader": (
         with_rdma_core,
         link("etc/systemd/system/rdma-load-modules@.service", "/dev/null"),
-        NOT_LOADED,
+        f"warning {NOT_LOADED}",
         "nothing loads",
     ),
     "no IPoIB": (debian, remove("usr/**/ib_ipoib.ko"), "warning ipoib-missing", "has no ib_ipoib"),
@@ -105,6 +119,8 @@ BROKEN = {
     "libibverbs": (el, remove("usr/lib64/libibverbs.so.1.*"), "libibverbs-missing", "no libibverbs.so.1"),
     "libnl": (debian, remove(f"{DEBIAN_LIBRARIES}/libnl*"), "libibverbs-missing", "no libnl-3.so.200"),
     "logins": (el, write("etc/security/limits.d/zz.conf", "* hard memlock 64\n"), "memlock-low", "logins may lock 64"),
+    "only a group": (el, group_limit("unlimited"), "warning memlock-low", "logins may lock 8192"),
+    "not even a group": (el, group_limit("64"), "memlock-low", "logins may lock 8192"),
     "services": (debian, remove("etc/systemd/system.conf.d"), "warning memlock-low", "services may lock 8192"),
     "later drop-in": (
         debian,
@@ -145,6 +161,9 @@ SOUND = {
     "Ethernet keyfile": (el, keyfile("ethernet")),
     "Ethernet netplan": (debian, netplan("eth0")),
     "broken netplan": (debian, write("etc/netplan/50.yaml", "network: [")),
+    "netplan with a wrong date": (debian, write("etc/netplan/50.yaml", "made: 2024-13-45")),
+    "a compressed vmlinux": (debian, write(f"boot/vmlinux-{DEBIAN_KERNEL}.xz")),
+    "a kernel's backup": (debian, write(f"boot/vmlinuz-{DEBIAN_KERNEL}.bak")),
     "Ethernet ifupdown": (debian, interfaces("eth0", "ib0")),
     "an empty journal": (debian, lambda root: (root.path / "var/lib/linkup/firmware").mkdir(parents=True)),
 }

@@ -280,6 +280,14 @@ def test_a_separate_usr_is_found_by_fstab(source, root, tmp_path):
     assert codes(roots.raw_disk(tmp_path / "disk", [usr, root.path])) == []
 
 
+def test_a_separate_usr_with_an_etc_is_no_second_root(root, tmp_path):
+    root.write("usr/etc/services")
+    usr = shutil.move(root.path / "usr", tmp_path / "usr")
+    (root.path / "usr").mkdir()
+    root.write("etc/fstab", "LABEL=part1 /usr ext4 defaults 0 0\n")
+    assert codes(roots.raw_disk(tmp_path / "disk", [usr, root.path])) == []
+
+
 def test_a_disk_must_have_one_whole_root(root, tmp_path):
     assert "2 root file systems" in refusal(roots.raw_disk(tmp_path / "two", [root.path, root.path]))
     assert "no root file systems" in refusal(roots.raw_disk(tmp_path / "none", [root.path / "boot"]))

@@ -30,6 +30,8 @@ _ADDED_FILES = tuple(
     f"{folder}/{'*/' * depth}*.ko*" for folder in ("updates", "extra", "weak-updates") for depth in range(8)
 )
 _IMAGES = ("/boot/vmlinuz-{}", "/boot/vmlinux-{}", "/boot/Image-{}", MODULES + "/{}/vmlinuz")
+# What lies beside a kernel in /boot under its name: a signature, a backup, or SUSE's compressed vmlinux.
+_COPIES = (".signed", ".sig", ".hmac", ".old", ".bak", ".orig", ".dpkg-new", ".dpkg-tmp", ".gz", ".xz", ".zst")
 _COMMAND_LINES = ("/etc/default/grub", "/etc/default/grub.d/*.cfg", "/etc/kernel/cmdline")
 
 ROWS = (
@@ -67,7 +69,7 @@ def read_kernels(evidence: Evidence) -> List[Kernel]:
         for release in evidence.children(MODULES)
         if evidence.exists(f"{MODULES}/{release}/kernel") or evidence.exists(f"{MODULES}/{release}/vmlinuz")
     ]
-    releases = {release for release in (*with_image, *with_modules) if not release.endswith((".signed", ".old", ".gz"))}
+    releases = {release for release in (*with_image, *with_modules) if not release.endswith(_COPIES)}
     return [read_kernel(evidence, release) for release in sorted(releases, key=version_order)]
 
 

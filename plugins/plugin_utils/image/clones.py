@@ -116,6 +116,6 @@ def _netplan_addresses(text: str) -> list[str]:
             for address in settings.get("addresses", [])[:1]
             if isinstance(address, str)
         ]
-    except (yaml.YAMLError, LookupError, TypeError, AttributeError, RecursionError):
+    except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError, RecursionError):
         # It has no interfaces, or netplan would refuse it too.
         return []

@@ -40,6 +40,8 @@ def read_disk(file: IO[bytes]) -> Disk | None:
     if volumes is None and not is_qcow2:
         return None
     roots = [volume for volume in volumes or () if Root(volume.system.top).find("etc")]
+    # EL 7 and SUSE have a /usr/etc, with which a separate /usr would pass for a root.
+    roots = [volume for volume in roots if Root(volume.system.top).find("usr")] or roots
     if len(roots) != 1:
         raise BadImage(
             f"it has {len(roots) or 'no'} root file systems of a kind that Linkup reads: ext2 to ext4, XFS or "

@@ -1,5 +1,6 @@
 """Judges an image by its files."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ...module_utils.drivers import limits, stack
@@ -33,7 +34,7 @@ def judge_image(
         findings = [
             *_kernels(evidence, target, present, families),
             *findings,
-            *_memlock(limits.read_memlock_at_boot(evidence)),
+            *_memlock(evidence),
             *clones.cloned(evidence, subnet_manager=subnet_manager),
         ]
     return sorted(findings, key=lambda finding: finding.severity != ERROR)
@@ -55,11 +56,16 @@ def _kernels(
         seen = "MLNX_OFED or DOCA is installed, and no kernel has its modules"
         fix = "build the vendor's modules with dkms autoinstall, or remove the vendor's packages"
         yield Finding("module-stack-mixed", WHOLE_HOST, seen, "libraries and modules of one stack", fix, WARNING)
-    yield from loading.not_loaded_at_boot(evidence, installed)
+    yield from loading.not_loaded_at_boot(evidence, installed, families)
 
 
-def _memlock(memlock: limits.Memlock) -> Iterator[Finding]:
+def _memlock(evidence: Evidence) -> Iterator[Finding]:
     """A service can lift its own limit, as slurmd does. A login cannot, and here no probe will show that it fails."""
+    memlock = limits.read_memlock_at_boot(evidence)
     login = memlock.service if memlock.login is None else memlock.login
+    # Red Hat's manual lifts the limit for a group, and an image does not say who will be in it.
+    settings = "\n".join(text for path, text in evidence.texts.items() if path.startswith("/etc/security/"))
+    groups = list(set(re.findall(r"^[ \t]*@(\S+)[ \t]+\S+[ \t]+memlock", settings, re.MULTILINE)))
+    lifted = limits.UNLIMITED in (login, limits.read_memlock(evidence, groups=groups).login)
     for finding in limits.shortfalls(memlock):
-        yield finding._replace(severity=WARNING if login == limits.UNLIMITED else ERROR)
+        yield finding._replace(severity=WARNING if lifted else ERROR)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from ...module_utils.drivers.boot import LIST_FOLDERS, RDMA_CORE_LISTS, RDMA_CORE_UNIT
 from ...module_utils.drivers.stack import BOOT_MODULES_FILE, CORE_MODULES
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
-from ...module_utils.kernels.evidence import Kernel
+from ...module_utils.hardware import FAMILIES
+from ...module_utils.kernels.evidence import Kernel, module_name
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import Texts
 from . import units
@@ -16,21 +17,27 @@ _DEBIAN_LIST = "/etc/modules"
 ROWS = (Texts((*(f"{folder}/*.conf" for folder in LIST_FOLDERS), _DEBIAN_LIST, *RDMA_CORE_LISTS)),)
 
 
-def not_loaded_at_boot(evidence: Evidence, kernels: Sequence[Kernel]) -> Iterator[Finding]:
+def not_loaded_at_boot(evidence: Evidence, kernels: Sequence[Kernel], families: Sequence[str]) -> Iterator[Finding]:
     # These are the vendor's loader and EL 7's, and both load all three.
     if units.enabled(evidence, "openibd") or units.enabled(evidence, "rdma"):
         return
     listed = {
         line.split()[0].replace("-", "_") for text in _lists(evidence) for line in text.splitlines() if line.split()
     }
-    unlisted = [
-        name for name in CORE_MODULES if name not in listed and any(name not in kernel.built_in for kernel in kernels)
-    ]
+    # A card's driver brings ib_uverbs with it, in all but old kernels.
+    listed.update(name for family in families for name in FAMILIES[family].modules)
+    loaded = [_loaded(kernel, listed) for kernel in kernels]
+    unlisted = [name for name in CORE_MODULES if any(name not in modules for modules in loaded)]
     if unlisted:
         seen = f"nothing loads {', '.join(unlisted)} at boot"
         fix = f"list them in {BOOT_MODULES_FILE}, or install rdma-core"
         severity = ERROR if "ib_uverbs" in unlisted else WARNING
         yield Finding("rdma-driver-not-loaded", WHOLE_HOST, seen, "the verbs modules loaded at boot", fix, severity)
+
+
+def _loaded(kernel: Kernel, names: set[str]) -> set[str]:
+    dependencies = (module_name(path) for name in names for path in (kernel.listed or {}).get(name, ()))
+    return {*names, *dependencies, *kernel.built_in}
 
 
 def _lists(evidence: Evidence) -> Iterator[str]:
