@@ -27,6 +27,12 @@ def role_alone(rack, hosts, **variables):
     return provision(rack, path, "--limit", ",".join(hosts), **variables)
 
 
+def faults(rack):
+    """By host, for those that have any. The stage that would raise the memlock limit is not run."""
+    found = {name: [code for code in codes if code != "memlock-low"] for name, codes in codes_by_host(rack).items()}
+    return {name: codes for name, codes in found.items() if codes}
+
+
 def burns(rack):
     return {host.name: count for host in rack if (count := host.cards[0].count("burn"))}
 
@@ -49,16 +55,17 @@ def site(make_shared_rack, tmp_path_factory):
         "rdma_activation_drain": "touch /run/drained",
         "rdma_activation_resume": "rm /run/drained",
     }
-    return rack, variables, provision(rack, host_vars={CANARY: {"rdma_activation_wait": 2}}, **variables)
+    impatient = {CANARY: {"rdma_activation_wait": 2}}
+    run = provision(rack, "linkup.rdma.provision", "--tags", "firmware", host_vars=impatient, **variables)
+    return rack, variables, run
 
 
 def test_an_image_that_leaves_the_port_down_stops_at_its_canary(site):
     rack, _, run = site
     assert run.returncode == 2, run.stdout
     assert burns(rack) == {CANARY: 1, "node05": 1, "node06": 1}, run.stdout
-    found = {name: each for name, each in codes_by_host(rack).items() if each}
     held = {name: ["rollout-held"] for name in (*FOLLOWERS, "node07", "node08")}
-    assert found == {CANARY: ["activation-lost-link"], **held}
+    assert faults(rack) == {CANARY: ["activation-lost-link"], **held}
     assert [host.name for host in rack if host.exists("/run/drained")] == [CANARY]
     assert not any(rack[name].exists(JOURNALS) for name in FOLLOWERS)
 
@@ -68,7 +75,7 @@ def test_the_next_run_brings_the_canary_back_goes_on_with_another_model_and_stil
     back = {"rdma_firmware_versions": {CX6.psid: CX6.old}, "rdma_firmware_downgrade": "allow"}
     run = role_alone(rack, [CANARY, "node03", "node05", "node07"], host_vars={CANARY: back}, **variables)
     assert burns(rack) == {CANARY: 2, "node05": 1, "node06": 1, "node07": 1}, run.stdout
-    assert {name: each for name, each in codes_by_host(rack).items() if each} == {"node03": ["rollout-held"]}
+    assert faults(rack) == {"node03": ["rollout-held"]}
     assert (rack[CANARY].cards[0].running, rack[CANARY].exists("/run/drained")) == (CX6.old, False)
     assert rack["node07"].cards[0].running == CX5.new
 
