@@ -27,7 +27,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        rack = Store().rack()
+        store = Store()
+        rack = store.rack()
+        store.mark_reported()
         record(rack)
         plan = make_plan(rack)
         rehearsal = rack.check_mode and rack.goal != "validate"

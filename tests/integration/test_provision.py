@@ -83,6 +83,17 @@ def test_a_mistake_in_the_inventory_stops_the_run_before_any_host_is_contacted(m
     assert module_runs(tmp_path) == {}
 
 
+def test_a_playbook_that_follows_another_reports_only_its_own_run(make_rack, tmp_path):
+    rack = make_rack([HostSpec("node01", installed=False)])
+    rack.write_inventory(
+        {"rdma_report_json": str(rack.inventory.with_name("report.json"))}, groups={"subnet_managers": ["node01"]}
+    )
+    (tmp_path / "site.yml").write_text(json.dumps([{"import_playbook": "linkup.rdma.provision"}] * 2))
+    run = rack.playbook(tmp_path / "site.yml")
+    assert (run.returncode, run.stdout.count("Ports proven: 1 of 1.")) == (0, 2), run.stdout
+    assert report_of(rack)["node01"]["changes"] == []
+
+
 def test_roles_and_modules_work_in_a_play_of_the_user(make_rack, tmp_path):
     rack = make_rack([HostSpec("node01", installed=False)])
     play = {

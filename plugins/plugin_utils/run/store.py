@@ -7,6 +7,7 @@ reads only its own slice, and no text from a host ever meets Jinja.
 import hashlib
 import os
 import pickle
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -53,11 +54,18 @@ class Store:
         self._folder = Path(constants.DEFAULT_LOCAL_TMP, "linkup")
 
     def start(self, start: Start) -> None:
+        """The roles of one play add to one run. A playbook that follows a report, or has another goal, begins anew."""
+        earlier = self._read("start")
+        if earlier and (earlier.goal != start.goal or self._read("reported")):
+            shutil.rmtree(self._folder)
         self._write(start, "start")
         topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
             is_image = bool(settings.cards) and start.goal == "provision"
             self._write(Brief(topics[name], is_image), "brief", name)
+
+    def mark_reported(self) -> None:
+        self._write(True, "reported")
 
     def brief(self, host: str) -> Brief:
         return cast(Brief, self._required("brief", host))
