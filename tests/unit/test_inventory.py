@@ -74,13 +74,23 @@ def test_check_renders_jinja_for_each_host(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [(None, "no such file"), ("all:\n  hosts: [\n", "cannot read the inventory"), ("all: {}\n", "has no host")],
+    [(None, "no such file"), ("all:\n  hosts: [\n", "Ansible cannot parse it"), ("all: {}\n", "has no host")],
 )
 def test_check_refuses_what_is_no_inventory(tmp_path, text, message):
     if text:
         (tmp_path / "hosts.yml").write_text(text)
     done = linkup("check", "-i", tmp_path / "hosts.yml")
     assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
+
+
+def test_a_folder_may_hold_firmware_but_no_source_that_ansible_would_skip(tmp_path):
+    (tmp_path / "hosts").write_text("a.example\n")
+    (tmp_path / "firmware").mkdir()
+    (tmp_path / "firmware/fw.BIN").write_bytes(b"MTFW\xab\xcd\n[\xff")
+    (tmp_path / "tenants.yml").write_text("all:\n\tvars: {}\n")
+    done = linkup("check", "-i", tmp_path)
+    [mistake] = done.stderr.partition("no host was changed.\n")[2].splitlines()
+    assert (done.returncode, mistake.split(": ")[:2]) == (2, ["  all", str(tmp_path / "tenants.yml")])
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)

@@ -35,12 +35,15 @@ def open_inventory(sources: Sequence[str] | None) -> "Sources":
 
     from ansible.errors import AnsibleError
 
+    from ..inventory.model import InventoryError
     from ..inventory.sources import open_sources
 
     try:
         opened = open_sources(sources)
     except AnsibleError as error:
         raise BadInput(f"Ansible cannot read the inventory: {error.message}") from error
+    except InventoryError as error:
+        raise BadInput(str(error)) from error
     if not opened.manager.hosts:
         raise BadInput(f"{', '.join(sources)}: the inventory has no host.")
     return opened

@@ -17,6 +17,7 @@ from ansible.vars.manager import VariableManager
 
 from .loading import load_inventory
 from .model import Inventory
+from .parsed import require_parsed
 
 
 class Sources(NamedTuple):
@@ -32,14 +33,14 @@ class Sources(NamedTuple):
 
 
 def open_sources(sources: Sequence[str]) -> Sources:
-    """Raises AnsibleError for a source that cannot be parsed, where Ansible itself would warn and go on."""
+    """Raises InventoryError for a source that cannot be parsed."""
     _init_plugins()
-    constants.INVENTORY_ANY_UNPARSED_IS_FAILED = True
     loader = DataLoader()
     loader.set_vault_secrets(_vault_secrets(loader))
     manager = InventoryManager(
         loader, [source if "," in source else str(Path(source).absolute()) for source in sources]
     )
+    require_parsed(manager)
     return Sources(manager, loader, VariableManager(loader, manager))
 
 
