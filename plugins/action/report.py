@@ -28,7 +28,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         store = Store()
-        rack = store.rack()
+        rack = store.rack(with_earlier_plays=True)
         store.mark_reported()
         record(rack)
         plan = make_plan(rack)

@@ -25,7 +25,8 @@ class ActionModule(HostAction):
             try:
                 self._take_turn(steps)
             except AnsibleConnectionFailure:
-                self._note_interruption()
+                seen = "the connection was lost during the host's turn in the rollout"
+                self._note_interruption(f"{seen}; a burn or a reset goes on without it")
                 raise
 
     def _rehearse(self, steps: list[Step]) -> None:
@@ -45,6 +46,9 @@ class ActionModule(HostAction):
         completed = all(self._change(step) for step in changing)
         if changing:
             self.survey()
+            if self.record.lost:
+                # The planners see nothing else of a host that is lost, and would go on with the next batch.
+                self._note_interruption("the host gave no survey after its turn in the rollout")
         for step in steps:
             if self.record.lost or any(result.failed for result in self.record.results):
                 return
@@ -69,8 +73,7 @@ class ActionModule(HostAction):
         if probe is None or not self.take_step(self.stage, probe).failed:
             step.passed(self.record.survey)
 
-    def _note_interruption(self) -> None:
-        seen = "the connection was lost during the host's turn in the rollout; a burn or a reset goes on without it"
+    def _note_interruption(self, seen: str) -> None:
         fix = "leave the power on, and run again once the host answers"
         finding = Finding(INTERRUPTED, WHOLE_HOST, seen, "a host that is proven", fix)
         self.record.results.append(StepResult(self.stage, "rollout", True, [finding], {}))

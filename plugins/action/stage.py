@@ -6,7 +6,7 @@ from ..plugin_utils.run.host_action import HostAction
 class ActionModule(HostAction):
     def work(self) -> None:
         _, options = self.validate_argument_spec({"name": {"required": True}})
-        stage = str(options["name"])
+        stage = self.stage = str(options["name"])
         steps = [] if self.record.lost else self.store.steps(self.host, stage)
         if not steps:
             self.result.update(skipped=True, msg="nothing to do")

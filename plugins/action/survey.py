@@ -1,10 +1,19 @@
 """Surveys one host for the run."""
 
 from ..plugin_utils.run.host_action import HostAction
+from ..plugin_utils.run.store import SKIPPED_START, Record
 
 
 class ActionModule(HostAction):
-    _VALID_ARGS = frozenset[str]()
-
     def work(self) -> None:
+        _, options = self.validate_argument_spec({"role": {"default": ""}})
+        brief = self.store.brief(self.host)
+        if brief.role != options["role"]:
+            self.result.update(failed=True, msg=SKIPPED_START)
+            return
+        if brief.role in self.record.roles:
+            # Or the planners would take the host to have had its turn.
+            self.record = Record()
+        self.record.roles |= {brief.role} - {""}
+        self.record.start_number = brief.start_number
         self.survey()

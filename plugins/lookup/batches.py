@@ -19,9 +19,10 @@ options:
 EXAMPLES = r"""
 - name: Install the drivers where they are lacking
   hosts: "{{ lookup('linkup.rdma.batches', 'drivers').hosts }}"
-  serial: "{{ lookup('linkup.rdma.batches', 'drivers').serial }}"
-  roles:
-    - linkup.rdma.drivers
+  tasks:
+    - name: Take the steps that an earlier play has planned
+      linkup.rdma.stage:
+        name: drivers
 """
 
 RETURN = r"""
@@ -32,16 +33,22 @@ _value:
 
 from typing import Any
 
+from ansible import context
+from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils.run.store import Store
 
 # An empty list is an error, and an unknown name a warning.
 NO_HOSTS = ["!all"]
+# With these options, Ansible works out the plays and runs none.
+_ONLY_LOOKING = ("syntax", "listhosts", "listtasks", "listtags")
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[dict[str, Any]]:
+        if not Store().has_started() and not any(map(context.CLIARGS.get, _ONLY_LOOKING)):
+            raise AnsibleError("No host was surveyed: the inventory that -i names is empty, or the survey was skipped.")
         hosts: dict[str, None] = {}
         sizes = []
         for batch in (batch for stage in terms for batch in Store().batches(str(stage))):

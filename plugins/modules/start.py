@@ -14,6 +14,10 @@ options:
     type: str
     choices: [provision, validate, reboot]
     default: provision
+  role:
+    description: The role that is starting, without the collection's name. Empty in Linkup's playbooks.
+    type: str
+    default: ""
 """
 
 EXAMPLES = r"""

@@ -1,4 +1,4 @@
-"""Stops at a source that Ansible could not parse. Ansible warns and goes on, but half an inventory can drop a tenant."""
+"""Stops at a source that Ansible could not parse. It warns and goes on, but half an inventory can drop a tenant."""
 
 import os
 from collections.abc import Iterator

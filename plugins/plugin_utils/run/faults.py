@@ -1,5 +1,6 @@
 """The faults of a run itself, as opposed to those of a card or a fabric."""
 
+from ...module_utils.finding import WHOLE_HOST, Finding
 from ..subject import Fault, Subject
 
 SUBJECT = Subject(
@@ -15,3 +16,8 @@ SUBJECT = Subject(
         ),
     )
 )
+
+
+def step_failed(seen: str) -> Finding:
+    fix = "mend what the message names, or run again with -vvv for the whole of it"
+    return Finding("step-failed", WHOLE_HOST, seen, "the step completes", fix)

@@ -14,6 +14,8 @@ from ..platforms.refusal import PLATFORMS, refusal
 from ..rack import StepResult
 from ..text import printable
 from ..untagged import untagged
+from .faults import step_failed
+from .nested import run_action
 from .store import Record, Store
 
 Result = dict[str, Any]
@@ -24,6 +26,8 @@ SURVEY = TypeAdapter(Survey)
 
 class HostAction(ActionBase):  # type: ignore[misc]
     """Subclasses fill in `work`. The task fails as any other would; the record lets the report say why."""
+
+    stage = "survey"
 
     def work(self) -> None:
         raise NotImplementedError
@@ -38,6 +42,14 @@ class HostAction(ActionBase):  # type: ignore[misc]
             self.work()
         except AnsibleConnectionFailure as error:
             self._lose_connection(error.message)
+        except BaseException as error:
+            # Such as the task's timeout. The playbooks ignore a failed task, so only the record can stop a rollout.
+            finding = step_failed(f"{type(error).__name__}: {error}")
+            if self.record.survey or self.record.is_image:
+                self.record.results.append(StepResult(self.stage, "task", False, [finding], {}))
+            else:
+                self.record.lost = [finding]
+            raise
         finally:
             self.store.save_record(self.host, self.record)
         return self.result
@@ -97,21 +109,9 @@ class HostAction(ActionBase):  # type: ignore[misc]
         return returned
 
     def _dispatch(self, name: str, options: dict[str, Any]) -> Result:
-        actions = self._shared_loader_obj.action_loader
-        if not actions.has_plugin(name):
+        if not self._shared_loader_obj.action_loader.has_plugin(name):
             return dict(self._execute_module(module_name=name, module_args=options, task_vars=self.task_vars))
-        task = self._task.copy()
-        task.action, task.args = name, options
-        action = actions.get(
-            name,
-            task=task,
-            connection=self._connection,
-            play_context=self._play_context,
-            loader=self._loader,
-            templar=self._templar,
-            shared_loader_obj=self._shared_loader_obj,
-        )
-        return dict(action.run(task_vars=self.task_vars))
+        return run_action(self, name, options, self.task_vars)
 
     def _upload(self, uploads: dict[str, list[str]]) -> dict[str, list[str]]:
         if not uploads:
@@ -141,6 +141,5 @@ def _findings(returned: Result) -> list[Finding]:
     if returned.get("failed") and not any(finding.severity == ERROR for finding in findings):
         last_line = str(returned.get("module_stderr") or returned.get("module_stdout") or "").strip().splitlines()[-1:]
         seen = "; ".join([*str(returned.get("msg", "")).strip().splitlines()[:1], *last_line])
-        fix = "mend what the message names, or run again with -vvv for the whole of it"
-        findings.append(Finding("step-failed", WHOLE_HOST, seen, "the step completes", fix))
+        findings.append(step_failed(seen))
     return findings

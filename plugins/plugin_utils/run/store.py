@@ -21,6 +21,12 @@ from ..inventory.model import Inventory
 from ..plan import Step
 from ..rack import Goal, Host, Rack, StepResult
 from ..subjects import survey_topics
+from .faults import step_failed
+
+SKIPPED_START = (
+    "Linkup's run was not started. The role linkup.rdma.survey does that, on the first host of the play, so a 'when' "
+    "that skips this host skips it for all: choose the hosts with 'hosts', or put the 'when' on an include_role."
+)
 
 
 @dataclass
@@ -32,21 +38,31 @@ class Record:
     results: list[StepResult] = field(default_factory=list)
     lost: list[Finding] = field(default_factory=list)
     is_image: bool = False
+    roles: set[str] = field(default_factory=set)
+    # The start after which the host was last surveyed.
+    start_number: int = 0
 
 
 @dataclass(frozen=True)
 class Brief:
-    """What a host's survey needs to know of the inventory."""
+    """What a host's survey needs to know of the inventory and of the latest start."""
 
     topics: list[str]
     is_image: bool
+    role: str
+    start_number: int
 
 
 @dataclass(frozen=True)
 class Start:
+    """`role` is the role that a user's play runs, and empty in Linkup's playbooks. Those let tasks fail, so they
+    name the `expected` hosts, none of which may drop out of the report."""
+
     inventory: Inventory
     goal: Goal
     check_mode: bool
+    role: str = ""
+    expected: frozenset[str] = frozenset()
 
 
 class Store:
@@ -58,11 +74,16 @@ class Store:
         earlier = self._read("start")
         if earlier and (earlier.goal != start.goal or self._read("reported")):
             shutil.rmtree(self._folder)
+        number = (self._read("starts") or 0) + 1
+        self._write(number, "starts")
         self._write(start, "start")
         topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
             is_image = bool(settings.cards) and start.goal == "provision"
-            self._write(Brief(topics[name], is_image), "brief", name)
+            self._write(Brief(topics[name], is_image, start.role, number), "brief", name)
+
+    def has_started(self) -> bool:
+        return self._read("starts") is not None
 
     def mark_reported(self) -> None:
         self._write(True, "reported")
@@ -76,13 +97,19 @@ class Store:
     def save_record(self, host: str, record: Record) -> None:
         self._write(record, "record", host)
 
-    def rack(self) -> Rack:
+    def rack(self, *, with_earlier_plays: bool = False) -> Rack:
+        """A host that the latest role did not survey will take none of its steps, so it counts as left out."""
         start: Start = self._required("start")
+        number = self._read("starts")
         hosts, lost, images = {}, {}, {}
         for name, settings in start.inventory.hosts.items():
             record = self.record(name)
             if record.lost:
                 lost[name] = [*(finding for result in record.results for finding in result.findings), *record.lost]
+            elif record.start_number != number and name in start.expected:
+                lost[name] = [step_failed("Ansible could not start the survey, as its error above says")]
+            elif record.start_number != number and not (with_earlier_plays or any(r.failed for r in record.results)):
+                continue
             elif record.is_image:
                 images[name] = record.results
             elif record.survey and record.first_survey:
@@ -130,5 +157,5 @@ class Store:
     def _required(self, kind: str, host: str = "") -> Any:
         value = self._read(kind, host)
         if value is None:
-            raise AnsibleError("This task is part of a Linkup run: put the role linkup.rdma.survey before it.")
+            raise AnsibleError(SKIPPED_START)
         return value

@@ -2,6 +2,15 @@
 - name: Survey and plan
   ansible.builtin.import_role:
     name: linkup.rdma.survey
+  vars:
+    survey_role: kernel
 
 - name: Do the planned work
   ansible.builtin.import_tasks: work.yml
+
+- name: Fail the hosts where the work is not done
+  ansible.builtin.import_role:
+    name: linkup.rdma.report
+    tasks_from: verdict
+  vars:
+    report_role: kernel

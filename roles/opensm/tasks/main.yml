@@ -2,6 +2,8 @@
 - name: Survey and plan
   ansible.builtin.import_role:
     name: linkup.rdma.survey
+  vars:
+    survey_role: opensm
 
 # One task changes all its hosts at once, so each turn is a task of its own.
 - name: Change the managers in turn, standbys first
@@ -13,3 +15,10 @@
 - name: Undo the standbys' change if the master has failed
   linkup.rdma.stage:
     name: opensm-restore
+
+- name: Fail the hosts where the work is not done
+  ansible.builtin.import_role:
+    name: linkup.rdma.report
+    tasks_from: verdict
+  vars:
+    report_role: opensm

@@ -4,6 +4,14 @@
     name: linkup.rdma.survey
   vars:
     survey_goal: reboot
+    survey_role: reboot
 
 - name: Do the planned work
   ansible.builtin.import_tasks: work.yml
+
+- name: Fail the hosts where the work is not done
+  ansible.builtin.import_role:
+    name: linkup.rdma.report
+    tasks_from: verdict
+  vars:
+    report_role: reboot

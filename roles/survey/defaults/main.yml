@@ -1,2 +1,3 @@
 ---
 survey_goal: provision
+survey_role: ""

@@ -10,3 +10,7 @@ argument_specs:
         type: str
         choices: [provision, validate, reboot]
         default: provision
+      survey_role:
+        description: Set by Linkup's other roles, to their own name.
+        type: str
+        default: ""

@@ -1,0 +1,27 @@
+"""Says on which hosts a role has not done its work, once for all hosts."""
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils.run.roles import ROLES, errors_of_role
+from ..plugin_utils.run.store import Store
+from ..plugin_utils.subjects import record
+from ..plugin_utils.text import printable
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    BYPASS_HOST_LOOP = True
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, options = self.validate_argument_spec({"role": {"choices": list(ROLES), "required": True}})
+        rack = Store().rack()
+        # A later play on other hosts, such as the subnet managers, knows these only from the record.
+        record(rack)
+        errors = errors_of_role(options["role"], rack)
+        return {
+            "changed": False,
+            "errors": {host: "\n".join(printable(str(each)) for each in found) for host, found in errors.items()},
+        }

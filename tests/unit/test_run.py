@@ -1,0 +1,54 @@
+"""Which hosts a run plans for and reports on, and what a role alone answers for."""
+
+import pytest
+from ansible import constants
+from ansible.errors import AnsibleError
+
+from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
+from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
+from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
+from support.hosts import HostBuilder, healthy
+from support.racks import make_inventory, make_rack
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+    return Store()
+
+
+def play(store, surveyed, **start):
+    store.start(Start(make_inventory("abc"), "provision", False, **start))
+    survey = healthy().survey()
+    for name in surveyed:
+        store.save_record(name, Record(survey, survey, start_number=store.brief(name).start_number))
+
+
+def test_a_role_plans_for_its_own_play_and_the_report_covers_all(store):
+    play(store, "ab", role="drivers")
+    play(store, "b", role="firmware")
+    assert (list(store.rack().hosts), list(store.rack(with_earlier_plays=True).hosts)) == (["b"], ["a", "b"])
+
+
+def test_a_host_whose_survey_never_began_is_not_left_out_of_the_report(store):
+    play(store, "a", expected=frozenset("ab"))
+    assert {name: found[0].code for name, found in store.rack().lost.items()} == {"b": "step-failed"}
+
+
+def test_a_run_on_no_host_does_not_end_green(store):
+    with pytest.raises(AnsibleError, match="No host was surveyed"):
+        LookupModule().run(["prove"])
+
+
+@pytest.mark.parametrize(
+    ("host", "failing"),
+    [
+        (healthy(), {}),
+        (healthy(state="INIT"), {"prove": "no-subnet-manager"}),
+        (HostBuilder(), {"prove": "adapter-not-found"}),
+        (HostBuilder("arch").card(), {"drivers": "os-unsupported", "prove": "os-unsupported"}),
+    ],
+)
+def test_a_role_fails_for_its_own_refusals_and_prove_for_any_error(host, failing):
+    errors = {role: errors_of_role(role, make_rack({"a": host})) for role in ROLES}
+    assert {role: found["a"][0].code for role, found in errors.items() if found} == failing
