@@ -2,15 +2,9 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
 from support.hosts import KERNEL, healthy
+from support.kernels import FILES, NEXT, install_kernel, upgraded
 from support.racks import codes_of, findings_of, make_rack
 
-NEXT = "6.12.9-amd64"
-FILES = {
-    "mlx5_core": "drivers/net/ethernet/mellanox/mlx5/core",
-    "mlx5_ib": "drivers/infiniband/hw/mlx5",
-    "ib_ipoib": "drivers/infiniband/ulp/ipoib",
-    **dict.fromkeys(("ib_core", "ib_uverbs", "ib_umad", "rdma_ucm"), "drivers/infiniband/core"),
-}
 DEBIAN_MENU = f"""   set default="${{next_entry}}"
    set default="%s"
 }}
@@ -26,20 +20,6 @@ submenu 'Advanced options' $menuentry_id_option 'gnulinux-advanced-1' {{
 \t}}
 }}
 """
-
-
-def install_kernel(host, release, vendor=False):
-    paths = [f"updates/dkms/{name}.ko" if vendor else f"kernel/{folder}/{name}.ko" for name, folder in FILES.items()]
-    core = next(path for path in paths if path.endswith("/ib_core.ko"))
-    host.text(f"/lib/modules/{release}/modules.dep", "".join(f"{path}: {core}\n" for path in paths))
-    for path in paths:
-        host.entry(f"/lib/modules/{release}/{path}")
-    return host.entry(f"/boot/vmlinuz-{release}").entry(f"/boot/initrd.img-{release}")
-
-
-def upgraded(distribution="debian", vendor=False, next_vendor=None):
-    host = install_kernel(healthy(distribution), KERNEL, vendor)
-    return install_kernel(host, NEXT, vendor if next_vendor is None else next_vendor)
 
 
 def inspected(host, *lines):

@@ -1,9 +1,11 @@
 """Plans the reboot of a rack into its next kernel, with the firmware rollout's canaries, batches and guards."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from ...module_utils.activation.links import lost_link
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.survey.reader import Survey
 from ..firmware import steps
 from ..firmware.batches import Candidate, schedule
 from ..firmware.trials import Ledger
@@ -14,6 +16,16 @@ from .next_kernel import next_boot
 STAGE = "reboot"
 
 
+@dataclass(frozen=True)
+class _ProofOfOldPorts(steps.Proof):
+    """Each port that was ACTIVE must carry bytes again. One that is gone would be in no later survey to be chosen."""
+
+    planned: Step | None = None
+
+    def probe(self, survey: Survey) -> Step | None:
+        return self.planned
+
+
 def plan_reboot(rack: Rack, plan: Plan) -> None:
     """Only the next batch gets steps; the plan is made again after each."""
     if rack.goal != "reboot":
@@ -21,7 +33,13 @@ def plan_reboot(rack: Rack, plan: Plan) -> None:
     for host in rack.hosts.values():
         for finding in _refusals(host):
             plan.refuse(host.name, finding)
-    if _stopped_by(rack):
+        if host.survey.kernels.next is None:
+            plan.note(host.name, "not rebooted: it has no kernel in /boot, so the next one cannot be judged")
+        elif not _has_rdma(host):
+            plan.note(host.name, "not rebooted: it has no RDMA card")
+    if culprit := _stopped_by(rack):
+        for host in filter(_is_due, rack.hosts.values()):
+            plan.refuse(host.name, _held(host, f"the reboots stopped at {culprit}", f"mend {culprit}, and run again"))
         return
     candidates = [Candidate(host, _trials(host)) for host in rack.hosts.values() if _is_due(host)]
     proven = {trial for host in rack.hosts.values() if _came_back(host) for trial in _trials(host)}
@@ -41,20 +59,21 @@ def plan_reboot(rack: Rack, plan: Plan) -> None:
 
 def left_behind(rack: Rack) -> Iterator[tuple[str, Finding]]:
     """No host stays on its old kernel in silence."""
-    if rack.goal != "reboot":
-        return
-    culprit = _stopped_by(rack)
-    for host in filter(_is_due, rack.hosts.values()):
-        why = f"the reboots stopped at {culprit}" if culprit else "an earlier host was refused"
-        fix = f"mend {culprit}, and run again" if culprit else "run again"
-        yield host.name, Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", _reason(host), fix)
+    if rack.goal == "reboot" and not _stopped_by(rack):
+        for host in filter(_is_due, rack.hosts.values()):
+            yield host.name, _held(host, "the run ended before its turn, as when a canary is refused", "run again")
+
+
+def _held(host: Host, why: str, fix: str) -> Finding:
+    return Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", _reason(host), fix)
 
 
 def _turn(rack: Rack, host: Host) -> list[Step]:
     settings = host.settings
     cards = [card.pci for card in host.survey.cards]
-    manager_alive = any(port.is_infiniband and port.is_active for port in host.survey.ports)
-    closing = steps.closing_steps(host, cards, manager_alive, Ledger(rack.inventory.folder), set())
+    proof, *resume = steps.closing_steps(host, cards, False, Ledger(rack.inventory.folder), set())
+    assert isinstance(proof, steps.Proof)
+    closing = [_ProofOfOldPorts(proof.module, planned=proof.probe(host.survey)), *resume]
     if not _is_due(host):
         return closing
     options = {
@@ -71,7 +90,11 @@ def _target(host: Host) -> str | None:
     """The kernel that this run is to take the host into."""
     survey = host.first_survey
     upcoming = survey.kernels.next.release if survey.kernels.next else None
-    return upcoming if upcoming != survey.system.kernel else None
+    return upcoming if upcoming != survey.system.kernel and _has_rdma(host) else None
+
+
+def _has_rdma(host: Host) -> bool:
+    return bool(host.first_survey.cards or host.first_survey.ports)
 
 
 def _reason(host: Host) -> str:
@@ -99,7 +122,7 @@ def _came_back(host: Host) -> bool:
 
 
 def _is_due(host: Host) -> bool:
-    return _target(host) is not None and not _had_turn(host) and not any(_refusals(host))
+    return _target(host) is not None and not host.failed and not _had_turn(host) and not any(_refusals(host))
 
 
 def _is_owed_a_resume(host: Host) -> bool:
