@@ -1,5 +1,6 @@
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import kernel_package
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
 from support.hosts import KERNEL, healthy
 from support.kernels import FILES, NEXT, install_kernel, upgraded
@@ -127,3 +128,14 @@ def test_signatures_under_secure_boot(lockdown, signer, codes):
 def test_a_module_that_the_next_boot_will_block():
     host = upgraded().text("/etc/default/grub", 'GRUB_CMDLINE_LINUX="quiet modprobe.blacklist=mlx5_ib"\n')
     assert [finding.seen for finding in findings_of(host)] == ["at the next boot: /etc/default/grub blocks mlx5_ib"]
+
+
+@pytest.mark.parametrize(
+    ("release", "package"),
+    [
+        ("5.14.0-427.el9.x86_64", "kernel-modules-5.14.0-427.el9.x86_64"),
+        ("5.14.0-427.el9.aarch64+64k", "kernel-64k-modules-5.14.0-427.el9.aarch64"),
+    ],
+)
+def test_el_names_a_variant_of_its_kernel_in_the_package(release, package):
+    assert kernel_package(healthy("rocky").survey().system._replace(kernel=release)) == package

@@ -50,8 +50,14 @@ def kernel_package(system: System) -> Optional[str]:
     if system.distribution == "ubuntu":
         return f"linux-modules-extra-{system.kernel}"
     if system.family == EL and (system.major_version or 0) >= 8 and "uek" not in system.kernel:
-        return f"kernel-modules-{system.kernel}"
+        return el_kernel_package(system.kernel, "modules")
     return None
+
+
+def el_kernel_package(release: str, part: str = "") -> str:
+    """A variant such as 64k or rt ends the release, after a plus, and stands in the package's name instead."""
+    version, _, variant = release.partition("+")
+    return "-".join(filter(None, ("kernel", variant, part, version)))
 
 
 def compare(system: System, cards: Sequence[Card], stack: Stack) -> Shortfall:
@@ -114,7 +120,7 @@ def no_adapter() -> Finding:
 
 
 def reinstall_kernel(system: System) -> str:
-    own = {DEBIAN: f"linux-image-{system.kernel}", EL: f"kernel-{system.kernel}"}.get(system.family or "")
+    own = {DEBIAN: f"linux-image-{system.kernel}", EL: el_kernel_package(system.kernel or "")}.get(system.family or "")
     return packages.install_command(system.family, [kernel_package(system) or own or "kernel-default"], again=True)
 
 

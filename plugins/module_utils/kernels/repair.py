@@ -1,11 +1,12 @@
 """Runs the tools that mend a kernel's modules."""
 
+import os
 import re
 from typing import List, Optional, Sequence
 
 from .. import packages
 from ..commands import Output, find_program, run
-from ..drivers.compare import kernel_package
+from ..drivers.compare import el_kernel_package, kernel_package
 from ..survey.system import DEBIAN, EL, System
 from .compare import BUILD, INDEX, INSTALL, Mend, initramfs_command
 from .evidence import MODULES, module_name
@@ -48,7 +49,8 @@ def _owners(release: str, modules: Sequence[str], system: System) -> List[str]:
 def _build(release: str, system: System) -> Optional[Output]:
     if find_program("dkms") is None:
         return None
-    headers = {DEBIAN: f"linux-headers-{release}", EL: f"kernel-devel-{release}"}.get(system.family or "")
-    if headers:
+    headers = {DEBIAN: f"linux-headers-{release}", EL: el_kernel_package(release, "devel")}.get(system.family or "")
+    # UEK, ELRepo and Proxmox give theirs other names, so headers that are there must do.
+    if headers and not os.path.isdir(f"{MODULES}/{release}/build"):
         packages.install(system, [headers])
     return run(["dkms", "autoinstall", "-k", release], timeout=None)
