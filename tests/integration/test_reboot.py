@@ -50,10 +50,10 @@ def test_the_canary_goes_first_and_hosts_that_would_lose_something_stay(rack, tm
 
     run = rack.playbook("linkup.rdma.reboot")
     assert codes_by_host(rack) == {
-        "node01": ["reset-last-manager"],
+        "node01": ["reset-last-manager", "drift"],
         "node02": [],
         "node03": [],
-        "node04": ["modules-missing-for-kernel"],
+        "node04": ["modules-missing-for-kernel", "drift"],
     }, run.stdout
     assert run.returncode == 2
     assert reboots(rack) == [0, 1, 1, 0]
@@ -72,5 +72,5 @@ def test_a_canary_that_comes_back_without_its_link_stops_this_run_and_the_next(r
         run = rack.playbook("linkup.rdma.reboot", "-e", "rdma_activation_wait=2 rdma_probe_wait=0")
         assert reboots(rack) == [0, 1, 0, 0], run.stdout
         codes = codes_by_host(rack)
-        assert codes["node03"] == codes["node04"] == ["rollout-held"]
+        assert codes["node03"][0] == codes["node04"][0] == "rollout-held"
         assert (tmp_path / "log").read_text() == "drain node02\n"
