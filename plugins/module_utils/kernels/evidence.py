@@ -111,6 +111,6 @@ def version_order(release: str) -> List[str]:
 
 def _was_looked_for(path: str) -> bool:
     return any(
-        fnmatch.fnmatchcase(path, pattern) and path.count("/") == pattern.count("/")
+        path.count("/") == pattern.count("/") and fnmatch.fnmatchcase(path, pattern)
         for pattern in (*_OWN_FILES, *_ADDED_FILES)
     )

@@ -47,6 +47,8 @@ def linkup() -> None:
 def main() -> None:
     # Starting up makes many objects and no garbage: the collector's default pace would add a tenth of a second.
     gc.set_threshold(100_000)
+    # typer loads pydantic, which would search every installed package for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # Ansible takes over imports below ansible_collections. With this copy first on its path, the rest of the command
     # never comes from a stale one in ~/.ansible.
     own = str(Path(__file__).parents[6])

@@ -74,5 +74,6 @@ def _named_by(rows: Iterable[Row]) -> Keep:
     """By their endings, since /lib is usually /usr/lib, and a library's link leads to a longer name beside it."""
     paths = [path.removeprefix("/usr") for row in rows if isinstance(row, Texts) for path in row.paths]
     endings = [re.escape(path).replace(r"\*", "[^/]*").replace(r"\[0\-9\]", "[0-9]") for path in paths]
-    pattern = re.compile("|".join(ending if r"\.so\." in ending else rf"{ending}\Z" for ending in endings))
-    return lambda path, size: bool(pattern.search(f"/{path}"))
+    # re compiles it at its first use, which a folder is spared.
+    pattern = "|".join(ending if r"\.so\." in ending else rf"{ending}\Z" for ending in endings)
+    return lambda path, size: bool(re.search(pattern, f"/{path}"))

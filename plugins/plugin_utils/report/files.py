@@ -5,13 +5,18 @@ from pathlib import Path
 
 from ...module_utils.files import replace_file
 from ...module_utils.finding import InvalidValue
-from .junit import junit_report
 from .model import Report
 from .prometheus import prometheus_report
 
 
 def json_report(report: Report) -> str:
     return report.model_dump_json(indent=2) + "\n"
+
+
+def _junit_report(report: Report) -> str:
+    from .junit import junit_report
+
+    return junit_report(report)
 
 
 def _html_report(report: Report) -> str:
@@ -23,7 +28,7 @@ def _html_report(report: Report) -> str:
 
 FORMATS: dict[str, Callable[[Report], str]] = {
     "json": json_report,
-    "junit": junit_report,
+    "junit": _junit_report,
     "html": _html_report,
     "prometheus": prometheus_report,
 }

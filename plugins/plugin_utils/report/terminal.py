@@ -106,7 +106,7 @@ def _labelled(rows: Iterable[tuple[str | Text, str]]) -> Table:
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for label, text in rows:
-        grid.add_row(label, _text(text))
+        grid.add_row(Text(label) if isinstance(label, str) else label, _text(text))
     return grid
 
 
