@@ -1,10 +1,14 @@
 """Which hosts a run plans for and reports on, and what a role alone answers for."""
 
+from unittest import mock
+
 import pytest
 from ansible import constants
 from ansible.errors import AnsibleError
 
+from ansible_collections.linkup.rdma.plugins.action import rollout
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
+from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
 from support.hosts import HostBuilder, healthy
@@ -52,3 +56,24 @@ def test_a_run_on_no_host_does_not_end_green(store):
 def test_a_role_fails_for_its_own_refusals_and_prove_for_any_error(host, failing):
     errors = {role: errors_of_role(role, make_rack({"a": host})) for role in ROLES}
     assert {role: found["a"][0].code for role, found in errors.items() if found} == failing
+
+
+def take_turn(store, execute):
+    """Host a's turn in a rollout, with `execute` in the place of its modules."""
+    play(store, "a")
+    store.save_work({"reboot": {"a": [Step("activate")]}}, {})
+    task = mock.Mock(args={"name": "reboot"}, async_val=0, check_mode=False)
+    action = rollout.ActionModule(task, mock.MagicMock(), None, None, mock.Mock(), None)
+    action._execute, action._other_platform = execute, lambda: None
+    action.run(task_vars={"inventory_hostname": "a"})
+
+
+def test_a_host_that_gives_no_survey_after_its_turn_counts_as_interrupted(store):
+    take_turn(store, lambda step: {"failed": step.module == "facts", "msg": "read-only file system"})
+    assert [finding.code for finding in store.rack().lost["a"]] == ["rollout-interrupted", "step-failed"]
+
+
+def test_a_task_that_crashes_fails_its_host(store):
+    with pytest.raises(TimeoutError):
+        take_turn(store, mock.Mock(side_effect=TimeoutError))
+    assert store.rack().hosts["a"].failed
