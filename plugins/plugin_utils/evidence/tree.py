@@ -3,17 +3,18 @@
 import os
 import posixpath
 import stat
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ...module_utils.finding import InvalidValue
+from ..chroot import walk
 
 MIB = 1024**2
 LARGEST_FILE = 16 * MIB
 MOST_ENTRIES = 500_000
 DEEPEST = 64
-MOST_LINKS = 40
 
 Names = tuple[str, ...]
 
@@ -139,26 +140,13 @@ class Tree:
         if path not in self._resolved:
             folder, name = posixpath.split(path)
             start = self.resolve(folder)
-            self._resolved[path] = None if start is None else self._walk(start, [name])
+            real = None if start is None else walk(start, name, self._look)
+            self._resolved[path] = None if real is None else tuple(real)
         return self._resolved[path]
 
-    def _walk(self, here: Names, ahead: list[str]) -> Names | None:
-        links = 0
-        while ahead:
-            name = ahead.pop()
-            if name in ("", ".", ".."):
-                here = here[:-1] if name == ".." else here
-                continue
-            node = self._node((*here, name))
-            if node is None or links > MOST_LINKS or len(here) > DEEPEST:
-                return None
-            if node.target is None:
-                here = (*here, name)
-            else:
-                links += 1
-                here = () if node.target.startswith("/") else here
-                ahead.extend(reversed(node.target.split("/")))
-        return here
+    def _look(self, folder: Sequence[str], name: str) -> tuple[str, str | None] | None:
+        node = self._node((*folder, name))
+        return None if node is None or len(folder) > DEEPEST else (name, node.target)
 
     def _node(self, real: Names) -> Node | None:
         if real and real[-1] in self._grafts.get(real[:-1], ()):
