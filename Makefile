@@ -7,7 +7,7 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 RUN := $(AS_ROOT) env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH="$(CURDIR)/collections:$(CURDIR)/tests"
 INSTALL := $(AS_ROOT) tests/packages/install
 
-.PHONY: demo lab lab-down test test-compatibility test-lab lint bench docs manual guest-packages all-packages
+.PHONY: demo lab lab-down test test-compatibility test-lab test-guests lint bench docs manual guest-packages all-packages bytecode
 
 demo: guest-packages $(VENV)/installed
 	@$(RUN) python -m lab demo
@@ -18,15 +18,18 @@ lab: guest-packages $(VENV)/installed
 lab-down: $(VENV)/installed
 	@$(RUN) python -m lab down
 
-test: all-packages $(VENV)/installed-dev
-	$(RUN) pytest -n auto --dist loadfile
+# More workers than cores, since tests also wait for opensm's sweeps and for timeouts.
+test: all-packages bytecode
+	$(RUN) pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
 
-test-compatibility: all-packages $(VENV)/installed-dev
+test-compatibility: all-packages bytecode
 	$(RUN) pytest -n auto tests/compatibility
 
-test-lab: all-packages $(VENV)/installed-dev
-	$(RUN) molecule test --all
-	$(RUN) pytest tests/guests
+test-lab: all-packages bytecode
+	$(RUN) molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)
+
+test-guests: all-packages bytecode
+	$(RUN) pytest $(or $(TESTS),tests/guests)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -36,7 +39,7 @@ lint: $(VENV)/installed-dev
 	PATH="$(BIN):$(PATH)" ansible-lint --offline
 	PATH="$(BIN):$(PATH)" antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
-bench: all-packages $(VENV)/installed-dev
+bench: all-packages bytecode
 	@test -f tests/benchmarks/$(NAME).py || { echo "NAME is one of:" $(basename $(notdir $(wildcard tests/benchmarks/[a-z]*.py))); exit 2; }
 	@$(RUN) python -m benchmarks.$(NAME)
 
@@ -50,6 +53,10 @@ manual: $(VENV)/installed-dev
 		--dest-dir dist/manual/source/reference linkup.rdma
 	$(BIN)/sphinx-build --quiet dist/manual/source dist/manual/html
 	@echo dist/manual/html/index.html
+
+# Sandboxes see the checkout read-only, so each program there would compile what it imports anew.
+bytecode: $(VENV)/installed-dev
+	@$(BIN)/python -m compileall -q plugins tests
 
 guest-packages:
 	@$(INSTALL) python qemu guests

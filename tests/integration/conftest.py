@@ -12,7 +12,7 @@ def _racks():
     if reason := why_unavailable():
         pytest.skip(reason)
     with contextlib.ExitStack() as running:
-        yield lambda hosts=2: running.enter_context(Rack(hosts))
+        yield lambda hosts=2: running.enter_context(Rack(hosts, keep_bytecode=True))
 
 
 @pytest.fixture

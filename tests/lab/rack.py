@@ -69,9 +69,13 @@ def why_unavailable():
 
 
 class Rack:
-    """`hosts` are HostSpecs, or a count of hosts named node01 and on, each with one ConnectX-6 and its stack."""
+    """`hosts` are HostSpecs, or a count of hosts named node01 and on, each with one ConnectX-6 and its stack.
 
-    def __init__(self, hosts=2):
+    With `keep_bytecode`, hosts compile Ansible's modules only once. Real hosts do not, so benchmarks leave it off.
+    """
+
+    def __init__(self, hosts=2, *, keep_bytecode=False):
+        self._keep_bytecode = keep_bytecode
         self._specs = [HostSpec(f"node{n + 1:02}") for n in range(hosts)] if isinstance(hosts, int) else hosts
         self.hosts, self.fabrics = {}, {}
         self._lock, self._cleanup, self._owners = threading.RLock(), contextlib.ExitStack(), {}
@@ -180,6 +184,8 @@ class Rack:
             (self.folder / name).mkdir()
         (self.folder / "wire").chmod(0o1777)  # where the libibverbs stand-ins of all hosts and users meet
         base.build(self.folder)
+        if self._keep_bytecode:
+            base.keep_zipped_bytecode(self.folder)
         addresses, fabric_names = self._make_cards()
         for name in dict.fromkeys(fabric_names.values()):
             guids = [guid for guid, own in fabric_names.items() if own == name]

@@ -103,6 +103,18 @@ def build(rack):
         _put(base / path, text)
 
 
+def keep_zipped_bytecode(rack):
+    """Halves the cost of a module. The folder is shared by all racks that this process starts."""
+    script = (LAB / "guests/recipe/sitecustomize.py").read_text()
+    for path in glob.glob("etc/python3.*/sitecustomize.py", root_dir="/"):
+        _put(rack / "base" / path, script.replace("/run/zipped-bytecode", _bytecode_folder().name))
+
+
+@functools.cache
+def _bytecode_folder():
+    return tempfile.TemporaryDirectory(prefix="linkup-bytecode-", dir="/tmp")
+
+
 @functools.cache
 def _compiled(source, *flags):
     with tempfile.NamedTemporaryFile() as output:

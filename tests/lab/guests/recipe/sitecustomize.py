@@ -22,7 +22,7 @@ def compile_once(pathname: str, source: bytes) -> object:
     except FileNotFoundError:
         code = compile_source(pathname, source)
         os.makedirs(CACHE, exist_ok=True)
-        with open(f"{entry}.{os.getpid()}", "wb") as partial:
+        with open(f"{entry}.{os.urandom(8).hex()}", "wb") as partial:
             marshal.dump(code, partial)
         os.rename(partial.name, entry)
     return code
