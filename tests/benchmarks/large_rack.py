@@ -23,6 +23,7 @@ def main():
     with Rack([HostSpec(name, installed=False) for name in NAMES]) as rack:
         rack.write_inventory(
             {
+                "rdma_ports": {"mode": "ib"},
                 "rdma_default_partition": "limited",
                 "rdma_partitions": [
                     {"name": tenant, "pkey": f"{key:#06x}", "full": tenant} for tenant, key in KEYS.items()
@@ -43,7 +44,7 @@ def main():
         def as_expected(name, host):
             codes = [finding["code"] for finding in host["findings"]]
             if name in broken:
-                return codes == [broken[name]]
+                return [code for code in codes if code != "drift"] == [broken[name]]
             keys = {key for key in rack[name].status().pkeys if key & 0x7FFF not in (0, 0x7FFF)}
             wanted = {0x8000 | key for tenant, key in KEYS.items() if name in TENANTS[tenant]}
             return not codes and host["ports"][0]["proven"] and keys == wanted

@@ -1,0 +1,82 @@
+"""Holds the README and the manual to the product."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+import typer.main
+import yaml
+
+from ansible_collections.linkup.rdma.plugins.plugin_utils.cli.main import app
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import PREFIX, Settings
+from support.command import CHECKOUT, linkup
+from support.racks import make_inventory
+
+DOCS = CHECKOUT / "docs"
+PAGES = {path: path.read_text() for path in (CHECKOUT / "README.md", *sorted(DOCS.glob("*.md")))}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
+
+
+def settings_in(value):
+    """Each mapping of rdma_ variables, at any depth."""
+    if isinstance(value, dict):
+        own = {key: item for key, item in value.items() if str(key).startswith(PREFIX)}
+        yield from [own] if own else settings_in(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from settings_in(item)
+
+
+def test_the_generated_pages_are_up_to_date():
+    for name, text in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
+        assert (DOCS / name).read_text() == text, "run make docs"
+
+
+def test_every_page_is_in_the_contents():
+    listed = set(PAGES[DOCS / "index.md"].split())
+    assert {path.stem for path in DOCS.glob("*.md")} - listed == {"index"}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (page.parent / target).resolve() if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", PAGES[path], re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+@each_page
+def test_example_variables_are_valid(page):
+    for block in blocks(page, "yaml"):
+        for variables in settings_in(yaml.safe_load(block)):
+            assert {name.removeprefix(PREFIX) for name in variables} <= set(Settings.model_fields)
+            make_inventory(["node01"], {name: value for name, value in variables.items() if "{{" not in str(value)})
+
+
+@each_page
+def test_commands_and_their_options_exist(page):
+    commands = typer.main.get_command(app).commands
+    for line in re.findall(r"(?:^\$ |^ *- |`)linkup ([a-z][^`\n|>#]*)", PAGES[page], re.MULTILINE):
+        name, *words = shlex.split(line)
+        known = {"--help", *(option for parameter in commands[name].params for option in parameter.opts)}
+        if name == "probe":
+            # It has a parser of its own, since it also runs on hosts.
+            known |= set(re.findall(r"--[a-z-]+", linkup("probe", "--help").stdout))
+        assert {word.strip("[]") for word in words if word.startswith(("-", "[-"))} - {"-"} <= known, line
+
+
+@each_page
+def test_playbooks_and_make_targets_exist(page):
+    for name in re.findall(r"ansible-playbook .*linkup\.rdma\.(\w+)", PAGES[page]):
+        assert (CHECKOUT / f"playbooks/{name}.yml").exists()
+    targets = re.findall(r"^([a-z-]+):", (CHECKOUT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"(?:^\$ |`)make ([a-z-]+)", PAGES[page], re.MULTILINE)) <= set(targets)
+    for name in re.findall(r"make bench NAME=([a-z_]+)", PAGES[page]):
+        assert (CHECKOUT / f"tests/benchmarks/{name}.py").exists()
