@@ -117,7 +117,9 @@ def test_esxi_is_read_from_its_own_tools_with_no_python(rack, reach):
 def test_a_terminal_shows_progress_and_ctrl_c_waits_for_no_host(rack, edit):
     edit("a", "/etc/ssh/sshd_config", lambda text: text + "ForceCommand cat >/dev/null\n")
     screen, terminal = pty.openpty()
-    argv = [*LINKUP, "doctor", "-i", rack.write_inventory(), "--limit", "a,b", "--timeout", "900"]
+    # A job that a shell started in the background, as CI may start this one, passes on that it ignores SIGINT.
+    interruptible = ["env", "--default-signal=INT", *LINKUP]
+    argv = [*interruptible, "doctor", "-i", rack.write_inventory(), "--limit", "a,b", "--timeout", "150"]
     environment = rack.environment | {"PYTHONPATH": str(CHECKOUT / "collections"), "TERM": "xterm"}
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=terminal, env=environment) as doctor:
         os.close(terminal)
