@@ -7,4 +7,14 @@
     - name: Report
       ansible.builtin.import_role:
         name: linkup.rdma.report
-        rolespec_validate: false
+        tasks_from: show
+
+    # Even a skipped task costs time on each host, and prints a line that scrolls the report away.
+    - name: End here if all is well
+      ansible.builtin.meta: end_play
+      when: report_result.failed_hosts == []
+
+    - name: Fail the hosts with an error
+      ansible.builtin.import_role:
+        name: linkup.rdma.report
+        tasks_from: fail

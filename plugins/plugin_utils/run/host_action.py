@@ -1,5 +1,6 @@
 """Runs Linkup's modules on one host from inside one task, and records what came of them."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ Result = dict[str, Any]
 
 # Built on import, which happens once in the parent of all workers.
 SURVEY = TypeAdapter(Survey)
+# A collection in a worker would touch, and so copy, every page that it shares with that parent.
+gc.freeze()
 
 
 class HostAction(ActionBase):  # type: ignore[misc]

@@ -1,10 +1,6 @@
 ---
-- name: Report
-  linkup.rdma.report:
-  run_once: true # noqa: run-once[task]
-  register: report_result
+- name: Show the report
+  ansible.builtin.import_tasks: show.yml
 
-- name: Fail the hosts with an error
-  ansible.builtin.fail:
-    msg: See the report above.
-  when: inventory_hostname in report_result.failed_hosts
+- name: Act on the report
+  ansible.builtin.import_tasks: fail.yml
