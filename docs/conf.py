@@ -7,3 +7,5 @@ myst_heading_anchors = 3
 html_theme = "sphinx_rtd_theme"
 html_show_copyright = False
 html_show_sourcelink = False
+# The generated reference points at labels in Ansible's own manual, which an offline build cannot look up.
+suppress_warnings = ["ref.ref"]

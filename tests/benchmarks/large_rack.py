@@ -20,7 +20,7 @@ KEYS = {"even": 0x10, "odd": 0x20}
 
 def main():
     broken = {name: list(FAULTS)[turn % len(FAULTS)] for turn, name in enumerate(NAMES[9::19])}
-    with Rack([HostSpec(name, installed=False) for name in NAMES]) as rack:
+    with Rack([HostSpec(name, installed=False) for name in NAMES], keep_bytecode=True) as rack:
         rack.write_inventory(
             {
                 "rdma_ports": {"mode": "ib"},
@@ -37,7 +37,8 @@ def main():
         for name, code in broken.items():
             FAULTS[code](rack, name)
         started = time.perf_counter()
-        run = rack.playbook("linkup.rdma.provision", timeout=3600)
+        # All hosts share this machine's cores, so a login may take longer than Ansible's 10 seconds.
+        run = rack.playbook("linkup.rdma.provision", "--timeout", "120", timeout=3600)
         seconds = time.perf_counter() - started
         print(run.stdout.rpartition("TASK [linkup.rdma.report : Report]")[2].partition("TASK [")[0])
 

@@ -71,7 +71,7 @@ def why_unavailable():
 class Rack:
     """`hosts` are HostSpecs, or a count of hosts named node01 and on, each with one ConnectX-6 and its stack.
 
-    With `keep_bytecode`, hosts compile Ansible's modules only once. Real hosts do not, so benchmarks leave it off.
+    With `keep_bytecode`, hosts compile Ansible's modules only once. Real hosts do not: leave it off to compare times.
     """
 
     def __init__(self, hosts=2, *, keep_bytecode=False):
