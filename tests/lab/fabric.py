@@ -118,7 +118,7 @@ class Fabric:
                 self._wake.set()
 
     def _mirror(self):
-        while self._wake.wait() and not self._stopped:
+        while not self._stopped and self._wake.wait():
             time.sleep(0.01)  # a sweep touches each port several times
             self._wake.clear()
             while self._touched:
