@@ -8,7 +8,7 @@ import time
 from lab.rack import Rack
 
 HOSTS = 32
-ROUNDS = 5
+ROUNDS = 3
 PING = [{"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": {}}]}]
 
 

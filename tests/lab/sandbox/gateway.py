@@ -5,11 +5,13 @@ real tools find their port in the sandbox's sysfs, wait their turn for one of ib
 """
 
 import contextlib
+import errno
 import itertools
 import selectors
 import socket
 import struct
 import threading
+import time
 
 from .. import ibsim
 
@@ -17,6 +19,7 @@ UMAD = struct.Struct("=IIIII4s4x2s34x")  # agent, status, timeout, retries, leng
 SLOTS = ibsim.MAX_CLIENTS - 1  # one is the mirror's
 SUBNET_CLASSES = (0x01, 0x81)
 AGENTS = 31  # an agent's number is its class modulo this, as in preload.c
+PATIENCE = 2  # seconds; longer than opensm asks for, since the whole fabric shares a busy machine
 
 
 class _Opening:
@@ -32,6 +35,7 @@ class Gateway:
     def __init__(self, path, server):
         self._server, self._numbers = server, itertools.cycle(range(1, 0x10000))
         self._clients, self._served, self._waiting = {}, [], []
+        self._unanswered = {}
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._listener.bind(str(path))
         self._listener.listen(1024)
@@ -52,9 +56,18 @@ class Gateway:
 
     def _serve(self):
         while self._running:
-            for key, _ in self._selector.select():
+            for key, _ in self._selector.select(0.25 if self._unanswered else None):
                 if self._running and key.fileobj.fileno() >= 0:
                     key.data()
+            self._time_out()
+
+    def _time_out(self):
+        """opensm has no timer of its own: it waits for ever unless the kernel hands a lost request back."""
+        for transaction, (deadline, opening, message) in list(self._unanswered.items()):
+            if time.monotonic() < deadline:
+                return
+            del self._unanswered[transaction]
+            _deliver(opening, message[:4] + struct.pack("=I", errno.ETIMEDOUT) + message[8:])
 
     def _accept(self):
         opening = _Opening(self._listener.accept()[0], next(self._numbers))
@@ -106,10 +119,12 @@ class Gateway:
             self._clients[opening.node].control(ibsim.SET_ISSM, struct.pack("=i", present))
 
     def _send(self, opening, message):
-        *_, queue_pair, lid = UMAD.unpack_from(message)
+        _, _, timeout, *_, queue_pair, lid = UMAD.unpack_from(message)
         mad, lid = bytearray(message[UMAD.size :]), int.from_bytes(lid, "big")
         if not _is_response(mad):
             mad[10:12] = opening.number.to_bytes(2, "big")  # part of the transaction id, which the answer repeats
+            if timeout and any(each.process == opening.process for each in self._on(opening.node, "issm")):
+                self._unanswered[bytes(mad[10:16])] = time.monotonic() + PATIENCE, opening, message
         source = (lid if lid == 0xFFFF else 0), int.from_bytes(queue_pair, "big"), int(mad[1] not in SUBNET_CLASSES)
         self._clients[opening.node].packets.send(ibsim.PACKET.pack(lid, *source, 0, len(mad), mad))
 
@@ -119,6 +134,7 @@ class Gateway:
         source = queue_pair.to_bytes(4, "big"), lid.to_bytes(2, "big")
         header = UMAD.pack(mad[1] % AGENTS, status, 0, 0, UMAD.size + len(mad), *source)
         if status or _is_response(mad):
+            self._unanswered.pop(mad[10:16], None)
             receivers = [each for each in self._on(node) if each.number == int.from_bytes(mad[10:12], "big")]
         else:
             managers = {each.process for each in self._on(node, "issm")}
