@@ -66,9 +66,8 @@ def test_an_extra_package_that_is_installed_is_installed_again():
 def test_the_fix_for_ipoib_follows_its_cause(release, listed, on_disk, fix):
     evidence, folder = evidence_of(release), f"/lib/modules/{release}"
     if not listed:
-        evidence.texts[f"{folder}/modules.dep"] = evidence.texts[f"{folder}/modules.dep"].partition(f"{CORE}/ib_ipoib")[
-            0
-        ]
+        index = f"{folder}/modules.dep"
+        evidence.texts[index] = evidence.texts[index].partition(f"{CORE}/ib_ipoib")[0]
     if not on_disk:
         del evidence.modes[f"{folder}/{CORE}/ib_ipoib.ko"]
     (finding,) = judged(evidence)

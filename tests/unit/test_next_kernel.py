@@ -1,6 +1,11 @@
+"""Which kernel boots next, what it would lose, and what mends that."""
+
+import subprocess
+
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import kernel_package
+from ansible_collections.linkup.rdma.plugins.module_utils.kernels import next_boot
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
 from support.hosts import KERNEL, healthy
 from support.kernels import FILES, NEXT, install_kernel, upgraded
@@ -56,6 +61,19 @@ def test_el_keeps_its_entries_in_files(saved, release):
     for each in (KERNEL, NEXT):
         host.text(f"/boot/loader/entries/abc-{each}.conf", f"title Rocky ({each})\nlinux /vmlinuz-{each}\n")
     assert host.text("/boot/grub2/grubenv", f"saved_entry={saved}\n").survey().kernels.next.release == release
+
+
+def test_an_update_of_el_is_newer_than_the_kernel_that_its_release_came_with(tmp_path):
+    first, update = "5.14.0-427.el9.x86_64", "5.14.0-427.13.1.el9_4.x86_64"
+    host = healthy("rocky").text("/boot/grub2/grub.cfg", 'set default="0"\nblscfg\n')
+    for release in (first, update):
+        install_kernel(host, release).text(f"/boot/loader/entries/abc-{release}.conf", f"linux /vmlinuz-{release}\n")
+        (tmp_path / f"vmlinuz-{release}").touch()
+    assert host.survey().kernels.next.release == update
+    assert host.without("/boot/grub2/*").survey().kernels.next.release == update
+    script = next_boot._INSPECT_NEWEST.replace("/boot", str(tmp_path))
+    listed = subprocess.run(["sh", "-c", script, "sh", first], capture_output=True, text=True)
+    assert listed.stdout == f"release {update}\n"
 
 
 def test_without_grub_the_newest_boots_and_without_an_image_none_is_known():

@@ -105,8 +105,10 @@ def read_blocked_at_boot(evidence: Evidence) -> Dict[str, str]:
 
 
 def version_order(release: str) -> List[str]:
-    """A sort key that puts 6.12 after 6.1."""
-    return [part.zfill(12) if part.isdigit() else part for part in re.findall(r"[0-9]+|[a-zA-Z]+", release)]
+    """A sort key that puts 6.12 after 6.1 and, as rpm does, a number after a word: 427.13.1.el9 after 427.el9."""
+    parts = re.findall(r"[0-9]+|[a-zA-Z]+", release)
+    # A space sorts before every digit.
+    return [part.zfill(12) if part.isdigit() else f" {part}" for part in parts]
 
 
 def _was_looked_for(path: str) -> bool:

@@ -15,8 +15,9 @@ _SIGNATURES_ENFORCED = "/sys/module/module/parameters/sig_enforce"
 _LOCKDOWN = "/sys/kernel/security/lockdown"
 
 # Listing an initramfs takes seconds, so only that of a kernel newer than the running one is listed.
+# The ~ makes sort agree with version_order, and put 427.el9 before its update 427.13.1.el9.
 _INSPECT_NEWEST = r"""
-release=$(ls /boot | sed -n 's/^vmlinuz-//p' | sort -V | tail -n 1)
+release=$(ls /boot | sed -n 's/^vmlinuz-//p' | sed 's/\.el/~el/' | sort -V | tail -n 1 | sed 's/~el/.el/')
 [ -n "$release" ] && [ "$release" != "$1" ] || exit 0
 echo "release $release"
 for name in ib_core mlx5_core mlx4_core; do
