@@ -59,7 +59,7 @@ class ActionModule(HostAction):
 
     def _change(self, step: Step) -> bool:
         if isinstance(step, Burning):
-            step.ledger.enter(self.host, step.canary_of, step.released)
+            step.begin()
         result = self.take_step(self.stage, step)
         errors = [finding for finding in result.findings if finding.severity == ERROR]
         if errors and all(finding.code in guards.CODES for finding in errors):

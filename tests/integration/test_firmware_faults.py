@@ -99,6 +99,16 @@ def test_after_a_power_cut_in_a_failsafe_burn_a_rerun_converges(rack, modules):
     assert journal["burn"]["before"]["guids"] == [f"{card.guid:016x}"]
 
 
+@pytest.mark.parametrize("deed", FAILURES)
+def test_a_journal_from_a_newer_release_is_neither_ignored_nor_written_over(rack, modules, deed):
+    host, card = prepared(rack, deed)
+    journal, newer = f"{JOURNALS}/{card.pci}.json", '{"format": 2}'
+    host.write(journal, newer)
+    result = rack.module(host, *modules[deed])
+    assert (codes(result), card.log, host.read(journal)) == (["step-failed"], [], newer)
+    assert "newer Linkup" in result["msg"]
+
+
 def test_a_flash_that_lost_its_guids_is_not_loaded(rack, modules):
     host, card = prepared(rack, "burn")
     guid = card.guid

@@ -80,6 +80,16 @@ def test_the_next_run_brings_the_canary_back_goes_on_with_another_model_and_stil
     assert rack["node07"].cards[0].running == CX5.new
 
 
+def test_a_host_that_is_first_probed_for_one_card_still_gets_its_turn_for_the_other(make_rack, tmp_path):
+    rack = make_rack([HostSpec("node01", [CardSpec(), CardSpec()])])
+    done, due = rack["node01"].cards
+    images = new_images(tmp_path / "images", CX6)
+    rack.module("node01", "firmware", {"images": images, "cards": [done.pci]})
+    rack.module("node01", "activate", {"activation": "reset", "wait": 5})
+    run = role_alone(rack, ["node01"], rdma_firmware_images=images, rdma_activation="reset", rdma_activation_wait=5)
+    assert (done.running, due.running) == (CX6.new, CX6.new), run.stdout
+
+
 def test_an_ethernet_only_card_asked_for_infiniband_gets_the_way_out_and_no_opensm(make_rack):
     rack = make_rack([HostSpec("node01", [CardSpec("ConnectX-3 EN", mstconfig_refuses=True)])])
     run = provision(rack, groups={"subnet_managers": ["node01"]}, rdma_ports={"mode": "ib"})

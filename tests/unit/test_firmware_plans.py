@@ -9,7 +9,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.activation.users impor
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.port_mode import persistence
 from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_rollout
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.trials import Ledger, Trial
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.trials import Entry, Ledger, Trial
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from support.firmware import CX5, CX6, JOURNALS, flint_query, new_images
@@ -21,6 +21,8 @@ pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstf
 PCI = "0000:41:00.0"
 BEFORE = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
 HAD_LINK = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
+TRIAL = Trial.of_firmware(CX6.psid, CX6.new)
+ADDRESS = ("/sys/class/infiniband/mlx5_0/ports/1/gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201")
 
 
 @pytest.fixture(scope="module")
@@ -140,8 +142,7 @@ def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
         return plan_of({"a": before}, site).steps["firmware"]["a"][-1].probe(after)
 
     assert probe(host(link_layer="Ethernet")) is probe(host()) is None
-    address = ("/sys/class/infiniband/mlx5_0/ports/1/gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201")
-    assert probe(host(link_layer="Ethernet").text(*address)).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
+    assert probe(host(link_layer="Ethernet").text(*ADDRESS)).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
 
 
 def test_the_rollout_probes_as_the_sites_user_and_with_its_timeout(site):
@@ -167,14 +168,43 @@ def test_a_canary_that_lost_its_link_in_an_earlier_run_still_holds_the_rest(site
     assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
 
 
+@pytest.mark.parametrize(("module", "severity"), [("probe", "error"), ("drivers", "warning"), ("task", "warning")])
+def test_an_earlier_canary_that_fails_its_probe_or_cannot_take_it_holds_the_rest(site, module, severity):
+    failure = StepResult("firmware", module, False, [Finding("step-failed", "host", "", "", "")], {})
+    plan = plan_of({"a": host(CX6.new, journal={}), "b": host()}, site, results={"a": [failure]})
+    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", severity)]})
+
+
+def test_a_canary_that_lost_its_roce_address_is_probed_again_in_the_next_run(site, tmp_path):
+    first = plan_of({"a": host(link_layer="Ethernet").text(*ADDRESS), "b": host()}, site, folder=tmp_path)
+    first.steps["firmware"]["a"][0].begin()
+    canary = host(CX6.new, link_layer="Ethernet", journal={})
+    (proof,) = plan_of({"a": canary, "b": host()}, site, folder=tmp_path).steps["firmware"]["a"]
+    assert proof.probe(canary.survey()).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
+
+
+def test_a_journal_from_a_newer_release_keeps_its_card_as_it_is(site):
+    builder = with_modes(host(journal={"format": 2}), "IB(1)", "IB(1)")
+    plan = plan_of({"a": builder}, {**site, "rdma_ports": {"mode": "eth"}})
+    assert (plan.steps, set(held(plan)["a"])) == ({}, {("step-failed", "error")})
+    assert "newer Linkup" in findings_of(builder)[0].seen
+
+
+def test_a_canarys_note_from_a_newer_release_holds_the_rest(site, tmp_path):
+    Ledger(tmp_path).enter([TRIAL], Entry.model_construct(format=2, canary="a"))
+    plan = plan_of({"a": None, "b": host()}, site, folder=tmp_path)
+    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
+    assert "newer Linkup" in plan.findings["b"][0].seen
+
+
 def test_a_canary_that_is_dead_or_left_out_is_not_replaced(site, tmp_path):
-    Ledger(tmp_path).enter("a", [Trial.of_firmware(CX6.psid, CX6.new)])
+    Ledger(tmp_path).enter([TRIAL], Entry(canary="a"))
     plan = plan_of({"a": None, "b": host()}, site, folder=tmp_path)
     assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "warning")]})
 
 
 def test_a_canary_that_was_rolled_back_is_not_replaced_but_may_try_again(site, tmp_path):
-    Ledger(tmp_path).enter("b", [Trial.of_firmware(CX6.psid, CX6.new)])
+    Ledger(tmp_path).enter([TRIAL], Entry(canary="b"))
     burn = {"before": BEFORE, "psid": CX6.psid, "version": CX6.old, "started": "", "backup": None}
     builders = {"a": host(), "b": host(journal={"burn": burn})}
     plan = plan_of(builders, site, folder=tmp_path, host_variables={"b": {"rdma_firmware_images": []}})
@@ -213,7 +243,6 @@ def test_a_canary_that_discarded_its_mode_proves_nothing():
 
 
 def test_a_burn_that_an_earlier_run_left_going_is_waited_for(site):
-    """The journal is written out in format 1, which every release must read."""
     burn = {"before": BEFORE, "psid": CX6.psid, "version": CX6.new, "started": "2026-01-02T03:04:05Z", "backup": None}
     builder = host(journal={"burn": burn}).output("flint", "-E- Can not obtain Flash semaphore", PCI, status=1)
     assert held(plan_of({"a": builder}, site)) == {"a": [("flash-locked", "error")]}

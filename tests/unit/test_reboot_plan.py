@@ -128,10 +128,26 @@ def test_a_host_that_an_earlier_run_left_drained_is_proven_and_resumed_first():
     assert (proof.module, resume.options) == ("probe", {"cards": [], "resume": "up"})
 
 
+def test_a_host_that_already_runs_the_kernel_is_probed_before_another_gets_it():
+    hosts = {"a": due(), "b": booted(due()), "c": booted(due(psid="MT_1"))}
+    rack = rack_of(hosts)
+    assert batches(rack) == ["b", "a"]
+    assert [step.module for step in plan_of(rack).steps["reboot"]["b"]] == ["probe"]
+    assert batches(after_turn(rack, "b", hosts["b"])) == ["a"]
+    failed = after_turn(rack, "b", hosts["b"], StepResult("reboot", "probe", False, [error("probe-failed")], {}))
+    assert (batches(failed), refused(failed)) == ([], {"a": ["rollout-held"]})
+    assert batches(rack_of(hosts, {"rdma_activation_canary": "skip"})) == ["a"]
+
+
+def test_a_journal_from_a_newer_release_holds_the_reboots():
+    rack = rack_of({"a": booted(due()).text(f"{JOURNALS}/{PCI}.json", '{"format": 2}'), "b": due()})
+    assert (batches(rack), refused(rack)) == ([], {"b": ["rollout-held"]})
+
+
 @pytest.mark.parametrize("check_mode", [False, True])
 def test_a_link_lost_in_an_earlier_run_holds_the_rest_and_the_resume(check_mode):
     links = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
-    journal = {"links": links, "attempts": [], "burn": None, "switched_mode": False, "unsettled": True}
+    journal = {"format": 1, "links": links, "attempts": [], "burn": None, "switched_mode": False, "unsettled": True}
     canary = booted(due(state="DOWN")).text(f"{JOURNALS}/{PCI}.json", json.dumps(journal)).text(DRAINED, "")
     rack = rack_of({"a": canary, "b": due()}, {"rdma_activation_resume": "up"}, check_mode=check_mode)
     assert (batches(rack), refused(rack)) == ([], {"b": ["rollout-held"]})

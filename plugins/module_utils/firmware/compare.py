@@ -7,7 +7,7 @@ from ..hardware import RECOVERY
 from ..identifiers import parse_version
 from ..outcome import Outcome
 from ..survey.cards import Card
-from . import troubles
+from . import journal, troubles
 from .evidence import CardState, Facts
 from .flint import Flash, version_in
 from .images import Image
@@ -131,7 +131,9 @@ def not_failsafe(pci: str, why: str) -> Finding:
 
 
 def damage(card: Card, state: CardState) -> Optional[Finding]:
-    """What is wrong with a flash that must be neither burned nor loaded until a person has seen to it."""
+    """What is wrong with a card that must be neither burned nor restarted until a person has seen to it."""
+    if state.journal_unreadable:
+        return journal.unreadable(card.pci)
     flash, burn = state.flash, state.journal.burn
     identity = "the GUIDs and MACs from its label"
     if burn:

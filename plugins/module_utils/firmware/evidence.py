@@ -47,6 +47,7 @@ class CardState(NamedTuple):
     mlx4_types: Optional[List[str]] = None
     journal: Journal = EMPTY
     journaled: bool = False
+    journal_unreadable: bool = False
     burning: bool = False
 
 
@@ -89,13 +90,15 @@ def _read_card(evidence: Evidence, pci: str, locked_down: Optional[bool]) -> Car
     flash = flint.read_query(query) if query else None
     link_types = mstconfig.read_link_types(config) if config else None
     types = (evidence.value(f"{PCI}/{pci}/mlx4_port{number}") or "" for number in (1, 2))
+    record = journal.parse(evidence.texts.get(journal.path_of(pci, "json")))
     return CardState(
         flash=flash,
         flash_trouble=read_trouble(query, locked_down) if query and flash is None else None,
         link_types=link_types,
         config_trouble=read_trouble(config, locked_down) if config and link_types is None else None,
         mlx4_types=[each for each in types if re.fullmatch(r"ib|eth|auto \((ib|eth)\)", each)] or None,
-        journal=journal.parse(evidence.texts.get(journal.path_of(pci, "json"))),
+        journal=record or EMPTY,
         journaled=bool(evidence.exists(journal.path_of(pci, "json"))),
+        journal_unreadable=record is None,
         burning=bool(evidence.exists(journal.path_of(pci, "image.bin"))),
     )

@@ -5,6 +5,7 @@ import os
 from typing import List, NamedTuple, Optional, Sequence
 
 from ..files import STATE_FOLDER, replace_file
+from ..finding import Finding
 from ..plain import plain
 from .flint import Flash
 
@@ -54,15 +55,27 @@ def path_of(pci: str, suffix: str) -> str:
     return f"{FOLDER}/{pci}.{suffix}"
 
 
-def parse(text: Optional[str]) -> Journal:
+def parse(text: Optional[str]) -> Optional[Journal]:
+    """None if it is damaged or of another format."""
+    if not text:
+        return EMPTY
     try:
-        stored = json.loads(text or "")
+        stored = json.loads(text)
+        if stored["format"] != FORMAT:
+            return None
         burn = stored["burn"] and BurnRecord(**{**stored["burn"], "before": Flash(**stored["burn"]["before"])})
         links = [Link(**link) for link in stored["links"]]
         attempts = [Attempt(**attempt) for attempt in stored["attempts"]]
         return Journal(links, attempts, burn, stored["switched_mode"], stored["unsettled"])
     except (ValueError, KeyError, TypeError):
-        return EMPTY
+        return None
+
+
+def unreadable(pci: str) -> Finding:
+    """Such a journal may tell of a lost link, or hold the only copy of the GUIDs, so it is never written over."""
+    seen = f"{path_of(pci, 'json')} is damaged or from a newer Linkup, so the card is left alone"
+    fix = "use the release that wrote it; or, if the card is sound, move the file away"
+    return Finding("step-failed", pci, seen, f"a journal of format {FORMAT}", fix)
 
 
 def save(pci: str, journal: Journal) -> None:

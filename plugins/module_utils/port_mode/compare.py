@@ -4,7 +4,7 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..files import FileChange
 from ..finding import WARNING, Finding, Refusal
-from ..firmware import troubles
+from ..firmware import journal, troubles
 from ..firmware.evidence import CardState, Facts
 from ..identifiers import LINK_LAYERS
 from ..selection import PortRequest, WantedPort, wanted_ports
@@ -69,6 +69,9 @@ def compare(cards: Sequence[Card], ports: Sequence[Port], facts: Facts, requests
     for card in cards:
         own = [each for each in wanted if each.port.card == card.pci]
         if not own or card.pci not in facts.cards:
+            continue
+        if facts.cards[card.pci].journal_unreadable:
+            findings.append(journal.unreadable(card.pci))
             continue
         try:
             change = (_mlx4_change if card.family == "mlx4" else _stored_change)(card, facts.cards[card.pci], own)

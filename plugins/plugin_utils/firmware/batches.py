@@ -20,6 +20,10 @@ class Candidate(Generic[Key]):
     trials: Set[Key] = frozenset()
     unproven: Set[Key] = frozenset()
 
+    @property
+    def waits(self) -> bool:
+        return self.host.settings.activation_canary == "require"
+
 
 @dataclass
 class Schedule(Generic[Key]):
@@ -45,7 +49,7 @@ def schedule(rack: Rack, candidates: Sequence[Candidate[Key]], proven: Iterable[
         queue = hosts
         while queue := _without_waiting(queue, stuck, result):
             batch = _canaries(queue, passed, most) or queue[:most]
-            for each in filter(_waits, batch):
+            for each in (each for each in batch if each.waits):
                 result.canaries.update(dict.fromkeys(each.trials - passed, each.host.name))
                 stuck |= (each.trials - passed) & each.unproven
                 passed |= each.trials - stuck
@@ -58,23 +62,19 @@ def schedule(rack: Rack, candidates: Sequence[Candidate[Key]], proven: Iterable[
 
 def _without_waiting(queue: list[Candidate[Key]], stuck: set[Key], result: Schedule[Key]) -> list[Candidate[Key]]:
     for each in queue if stuck else ():
-        if _waits(each) and each.trials & stuck:
+        if each.waits and each.trials & stuck:
             result.waiting[each.host.name] = min(each.trials & stuck, key=str)
     return [each for each in queue if each.host.name not in result.waiting]
 
 
 def _canaries(queue: list[Candidate[Key]], passed: set[Key], most: int) -> list[Candidate[Key]]:
     chosen, taken = [], set[Key]()
-    for each in filter(_waits, queue):
+    for each in queue:
         new = each.trials - passed
-        if new and taken.isdisjoint(new):
+        if each.waits and new and taken.isdisjoint(new):
             chosen.append(each)
             taken |= new
     return chosen[:most]
-
-
-def _waits(candidate: Candidate[Key]) -> bool:
-    return candidate.host.settings.activation_canary == "require"
 
 
 def _is_master(host: Host) -> bool:

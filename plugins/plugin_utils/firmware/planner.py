@@ -1,12 +1,12 @@
 """Plans the rollout of firmware and port modes. Only the next batch gets steps; the plan is made again after each."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from dataclasses import replace
 
 from ...module_utils.activation.compare import pending_on
 from ...module_utils.activation.links import lost_link
 from ...module_utils.activation.managers import holds_master
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding, InvalidValue
 from ...module_utils.firmware.compare import is_same
 from ...module_utils.firmware.images import catalogue
 from ...module_utils.firmware.options import MANUAL
@@ -16,7 +16,7 @@ from ..text import name_some
 from . import steps
 from .batches import Candidate, schedule
 from .checks import images_of
-from .trials import Ledger, Trial
+from .trials import Entry, Ledger, Trial
 from .witnesses import Witnesses, hear_witnesses
 from .work import Work, flashable, has_its_links, work_of
 
@@ -49,25 +49,26 @@ class _Rollout:
     def __init__(self, rack: Rack, plan: Plan) -> None:
         self.rack, self.plan = rack, plan
         self.ledger = Ledger(rack.inventory.folder)
-        self.noted = cache(self.ledger.canary_of)
+        self.noted: dict[Trial, Entry] = {}
         self.manager_alive = any(
             port.is_infiniband and port.is_active for host in rack.hosts.values() for port in host.survey.ports
         )
 
     def order(self, works: list[Work]) -> None:
-        busy = {work.host.name: work for work in sorted(filter(None, works), key=self._rank)}
+        busy = {work.host.name: work for work in works if work}
         if failed := _failed_host(self.rack):
             for work in busy.values():
                 self._hold(work, f"the rollout stopped at {failed}", f"mend {failed}, and run again", ERROR)
             return
         heard = hear_witnesses(self.rack) if busy else {}
-        trials = {trial for work in busy.values() for trial in work.trials}
+        trials = _trials_of(busy.values())
         for trial in sorted(trials):
+            self._read_note(trial, busy)
             self._hold_unless_open(trial, heard.get(trial, Witnesses()), busy)
         proven = {trial for trial in trials if trial in heard and heard[trial].showing} | self._refused_modes()
 
-        candidates = [Candidate(work.host, work.trials, work.unproven) for work in busy.values()]
-        order = schedule(self.rack, candidates, proven)
+        ranked = sorted(busy.values(), key=self._rank)
+        order = schedule(self.rack, [Candidate(work.host, work.trials, work.unproven) for work in ranked], proven)
         for name, trial in order.waiting.items():
             self._await_canary(busy[name], trial, order.canaries[trial], "it will only be staged there")
         turns = [self._second_looks(works, busy, heard)]
@@ -76,15 +77,23 @@ class _Rollout:
         self._hand_out([turn for turn in turns if turn])
 
     def _rank(self, work: Work) -> tuple[bool, ...]:
-        return work.host.name not in {self.noted(trial) for trial in work.trials}, *_canary_rank(work)
+        canaries = {self.noted[trial].canary for trial in work.trials if trial in self.noted}
+        return work.host.name not in canaries, *_canary_rank(work)
+
+    def _read_note(self, trial: Trial, busy: dict[str, Work]) -> None:
+        try:
+            if entry := self.ledger.read(trial):
+                self.noted[trial] = entry
+        except InvalidValue as error:
+            fix = f"use the release that wrote it, or delete it if no host has failed on {trial}"
+            for name in _waiting_for(trial, busy):
+                self._hold(busy.pop(name), str(error), fix, ERROR)
 
     def _hold_unless_open(self, trial: Trial, witnesses: Witnesses, busy: dict[str, Work]) -> None:
         """A trial is open if it is proven, has not begun, or its canary has more to do."""
         silent = witnesses.silent or self._noted_canary(trial)
         resumes = any(name in busy and trial in busy[name].trials for name in silent)
-        for name, work in list(busy.items()):
-            if trial not in work.trials or work.host.settings.activation_canary == "skip":
-                continue
+        for name in _waiting_for(trial, busy):
             if witnesses.against:
                 host, why = next(iter(witnesses.against.items()))
                 fix = f"mend {host} or remove the image, and run again"
@@ -94,17 +103,18 @@ class _Rollout:
 
     def _noted_canary(self, trial: Trial) -> dict[str, str]:
         """A canary stays one until it is proven, also when it has been put back on its old firmware."""
-        canary = self.noted(trial)
-        if canary is None or canary not in self.rack.inventory.hosts:
+        entry = self.noted.get(trial)
+        if entry is None or entry.canary not in self.rack.inventory.hosts:
             return {}
-        return {canary: "its flash does not hold it" if canary in self.rack.hosts else "that host is not in this run"}
+        why = "its flash does not hold it" if entry.canary in self.rack.hosts else "that host is not in this run"
+        return {entry.canary: why}
 
     def _await_canary(self, work: Work, trial: Trial, canary: str, why: str) -> None:
         fix = f"get {canary} running it with its links up, and run again; {_SKIP}"
         self._hold(work, f"{trial} is not yet proven on its canary {canary}: {why}", fix, WARNING)
 
     def _hold(self, work: Work, why: str, fix: str, severity: str) -> None:
-        undone = "; ".join(change for step in steps.changing_steps(work, self.ledger, set()) for change in step.changes)
+        undone = "; ".join(_changes(steps.changing_steps(work, self.ledger, set())))
         self.plan.refuse(
             work.host.name, Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", undone, fix, severity)
         )
@@ -124,23 +134,32 @@ class _Rollout:
     ) -> dict[str, list[Step]]:
         """Before anything changes: the probe of hosts that earlier runs changed, and what those left undone."""
         to_probe: dict[str, set[str]] = {}
-        for trial in {trial for work in busy.values() for trial in work.trials}:
+        for trial in _trials_of(busy.values()):
             for name, showing in heard.get(trial, Witnesses()).showing.items():
                 to_probe.setdefault(name, set()).update(showing)
-        turn = {}
-        for work in works:
-            host = work.host
-            if _had_turn(host):
-                continue
-            cards = [(card, state) for card, state in flashable(host.survey) if state.journaled and not work]
-            lost = any(lost_link(host.survey.ports, card.pci, state.journal.links) for card, state in cards)
-            back = [card.pci for card, state in cards if _is_back(host, card.pci)] if not lost else []
-            drained = not work and not lost and host.survey.firmware.drained and host.settings.activation_resume
-            probed = {*to_probe.get(host.name, ()), *back, *(card.pci for card, _ in cards if drained)}
-            if probed or drained:
-                closing = steps.closing_steps(host, sorted(probed), self.manager_alive, self.ledger, set())
-                turn[host.name] = [steps.settling_step(back)] * bool(back) + closing[: 1 if work or lost else None]
-        return turn
+        looks = {
+            work.host.name: self._second_look(work, to_probe.get(work.host.name, set()))
+            for work in works
+            if not _had_turn(work.host)
+        }
+        return {name: look for name, look in looks.items() if look}
+
+    def _second_look(self, work: Work, to_probe: set[str]) -> list[Step]:
+        host = work.host
+        journaled = {card.pci: state.journal for card, state in flashable(host.survey) if state.journaled}
+        # A host with work is settled and resumed in its own turn, and one that lost a link stays drained.
+        if work or any(lost_link(host.survey.ports, pci, record.links) for pci, record in journaled.items()):
+            return [self._proof(host, to_probe)] if to_probe else []
+        back = [pci for pci in journaled if _is_back(host, pci)]
+        settling = [steps.settling_step(back)] if back else []
+        if host.survey.firmware.drained and host.settings.activation_resume:
+            return [*settling, self._proof(host, {*to_probe, *journaled}), *steps.resuming_steps(host)]
+        return [*settling, self._proof(host, {*to_probe, *back})] if to_probe or back else []
+
+    def _proof(self, host: Host, cards: Iterable[str]) -> steps.Proof:
+        # A canary whose new firmware has cost it its RoCE addresses must not pass for one that never had any.
+        noted = [port for entry in self.noted.values() if entry.canary == host.name for port in entry.addressed]
+        return steps.proof_of(host, sorted(cards), manager_alive=self.manager_alive, once_addressed=noted)
 
     def _turn(self, work: Work, canaries: dict[Trial, str]) -> list[Step]:
         host = work.host
@@ -149,13 +168,12 @@ class _Rollout:
             self.plan.note(host.name, f"goes first, as the canary for {trial}")
         for trial in sorted(work.unproven):
             self.plan.note(host.name, f"{trial} stays pending: rdma_activation is {host.settings.activation}")
-        proviso = ", and only if a standby answers" * (host.settings.activation_last_manager == "refuse")
         if any(holds_master(port) and port.card in work.restarted_cards for port in host.survey.ports):
-            self.plan.note(host.name, "hosts the master subnet manager: goes last" + proviso)
-        closing = steps.closing_steps(
-            host, work.restarted_cards, self.manager_alive, self.ledger, work.trials - work.unproven
-        )
-        return [*steps.changing_steps(work, self.ledger, canary_of), *closing]
+            proviso = ", and only if a standby answers" if host.settings.activation_last_manager == "refuse" else ""
+            self.plan.note(host.name, f"hosts the master subnet manager: goes last{proviso}")
+        proof = self._proof(host, work.restarted_cards)
+        proof = replace(proof, ledger=self.ledger, trials=sorted(work.trials - work.unproven))
+        return [*steps.changing_steps(work, self.ledger, canary_of), proof, *steps.resuming_steps(host)]
 
     def _hand_out(self, turns: list[dict[str, list[Step]]]) -> None:
         if self.rack.check_mode:
@@ -164,10 +182,24 @@ class _Rollout:
         self.plan.batches[STAGE] = [list(turn) for turn in turns]
         for number, turn in enumerate(turns):
             for name, host_steps in turn.items():
-                for step in host_steps if number == 0 else ():
-                    self.plan.add(STAGE, name, step)
-                for change in _changes(host_steps if number else ()):
-                    self.plan.note(name, change)
+                if number == 0:
+                    for step in host_steps:
+                        self.plan.add(STAGE, name, step)
+                else:
+                    for change in _changes(host_steps):
+                        self.plan.note(name, change)
+
+
+def _trials_of(works: Iterable[Work]) -> set[Trial]:
+    return {trial for work in works for trial in work.trials}
+
+
+def _waiting_for(trial: Trial, busy: dict[str, Work]) -> list[str]:
+    return [
+        name
+        for name, work in busy.items()
+        if trial in work.trials and work.host.settings.activation_canary == "require"
+    ]
 
 
 def _changes(host_steps: Iterable[Step]) -> list[str]:

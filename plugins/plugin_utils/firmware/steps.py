@@ -1,8 +1,7 @@
 """The steps of one host's turn in a rollout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from ...module_utils.activation.compare import pending_on
 from ...module_utils.activation.links import is_linked
@@ -14,24 +13,27 @@ from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
 from ..rack import Host
-from .trials import Ledger, Trial
+from .trials import Entry, Ledger, Trial
 from .work import Work, flashable
 
 INTERRUPTED = "rollout-interrupted"
 # The key under which a step's result keeps the findings of a guard that refused.
 REFUSED = "refused"
 
-_NO_LEDGER = Ledger(Path())
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Burning(Step):
     """The host is the canary of the trials in `canary_of`, and follows one for those in `released`."""
 
-    diffs: list[dict[str, str]] = field(default_factory=list)
-    ledger: Ledger = _NO_LEDGER
-    canary_of: Sequence[Trial] = ()
-    released: Sequence[Trial] = ()
+    diffs: list[dict[str, str]]
+    ledger: Ledger
+    entry: Entry
+    canary_of: Sequence[Trial]
+    released: Sequence[Trial]
+
+    def begin(self) -> None:
+        self.ledger.strike(self.released)
+        self.ledger.enter(self.canary_of, self.entry)
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,14 @@ class Proof(Step):
     """Which ports of `cards` can be probed is known only from the survey that follows the other steps.
 
     `addressed` are the ports, by card and connector, that had an IP address for RoCE before those steps.
+    A proof that passes strikes its `trials` from the `ledger`.
     """
 
     cards: Sequence[str] = ()
     addressed: Sequence[tuple[str | None, int]] = ()
     requests: Sequence[PortRequest] = ()
     manager_alive: bool = False
-    ledger: Ledger = _NO_LEDGER
+    ledger: Ledger | None = None
     trials: Sequence[Trial] = ()
 
     def probe(self, survey: Survey) -> Step | None:
@@ -60,7 +63,7 @@ class Proof(Step):
 
     def passed(self, survey: Survey) -> None:
         cards = [(card, state) for card, state in flashable(survey) if card.pci in self.cards]
-        if all(
+        if self.ledger and all(
             is_linked([port for port in survey.ports if port.card == card.pci], self.requests)
             and not pending_on(card, state, survey.ports).firmware
             for card, state in cards
@@ -84,32 +87,33 @@ def changing_steps(work: Work, ledger: Ledger, canary_of: set[Trial]) -> list[St
     return steps
 
 
-def closing_steps(
-    host: Host, cards: Sequence[str], manager_alive: bool, ledger: Ledger, trials: set[Trial]
-) -> list[Step]:
-    """The proof of these cards, and the host's return to service."""
+def proof_of(
+    host: Host, cards: Sequence[str], *, manager_alive: bool, once_addressed: Sequence[tuple[str | None, int]] = ()
+) -> Proof:
     settings = host.settings
-    steps: list[Step] = [
-        Proof(
-            "probe",
-            {"wait": settings.activation_wait, "timeout": settings.probe_timeout, "user": settings.probe_user},
-            cards=cards,
-            addressed=[(port.card, port.connector) for port in host.survey.ports if _has_roce_address(port)],
-            requests=settings.port_requests,
-            manager_alive=manager_alive,
-            ledger=ledger,
-            trials=sorted(trials),
-        )
-    ]
-    if settings.activation_resume:
-        changes = ["resume the host, which an earlier run left drained"] * host.first_survey.firmware.drained
-        steps.append(Resume("activate", {"cards": [], "resume": settings.activation_resume}, changes))
-    return steps
+    return Proof(
+        "probe",
+        {"wait": settings.activation_wait, "timeout": settings.probe_timeout, "user": settings.probe_user},
+        cards=cards,
+        addressed=[*_addressed_ports(host), *once_addressed],
+        requests=settings.port_requests,
+        manager_alive=manager_alive,
+    )
+
+
+def resuming_steps(host: Host) -> list[Step]:
+    command = host.settings.activation_resume
+    changes = ["resume the host, which an earlier run left drained"] if host.first_survey.firmware.drained else []
+    return [Resume("activate", {"cards": [], "resume": command}, changes)] if command else []
 
 
 def settling_step(cards: Sequence[str]) -> Step:
     """Has the host note that cards which an earlier run restarted are back."""
     return Step("activate", {"activation": MANUAL, "cards": list(cards), "wait": 0})
+
+
+def _addressed_ports(host: Host) -> list[tuple[str | None, int]]:
+    return [(port.card, port.connector) for port in host.survey.ports if _has_roce_address(port)]
 
 
 def _has_roce_address(port: Port) -> bool:
@@ -136,6 +140,7 @@ def _burning(work: Work, ledger: Ledger, canary_of: set[Trial]) -> Step:
         uploads={"images": sorted({burn.image.path for burn in work.burns})},
         diffs=rehearsal.diffs,
         ledger=ledger,
+        entry=Entry(canary=work.host.name, addressed=_addressed_ports(work.host)),
         canary_of=sorted(trial for trial in canary_of if trial.version),
         released=sorted(work.trials - canary_of) if settings.activation_canary == "require" else (),
     )

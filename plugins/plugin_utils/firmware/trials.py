@@ -10,6 +10,7 @@ from ansible.utils.display import Display
 from pydantic import BaseModel, ValidationError
 
 from ...module_utils.files import replace_file
+from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_version
 
 
@@ -28,8 +29,11 @@ class Trial(NamedTuple):
 
 
 class Entry(BaseModel, defer_build=True):
+    """`addressed` are the canary's RoCE ports, by card and connector, that had an IP address before the burn."""
+
     format: Literal[1] = 1
     canary: str
+    addressed: list[tuple[str | None, int]] = []
 
 
 @dataclass(frozen=True)
@@ -38,19 +42,22 @@ class Ledger:
 
     inventory_folder: Path
 
-    def canary_of(self, trial: Trial) -> str | None:
+    def read(self, trial: Trial) -> Entry | None:
+        """Raises InvalidValue, since a note that is taken for none would get a second canary burned."""
+        path = self._path(trial)
         try:
-            return Entry.model_validate_json(self._path(trial).read_bytes()).canary
-        except (OSError, ValidationError):
+            return Entry.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
             return None
+        except (OSError, ValidationError):
+            raise InvalidValue(f"{path} is damaged, unreadable or from a newer Linkup") from None
 
-    def enter(self, host: str, canary_of: Iterable[Trial], proven: Iterable[Trial] = ()) -> None:
-        self.strike(proven)
-        for trial in canary_of:
+    def enter(self, trials: Iterable[Trial], entry: Entry) -> None:
+        for trial in trials:
             try:
-                replace_file(str(self._path(trial)), Entry(canary=host).model_dump_json() + "\n")
+                replace_file(str(self._path(trial)), entry.model_dump_json() + "\n")
             except OSError as error:
-                Display().warning(f"Cannot note that {host} is the canary ({error}); keep it in the next run.")
+                Display().warning(f"Cannot note that {entry.canary} is the canary ({error}); keep it in the next run.")
 
     def strike(self, trials: Iterable[Trial]) -> None:
         for trial in trials:

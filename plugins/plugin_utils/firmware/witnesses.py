@@ -60,5 +60,7 @@ def _hear(witnesses: Witnesses, trial: Trial, host: Host, card: Card, state: Car
         witnesses.silent[host.name] = "a port there has no link"
     elif any(result.failed for result in host.results_of("probe")):
         witnesses.against[host.name] = "it failed the probe"
+    elif host.failed and not host.results_of("probe"):
+        witnesses.silent[host.name] = "a step failed there, so it cannot be probed"
     else:
         witnesses.showing.setdefault(host.name, []).append(card.pci)

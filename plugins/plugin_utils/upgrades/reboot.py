@@ -8,12 +8,14 @@ from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
 from ...module_utils.survey.reader import Survey
 from ..firmware import steps
 from ..firmware.batches import Candidate, schedule
-from ..firmware.trials import Ledger
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from .next_kernel import next_boot
 
 STAGE = "reboot"
+
+# A kernel, on the cards of one PSID or model.
+_Trial = tuple[str | None, str | None]
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,18 @@ def plan_reboot(rack: Rack, plan: Plan) -> None:
     candidates = [Candidate(host, _trials(host)) for host in rack.hosts.values() if _is_due(host)]
     proven = {trial for host in rack.hosts.values() if _came_back(host) for trial in _trials(host)}
     order = schedule(rack, sorted(candidates, key=lambda each: not _has_active_port(each.host)), proven)
-    owed = [host.name for host in rack.hosts.values() if _is_owed_a_resume(host)]
-    batches = [batch for batch in (owed, *order.batches) if batch]
+    awaited = {trial for each in candidates if each.waits for trial in each.trials}
+    to_prove = [host.name for host in rack.hosts.values() if _is_owed_a_resume(host) or _is_witness(host, awaited)]
+    batches = [batch for batch in (to_prove, *order.batches) if batch]
     plan.batches[STAGE] = [[name for batch in batches for name in batch]] if rack.check_mode else batches
     for name in dict.fromkeys(order.canaries.values()):
         plan.note(name, "goes first, as a canary")
     for number, batch in enumerate(plan.batches[STAGE]):
         for name in batch:
-            for step in _turn(rack, rack.hosts[name]) if number == 0 else ():
-                plan.add(STAGE, name, step)
-            if number and name not in owed:
+            if number == 0:
+                for step in _turn(rack.hosts[name]):
+                    plan.add(STAGE, name, step)
+            else:
                 plan.note(name, f"reboot for {_reason(rack.hosts[name])}")
 
 
@@ -68,12 +72,10 @@ def _held(host: Host, why: str, fix: str) -> Finding:
     return Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", _reason(host), fix)
 
 
-def _turn(rack: Rack, host: Host) -> list[Step]:
+def _turn(host: Host) -> list[Step]:
     settings = host.settings
-    cards = [card.pci for card in host.survey.cards]
-    proof, *resume = steps.closing_steps(host, cards, False, Ledger(rack.inventory.folder), set())
-    assert isinstance(proof, steps.Proof)
-    closing = [_ProofOfOldPorts(proof.module, planned=proof.probe(host.survey)), *resume]
+    proof = steps.proof_of(host, [card.pci for card in host.survey.cards], manager_alive=False)
+    closing = [_ProofOfOldPorts(proof.module, planned=proof.probe(host.survey)), *steps.resuming_steps(host)]
     if not _is_due(host):
         return closing
     options = {
@@ -101,8 +103,9 @@ def _reason(host: Host) -> str:
     return f"kernel {_target(host)}"
 
 
-def _trials(host: Host) -> set[tuple[str | None, str | None]]:
-    return {(_target(host), card.psid or card.model) for card in host.first_survey.cards}
+def _trials(host: Host) -> set[_Trial]:
+    kernel = _target(host) or host.survey.system.kernel
+    return {(kernel, card.psid or card.model) for card in host.first_survey.cards}
 
 
 def _has_active_port(host: Host) -> bool:
@@ -131,6 +134,11 @@ def _is_owed_a_resume(host: Host) -> bool:
     return owed and _target(host) is None and not _had_turn(host) and not _lost_links(host)
 
 
+def _is_witness(host: Host, awaited: set[_Trial]) -> bool:
+    """It already runs a kernel that others are to get, and may be the canary that failed an earlier run's probe."""
+    return _target(host) is None and not _had_turn(host) and not awaited.isdisjoint(_trials(host))
+
+
 def _lost_links(host: Host) -> list[Finding]:
     """Since a reboot that Linkup made, in this run or an earlier one."""
     journals = {pci: state.journal for pci, state in host.survey.firmware.cards.items() if state.journal.unsettled}
@@ -153,7 +161,10 @@ def _refusals(host: Host) -> Iterator[Finding]:
 
 def _stopped_by(rack: Rack) -> str | None:
     for name, host in rack.hosts.items():
-        if (_had_turn(host) and host.failed) or (_was_rebooted(host) and not _came_back(host)) or _lost_links(host):
+        if (_had_turn(host) and host.failed) or (_was_rebooted(host) and not _came_back(host)):
+            return name
+        # A journal that cannot be read may tell of a lost link.
+        if _lost_links(host) or any(state.journal_unreadable for state in host.survey.firmware.cards.values()):
             return name
     return next(
         (name for name, lost in rack.lost.items() if any(each.code == steps.INTERRUPTED for each in lost)), None

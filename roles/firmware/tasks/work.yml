@@ -1,7 +1,13 @@
 ---
 # The plan hands out the steps of one batch at a time, so no play can take a host before its canary is proven.
-- name: Roll out, batch by batch
+# The first batch may only probe hosts that a later one changes. The lookup counts a host once, so it is asked after.
+- name: Roll out the first batch
+  ansible.builtin.import_tasks: batch.yml
+  vars:
+    firmware_batch: 1
+
+- name: Roll out the rest, batch by batch
   ansible.builtin.include_tasks: batch.yml
-  loop: "{{ range(1, 1 + lookup('linkup.rdma.batches', 'firmware').serial | length) | list }}"
+  loop: "{{ range(2, 2 + lookup('linkup.rdma.batches', 'firmware').serial | select | list | length) | list }}"
   loop_control:
     loop_var: firmware_batch
