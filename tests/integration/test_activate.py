@@ -68,6 +68,13 @@ def test_a_card_whose_flash_is_locked_is_neither_reset_nor_rebooted(rack, host):
         assert (codes(result), result["changed"], result["reboot_required"]) == (["flash-locked"], False, False)
 
 
+def test_a_host_whose_links_cannot_be_noted_is_not_rebooted(rack, host):
+    path = f"{JOURNALS}/{host.cards[0].pci}.json"
+    host.run(f"mkdir -p {path}")
+    result = rack.module(host, "activate", {"activation": "reboot", "reason": "a new kernel"})
+    assert (codes(result), result["reboot_required"]) == (["step-failed"], False)
+
+
 def test_a_failed_drain_stops_the_reset_and_a_failed_resume_is_tried_again(rack, host):
     assert codes(rack.module(host, "activate", RESET | {"drain": "exit 3"})) == ["drain-failed"]
     assert host.cards[0].log == []

@@ -62,6 +62,11 @@ def test_another_psid_needs_its_permission(card, image):
     assert GUIDS in card.query()
 
 
+def test_a_flash_that_another_program_holds_is_not_burned(card, image):
+    card.locked = True
+    assert (codes(card.module("firmware", {"images": image(NEW)})), card.burns) == (["flash-locked"], [])
+
+
 def test_an_interrupted_failsafe_burn_leaves_the_old_firmware_and_a_rerun_converges(card, image):
     arguments, card.interrupt_at = {"images": image(NEW)}, 5
     result = card.module("firmware", arguments)

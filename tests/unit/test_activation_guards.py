@@ -19,6 +19,7 @@ from support.hosts import healthy
 PCI, SECOND_PORT, VF, OTHER = "0000:41:00.0", "0000:41:00.1", "0000:41:00.2", "0000:81:00.0"
 CARD = Card(PCI, [PCI, SECOND_PORT], ["mlx5_0"], [], driver="mlx5_core")
 FUNCTIONS, TARGETS, NVMET = "sys/bus/pci/devices", "sys/kernel/config/target", "sys/kernel/config/nvmet/ports/1"
+MOUNTS = "proc/self/mounts"
 JOB = {"proc/7/comm": "lmp", "sys/class/infiniband_verbs/uverbs1/ibdev": "mlx5_0"}
 
 
@@ -57,6 +58,10 @@ def root(tmp_path, monkeypatch):
         ({f"{FUNCTIONS}/{SECOND_PORT}/driver": "->vfio-pci"}, f"{SECOND_PORT}, which is bound to vfio-pci"),
         ({f"{FUNCTIONS}/{VF}/driver": "->mlx5_vfio_pci"}, f"{VF}, which is bound to mlx5_vfio_pci"),
         ({f"{FUNCTIONS}/{VF}/driver": "->mlx5_core", f"{FUNCTIONS}/{OTHER}/driver": "->vfio-pci"}, None),
+        ({MOUNTS: "10.0.0.1@o2ib:/fs /lustre lustre rw 0 0"}, "the mount /lustre"),
+        ({MOUNTS: "10.0.0.1@tcp:/fs /lustre lustre rw 0 0"}, None),
+        ({MOUNTS: "proc /proc proc rw 0 0\nnas:/a /fast nfs4 rw,proto=rdma,port=20049 0 0"}, "the mount /fast"),
+        ({MOUNTS: "nas:/rdma /home nfs4 rw,proto=tcp 0 0"}, None),
         ({"proc/fs/nfsd/portlist": "tcp 2049\nrdma 20049"}, "the NFS server"),
         ({"proc/fs/nfsd/portlist": "tcp 2049"}, None),
         ({f"{NVMET}/addr_trtype": "rdma", f"{NVMET}/subsystems/nqn": ""}, "the NVMe target on port 1"),

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware import images as reading
 from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware import cache
 from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.checks import check_images, images_of
@@ -115,6 +116,20 @@ def test_an_archive_that_is_cut_short_or_holds_no_image(tmp_path):
     assert "cannot be unpacked" in problems(str(path))
 
 
+def test_an_archive_with_any_one_byte_spoilt_is_read_or_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "_inspect", lambda path, name: reading.Image("", "", True, "", path, name))
+    path, refusals = tmp_path / "fw.zip", set()
+    pack(path, {"fw-é.bin": b"image"})
+    sound = path.read_bytes()
+    for at in range(len(sound)):
+        path.write_bytes(sound[:at] + b"\xff" + sound[at + 1 :])
+        try:
+            reading.read_file(str(path), "fw.zip", str(tmp_path))
+        except (InvalidValue, OSError) as error:
+            refusals.add(str(error).rpartition("; ")[2])
+    assert "download it again" in refusals
+
+
 def test_a_pin_or_a_psid_change_needs_its_image(tmp_path):
     source = str(write_image(tmp_path, CX6.new, CX6.psid))
     assert problems(source, rdma_firmware_versions={CX6.psid.lower(): CX6.new}) == ""
@@ -145,6 +160,11 @@ def test_a_url_is_fetched_once_and_held_to_its_sha256(tmp_path, server):
     assert "404" in problems({"url": f"{address}/gone.zip", "sha256": "a" * 64})
     with pytest.raises(InventoryError, match="sha256"):
         inventory_of(source["url"])
+
+
+def test_a_url_whose_host_is_malformed_is_a_mistake_in_the_inventory():
+    with pytest.raises(InventoryError, match="no valid host name"):
+        inventory_of({"url": "https://[mirror.example/fw.zip", "sha256": "a" * 64})
 
 
 def test_a_download_past_the_limit_is_refused(tmp_path, server, monkeypatch):

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.activation.users import rdma_mounts
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.port_mode import persistence
 from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_rollout
@@ -260,14 +259,6 @@ def test_the_two_addresses_of_a_socket_direct_card_are_one_burn(site):
     assert burned(0x0002C90300000020) == [PCI, "0000:81:00.0"]
 
 
-def test_only_mounts_over_rdma_count():
-    table = (
-        "10.0.0.1@o2ib:/fs /lustre lustre rw 0 0\n10.0.0.1@tcp:/fs /slow lustre rw 0 0\n"
-        "nas:/a /fast nfs4 rw,proto=rdma,port=20049 0 0\nnas:/rdma /home nfs4 rw,proto=tcp 0 0\n"
-    )
-    assert rdma_mounts(table) == ["/lustre", "/fast"]
-
-
 @pytest.mark.parametrize(
     ("path", "before", "after"),
     [
@@ -282,6 +273,11 @@ def test_only_mounts_over_rdma_count():
 def test_the_file_of_the_stack_keeps_the_lines_of_other_cards(path, before, after):
     assert persistence.file_change(persistence.Persistence(path, before), {PCI: ["ib", "eth"]}, []).after == after
     assert persistence.file_change(persistence.Persistence(path, after), {PCI: ["ib", "eth"]}, []) is None
+
+
+def test_an_address_without_its_domain_is_a_card_of_domain_0():
+    before = persistence.Persistence(persistence.RED_HAT_FILE, "41:00.0 eth\n")
+    assert persistence.file_change(before, {"0001:41:00.0": ["ib"]}, []).after == "41:00.0 eth\n0001:41:00.0 ib\n"
 
 
 def test_a_module_parameter_is_not_written_where_it_would_change_another_card():

@@ -15,22 +15,22 @@ from ansible_collections.linkup.rdma.plugins.module_utils.port_mode.mstconfig im
 
 ERROR_KINDS = {
     "config_query_failed": troubles.OTHER,
-    "psid_mismatch": troubles.PSID_MISMATCH,
+    "psid_mismatch": troubles.OTHER,
     "unsupported_device": troubles.UNSUPPORTED,
     "kernel_lockdown": troubles.LOCKDOWN,
 }
 EMULATED_FAILURES = {
-    "same_declined.txt": (troubles.DECLINED, "the same as"),
-    "older_declined.txt": (troubles.DECLINED, "older than"),
-    "psid_mismatch.txt": (troubles.PSID_MISMATCH, "PSID mismatch"),
+    "same_declined.txt": (troubles.OTHER, "the same as"),
+    "older_declined.txt": (troubles.OTHER, "older than"),
+    "psid_mismatch.txt": (troubles.OTHER, "PSID mismatch"),
     "wrong_chip.txt": (troubles.OTHER, "intended for: ConnectX-3Pro only"),
     "wrong_format.txt": (troubles.OTHER, "requires an FS2 image type"),
-    "empty_psid.txt": (troubles.PSID_MISMATCH, "Image PSID is"),
+    "empty_psid.txt": (troubles.OTHER, "Image PSID is"),
     "failsafe_mix.txt": (troubles.NOT_FAILSAFE, "non failsafe"),
     "semaphore.txt": (troubles.LOCKED, "semaphore"),
-    "interrupted.txt": (troubles.INTERRUPTED, "Received signal 15"),
+    "interrupted.txt": (troubles.OTHER, "Received signal 15"),
     "nonfailsafe_declined.txt": (troubles.NOT_FAILSAFE, "will not be failsafe"),
-    "nonfailsafe_interrupted.txt": (troubles.INTERRUPTED, "Received signal 15"),
+    "nonfailsafe_interrupted.txt": (troubles.OTHER, "Received signal 15"),
     "query_after_nonfailsafe_interrupt.txt": (troubles.NO_IMAGE, "No valid image found"),
 }
 SYNC, NEW_SYNC = "Reset-sync (relevant only for reset-level 3)", "Reset sync (relevant only for reset-level 3)"
@@ -58,8 +58,7 @@ def check_query(row, output):
 def check_config(row, output):
     found, said = read_link_types(output), row["link_types"]
     before = {int(port): mode for port, mode in re.findall(r"P(\d)[= ](\w+)", said)}
-    after = {int(port): mode for port, mode in re.findall(r"P(\d) \w+->(\w+)", said)}
-    assert found == [LinkType(port, None, mode, after.get(port)) for port, mode in before.items()]
+    assert found == [LinkType(port, None, mode) for port, mode in before.items()]
 
 
 def check_success(output):

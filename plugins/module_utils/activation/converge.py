@@ -51,13 +51,14 @@ class _Activation:
             self._settle()
 
     def reboot_for(self, reason: str) -> None:
-        self._prepare_reboot([])
+        self._clear_for_reboot()
         self.outcome.changed(f"reboot for {reason}")
         for card, state in () if self.outcome.check_mode else self.view.flashable():
             # A card with no link is owed none, and nobody should wait for it.
             links = links_of(self.view.ports, card.pci)
             if links and not state.journal.unsettled:
                 journal.save(card.pci, state.journal._replace(links=links, attempts=[], unsettled=True))
+        self.outcome.values["reboot_required"] = True
 
     def _refuse_unknown(self) -> None:
         for card, state in self.view.flashable(self.addresses):
@@ -104,17 +105,20 @@ class _Activation:
         addresses = {card.pci for card in going_down}
         with managers_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
             completed = self._reset_each(due, commands)
+            still_going = completed and any(map(returns_early, commands.values()))
             if not self.outcome.check_mode:
-                self._read_back(due, self.care.wait if completed and any(map(returns_early, commands.values())) else 0)
+                self._read_back(due, self.care.wait if still_going else 0)
         if not completed:
             self._prepare_reboot(due)
 
     def _read_back(self, due: Sequence[Pending], seconds: float) -> None:
         """Some endings of the tool exit with 0 and have done nothing, or nothing yet."""
-        staged = {FIRMWARE: any(each.firmware for each in due), PORT_MODE: any(each.modes for each in due)}
+        self.was_reset = True
+        topics = [FIRMWARE] if any(each.firmware for each in due) else []
+        topics += [PORT_MODE] if any(each.modes for each in due) else []
         deadline, addresses = time.monotonic() + seconds, [pending.card.pci for pending in due]
         while True:
-            self.view, self.was_reset = look(*filter(staged.get, staged)), True
+            self.view = look(*topics)
             back = {card.pci for card, state in self.view.flashable() if is_loaded(card, state, self.view.ports)}
             if back.issuperset(addresses) or time.monotonic() >= deadline:
                 return
@@ -139,7 +143,7 @@ class _Activation:
             self._note_attempt(pending, record, RESET)
         return True
 
-    def _prepare_reboot(self, due: Sequence[Pending]) -> None:
+    def _clear_for_reboot(self) -> None:
         # The view may be of only what a reset was to load, and a reboot loads every card's flash.
         if self.was_reset:
             self.view = look(FIRMWARE, PORT_MODE)
@@ -148,6 +152,9 @@ class _Activation:
             if harm or (state.flash_trouble and state.flash_trouble.kind == troubles.LOCKED):
                 raise Refusal(harm or troubles.as_finding(state.flash_trouble, card, "mstflint"))
         clear_the_way(self.view.cards, self.view, self.care, self.outcome)
+
+    def _prepare_reboot(self, due: Sequence[Pending]) -> None:
+        self._clear_for_reboot()
         for pending in due:
             self._announce(f"reboot for {pending.card.pci}", pending)
             if not self.outcome.check_mode:
@@ -175,14 +182,13 @@ class _Activation:
         """Waits for the links of each card that was restarted, by this run or by one that did not live to see it."""
         cards = self.view.flashable(self.addresses)
         waiting = {entry["pci"] for entry in self.outcome.values["pending"]}
-        records = {
-            card.pci: state.journal for card, state in cards if state.journal.unsettled and card.pci not in waiting
-        }
-        if not records:
+        restarted = [(card, state) for card, state in cards if state.journal.unsettled and card.pci not in waiting]
+        if not restarted:
             return
-        lost = await_links({pci: record.links for pci, record in records.items()}, self.care.ports, self.care.wait)
+        links = {card.pci: state.journal.links for card, state in restarted}
+        lost = await_links(links, self.care.ports, self.care.wait)
         self.outcome.findings += lost
-        for card, state in (each for each in cards if each[0].pci in records):
+        for card, state in restarted:
             record, failure = state.journal, dropped(card, state, self.view.ports)
             if failure:
                 self.outcome.findings.append(failure)

@@ -16,7 +16,12 @@ _DAEMONS = ("ibacm", "iwpmd", "opensm", "srp_daemon")
 # Jobs on Omni-Path and TrueScale go through PSM, and need not open a verbs device.
 _PSM_NODES = {"hfi1": "hfi1_[0-9]+", "ib_qib": "ipath[0-9]*"}
 _TARGETS = "/sys/kernel/config/target"
-_RDMA_MOUNT = r"(?m)^(?:\S*@o2ib\S* (\S+) lustre|\S+ (\S+) (?:beegfs|gpfs) |\S+ (\S+) \S+ \S*(?:proto=|,)rdma6?[, ])"
+_RDMA_MOUNTS = (
+    r"\S*@o2ib\S* \S+ lustre ",
+    # These two do not say what they run over.
+    r"\S+ \S+ (beegfs|gpfs) ",
+    r"\S+ \S+ \S+ \S*(proto=|,)rdma6?[, ]",
+)
 
 
 def users_of(card: Card, cards: Sequence[Card]) -> List[str]:
@@ -26,10 +31,6 @@ def users_of(card: Card, cards: Sequence[Card]) -> List[str]:
     functions = [pci for each in (card, *virtual) for pci in each.functions]
     kernel = chain(_storage(devices), _services()) if devices else ()
     return [*_holders(_nodes(card, functions, devices)), *_guests(functions), *kernel]
-
-
-def rdma_mounts(table: str) -> List[str]:
-    return ["".join(columns) for columns in re.findall(_RDMA_MOUNT, table)]
 
 
 def processes() -> List[str]:
@@ -71,8 +72,9 @@ def _open_files(process: str) -> Iterator[str]:
 
 def _storage(devices: Collection[str]) -> Iterator[str]:
     """The kernel does not say which card a mount or an NVMe controller goes through, so these count for every card."""
-    for mount in rdma_mounts(read_text("/proc/self/mounts") or ""):
-        yield f"the mount {mount}"
+    for line in (read_text("/proc/self/mounts") or "").splitlines():
+        if any(re.match(pattern, line) for pattern in _RDMA_MOUNTS):
+            yield f"the mount {line.split()[1]}"
     for path in glob.glob("/sys/class/nvme/*/transport"):
         if _value(path) == "rdma":
             yield f"the NVMe controller {path.split('/')[-2]}"

@@ -31,7 +31,7 @@ def burn_card(burn: Burn, policy: Policy, view: View, lock: int) -> Output:
     staged = journal.staging(earlier, links_of(view.ports, burn.pci), [f"firmware {burn.image.version}"])
     journal.save(burn.pci, staged._replace(burn=record))
 
-    options = ["--allow_psid_change"] * burn.changes_psid
+    options = ["--allow_psid_change"] if burn.changes_psid else []
     once: List[str] = []
     answers, reactivated = "", False
     while True:

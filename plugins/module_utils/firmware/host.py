@@ -40,9 +40,11 @@ class View(NamedTuple):
         if addresses is None:
             return found
         chosen = set(map(parse_pci, addresses))
-        for pci in sorted(chosen.difference(*(card.functions for card, _ in found))):
+        unknown = chosen.difference(*(card.functions for card, _ in found))
+        if unknown:
             present = ", ".join(card.pci for card, _ in found) or "none"
-            raise InvalidValue(f"cards: {pci} is not a Mellanox card with a flash of its own; this host has {present}")
+            problem = f"{min(unknown)} is not a Mellanox card with a flash of its own"
+            raise InvalidValue(f"cards: {problem}; this host has {present}")
         return [(card, state) for card, state in found if chosen.intersection(card.functions)]
 
     def with_other_halves(self, cards: Sequence[Card]) -> List[Card]:

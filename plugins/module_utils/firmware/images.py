@@ -59,7 +59,7 @@ def read_file(path: str, name: str, unpack_to: str) -> List[Image]:
     try:
         return _read_archive(path, name, unpack_to)
     # RuntimeError is what zipfile raises for a password or an unknown compression.
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError) as error:
         raise InvalidValue(f"{name} cannot be unpacked ({error}); download it again") from None
 
 

@@ -33,8 +33,9 @@ def parse_versions(value: object) -> Dict[str, str]:
 
 def parse_psid_change(value: object) -> Dict[str, str]:
     changes = _by_psid(value, parse_psid, "DEL2420110034: MT_2420110034")
-    for psid in sorted(changes.keys() & set(changes.values())):
-        raise InvalidValue(f"{psid} is both changed and changed to, so each run would burn again; keep one")
+    both = changes.keys() & set(changes.values())
+    if both:
+        raise InvalidValue(f"{min(both)} is both changed and changed to, so each run would burn again; keep one")
     return changes
 
 

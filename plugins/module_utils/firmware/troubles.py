@@ -13,11 +13,8 @@ NOT_ROOT = "not-root"
 LOCKED = "locked"
 NO_IMAGE = "no-image"
 UNSUPPORTED = "unsupported"
-PSID_MISMATCH = "psid-mismatch"
 NOT_FAILSAFE = "not-failsafe"
 ALREADY_STAGED = "already-staged"
-DECLINED = "declined"
-INTERRUPTED = "interrupted"
 OTHER = "other"
 
 # The first that matches decides. Lockdown comes first, since it speaks of a semaphore that nobody holds.
@@ -27,11 +24,8 @@ _MESSAGES = (
     (NOT_ROOT, "Permission denied"),
     (NO_IMAGE, "No valid image found|Livefish|Can not extract GUIDs"),
     (UNSUPPORTED, "Unsupported device|UNSUPPORTED_DEVICE|Operation not supported|supported_hw_id"),
-    (PSID_MISMATCH, "PSID mismatch|Image PSID is"),
-    (INTERRUPTED, "Received signal"),
     (NOT_FAILSAFE, r"Failsafe burn failed|not (be )?failsafe[^?]*\? \(y/n\) \[n\] : -E- Aborted"),
     (ALREADY_STAGED, "already updated on flash"),
-    (DECLINED, "Aborted by user"),
 )
 _CANNOT_OPEN = "Cannot open Device|Failed to open"
 

@@ -30,10 +30,11 @@ def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
         view = look(PORT_MODE)
         if any(state.mlx4_types and state.link_types is None for state in view.firmware.cards.values()):
             view = look(PORT_MODE, FIRMWARE)
-        for request in unmatched(view.ports, care.ports):
+        missing = unmatched(view.ports, care.ports)
+        if missing:
             seen = f"the host has {', '.join(port.name for port in view.ports) or 'no RDMA port'}"
             fix = "correct the match, or load the driver first with linkup.rdma.drivers"
-            raise Refusal(Finding("port-not-found", WHOLE_HOST, seen, f"a port with {request.match}", fix))
+            raise Refusal(Finding("port-not-found", WHOLE_HOST, seen, f"a port with {missing[0].match}", fix))
         changes, file, findings = compare(view.cards, view.ports, view.firmware, care.ports)
         outcome.findings += findings
 
@@ -52,9 +53,11 @@ def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
 
 
 def _announce(change: ModeChange, outcome: Outcome) -> None:
-    before, after = ("\n".join(f"port {port}: {mode}" for port, mode in sorted(side.items())) for side in change[1:])
+    def listed(modes: Dict[int, str]) -> str:
+        return "\n".join(f"port {port}: {mode}" for port, mode in sorted(modes.items()))
+
     outcome.changed(str(change))
-    outcome.diff(f"port modes of {change.card.pci}", before, after)
+    outcome.diff(f"port modes of {change.card.pci}", listed(change.before), listed(change.after))
 
 
 def _note(change: ModeChange, view: View) -> journal.Journal:

@@ -1,5 +1,6 @@
 """Says how mlx4 port types outlive a reboot on this host. The driver forgets them whenever it is loaded."""
 
+import re
 from typing import Dict, List, Mapping, NamedTuple, Optional
 
 from ..files import MANAGED, FileChange
@@ -55,7 +56,7 @@ def _with_lines(text: Optional[str], lines: Dict[str, str]) -> str:
     missing, kept = dict(lines), []
     for line in (text or "").splitlines():
         words = line.partition("#")[0].lower().split()
-        pci = next((pci for pci in lines if pci in words or pci[len("0000:") :] in words), None)
+        pci = next((pci for pci in lines if pci in words or re.sub("^0000:", "", pci) in words), None)
         if pci is None:
             kept.append(line)
         elif pci in missing:

@@ -16,11 +16,11 @@ def images_of(settings: Settings) -> list[Image]:
 
 def check_images(inventory: Inventory) -> Iterator[Mistake]:
     # Hosts mostly share these values, and a failure, unlike a reading, is not cached.
-    known: dict[tuple[int, ...], list[tuple[str, str]]] = {}
+    known: dict[tuple[int, str], list[tuple[str, str]]] = {}
     for host, settings in inventory.hosts.items():
         if not settings.firmware_images:
             continue
-        key = (id(settings.firmware_images), hash(repr(settings.firmware_policy)))
+        key = (id(settings.firmware_images), repr(settings.firmware_policy))
         if key not in known:
             known[key] = list(_unreadable(settings)) or list(_inconsistent(settings))
         yield from (Mistake(host, variable, problem) for variable, problem in known[key])

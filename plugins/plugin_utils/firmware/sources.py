@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from typing import Annotated, Any
+from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, model_validator
 
@@ -24,6 +25,10 @@ def _parse_url(value: object) -> str:
     text = quoted_text(value, "a URL", "https://mirror.example/fw.zip")
     if not re.fullmatch(r"https?://[^\s/]+/\S*", text, re.IGNORECASE):
         raise InvalidValue("is not an http or https URL; write one, or give a file as a plain path")
+    try:
+        urlsplit(text)
+    except ValueError:
+        raise InvalidValue("has no valid host name; correct the url") from None
     return text
 
 

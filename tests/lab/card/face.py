@@ -80,7 +80,7 @@ def _function(card, pci, bound):
         "numa_node": 0,
         "current_link_speed": f"{speed} GT/s PCIe",
         "max_link_speed": f"{speed} GT/s PCIe",
-        "current_link_width": card.pcie_width or width,
+        "current_link_width": width,
         "max_link_width": width,
         "uevent": f"DRIVER={model.driver}_core\n" * bound + f"PCI_SLOT_NAME={pci}",
     }

@@ -9,7 +9,7 @@ from .models import MODELS
 from .tools import Refusal
 
 VALUED = ["d device", "i image"]
-FLAGS = ["y yes", "no", "s silent", "nofs", "allow_psid_change", "ir image_reactivation", "use_image_rom", "no_fw_ctrl"]
+FLAGS = ["y yes", "no", "s silent", "nofs", "allow_psid_change", "ir image_reactivation"]
 ERROR_STATUS = 1
 CONTINUE = "\n Do you want to continue ? (y/n) [n] : "
 ABORTED = "-E- Aborted by user"
@@ -216,7 +216,7 @@ def _confirm(call, status=1):
 
 def _by_firmware(call):
     """Whether the running firmware writes the flash, which the tool otherwise does itself."""
-    return call.card.model.image_type == "FS4" and not call.card.recovery and "no_fw_ctrl" not in call.options
+    return call.card.model.image_type == "FS4" and not call.card.recovery
 
 
 def _numbers(version):

@@ -29,7 +29,6 @@ KNOBS = {
     "mixed_ports": True,  # mlx4: whether the two ports may differ in protocol (DPDP)
     "mstconfig_refuses": False,  # as mstconfig 4.26 and later do a ConnectX-3
     "rate": None,  # in place of the model's, such as "50 Gb/sec (1X HDR)"
-    "pcie_width": None,  # in place of the model's
 }
 
 
