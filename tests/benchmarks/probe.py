@@ -1,4 +1,8 @@
-"""The probe's WRITE bandwidth over ib_write_bw's, at the same size and depth, on Soft-RoCE loopback in a guest."""
+"""The probe's WRITE bandwidth over ib_write_bw's, at the same size and depth, on Soft-RoCE loopback in a guest.
+
+The probe writes through two queue pairs. So ib_write_bw runs with two as well as with its default of one, and the
+better of those counts.
+"""
 
 import json
 import re
@@ -9,8 +13,8 @@ from ansible_collections.linkup.rdma.plugins.module_utils.probe.streaming import
 
 from ._soft_roce import soft_roce_guest, timed
 
-# An emulated processor's speed varies by more than the difference that is sought.
-ROUNDS = 15
+# An emulated processor's speed varies by a tenth and more from run to run.
+ROUNDS = 11
 
 
 def probe(guest):
@@ -20,10 +24,11 @@ def probe(guest):
     return entry["bandwidth_gbps"], entry["bytes_moved"] // MESSAGE
 
 
-def perftest(guest, messages):
-    _, output = timed(guest, f"pair ib_write_bw -d rxe0 -F -s {MESSAGE} -t {SEND_DEPTH} -n {messages}")
+def perftest(guest, messages, queue_pairs):
+    options = f"-s {MESSAGE} -t {SEND_DEPTH} -q {queue_pairs} -n {messages // queue_pairs}"
+    _, output = timed(guest, f"pair ib_write_bw -d rxe0 -F {options}")
     # The average in MiB/s, which has more digits than the one in Gb/s.
-    return float(re.search(rf"^ *{MESSAGE} +{messages} +\S+ +(\S+)", output, re.MULTILINE).group(1)) * 2**23 / 1e9
+    return float(re.search(rf"^ *{MESSAGE} +\d+ +\S+ +(\S+)", output, re.MULTILINE).group(1)) * 2**23 / 1e9
 
 
 def main():
@@ -31,10 +36,10 @@ def main():
     with soft_roce_guest() as guest:
         for _ in range(ROUNDS):
             ours, messages = probe(guest)
-            rounds.append((ours, perftest(guest, messages)))
-            print("probe {:.3f} Gb/s, ib_write_bw {:.3f} Gb/s".format(*rounds[-1]), flush=True)
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    figures = {"probe_gbps": ours, "ib_write_bw_gbps": theirs, "ratio": ours / theirs}
+            rounds.append((ours, perftest(guest, messages, 1), perftest(guest, messages, 2)))
+            print("probe {:.3f} Gb/s, ib_write_bw {:.3f}, and with -q 2 {:.3f}".format(*rounds[-1]), flush=True)
+    ours, one, two = map(statistics.median, zip(*rounds, strict=True))
+    figures = {"probe_gbps": ours, "ib_write_bw_gbps": one, "ib_write_bw_q2_gbps": two, "ratio": ours / max(one, two)}
     print(json.dumps({"size": MESSAGE, "depth": SEND_DEPTH, **{key: round(each, 3) for key, each in figures.items()}}))
 
 

@@ -1,6 +1,5 @@
 """The probe on a real kernel and a real libibverbs, with one real fault at a time."""
 
-import contextlib
 import subprocess
 from pathlib import Path
 
@@ -22,15 +21,6 @@ def guest(soft_roce_rack):
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("bad_provider.c")], check=True)
     guest.copy(library, BAD_PROVIDER)
     return guest
-
-
-@contextlib.contextmanager
-def broken(guest, harm, repair):
-    guest.run(harm)
-    try:
-        yield
-    finally:
-        guest.run(repair)
 
 
 def with_provider(guest, fault, options=""):
@@ -59,7 +49,7 @@ def test_an_ordinary_user_proves_and_soaks_a_port(guest):
 
 
 def test_provider_removed(guest):
-    with broken(guest, f"tar -cPf /root/provider.tar --remove-files {PROVIDER}", "tar -xPf /root/provider.tar"):
+    with guest.broken(f"tar -cPf /root/provider.tar --remove-files {PROVIDER}", "tar -xPf /root/provider.tar"):
         says(run_probe(guest).only_error("provider-missing"), "couldn't load driver 'librxe", "ibverbs-providers")
 
 
@@ -72,7 +62,7 @@ def test_device_node_missing_and_the_fix_mends_it(guest):
 
 
 def test_node_not_readable(guest):
-    with broken(guest, f"chmod 0600 {NODE}", f"chmod 0666 {NODE}"):
+    with guest.broken(f"chmod 0600 {NODE}", f"chmod 0666 {NODE}"):
         says(run_probe(guest).only_error("device-permission"), "mode 0600", f"chmod 0666 {NODE}")
 
 
@@ -82,7 +72,7 @@ def test_memlock_of_64_kib_which_root_would_hide(guest):
 
 
 def test_no_usable_gid(guest):
-    with broken(guest, "ip address del 10.9.0.1/24 dev eth1", "ip address replace 10.9.0.1/24 dev eth1"):
+    with guest.broken("ip address del 10.9.0.1/24 dev eth1", "ip address replace 10.9.0.1/24 dev eth1"):
         says(run_probe(guest).only_error("roce-gid-unusable"), "only link-local", "IP address")
 
 

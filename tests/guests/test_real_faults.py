@@ -3,7 +3,6 @@
 The tests share one rack and run in order: first with Soft-RoCE alone, then with the emulated card.
 """
 
-import contextlib
 import json
 
 import pytest
@@ -34,15 +33,6 @@ def rack():
         rack.on_each(lambda guest: guest.write("/etc/systemd/system.conf.d/lab.conf", limit))
         rack.on_each(lambda guest: guest.run("systemctl daemon-reexec"))
         yield rack
-
-
-@contextlib.contextmanager
-def broken(guest, how, mend):
-    guest.run(how)
-    try:
-        yield
-    finally:
-        guest.run(mend)
 
 
 def diagnosed(*arguments):
@@ -80,8 +70,8 @@ class TestSoftRoce:
 
     def test_a_lost_device_and_a_link_that_is_down(self, rack):
         with (
-            broken(rack.node01, "rdma link delete rxe0", "rdma link add rxe0 type rxe netdev eth1 && udevadm settle"),
-            broken(rack.node02, "ip link set eth1 down", "ip link set eth1 up"),
+            rack.node01.broken("rdma link delete rxe0", "rdma link add rxe0 type rxe netdev eth1 && udevadm settle"),
+            rack.node02.broken("ip link set eth1 down", "ip link set eth1 up"),
         ):
             found = doctor(rack)
             assert codes(found) == [["adapter-not-found"], ["ethernet-link-down"]]
@@ -90,8 +80,8 @@ class TestSoftRoce:
 
     def test_a_device_node_that_is_gone_or_closed(self, rack):
         with (
-            broken(rack.node01, f"mv {NODE} /dev/hidden", f"mv /dev/hidden {NODE}"),
-            broken(rack.node02, f"chmod 0600 {NODE}", f"chmod 0666 {NODE}"),
+            rack.node01.broken(f"mv {NODE} /dev/hidden", f"mv /dev/hidden {NODE}"),
+            rack.node02.broken(f"chmod 0600 {NODE}", f"chmod 0666 {NODE}"),
         ):
             assert rack.node01.run("ibv_devinfo", check=False).returncode
             assert rack.node02.run("ibv_devinfo", user="tester", check=False).returncode
@@ -103,8 +93,8 @@ class TestSoftRoce:
 
     def test_a_low_limit_and_no_connection_manager(self, rack):
         with (
-            broken(rack.node01, f"sed -i s/unlimited/64/ {LIMITS}", f"sed -i s/64/unlimited/ {LIMITS}"),
-            broken(rack.node02, "rmmod rdma_ucm", "modprobe rdma_ucm"),
+            rack.node01.broken(f"sed -i s/unlimited/64/ {LIMITS}", f"sed -i s/64/unlimited/ {LIMITS}"),
+            rack.node02.broken("rmmod rdma_ucm", "modprobe rdma_ucm"),
         ):
             # A login that is kept open keeps its limits.
             rack.node01.disconnect()
@@ -114,7 +104,7 @@ class TestSoftRoce:
     def test_a_renamed_device_and_a_dat_conf_for_another(self, rack):
         rack.write_inventory({"rdma_ports": [{"match": {"device": "rxe0"}}]})
         rack.node02.write("/etc/dat.conf", 'old u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 "mlx4_0 1" ""\n')
-        with broken(rack.node01, "rdma dev set rxe0 name rocep0s3", "rdma dev set rocep0s3 name rxe0"):
+        with rack.node01.broken("rdma dev set rxe0 name rocep0s3", "rdma dev set rocep0s3 name rxe0"):
             found = doctor(rack)
         rack.node02.run("rm /etc/dat.conf")
         rack.write_inventory()
@@ -136,8 +126,8 @@ class TestCard:
     def test_a_blocked_driver_and_a_kernel_without_modules(self, rack):
         blocker = "/etc/modprobe.d/lab.conf"
         with (
-            broken(rack.node01, f"echo blacklist mlx5_ib > {blocker}", f"rm {blocker}"),
-            broken(rack.node02, "mv /lib/modules /lib/away", "mv /lib/away /lib/modules"),
+            rack.node01.broken(f"echo blacklist mlx5_ib > {blocker}", f"rm {blocker}"),
+            rack.node02.broken("mv /lib/modules /lib/away", "mv /lib/away /lib/modules"),
         ):
             found = doctor(rack)
         assert codes(found) == [["rdma-driver-not-loaded"], ["modules-missing-for-kernel"]]
@@ -149,8 +139,8 @@ class TestCard:
         vendor = "/etc/infiniband/openib.conf"
         enforce = f"echo 1 > /sys/module/module/parameters/sig_enforce && install -D /dev/null {vendor}"
         with (
-            broken(rack.node01, f"{rebuild} ib_register_device", f"cp /root/sound.ko {driver}"),
-            broken(rack.node02, f"{rebuild} && {enforce}", f"cp /root/sound.ko {driver} && rm {vendor}"),
+            rack.node01.broken(f"{rebuild} ib_register_device", f"cp /root/sound.ko {driver}"),
+            rack.node02.broken(f"{rebuild} && {enforce}", f"cp /root/sound.ko {driver} && rm {vendor}"),
         ):
             assert all(rack.on_each(lambda guest: guest.run("modprobe mlx5_ib", check=False).returncode))
             found = doctor(rack)

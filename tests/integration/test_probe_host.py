@@ -109,6 +109,14 @@ def test_roce_needs_an_address_and_then_takes_its_v2_gid(rack):
     assert port["network"] == "192.0.2.0/24"
 
 
+def test_listing_the_addresses_has_a_deadline_too(rack):
+    host = rack["roce"]
+    host.run("ip address replace 192.0.2.1/24 dev eth0")
+    with placed(host, "/usr/local/sbin/ip", "#!/bin/sh\nexec sleep 30\n", 0o755):
+        (finding,) = rack.module(host, "probe", {"level": "peer", "timeout": 4})["findings"]
+    assert (finding["code"], finding["seen"]) == ("probe-hung", "reading the IP addresses had not returned after 4 s")
+
+
 def test_a_port_without_a_manager_is_not_tried(rack):
     finding = run_probe(rack["unmanaged"], "--wait 0.3").only_error("probe-failed")
     assert (finding["seen"], "subnet manager" in finding["fix"]) == ("the port is INIT", True)
@@ -201,12 +209,13 @@ def test_the_stream_makes_at_most_one_foreign_call_for_8_mib(host):
     assert 0 < streaming - quick <= port["bytes_moved"] / (8 * MIB)
 
 
-def test_bandwidth_is_held_to_the_link(rack):
+def test_bandwidth_is_held_to_the_link_which_one_queue_pair_may_not_fill(rack):
     # So slow that the stand-in's clock sets the pace, however busy this machine is.
     host = rack["manager"]
     host.cards[0].set(rate="1 Gb/sec (1X SDR)")
     wait_until(lambda: (host.sys / PORT / "rate").read_text().startswith("1 Gb"))
-    sound = run_probe(host, "--level BANDWIDTH --duration 0.1")
+    with verbs_fault(host, "half-speed-pairs"):
+        sound = run_probe(host, "--level BANDWIDTH --duration 0.1")
     assert (sound.status, sound.codes, sound.port["ceiling_gbps"]) == (0, [], 0.7)
     assert sound.port["bandwidth_gbps"] <= 0.97
 

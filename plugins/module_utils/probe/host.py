@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
     @property
     def deadline(self) -> float:
-        # A stream is given time for the two chains that are under way when it ends, and for comparing.
+        # A stream is given time for the chains that are under way when it ends, and for comparing.
         seconds = self.streaming_seconds
         return self.timeout + (seconds * 1.1 + 2 * self.timeout if seconds else 0)
 
@@ -55,9 +55,9 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     check_seconds("timeout", settings.timeout, 0.1)
     try:
         targets = find_targets(requests, wait, settings.timeout)
+        proofs = _probe_targets(targets, settings)
     except Refusal as refusal:
         return Proofs([], [refusal.finding])
-    proofs = probe_targets(targets, settings)
     findings = list(dict.fromkeys(finding for proof in proofs for finding in proof.findings))
     missing = unmatched([target.port for target in targets], requests)
     if missing or not targets:
@@ -68,12 +68,12 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     return Proofs(proofs, findings)
 
 
-def probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:
+def _probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     proofs = _soak(targets, settings) if settings.level == SOAK else _run(targets, settings)
     if settings.streaming_seconds:
         _hold_to_ceilings(proofs)
     if settings.level == PEER:
-        _prepare_for_peers(proofs)
+        _prepare_for_peers(proofs, settings.timeout)
     return proofs
 
 
@@ -106,7 +106,7 @@ def _work(target: Target, settings: Settings) -> Work:
         parent.values["numa_node"] = run_near(target.numa_node)
         near, far = connect(parent)
         parent.values.update(loopback.verify(near, far, patience))
-        parent.values.update(Stream(near, settings.timeout).measure(settings.streaming_seconds))
+        parent.values.update(Stream((near, far), settings.timeout).measure(settings.streaming_seconds))
 
     return stream
 
@@ -134,11 +134,11 @@ def _hold_to_ceilings(proofs: Sequence[Proof]) -> None:
         findings.extend(filter(None, [ceiling and judge(target.port.name, entry["bandwidth_gbps"], ceiling)]))
 
 
-def _prepare_for_peers(proofs: Sequence[Proof]) -> None:
+def _prepare_for_peers(proofs: Sequence[Proof], timeout: float) -> None:
     from .networks import local_networks, network_of
 
     routed = [proof.entry for proof in proofs if proof.entry.get("transport") == ROCE_V2]
-    networks = local_networks() if routed else {}
+    networks = local_networks(timeout) if routed else {}
     for entry in routed:
         entry["network"] = network_of(entry["gid"], networks)
     for _, entry, findings in proofs:

@@ -23,15 +23,15 @@ def open_adapter(target: Target, parent: Parent) -> Adapter:
 def connector(target: Target, patience: float) -> Connect:
     """Made in the parent, where importing is still possible, and called in the child."""
     if target.port.node_type == "RNIC":
-        return through_rdma_cm(target, patience)
+        return _through_rdma_cm(target, patience)
     return lambda parent: _connect_directly(target, parent)
 
 
-def through_rdma_cm(target: Target, patience: float) -> Connect:
+def _through_rdma_cm(target: Target, patience: float) -> Connect:
     from .networks import local_networks
     from .rdma_cm import ConnectionManager
 
-    addresses = list(local_networks())
+    addresses = list(local_networks(patience))
 
     def connect(parent: Parent) -> Tuple[QueuePair, QueuePair]:
         adapter = open_adapter(target, parent)

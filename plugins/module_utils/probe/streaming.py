@@ -1,15 +1,15 @@
 """Keeps a port as busy as it can be with WRITEs, in so few calls that Python is never the limit.
 
-Half the send queue is one chain, posted with one call, of which only the last request signals. While the card works
-through one chain the other waits behind it, and the probe sleeps on the completion channel. At 400 Gb/s that leaves
-1.3 ms to make four calls.
+Both ends of the connection write at once, since one queue pair may not fill a 400 Gb/s card. Half of each send queue is
+one chain, posted with one call, of which only the last request signals. While the card works through one chain the
+other waits behind it, and the probe sleeps on the completion channels. At 400 Gb/s that leaves 1.3 ms for four calls.
 """
 
 import os
 import select
 import time
 from ctypes import addressof
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Optional, Sequence
 
 from . import abi
 from .adapter import Region
@@ -36,21 +36,44 @@ def run_near(node: Optional[int]) -> Optional[int]:
     return node
 
 
-class Stream:
-    def __init__(self, queue: QueuePair, patience: float) -> None:
-        self._queue, self._patience = queue, patience
-        self._source, self._sink = (Region(queue.adapter, MESSAGE, relaxed=True) for _ in range(2))
-        self._piece = abi.Sge(self._source.address, MESSAGE, self._source.local_key)
-        self._chain = [work_request(abi.IBV_WR_RDMA_WRITE, self._piece, self._sink.window) for _ in range(CHAIN)]
+class Lane:
+    """One queue pair's WRITEs. Each lane has its own sink, so that one cannot cover for the other."""
+
+    def __init__(self, queue: QueuePair, source: Region) -> None:
+        self.queue = queue
+        self.sink = Region(queue.adapter, MESSAGE, relaxed=True)
+        self.chains_under_way = 0
+        self._piece = abi.Sge(source.address, MESSAGE, source.local_key)
+        self._chain = [work_request(abi.IBV_WR_RDMA_WRITE, self._piece, self.sink.window) for _ in range(CHAIN)]
         for request, following in zip(self._chain, self._chain[1:]):
             request.next, request.send_flags = addressof(following), 0
-        self._events = select.poll()
-        self._events.register(queue.event_file, select.POLLIN)
         queue.ask_for_event()
+
+    def fill(self) -> None:
+        while self.chains_under_way < CHAINS:
+            self.queue.adapter.verbs.note(_WHAT)
+            self.queue.post(self._chain[0])
+            self.chains_under_way += 1
+
+    def collect(self) -> int:
+        """The bytes that have arrived since the last time. Only for when the queue pair has an event."""
+        completed = self.queue.take_event()
+        self.chains_under_way -= completed
+        return completed * CHAIN * MESSAGE
+
+
+class Stream:
+    def __init__(self, queues: Sequence[QueuePair], patience: float) -> None:
+        self._patience = patience
+        self._source = Region(queues[0].adapter, MESSAGE, relaxed=True)
+        self._lanes = {queue.event_file: Lane(queue, self._source) for queue in queues}
+        self._events = select.poll()
+        for event_file in self._lanes:
+            self._events.register(event_file, select.POLLIN)
 
     def measure(self, seconds: float) -> Dict[str, Any]:
         moved, spent = 0, 0.0
-        while not moved or spent < seconds:
+        while spent < seconds:
             payload = self._source.memory[:] = os.urandom(MESSAGE)
             started = time.monotonic()
             try:
@@ -58,21 +81,21 @@ class Stream:
             except Incomplete as error:
                 raise transfer_failed(_WHAT, error) from None
             spent += time.monotonic() - started
-            compare(_WHAT, payload, self._sink.memory[:])
+            for lane in self._lanes.values():
+                compare(_WHAT, payload, lane.sink.memory[:])
         return {"bandwidth_gbps": round(moved * 8 / spent / 1e9, 3), "bytes_moved": moved, "seconds": round(spent, 3)}
 
     def _burst(self, end: float) -> int:
-        posted, completed = 0, 0
-        while True:
-            while posted < CHAINS or (posted < completed + CHAINS and time.monotonic() < end):
-                self._queue.adapter.verbs.note(_WHAT)
-                self._queue.post(self._chain[0])
-                posted += 1
-            if completed == posted:
-                return completed * CHAIN * MESSAGE
-            completed += self._wait()
-
-    def _wait(self) -> int:
-        if not self._events.poll(self._patience * 1000):
-            raise Incomplete(None, f"did not complete in {self._patience:g} s")
-        return self._queue.take_event()
+        moved = 0
+        for lane in self._lanes.values():
+            lane.fill()
+        while any(lane.chains_under_way for lane in self._lanes.values()):
+            events = self._events.poll(self._patience * 1000)
+            if not events:
+                raise Incomplete(None, f"did not complete in {self._patience:g} s")
+            for event_file, _ in events:
+                lane = self._lanes[event_file]
+                moved += lane.collect()
+                if time.monotonic() < end:
+                    lane.fill()
+        return moved

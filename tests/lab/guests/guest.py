@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import tarfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from .host import LabError
@@ -73,6 +74,15 @@ LogLevel ERROR
         if check and done.returncode:
             raise LabError(f"{self.name}: `{command}` exited with {done.returncode}:\n{done.stdout}{done.stderr}")
         return done
+
+    @contextlib.contextmanager
+    def broken(self, harm: str, repair: str) -> Iterator[None]:
+        """Run the first command on the way in, and the second on the way out."""
+        self.run(harm)
+        try:
+            yield
+        finally:
+            self.run(repair)
 
     def write(self, path: str, text: str) -> None:
         self.run(f"mkdir -p {shlex.quote(str(Path(path).parent))} && cat > {shlex.quote(path)}", stdin=text)

@@ -9,7 +9,7 @@ different processes reach each other if they share the folder /run/lab-verbs/wir
                                     success is reported, and the bytes are wrong (flip-long: only above 64 KiB)
     no-remote-access, old-abi       a library that does not fit the kernel
     cut, small-frames               the wire drops all, or all above 400 bytes; loopback still works
-    no-atomics, grh-required, mtu-2048, slow
+    no-atomics, grh-required, mtu-2048, slow, half-speed-pairs
                                     another kind of card
 
 If /run/lab-verbs/calls exists and has eight bytes, each call into the library adds one to the number in it.

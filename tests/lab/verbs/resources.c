@@ -190,7 +190,8 @@ static int to_init(struct queue_pair *pair, const struct ibv_qp_attr *attr)
 	if (attr->qp_access_flags & IBV_ACCESS_REMOTE_ATOMIC && has_fault(context, "no-atomics"))
 		return EOPNOTSUPP;
 	pair->pkey = ntohs(pkey);
-	pair->gbps = port_gbps(context, attr->port_num) * (has_fault(context, "slow") ? 0.3 : 0.97);
+	pair->port_gbps = port_gbps(context, attr->port_num) * (has_fault(context, "slow") ? 0.3 : 0.97);
+	pair->largest_share = has_fault(context, "half-speed-pairs") ? 0.5 : 1;
 	pair->attr.port_num = attr->port_num;
 	pair->attr.qp_access_flags = has_fault(context, "no-remote-access") ? 0 : attr->qp_access_flags;
 	return 0;

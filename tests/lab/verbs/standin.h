@@ -59,7 +59,7 @@ struct queue_pair {
 	struct ibv_sge receives[MOST_REQUESTS];
 	unsigned receive_head, receive_tail, outstanding, unsignalled;
 	uint64_t busy_until;
-	double gbps;
+	double port_gbps, largest_share;
 	struct queue_pair *next;
 };
 

@@ -126,6 +126,20 @@ static bool repeats(const struct ibv_send_wr *wr, const struct ibv_send_wr *prev
 	       wr->wr.rdma.rkey == previous->wr.rdma.rkey;
 }
 
+static uint64_t later(uint64_t one, uint64_t other)
+{
+	return one > other ? one : other;
+}
+
+/* A process drives one port, whose speed its queue pairs share. */
+static void take_turn(struct queue_pair *pair, uint32_t length, uint64_t posted)
+{
+	static uint64_t port_busy_until;
+	double nanoseconds = length * 8.0 / pair->port_gbps;
+	port_busy_until = later(port_busy_until, posted) + nanoseconds;
+	pair->busy_until = later(later(pair->busy_until, posted) + nanoseconds / pair->largest_share, port_busy_until);
+}
+
 int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
 	struct queue_pair *pair = (struct queue_pair *)qp;
@@ -153,9 +167,7 @@ int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **ba
 			wc.status = carry_out(pair, wr);
 		if (wc.status)
 			qp->state = IBV_QPS_ERR;
-		if (pair->busy_until < posted)
-			pair->busy_until = posted;
-		pair->busy_until += wr->sg_list->length * 8.0 / pair->gbps;
+		take_turn(pair, wr->sg_list->length, posted);
 		if (wc.status || wr->send_flags & IBV_SEND_SIGNALED) {
 			complete(qp->send_cq,
 				 (struct completion){ .wc = wc, .due = pair->busy_until, .frees = pair->unsignalled, .owner = pair });
