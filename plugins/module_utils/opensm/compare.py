@@ -6,12 +6,11 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..files import FileChange
 from ..finding import WHOLE_HOST, Finding, Refusal
-from ..packages import require_supported
-from ..survey.adapters import Adapters
 from ..survey.ports import Port
-from ..survey.system import EL, System
-from . import binding, layouts, options, rules_file
-from .evidence import Facts, Process
+from ..survey.system import EL
+from . import binding, guards, layouts, options, rules_file
+from .evidence import Facts, Process, is_silent
+from .host import Host
 from .wanted import Wanted, is_ours, option_files, unit_files
 
 RELOAD = "reload"
@@ -19,16 +18,6 @@ RESTART = "restart"
 
 # What /etc/sysconfig/opensm can say that replacing it would lose. GUIDS also sets each fabric's subnet prefix.
 _LAUNCHER_SETTING = re.compile(r"^[ \t]*(GUIDS|PRIORITY|OPTIONS)=[\"']?[^\"'\s]", re.MULTILINE)
-
-
-class Host(NamedTuple):
-    system: System
-    adapters: Adapters
-    facts: Facts
-
-    @property
-    def layout(self) -> layouts.Layout:
-        return layouts.VENDOR if self.facts.vendor_unit else layouts.DISTRIBUTIONS[require_supported(self.system)]
 
 
 class Difference(NamedTuple):
@@ -76,7 +65,7 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     candidates = binding.candidates(host.adapters, wanted.ports)
     if not candidates:
         raise Refusal(binding.no_port(host.adapters.ports))
-    stray = stray_process(host)
+    stray = guards.stray_process(host)
     if stray:
         raise Refusal(stray)
     ports = binding.choose(candidates, layout, facts, fabrics or binding.surveyed_fabrics(candidates, facts))
@@ -86,21 +75,21 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     settings = _option_changes(layout, facts, wanted, guids)
     units = _changes(facts, unit_files(layout, guids))
     if any(_LAUNCHER_SETTING.search(change.before or "") for change in units):
-        _require_adoption(layout.settings or "", wanted, "carry its settings over to the rdma_sm_ variables")
+        guards.require_adoption(layout.settings or "", wanted, "carry its settings over to the rdma_sm_ variables")
     memory = _changes(facts, {layouts.KNOWN_GUIDS: wanted.known_guids} if wanted.known_guids else {})
 
     needs = {facts.files.get(layouts.UNFINISHED, "").strip(), RELOAD if wanted.reload else None}
     needs.update(_option_need(change, facts, wanted) for change in settings)
-    lines = []
+    partition_changes = []
     if partitions:
         before, after = rules_file.parse_if_ours(partitions[0].before), rules_file.parse(wanted.partitions)
-        lines = rules_file.describe(before, after)
+        partition_changes = rules_file.describe(before, after)
         needs.add(RELOAD if rules_file.reload_suffices(before, after) else RESTART)
 
     bound = {process.guid for process in facts.processes or ()}
     start = [port for port in ports if port.guid not in bound]
     stop = [process for process in facts.processes or () if process.guid not in guids]
-    silent = any(facts.local.get(port.name, True) is None for port in ports if port not in start)
+    silent = any(is_silent(facts.local, port) for port in ports if port not in start)
     if silent and not options.hides_from_queries(options.parse(wanted.options)):
         needs.add(RESTART)
     if layout.instances != layouts.TEMPLATE_UNIT and (start or stop or units):
@@ -111,61 +100,14 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
         packages=_packages(host),
         # opensm never runs without its partitions, so they come first.
         files=[*partitions, *settings, *units, *memory],
-        partition_changes=lines,
+        partition_changes=partition_changes,
         start=start,
         stop=stop,
         refresh=next((need for need in (RESTART, RELOAD) if need in needs), None),
         enable=layout.unit not in facts.enabled or any(change.path == layouts.BOOT_DROP_IN for change in units),
     )
-    for port in difference.contenders if not wanted.partitions_stated and runs_open(host, wanted) else ():
-        if holds_partitions(port):
-            raise Refusal(would_open(f"{port.name} holds the keys {' '.join(port.pkeys or ())}"))
+    guards.require_no_keys_lost(host, wanted, difference.contenders)
     return difference
-
-
-def stray_process(host: Host) -> Optional[Finding]:
-    """An opensm that the packaged units did not start."""
-    processes, units = host.facts.processes, host.facts.active_units
-    if not processes or units is None:
-        return None
-    strays = [] if units else processes
-    if host.layout.instances == layouts.TEMPLATE_UNIT:
-        guids = [process.guid for process in processes]
-        strays = [
-            process
-            for process in processes
-            if layouts.instance_unit(process.guid or "") not in units or guids.count(process.guid) > 1
-        ]
-    if not strays:
-        return None
-    pids = " ".join(str(process.pid) for process in strays)
-    return Finding(
-        "sm-already-running",
-        WHOLE_HOST,
-        f"an opensm runs that {host.layout.unit} did not start (process {pids})",
-        "only the packaged service",
-        f"find what starts it (systemctl status {pids}), stop that, and run again",
-    )
-
-
-def is_in_service(host: Host) -> bool:
-    """Linkup set opensm up here, and it runs or would at boot."""
-    ours = any(is_ours(text) for path, text in host.facts.files.items() if "/opensm.conf" in path)
-    return ours and bool(host.facts.processes or host.layout.unit in host.facts.enabled)
-
-
-def runs_open(host: Host, wanted: Wanted) -> bool:
-    """With nothing said of partitions, whether this manager gets the open fabric for want of a file of its own."""
-    elsewhere = "partition_config_file" in options.parse(wanted.options)
-    return (
-        not elsewhere
-        and rules_file.parse_if_ours(host.facts.files.get(host.layout.partitions)) == rules_file.OPEN_FABRIC
-    )
-
-
-def holds_partitions(port: Port) -> bool:
-    """An ACTIVE port keeps the keys of its last manager, also when that is dead."""
-    return port.is_active and not port.virtual and port.pkeys not in (None, [], ["0xffff"])
 
 
 def _packages(host: Host) -> List[str]:
@@ -198,9 +140,9 @@ def _partitions_change(layout: layouts.Layout, facts: Facts, wanted: Wanted) -> 
     if present is not None and not is_ours(present):
         if not wanted.partitions_stated:
             return []
-        _require_adoption(layout.partitions, wanted, f"linkup partitions --import {layout.partitions}")
+        guards.require_adoption(layout.partitions, wanted, f"linkup partitions --import {layout.partitions}")
     elif not wanted.partitions_stated and rules_file.parse_if_ours(present) != rules_file.OPEN_FABRIC:
-        raise Refusal(would_open(f"{layout.partitions} has partitions"))
+        raise Refusal(guards.would_open(f"{layout.partitions} has partitions"))
     return _changes(facts, {layout.partitions: wanted.partitions})
 
 
@@ -216,43 +158,25 @@ def _option_changes(layout: layouts.Layout, facts: Facts, wanted: Wanted, guids:
     changes = []
     for path, after in texts.items():
         before = facts.files.get(path)
-        if before == options.without_secrets(after) and _may_be(path, after or "", facts):
+        if before == options.without_secrets(after) and _digest_fits(path, after or "", facts):
             continue
         settings = options.parse(before)
         if before is not None and not is_ours(before):
-            _require_adoption(path, wanted, "copy the options that you need to rdma_sm_options")
+            guards.require_adoption(path, wanted, "copy the options that you need to rdma_sm_options")
         elsewhere = settings.get("partition_config_file", in_use)
         if elsewhere != in_use and not wanted.partitions_stated:
-            raise Refusal(would_open(f"opensm takes its partitions from {elsewhere}"))
+            raise Refusal(guards.would_open(f"opensm takes its partitions from {elsewhere}"))
         changes.append(FileChange(path, before, after))
     return changes
 
 
-def _may_be(path: str, text: str, facts: Facts) -> bool:
-    """A survey leaves the secret keys out, so only the digest shows that one differs."""
+def _digest_fits(path: str, text: str, facts: Facts) -> bool:
+    """A survey leaves the secret keys out, so only the file's digest, where it has one, shows that a key differs."""
     digest = hashlib.sha256(text.encode()).hexdigest()
     return facts.digests.get(path, digest) == digest
 
 
 def _option_need(change: FileChange, facts: Facts, wanted: Wanted) -> str:
     before, after = options.parse(change.before), options.parse(options.without_secrets(change.after))
-    same_secrets = _may_be(change.path, (change.before or "") + wanted.secrets, facts)
+    same_secrets = _digest_fits(change.path, (change.before or "") + wanted.secrets, facts)
     return RELOAD if same_secrets and options.reload_suffices(before, after) else RESTART
-
-
-def _require_adoption(path: str, wanted: Wanted, first: str) -> None:
-    if not wanted.adopt:
-        fix = f"{first}, then set rdma_sm_adopt: true; Linkup keeps a copy of the file"
-        raise Refusal(
-            Finding("sm-file-foreign", WHOLE_HOST, f"Linkup did not write {path}", "leave to replace it", fix)
-        )
-
-
-def would_open(seen: str) -> Finding:
-    return Finding(
-        "partitions-would-open",
-        WHOLE_HOST,
-        f"{seen}, and the inventory says nothing of partitions",
-        "rdma_partitions, or the word that all ports may talk",
-        "bring rdma_partitions back; to open the fabric on purpose, set rdma_default_partition: full",
-    )

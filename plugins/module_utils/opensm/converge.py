@@ -12,7 +12,9 @@ from ..survey import adapters, system
 from ..survey.live import collect
 from ..survey.ports import Port
 from . import binding, evidence, layouts, options, previous, proof, rules_file, service
-from .compare import Difference, Host, compare, would_open
+from .compare import Difference, compare
+from .guards import would_open
+from .host import Host
 from .keys import ExpectedKeys
 from .log import Log
 from .queries import Fabric, group_by_fabric
@@ -38,7 +40,7 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
             # Whatever files the package has just brought are nobody's work.
             host = _look()
             difference = _compare(host, wanted._replace(adopt=True))
-    if "opensm" in host.facts.programs and any("/opensm.conf" in change.path for change in difference.files):
+    if "opensm" in host.facts.programs and any(layouts.is_option_file(change.path) for change in difference.files):
         texts = option_files(difference.layout, wanted, [port.guid or "" for port in difference.ports])
         service.check_options(next(iter(texts.values())))
 
@@ -74,7 +76,7 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
 def stop(timeout: float, outcome: Outcome) -> None:
     """Its files stay, so that an opensm started by hand still keeps the partitions apart."""
     host = _look()
-    if host.facts.processes or host.layout.unit in host.facts.enabled:
+    if host.runs_now_or_at_boot:
         if not outcome.check_mode:
             service.retire(host.layout, host.facts.processes or [])
         outcome.changed("stop opensm, now and at boot")

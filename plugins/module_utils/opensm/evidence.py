@@ -1,12 +1,13 @@
 """Reads the subnet managers, local and on the fabric."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from ..commands import Output
 from ..finding import ERROR, Finding
 from ..survey.adapters import Adapters
 from ..survey.evidence import Evidence
+from ..survey.ports import Port
 from ..survey.rows import LINKED_IB_PORT, Command, Entries, Row, Texts
 from ..survey.scopes import DEVICES
 from ..survey.system import System
@@ -125,6 +126,11 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
         },
         no_partitions=[path for path in _PARTITION_FILES if evidence.exists(path) is False],
     )
+
+
+def is_silent(answers: Mapping[str, Optional[Manager]], port: Port) -> bool:
+    """The query left this port, and nobody answered it."""
+    return port.name in answers and answers[port.name] is None
 
 
 def umad_missing(subject: str, severity: str = ERROR) -> Finding:

@@ -49,6 +49,11 @@ VENDOR = Layout("/etc/opensm", "opensmd.service", ONE_AND_EXTRAS, None)
 FOLDERS = ("/etc/opensm", "/etc/rdma")
 
 
+def is_option_file(path: str) -> bool:
+    """opensm.conf, or a numbered one."""
+    return "/opensm.conf" in path
+
+
 def instance_unit(guid: str) -> str:
     return f"opensm@{guid}.service"
 

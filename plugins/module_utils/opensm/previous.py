@@ -8,7 +8,8 @@ from ..files import FileChange, read_text, replace_file
 from ..finding import WHOLE_HOST, Finding, Refusal
 from ..outcome import Outcome
 from . import layouts, options, service
-from .compare import RELOAD, Difference, Host
+from .compare import RELOAD, Difference
+from .host import Host
 
 FORMAT = 1
 
@@ -80,7 +81,7 @@ def finish() -> None:
 def write(change: FileChange, outcome: Outcome, verb: str) -> None:
     """As Outcome.change_file, but opensm's secret keys stay out of the diff, and away from other users."""
     shown = change[1:]
-    if "/opensm.conf" in change.path:
+    if layouts.is_option_file(change.path):
         shown = (options.without_secrets(change.before), options.without_secrets(change.after))
     if not outcome.check_mode and change.after is None:
         os.unlink(change.path)

@@ -32,11 +32,12 @@ def partitions(inventory: InventoryOption = None, file: ImportOption = None) -> 
 def _render(sources: list[str] | None) -> None:
     inventory = read_inventory(sources)
 
-    from ..fabric.deployment import Deployment, never_known
+    from ..fabric.admission import never_known, without_full_member
+    from ..fabric.deployment import Deployment
     from ..rack import Rack
 
     deployment = Deployment(Rack(inventory, {}))
-    for finding in deployment.without_full_member():
+    for finding in without_full_member(deployment):
         _say(f"warning: {finding}")
     if deployment.never_known:
         # Nothing is printed, so that no script installs a file that lacks a member.

@@ -8,10 +8,11 @@ from ...module_utils.finding import InvalidValue
 from ..inventory.model import PREFIX, Inventory
 from ..inventory.validation import Validator
 from ..rack import Rack
+from .admission import without_full_member
 from .checks import CHECKS
 from .deployment import Deployment
-from .planner import module_options, wanted_of
 from .variables import MANAGERS
+from .work import module_options, wanted_of
 
 OPTIONS = ("sm_priority", "sm_options", "sm_ports", "sm_adopt", "sm_timeout", "partitions", "default_partition")
 
@@ -32,4 +33,4 @@ def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[s
     deployment = Deployment(Rack(inventory, {}))
     wanted = wanted_of(settings, 0, deployment)._replace(known_guids=None)
     others = {name: value for name, value in arguments.items() if name not in OPTIONS}
-    return {**module_options(settings, wanted), **others}, list(map(str, deployment.without_full_member()))
+    return {**module_options(settings, wanted), **others}, list(map(str, without_full_member(deployment)))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils.finding import ERROR, INFO, WARNING, Finding
-from ...module_utils.opensm import binding, compare
+from ...module_utils.opensm import binding
 from ...module_utils.opensm.evidence import MASTER, Manager
+from ...module_utils.opensm.host import Host as ManagerHost
 from ...module_utils.selection import Match
 from ...module_utils.survey.adapters import Adapters
 from ...module_utils.survey.ports import Port
@@ -30,12 +31,12 @@ class Owners:
         if owner is None:
             return "a switch, UFM or a host outside this run" if self._all_known else None
         host = self._rack.hosts.get(owner) if self._rack.goal == "provision" else None
-        retiring = host and host.survey.system.family and compare.is_in_service(as_manager(host))
+        retiring = host and as_manager(host).is_in_service
         return None if owner in self._managers or retiring else f"{owner}, which is not in subnet_managers"
 
 
-def as_manager(host: Host) -> compare.Host:
-    return compare.Host(host.survey.system, Adapters(host.survey.cards, host.survey.ports), host.survey.opensm)
+def as_manager(host: Host) -> ManagerHost:
+    return ManagerHost(host.survey.system, Adapters(host.survey.cards, host.survey.ports), host.survey.opensm)
 
 
 def port_matches(settings: Settings) -> list[Match]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import VIRTUAL
-from ...module_utils.opensm import binding, compare, layouts, options
+from ...module_utils.opensm import binding, guards, layouts, options
 from ...module_utils.opensm.codes import MEMBERSHIP_BIT
-from ...module_utils.opensm.evidence import umad_missing
+from ...module_utils.opensm.evidence import is_silent, umad_missing
 from ...module_utils.opensm.keys import spell
 from ...module_utils.survey.ports import NO_GUID, Port
 from ..rack import Host, Rack
@@ -38,7 +38,7 @@ def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
                 # Two against two may well be two cables, each a fabric of its own.
                 outnumbered = served[port.name] > (stuck[port.name] if stuck[port.name] > 1 else 0)
                 yield name, _why_not_active(host, port, start, served[port.name] if outnumbered else 0)
-            elif can_ask and facts.masters.get(port.name, True) is None and _sends_queries(host, port):
+            elif can_ask and is_silent(facts.masters, port) and _sends_queries(host, port):
                 seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) no longer answers"
                 yield name, Finding("no-subnet-manager", port.name, seen, "a master that answers sminfo", start)
 
@@ -65,7 +65,7 @@ def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Fi
     bound = bound_guids(host)
     master = facts.masters.get(port.name) or facts.local.get(port.name)
     log = f"read {layouts.log_file(port.guid or 'GUID')}, then systemctl restart opensm"
-    if port.guid in bound and facts.local.get(port.name, True) is None:
+    if port.guid in bound and is_silent(facts.local, port):
         return Finding("sm-bind-failed", port.name, f"{seen}; opensm runs for it, but does not answer", _ACTIVE, log)
     if master or port.guid in bound:
         seen += f", although a subnet manager runs on {master.guid if master else 'it'}"
@@ -92,7 +92,7 @@ def idle_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
             if host.survey.ports and all(entry.mode != "ib" for entry in host.settings.ports):
                 yield host.name, binding.no_port(host.survey.ports)._replace(severity=WARNING)
             continue
-        if host.survey.system.family and (stray := compare.stray_process(as_manager(host))):
+        if host.survey.system.family and (stray := guards.stray_process(as_manager(host))):
             yield host.name, stray._replace(severity=WARNING)
         fabrics: dict[str, list[Port]] = {}
         for port in allowed_ports(host) if facts.processes is not None else ():

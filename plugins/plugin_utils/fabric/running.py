@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...module_utils.finding import WHOLE_HOST, Finding, InvalidValue
-from ...module_utils.opensm import codes, compare, options
+from ...module_utils.opensm import codes, guards, options
 from ...module_utils.opensm.wanted import Wanted
 from ..rack import Host, Rack
 from ..text import name_some
@@ -57,11 +57,11 @@ def would_open(host: Host, wanted: Wanted, rack: Rack) -> Finding | None:
         if (meaning := meaning_on(other)) is None or meaning.members not in (OPEN, own)
     ]
     if rivals:
-        return compare.would_open(f"the opensm on {name_some(rivals)} has partitions that this host lacks")
+        return guards.would_open(f"the opensm on {name_some(rivals)} has partitions that this host lacks")
     ports = ((other.name, port) for other in rack.hosts.values() for port in other.survey.ports)
-    holders = [name for name, port in ports if port.is_infiniband and compare.holds_partitions(port)]
+    holders = [name for name, port in ports if port.is_infiniband and guards.holds_partitions(port)]
     if holders and own == OPEN:
-        return compare.would_open(f"ports of {name_some(list(dict.fromkeys(holders)))} hold keys of partitions")
+        return guards.would_open(f"ports of {name_some(list(dict.fromkeys(holders)))} hold keys of partitions")
     return None
 
 
@@ -71,7 +71,7 @@ def dropped_files(host: Host) -> Iterator[Finding]:
         return
     # Some slips depend on the bytes around them, and a master's own port shows whether this one struck.
     rules_here = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
-    if not any(map(compare.holds_partitions, rules_here)):
+    if not any(map(guards.holds_partitions, rules_here)):
         seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.slip}"
         fix = "linkup partitions --import FILE names each slip, and prints what was meant as variables"
         yield Finding("partitions-rejected", WHOLE_HOST, seen, "a file that opensm reads", fix)

@@ -8,7 +8,8 @@ from ...module_utils.ipoib.compare import Wish, compare
 from ...module_utils.ipoib.evidence import Facts
 from ...module_utils.ipoib.request import Request, host_part
 from ...module_utils.ipoib.resolve import choose_port
-from ..fabric import planner as fabric
+from ..fabric.planner import STAGE as MANAGERS_STAGE
+from ..fabric.work import MODULE as MANAGERS_MODULE
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from .networks import Networks
@@ -43,8 +44,8 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
 
 
 def _managers_change(rack: Rack, plan: Plan) -> bool:
-    results = (result for host in rack.working() for result in host.results_of(fabric.MODULE))
-    return fabric.STAGE in plan.steps or any(result.changed for result in results)
+    results = (result for host in rack.working() for result in host.results_of(MANAGERS_MODULE))
+    return MANAGERS_STAGE in plan.steps or any(result.changed for result in results)
 
 
 def _with_coming_keys(host: Host, networks: Networks) -> Facts:

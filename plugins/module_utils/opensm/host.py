@@ -1,0 +1,30 @@
+"""A host as a subnet manager."""
+
+from typing import NamedTuple
+
+from ..packages import require_supported
+from ..survey.adapters import Adapters
+from ..survey.system import System
+from . import layouts
+from .evidence import Facts
+from .wanted import is_ours
+
+
+class Host(NamedTuple):
+    system: System
+    adapters: Adapters
+    facts: Facts
+
+    @property
+    def layout(self) -> layouts.Layout:
+        return layouts.VENDOR if self.facts.vendor_unit else layouts.DISTRIBUTIONS[require_supported(self.system)]
+
+    @property
+    def runs_now_or_at_boot(self) -> bool:
+        return bool(self.facts.processes or self.layout.unit in self.facts.enabled)
+
+    @property
+    def is_in_service(self) -> bool:
+        """Linkup set opensm up here, and has not stopped it since."""
+        ours = any(is_ours(text) for path, text in self.facts.files.items() if layouts.is_option_file(path))
+        return ours and self.runs_now_or_at_boot

@@ -1,0 +1,123 @@
+"""Whether the members of the partitions are known, and their ports can take the keys."""
+
+from collections.abc import Iterator, Sequence
+
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.hardware import MODELS
+from ...module_utils.opensm import codes
+from ...module_utils.opensm.binding import is_managed_by_opensm
+from ...module_utils.opensm.rules_file import Rule
+from ..plan import Plan
+from ..rack import Host
+from ..text import name_some
+from . import running
+from .deployment import Deployment
+from .rules import duplicate_guids
+from .work import Work
+
+# Every later card takes 4096 bytes.
+_SMALL_MTU_MODELS = {model.name: 2048 for model in MODELS.values() if model.family == "mthca"}
+
+
+def judge_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pending: set[str], fresh: bool) -> bool:
+    """Tells the plan what is wrong with the members, and returns whether that holds a change of the partitions back."""
+    if not works:
+        return False
+    rack, manager = deployment.rack, works[0].host.name
+    for finding in (*without_full_member(deployment), *_node_guids(deployment)):
+        plan.refuse(manager, finding)
+    if deployment.remembered:
+        plan.note(manager, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
+
+    unknown = deployment.never_known
+    at_risk = bool(unknown) and any(_drops_unclaimed_port(work.host, deployment) for work in works)
+    if not at_risk and (later := [member for member in unknown if member in pending]):
+        plan.note(manager, f"add {name_some(later)} to the partitions once their ports are up")
+        unknown = [member for member in unknown if member not in pending]
+    if unknown:
+        plan.refuse(manager, never_known(unknown))
+    # A new fabric does not wait for a dead host, which has no key to lose.
+    dead_only = all(member in rack.lost or member in rack.hosts for member in unknown)
+    waits = bool(unknown) and not (fresh and dead_only)
+
+    # Two hosts with one GUID would each get the other's partitions.
+    twins = duplicate_guids(rack) if deployment.stated else ()
+    misfits = [*_misfits(deployment), *twins] if any(work.changes_partitions for work in works) else []
+    for member, finding in misfits:
+        plan.refuse(member, finding)
+    return at_risk or waits or bool(misfits)
+
+
+def never_known(names: list[str]) -> Finding:
+    return Finding(
+        "member-guids-unknown",
+        WHOLE_HOST,
+        f"Linkup has never seen the port GUIDs of {name_some(names)}, which rdma_partitions lists",
+        "the GUIDs of every member",
+        "include the host in one run while it is up, or write its GUIDs in rdma_port_guids",
+    )
+
+
+def without_full_member(deployment: Deployment) -> Iterator[Finding]:
+    names = [
+        roster.partition.name
+        for roster in deployment.rosters
+        if {*roster.hosts.values(), *roster.guids.values(), *roster.keywords.values()} <= {codes.LIMITED}
+    ]
+    if names:
+        seen = f"no full member in {name_some(names)}, and limited members cannot talk to each other"
+        fix = "list at least one member under full"
+        yield Finding("partition-no-full-member", WHOLE_HOST, seen, "a full member", fix, WARNING)
+
+
+def _node_guids(deployment: Deployment) -> Iterator[Finding]:
+    """opensm passes over a node's GUID without a word. On some cards it is the port's GUID as well."""
+    ports = [port for host in deployment.rack.hosts.values() for port in host.survey.ports if port.is_infiniband]
+    meant = {port.node_guid: port.guid for port in ports}
+    listed = {guid for roster in deployment.rosters for guid in roster.guids} - {port.guid for port in ports}
+    if wrong := sorted(listed.intersection(meant)):
+        seen = f"rdma_partitions lists {name_some(wrong)}, the GUID of a card and of no port, which opensm ignores"
+        fix = f"list the host by its name, or its port's GUID, such as {meant[wrong[0]]}"
+        yield Finding("member-not-a-port", WHOLE_HOST, seen, "port GUIDs", fix, WARNING)
+
+
+def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
+    """Such a port may be that of a member whose GUIDs are not known."""
+    meaning = running.meaning_on(manager)
+    if meaning is None:
+        return True
+    claimed = {guid for guids in deployment.guids_of.values() for guid in guids}
+    kept = {(rule.key, member) for rule in deployment.rules for member in rule.members}
+    return any(
+        member.startswith("0x") and member not in claimed and (key, member) not in kept
+        for key, members in meaning.members.items()
+        for member in members
+    )
+
+
+def _misfits(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
+    """The surveyed ports that cannot hold their keys, or cannot join an IPoIB network of theirs."""
+    groups = {roster.partition.pkey: roster.partition.ipoib for roster in deployment.rosters}
+    for name, host in deployment.rack.hosts.items():
+        for port in host.survey.ports:
+            if not (is_managed_by_opensm(port) and port.guid):
+                continue
+            slots, needed = host.survey.opensm.key_slots.get(port.name), len(deployment.expected.of(port.guid))
+            if slots and needed > slots:
+                seen = f"the port would need {needed} keys, and its table holds {slots}"
+                fix = f"take {name} out of {needed - slots} of its partitions"
+                yield name, Finding("pkey-table-full", port.name, seen, f"at most {slots} keys", fix)
+            mtu, rate = _SMALL_MTU_MODELS.get(port.model or "", 4096), port.rate_gbps if port.has_link else None
+            for rule, _ in deployment.expected.memberships(port.guid):
+                group = groups[rule.key]
+                if group and group.mtu > mtu:
+                    yield name, _cannot_join(port.name, rule, "mtu", group.mtu, mtu, "bytes")
+                # opensm's default rate is nobody's choice, and a link below it is broken, not misplanned.
+                elif group and rate and group.rate > max(rate, codes.DEFAULT_RATE):
+                    yield name, _cannot_join(port.name, rule, "rate", group.rate, rate, "Gb/s")
+
+
+def _cannot_join(port: str, rule: Rule, key: str, asked: float, most: float, unit: str) -> Finding:
+    seen = f"the IPoIB network of {rule.name} asks for {asked:g} {unit}, and the port has {most:g}"
+    fix = f"lower ipoib.{key} of that partition to {most:g}, or take the port out of it"
+    return Finding("partition-unjoinable", port, seen, f"at most {most:g} {unit}", fix)

@@ -1,0 +1,126 @@
+"""What each manager should have, and the work that takes it there."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils.finding import Refusal
+from ...module_utils.opensm import binding, compare, layouts, options
+from ...module_utils.opensm.evidence import MASTER
+from ...module_utils.opensm.wanted import Wanted
+from ..inventory.model import Settings
+from ..plan import Plan, Step
+from ..rack import Host, Rack
+from . import masters, render, running
+from .deployment import Deployment
+from .members import managers
+
+MODULE = "opensm"
+# Managers may differ in these.
+_OWN_OPTIONS = {"sm_priority", "guid", "log_file"}
+
+
+@dataclass(frozen=True)
+class Work:
+    host: Host
+    wanted: Wanted
+    difference: compare.Difference
+
+    @property
+    def changes_partitions(self) -> bool:
+        return any(change.path == self.difference.layout.partitions for change in self.difference.files)
+
+    @property
+    def changes_shared_options(self) -> bool:
+        changes = (change for change in self.difference.files if layouts.is_option_file(change.path))
+        names = (options.changed(options.parse(old), options.parse(new)) for _, old, new in changes)
+        # Where no option shows a change, a secret key has gone.
+        return any(not changed or set(changed) - _OWN_OPTIONS for changed in names)
+
+    @property
+    def changes_what_managers_share(self) -> bool:
+        return self.changes_partitions or self.changes_shared_options
+
+    @property
+    def turn(self) -> tuple[bool, int]:
+        """The master goes last, whatever its priority."""
+        is_master = any(local and local.state == MASTER for local in self.host.survey.opensm.local.values())
+        return is_master, options.number(options.parse(self.wanted.options)["sm_priority"]) or 0
+
+    def step(self) -> Step:
+        return Step(MODULE, module_options(self.host.settings, self.wanted), self.difference.describe())
+
+
+def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
+    rendered = {name: value for name, value in wanted._asdict().items() if name not in ("ports", "adopt", "reload")}
+    return {
+        "state": "reloaded" if wanted.reload else "started",
+        "rendered": rendered,
+        "sm_ports": [{key: value for key, value in match._asdict().items() if value} for match in wanted.ports],
+        "sm_adopt": wanted.adopt,
+        "sm_timeout": settings.sm_timeout,
+    }
+
+
+def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Wanted:
+    return Wanted(
+        *render.opensm_conf(settings, position),
+        partitions=deployment.text,
+        partitions_stated=deployment.stated,
+        known_guids=deployment.known.text() if deployment.stated and deployment.known.hosts else None,
+        ports=masters.port_matches(settings),
+        adopt=settings.sm_adopt,
+    )
+
+
+def find_work(rack: Rack, plan: Plan, deployment: Deployment, pending: set[str]) -> list[Work]:
+    """For each manager that can be changed, also one with nothing to do. The plan is told why the others cannot."""
+    works = []
+    owners, astray = masters.Owners(rack, deployment.guids_of), _masters_astray(rack, deployment)
+    for position, name in enumerate(managers(rack.inventory)):
+        host = rack.hosts.get(name)
+        if host is None or host.failed:
+            continue
+        wanted, seen = wanted_of(host.settings, position, deployment), masters.as_manager(host)
+        if not binding.candidates(seen.adapters, wanted.ports):
+            names = ", ".join(rule.name for rule in deployment.rules)
+            later = f"run opensm, with the partitions {names}, once an InfiniBand port is up"
+            plan.note(name, later if name in pending else f"no opensm: {binding.no_port(seen.adapters.ports).seen}")
+            continue
+        try:
+            difference = compare.compare(seen, wanted)
+            # The files are right and the ports are not, as when someone put a file back and sent no signal.
+            idle = not difference.describe() and not host.results_of(MODULE)
+            if idle and any(port.guid in astray for port in difference.ports):
+                wanted = wanted._replace(reload=True)
+                difference = compare.compare(seen, wanted)
+        except Refusal as refusal:
+            plan.refuse(name, refusal.finding)
+            continue
+        obstacles = list(masters.in_the_way(host, difference.contenders, owners))
+        if difference.contenders and not deployment.stated and (danger := running.would_open(host, wanted, rack)):
+            obstacles.append(danger)
+        for finding in obstacles:
+            plan.refuse(name, finding)
+        if not obstacles:
+            works.append(Work(host, wanted, difference))
+    return works
+
+
+def is_up_to_date(host: Host, wanted: Wanted) -> bool:
+    try:
+        difference = compare.compare(masters.as_manager(host), wanted)
+    except Refusal:
+        return False
+    return wanted.partitions in host.survey.opensm.files.values() and not (
+        Work(host, wanted, difference).changes_what_managers_share
+    )
+
+
+def _masters_astray(rack: Rack, deployment: Deployment) -> set[str]:
+    """The GUIDs of the masters under which a port holds other keys than the inventory gives it."""
+    return {
+        master.guid
+        for host in (rack.hosts.values() if deployment.stated else ())
+        for port in host.survey.ports
+        if (master := host.survey.opensm.masters.get(port.name)) and not port.virtual and deployment.mismatch(port)
+    }
