@@ -11,7 +11,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import known
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.planner import plan_managers
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan, Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
-from support.fabrics import PORT, guid, member, provision, run_opensm
+from support.fabrics import PORT, guid, member, provision, run_opensm, silence
 from support.racks import make_rack
 
 MANAGERS = {"subnet_managers": ["sm1", "sm2"]}
@@ -84,6 +84,15 @@ def test_the_master_goes_last_whatever_its_priority(site):
     run_opensm(site["sm1"], 1, "STANDBY")
     run_opensm(site["sm2"], 2, "MASTER")
     assert turns(plan_of(site, tenants(red=["a", "b"]))) == ["sm1", "sm2"]
+
+
+def test_the_master_goes_last_also_where_an_m_key_keeps_it_from_saying_so():
+    protected = {"rdma_sm_options": {"m_key": 7, "m_key_protection_level": 2}}
+    site = provision({name: member(at, 2) for at, name in enumerate(bare(), 1)}, tenants() | protected, groups=MANAGERS)
+    for host in site.values():
+        silence(silence(host), "sminfo-local")
+    plan = plan_of(site, tenants(red=["a", "b"]) | protected)
+    assert (turns(plan), actions(plan)) == (["sm1", "sm2"], {"reload"})
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from support.racks import make_rack
 
 OURS = {fault.code for fault in FAULTS}
 TENANT = {"rdma_default_partition": "limited", "rdma_partitions": {"name": "red", "pkey": "0x10", "full": "a"}}
+PROTECTED = {"rdma_sm_options": {"m_key": 7, "m_key_protection_level": 2}}
 RULES = f"Default=0x7fff,ipoib: ALL=full;\nred=0x10: {guid(3)}=full;\n"
 
 
@@ -42,17 +43,33 @@ def test_a_port_in_init_has_no_manager_and_a_port_with_no_link_needs_none():
     assert said({"a": member(3, None, state="DOWN")}) == []
 
 
-def test_active_under_a_dead_manager():
-    [(_, finding)] = findings({"a": member(3, None)})
-    assert (finding.code, "still ACTIVE" in finding.seen) == ("no-subnet-manager", True)
+def test_active_under_a_dead_manager_of_the_inventory():
+    [(_, finding)] = findings({"a": member(3, None), "sm": None}, managers=["sm"])
+    assert (finding.code, finding.severity, "still ACTIVE" in finding.seen) == ("no-subnet-manager", "error", True)
     assert said({"a": member(3)}) == []
+
+
+def test_an_unknown_manager_that_is_silent_may_only_be_protected():
+    [(_, finding)] = findings({"a": member(3, None)})
+    assert (finding.code, finding.severity, "M_Key" in finding.seen) == ("no-subnet-manager", "warning", True)
+
+
+def test_a_manager_that_is_known_to_be_protected_need_not_answer():
+    assert said({"a": member(3, None), "sm": None}, PROTECTED, ["sm"]) == []
+    manager = silence(run_opensm(member(1, None), 1), "sminfo-local")
+    manager.text("/etc/opensm/opensm.conf", "m_key 7\nm_key_protection_level 2\n")
+    assert said({"a": member(3, None), "sm": manager}) == []
+
+
+@pytest.mark.parametrize(("variables", "managers"), [({}, []), (PROTECTED, ["sm"])])
+def test_a_manager_is_dead_for_certain_if_the_host_with_its_lid_runs_no_opensm(variables, managers):
+    hosts = {"sm": member(1, None), "a": member(3, None)}
+    assert said(hosts, variables, managers) == [(name, "no-subnet-manager", "error") for name in hosts]
 
 
 def test_a_query_that_could_not_be_sent_says_nothing_of_the_manager():
     denied = member(3).output("sminfo", "", PORT, 255, "sminfo: iberror: failed: Failed to open 'mlx5_0' port '1'")
     assert said({"a": denied}) == []
-    protected = {"rdma_sm_options": {"m_key": 7, "m_key_protection_level": 2}}
-    assert said({"a": member(3, None), "sm": None}, protected, ["sm"]) == []
 
 
 def test_a_port_left_in_init_among_served_ones():

@@ -141,7 +141,8 @@ FAULTS = (
     Fault(
         "no-subnet-manager",
         "No subnet manager serves the port. A new link stays in INIT. One that was set up earlier stays ACTIVE, but "
-        "new connections fail and the next link that drops stays down. Even two hosts on one cable need a manager.",
+        "new connections fail and the next link that drops stays down. Even two hosts on one cable need a manager. "
+        "On an ACTIVE port it is only a warning where the manager may be alive, and silent because of an M_Key.",
         _NEEDS_A_MANAGER,
     ),
     Fault(

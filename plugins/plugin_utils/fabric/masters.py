@@ -55,6 +55,15 @@ def bound_guids(host: Host) -> set[str | None]:
     return {process.guid or first for process in host.survey.opensm.processes or ()}
 
 
+def is_master(host: Host) -> bool:
+    """Under an M_Key opensm does not say, and then its port does: that names its own LID as the manager's."""
+    for port in host.survey.ports:
+        local = host.survey.opensm.local.get(port.name)
+        if local.state == MASTER if local else port.is_active and port.lid == port.sm_lid:
+            return True
+    return False
+
+
 def is_fresh(rack: Rack) -> bool:
     """No manager ran when this run began, and none answers now but those that it has started."""
     hosts = [rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts]

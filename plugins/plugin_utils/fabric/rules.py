@@ -19,14 +19,7 @@ _ACTIVE = "an ACTIVE port"
 
 
 def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
-    names = managers(rack.inventory)
-    given = ({key: values[0] for key, values in rack.inventory.hosts[name].sm_options.items()} for name in names)
-    can_ask = not any(map(options.hides_from_queries, given))
-    start = (
-        f"start opensm on {names[0]}: ansible-playbook linkup.rdma.provision, or systemctl restart opensm there"
-        if names
-        else "put a host of this fabric in the group subnet_managers and provision, or enable the switch's manager"
-    )
+    names, start = managers(rack.inventory), _how_to_start(rack)
     served, stuck = _count_like_ports(rack)
     for name, host in rack.hosts.items():
         facts = host.survey.opensm
@@ -38,9 +31,44 @@ def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
                 # Two against two may well be two cables, each a fabric of its own.
                 outnumbered = served[port.name] > (stuck[port.name] if stuck[port.name] > 1 else 0)
                 yield name, _why_not_active(host, port, start, served[port.name] if outnumbered else 0)
-            elif can_ask and is_silent(facts.masters, port) and _sends_queries(host, port):
-                seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) no longer answers"
-                yield name, Finding("no-subnet-manager", port.name, seen, "a master that answers sminfo", start)
+
+
+def silent_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    """A port stays ACTIVE when its manager dies. But one that an M_Key protects ignores sminfo too, and is healthy."""
+    silent = [
+        (host, port)
+        for host in rack.hosts.values()
+        for port in _fabric_ports(host)
+        if port.is_active and is_silent(host.survey.opensm.masters, port) and _sends_queries(host, port)
+    ]
+    stopped = {port.lid for host, port in silent if port.lid == port.sm_lid and host.survey.opensm.processes == []}
+    protected, start = _is_protected(rack), _how_to_start(rack)
+    # Only of its own managers does the inventory say whether they have an M_Key.
+    must_answer = bool(managers(rack.inventory)) and not protected
+    for host, port in silent:
+        seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) does not answer"
+        finding = Finding("no-subnet-manager", port.name, seen, "a master that answers sminfo", start)
+        if must_answer or port.sm_lid in stopped:
+            yield host.name, finding
+        elif not protected:
+            seen += ": it has stopped, or an M_Key protects it"
+            fix = f"see whether that manager runs; if none does, {start}"
+            yield host.name, finding._replace(seen=seen, fix=fix, severity=WARNING)
+
+
+def _is_protected(rack: Rack) -> bool:
+    """By the options that the inventory gives its managers, or those of any opensm that runs."""
+    wanted = (rack.inventory.hosts[name].sm_options for name in managers(rack.inventory))
+    settings = [{option: values[0] for option, values in given.items()} for given in wanted]
+    for facts in (host.survey.opensm for host in rack.hosts.values() if host.survey.opensm.processes):
+        settings += [options.parse(text) for path, text in facts.files.items() if layouts.is_option_file(path)]
+    return any(map(options.hides_from_queries, settings))
+
+
+def _how_to_start(rack: Rack) -> str:
+    if names := managers(rack.inventory):
+        return f"start opensm on {names[0]}: ansible-playbook linkup.rdma.provision, or systemctl restart opensm there"
+    return "put a host of this fabric in the group subnet_managers and provision, or enable the switch's manager"
 
 
 def _count_like_ports(rack: Rack) -> tuple[Counter[str], Counter[str]]:

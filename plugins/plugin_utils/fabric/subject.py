@@ -15,6 +15,7 @@ SUBJECT = Subject(
     host_rules=(masters.two_masters, running.dropped_files),
     rack_rules=(
         rules.unserved_ports,
+        rules.silent_managers,
         rules.idle_managers,
         rules.duplicate_guids,
         rules.wrong_keys,

@@ -5,7 +5,6 @@ from typing import Any
 
 from ...module_utils.finding import Refusal
 from ...module_utils.opensm import binding, compare, layouts, options
-from ...module_utils.opensm.evidence import MASTER
 from ...module_utils.opensm.wanted import Wanted
 from ..inventory.model import Settings
 from ..plan import Plan, Step
@@ -43,8 +42,7 @@ class Work:
     @property
     def turn(self) -> tuple[bool, int]:
         """The master goes last, whatever its priority."""
-        is_master = any(local and local.state == MASTER for local in self.host.survey.opensm.local.values())
-        return is_master, options.number(options.parse(self.wanted.options)["sm_priority"]) or 0
+        return masters.is_master(self.host), options.number(options.parse(self.wanted.options)["sm_priority"]) or 0
 
     def step(self) -> Step:
         return Step(MODULE, module_options(self.host.settings, self.wanted), self.difference.describe())
