@@ -198,6 +198,12 @@ def test_a_file_that_opensm_drops():
     assert said({"sm": lucky}) == []
 
 
+def test_a_manager_on_a_system_too_old_to_provision_is_diagnosed_all_the_same():
+    host = run_opensm(member(1), 1).text("/etc/os-release", 'ID="centos"\nVERSION_ID="6"\n')
+    host.text("/etc/rdma/partitions.conf", RULES.replace("\n", "\r\n"))
+    assert said({"sm": host}, managers=["sm"]) == [("sm", "partitions-rejected", "error")]
+
+
 def test_duplicate_guids():
     assert said({"a": member(3, 3), "b": member(3, 3)}) == [(name, "duplicate-guid", "error") for name in "ab"]
     assert said({name: member(3, link_layer="Ethernet") for name in "ab"}) == []

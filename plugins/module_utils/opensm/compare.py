@@ -61,6 +61,7 @@ class Difference(NamedTuple):
 
 def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = None) -> Difference:
     """`fabrics` gives the same name to ports that are known to share a fabric. Raises Refusal."""
+    host.require_known_layout()
     layout, facts = host.layout, host.facts
     candidates = binding.candidates(host.adapters, wanted.ports)
     if not candidates:

@@ -104,7 +104,9 @@ def restore(timeout: float, outcome: Outcome) -> None:
 def _look() -> Host:
     found = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), [evidence.TOPIC])
     running, present = system.read_system(found), adapters.read_adapters(found)
-    return Host(running, present, evidence.read(found, running, present))
+    host = Host(running, present, evidence.read(found, running, present))
+    host.require_known_layout()
+    return host
 
 
 def _compare(host: Host, wanted: Wanted) -> Difference:

@@ -105,7 +105,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
                 files[path] = options.without_secrets(text) or ""
     units, digests = evidence.output("opensm-units"), evidence.output("opensm-digests")
     vendor_unit = any(map(evidence.exists, _VENDOR_UNITS))
-    layout = layouts.VENDOR if vendor_unit else layouts.DISTRIBUTIONS.get(system.family or "", layouts.VENDOR)
+    layout = layouts.layout_of(system.family, vendor_unit)
     return Facts(
         umad=evidence.exists(_UMAD),
         programs=[name for name, path in _PROGRAMS.items() if evidence.exists(path)],

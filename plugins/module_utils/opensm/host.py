@@ -17,7 +17,12 @@ class Host(NamedTuple):
 
     @property
     def layout(self) -> layouts.Layout:
-        return layouts.VENDOR if self.facts.vendor_unit else layouts.DISTRIBUTIONS[require_supported(self.system)]
+        return layouts.layout_of(self.system.family, self.facts.vendor_unit)
+
+    def require_known_layout(self) -> None:
+        """On an unsupported system `layout` is a guess, by which nothing may be changed."""
+        if not self.facts.vendor_unit:
+            require_supported(self.system)
 
     @property
     def runs_now_or_at_boot(self) -> bool:

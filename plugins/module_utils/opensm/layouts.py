@@ -49,6 +49,10 @@ VENDOR = Layout("/etc/opensm", "opensmd.service", ONE_AND_EXTRAS, None)
 FOLDERS = ("/etc/opensm", "/etc/rdma")
 
 
+def layout_of(family: Optional[str], vendor_unit: bool) -> Layout:
+    return VENDOR if vendor_unit else DISTRIBUTIONS.get(family or "", VENDOR)
+
+
 def is_option_file(path: str) -> bool:
     """opensm.conf, or a numbered one."""
     return "/opensm.conf" in path
