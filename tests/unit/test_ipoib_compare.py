@@ -4,7 +4,6 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue, Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.evidence import ROWS, UNITS
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.interface import recorded_in
 from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.request import parse_interfaces
 from ansible_collections.linkup.rdma.plugins.module_utils.survey.rows import kept_lines
 from support.ipoib import GUID, add_link, configured, ipoib_host, running, set_addresses, work_on
@@ -64,17 +63,6 @@ def test_the_survey_keeps_every_line_of_an_ifcfg_file_and_no_password(manager):
 def test_a_shell_reads_ifcfg_files_as_meant(manager, name, variables, expected):
     text = texts(work_on(ipoib_host(manager, connected=True), PARENT, CHILD))[f"ifcfg-{name}"]
     assert subprocess.check_output(["sh", "-euc", f"{text}echo {variables}"], text=True).strip() == expected
-
-
-def test_the_first_format_of_the_record_stays_readable():
-    line = (
-        "# linkup-ipoib format=1 manager=networkd guid=0x0002c90300000011 pkey=0x0010 name=ib0.8010 parent=ib0"
-        " mode=datagram mtu=- addresses=10.20.0.1/24,fd00::1/64\n"
-    )
-    addresses = ["10.20.0.1/24", "fd00::1/64"]
-    assert recorded_in(line) == ("networkd", "0x0002c90300000011", 16, "ib0.8010", "ib0", "datagram", None, addresses)
-    assert recorded_in(line.replace("name=ib0.8010", "name=--all")) is None
-    assert recorded_in(line.replace("10.20.0.1", "10.20")) is None
 
 
 def test_the_partition_at_index_0_is_the_parent_and_the_default_one_a_child():

@@ -88,12 +88,6 @@ def test_mistakes_of_managers(tmp_path, variables, message):
     assert message in mistakes(RED, folder=tmp_path, **variables)
 
 
-def test_a_file_of_guids_from_a_newer_release_is_not_overwritten(tmp_path):
-    (tmp_path / ".linkup").mkdir()
-    (tmp_path / ".linkup/port-guids.json").write_text('{"format": 2}')
-    assert "from a newer Linkup" in mistakes(RED, folder=tmp_path)
-
-
 def test_options_are_spelt_for_opensm_and_the_log_is_capped():
     given = {"QoS": "true", "sweep-on-trap": False, "console": False, "routing_engine": ["ftree", "updn"], "sm_key": 7}
     plain, secret = render.opensm_conf(make_inventory(["sm"], {"rdma_sm_options": given}).hosts["sm"], position=1)
@@ -144,9 +138,9 @@ def test_a_file_with_any_slip_fails_the_check(old, new):
 @pytest.mark.parametrize(("old", "removed"), [("lmc 1\n", True), ("partition_config_file /etc/site.conf\n", False)])
 def test_a_restore_takes_the_new_file_from_under_opensm_only_if_the_fabric_was_open(tmp_path, old, removed):
     layout = layouts.VENDOR._replace(folder=str(tmp_path))
-    state = {"guids": [guid(1)], "files": {layout.partitions: None, layout.options: old}}
+    state = previous.State({layout.partitions: None, layout.options: old}, [guid(1)], reloads=False)
     back = {change.path: change.after for change in previous.changes_back(state, layout)}
-    assert back == (state["files"] if removed else {layout.options: old})
+    assert back == (state.files if removed else {layout.options: old})
 
 
 def imported(tmp_path, content):

@@ -3,12 +3,12 @@
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..files import FileChange
-from ..finding import Finding, Refusal
+from ..finding import WHOLE_HOST, Finding, Refusal
 from ..selection import PortRequest
 from ..survey.ports import Port
 from . import troubles
 from .evidence import Facts
-from .interface import Interface
+from .interface import FORMAT, Interface, is_newer
 from .managers.base import Manager
 from .managers.choice import AUTO, MANAGERS, choose_manager
 from .request import Request, host_part
@@ -57,6 +57,7 @@ class Work(NamedTuple):
 
 
 def compare(wish: Wish, ports: Sequence[Port], facts: Facts) -> Work:
+    _refuse_newer_files(facts)
     # Whatever is removed names its own manager, so none needs to be found for that.
     manager = choose_manager(facts, wish.manager) if wish.requests else Manager(facts)
     wanted = resolve(wish.requests, ports, wish.ports, manager)
@@ -83,6 +84,13 @@ def compare(wish: Wish, ports: Sequence[Port], facts: Facts) -> Work:
     started = [new for new in wanted if new in fresh or new.guid in bouncing]
     bounced = [link.name for guid in bouncing for link in facts.children_on(guid) if link.name not in known]
     return Work(manager, wanted, retired, started, files, adopted, bounced)
+
+
+def _refuse_newer_files(facts: Facts) -> None:
+    for path, text in facts.files.items():
+        if is_newer(text):
+            seen, fix = f"a newer Linkup wrote {path}", "upgrade Linkup on the controller"
+            raise Refusal(Finding("ipoib-conflict", WHOLE_HOST, seen, f"format {FORMAT}", fix))
 
 
 def _refuse_taken(interface: Interface, facts: Facts, ports: Sequence[Port]) -> None:

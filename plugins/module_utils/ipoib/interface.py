@@ -13,7 +13,7 @@ LONGEST_NAME = 15
 NAME = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}"
 
 _RECORD = re.compile(
-    rf"^{STAMP} format=[0-9]+ manager=([a-z]+) guid=(0x[0-9a-f]{{16}}) pkey=(0x[0-7][0-9a-f]{{3}}|-) name=({NAME})"
+    rf"^{STAMP} format={FORMAT} manager=([a-z]+) guid=(0x[0-9a-f]{{16}}) pkey=(0x[0-7][0-9a-f]{{3}}|-) name=({NAME})"
     rf" parent=({NAME}) mode=(datagram|connected) mtu=([0-9]{{1,5}}|-) addresses=([0-9a-f.:/,]*)(?:\s|$)",
     re.MULTILINE,
 )
@@ -65,6 +65,12 @@ class Interface(NamedTuple):
 def managed_file(*lines: str) -> str:
     """Empty lines are left out, so that a setting can be written as `line if needed else ""`."""
     return "".join(f"{line}\n" for line in (MANAGED, *lines) if line)
+
+
+def is_newer(text: str) -> bool:
+    """A later release wrote this file, with a record that this one cannot read."""
+    found = re.search(f"^{STAMP} format=([0-9]{{1,9}})", text, re.MULTILINE)
+    return found is not None and int(found.group(1)) > FORMAT
 
 
 def recorded_in(text: str) -> Optional[Interface]:

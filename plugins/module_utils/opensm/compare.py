@@ -8,7 +8,7 @@ from ..files import FileChange
 from ..finding import WHOLE_HOST, Finding, Refusal
 from ..survey.ports import Port
 from ..survey.system import EL
-from . import binding, guards, layouts, options, rules_file
+from . import binding, guards, layouts, options, rules_file, stored
 from .evidence import Facts, Process, is_silent
 from .host import Host
 from .wanted import Wanted, is_ours, option_files, unit_files
@@ -77,10 +77,14 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     units = _changes(facts, unit_files(layout, guids))
     if any(_LAUNCHER_SETTING.search(change.before or "") for change in units):
         guards.require_adoption(layout.settings or "", wanted, "carry its settings over to the rdma_sm_ variables")
+    stored.refuse_newer(layouts.KNOWN_GUIDS, facts.files.get(layouts.KNOWN_GUIDS))
     memory = _changes(facts, {layouts.KNOWN_GUIDS: wanted.known_guids} if wanted.known_guids else {})
 
-    needs = {facts.files.get(layouts.UNFINISHED, "").strip(), RELOAD if wanted.reload else None}
-    needs.update(_option_need(change, facts, wanted) for change in settings)
+    needs = {_option_need(change, facts, wanted) for change in settings}
+    if wanted.reload:
+        needs.add(RELOAD)
+    if layouts.UNFINISHED in facts.files:
+        needs.add(RELOAD if facts.files[layouts.UNFINISHED].strip() == RELOAD else RESTART)
     partition_changes = []
     if partitions:
         before, after = rules_file.parse_if_ours(partitions[0].before), rules_file.parse(wanted.partitions)

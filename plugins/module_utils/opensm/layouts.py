@@ -14,6 +14,7 @@ MOST_INSTANCES = 16
 KNOWN_GUIDS = f"{STATE_FOLDER}/opensm/port-guids.json"
 PREVIOUS = f"{STATE_FOLDER}/opensm/previous.json"
 # Holds "reload" or "restart" from before the first file changes until the result is proven.
+# It belongs to PREVIOUS, whose format number stands for both.
 UNFINISHED = f"{STATE_FOLDER}/opensm/unfinished"
 
 BOOT_DROP_IN = "/etc/systemd/system/opensm.service.d/linkup.conf"

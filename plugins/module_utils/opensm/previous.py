@@ -2,75 +2,89 @@
 
 import json
 import os
-from typing import Any, Dict, List
+from typing import Dict, List, NamedTuple, Optional
 
-from ..files import FileChange, read_text, replace_file
+from ..files import FileChange, apply_change, read_text, replace_file
 from ..finding import WHOLE_HOST, Finding, Refusal
 from ..outcome import Outcome
-from . import layouts, options, service
+from . import layouts, options, service, stored
 from .compare import RELOAD, Difference
 from .host import Host
 
-FORMAT = 1
+
+class State(NamedTuple):
+    """`files` has None for a file that was not there. `guids` are the ports on which opensm ran.
+    `reloads` says that a reload is enough to go back."""
+
+    files: Dict[str, Optional[str]]
+    guids: List[Optional[str]]
+    reloads: bool
+
+
+def load() -> Optional[State]:
+    text = read_text(layouts.PREVIOUS)
+    if text is None:
+        return None
+    stored.refuse_newer(layouts.PREVIOUS, text)
+    try:
+        kept = json.loads(text)
+        return State(dict(kept["files"]), list(kept["guids"]), kept["reloads"])
+    except (ValueError, KeyError, TypeError):
+        seen, fix = f"{layouts.PREVIOUS} is damaged", "delete it, and provision again"
+        raise Refusal(Finding("step-failed", WHOLE_HOST, seen, "the state before the last change", fix)) from None
 
 
 def keep(host: Host, difference: Difference) -> None:
-    """After a run that was cut short, what was kept then is still the last state that was proven."""
-    state: Dict[str, Any] = {
-        "format": FORMAT,
-        "files": {},
-        "guids": [process.guid for process in host.facts.processes or ()],
-    }
-    if layouts.UNFINISHED in host.facts.files:
-        state = json.loads(read_text(layouts.PREVIOUS) or json.dumps(state))
-    paths = [change.path for change in difference.files if change.path != layouts.KNOWN_GUIDS]
-    files = {path: read_text(path) for path in paths}
-    files.update(state["files"])
-    reloads = difference.refresh == RELOAD and not difference.start and not difference.stop
-    replace_file(layouts.PREVIOUS, json.dumps({**state, "files": files, "reloads": reloads}), 0o600)
+    state = State(
+        files={
+            change.path: read_text(change.path) for change in difference.files if change.path != layouts.KNOWN_GUIDS
+        },
+        guids=[process.guid for process in host.facts.processes or ()],
+        reloads=difference.refresh == RELOAD and not difference.start and not difference.stop,
+    )
+    # After a run that was cut short, what was kept then is still the last state that was proven.
+    earlier = load() if layouts.UNFINISHED in host.facts.files else None
+    if earlier:
+        state = State({**state.files, **earlier.files}, earlier.guids, state.reloads and earlier.reloads)
+    replace_file(layouts.PREVIOUS, json.dumps({"format": stored.FORMAT, **state._asdict()}), 0o600)
     replace_file(layouts.UNFINISHED, f"{difference.refresh or RELOAD}\n")
 
 
 def restore(host: Host, outcome: Outcome) -> List[str]:
     """Returns the GUIDs of the ports on which opensm was told to take the previous files up."""
-    kept = read_text(layouts.PREVIOUS)
-    if kept is None:
+    state, layout, processes = load(), host.layout, host.facts.processes or []
+    if state is None:
         return []
-    state, layout, processes = json.loads(kept), host.layout, host.facts.processes or []
-    if state["format"] != FORMAT:
-        seen = f"a newer Linkup wrote {layouts.PREVIOUS}"
-        raise Refusal(Finding("step-failed", WHOLE_HOST, seen, f"format {FORMAT}", "restore with that release"))
-    if not state["guids"]:
+    if not state.guids:
         outcome.changed("stop opensm, which did not run before")
         if not outcome.check_mode:
             service.retire(layout, processes)
     for change in changes_back(state, layout):
-        _put_back(change, outcome)
+        if change.before != change.after:
+            write(change, outcome, "restore")
     if outcome.check_mode:
         return []
-    if state["guids"] and state["reloads"]:
+    if state.guids and state.reloads:
         service.reload(processes)
-    elif state["guids"]:
+    elif state.guids:
         service.systemctl("daemon-reload")
-        added = {process.guid for process in processes} - set(state["guids"])
+        added = {process.guid for process in processes} - set(state.guids)
         if added and layout.instances == layouts.TEMPLATE_UNIT:
             service.systemctl("stop", *service.units(layout, list(added)))
-        service.systemctl("restart", *service.units(layout, state["guids"]))
+        service.systemctl("restart", *service.units(layout, state.guids))
     finish()
     os.unlink(layouts.PREVIOUS)
-    return [guid for guid in state["guids"] if guid]
+    return [guid for guid in state.guids if guid]
 
 
-def changes_back(state: Dict[str, Any], layout: layouts.Layout) -> List[FileChange]:
-    files = dict(state["files"])
+def changes_back(state: State, layout: layouts.Layout) -> List[FileChange]:
+    files = dict(state.files)
     sources = {options.parse(text).get("partition_config_file") for text in files.values()}
     if files.get(layout.partitions) is None and sources - {None, layout.partitions}:
         # The old options never read this file, and until its restart opensm would open the fabric for want of it.
         files.pop(layout.partitions, None)
     # A stopped manager keeps its new files: started by hand without them, it would open the fabric.
-    return [
-        FileChange(path, read_text(path), text) for path, text in files.items() if text is not None or state["guids"]
-    ]
+    return [FileChange(path, read_text(path), text) for path, text in files.items() if text is not None or state.guids]
 
 
 def finish() -> None:
@@ -80,18 +94,11 @@ def finish() -> None:
 
 def write(change: FileChange, outcome: Outcome, verb: str) -> None:
     """As Outcome.change_file, but opensm's secret keys stay out of the diff, and away from other users."""
-    shown = change[1:]
+    shown = (change.before, change.after)
     if layouts.is_option_file(change.path):
         shown = (options.without_secrets(change.before), options.without_secrets(change.after))
-    if not outcome.check_mode and change.after is None:
-        os.unlink(change.path)
-    elif not outcome.check_mode and change.after is not None:
-        secret = options.parse(shown[1]) != options.parse(change.after)
-        replace_file(change.path, change.after, 0o600 if secret else 0o644)
+    if not outcome.check_mode:
+        has_secrets = options.parse(shown[1]) != options.parse(change.after)
+        apply_change(change, 0o600 if has_secrets else 0o644)
     outcome.changed(f"{'remove' if change.after is None else verb} {change.path}")
     outcome.diff(change.path, *shown)
-
-
-def _put_back(change: FileChange, outcome: Outcome) -> None:
-    if change.before != change.after:
-        write(change, outcome, "restore")

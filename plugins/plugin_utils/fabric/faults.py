@@ -45,7 +45,8 @@ FAULTS = (
     Fault(
         "sm-file-foreign",
         "Someone else wrote opensm.conf or partitions.conf. Carry what it says over to the inventory (linkup "
-        "partitions --import does so for partitions), and then let Linkup replace it with rdma_sm_adopt.",
+        "partitions --import does so for partitions), and then let Linkup replace it with rdma_sm_adopt. "
+        "A file in /var/lib/linkup that a newer Linkup wrote is never replaced: upgrade.",
         _NO_MANAGER,
     ),
     Fault(

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ...module_utils.files import read_text, replace_file
 from ...module_utils.finding import WHOLE_HOST
-from ...module_utils.opensm import layouts
+from ...module_utils.opensm import layouts, stored
 from ..inventory.model import Inventory, Mistake
 from ..inventory.types import Guid
 from ..rack import Host, Rack
@@ -38,13 +38,16 @@ def controller_file(inventory: Inventory) -> Path:
 
 
 def check_controller_file(inventory: Inventory) -> Iterator[Mistake]:
-    path = controller_file(inventory)
+    text = None
     try:
-        if partitions_stated(inventory):
-            KnownGuids.model_validate_json(read_text(str(path)) or "{}")
+        text = _read_controller_copy(inventory)
+        KnownGuids.model_validate_json(text or "{}")
     except (ValidationError, OSError):
-        problem = f"{path} is damaged, unreadable or from a newer Linkup; delete it, and the managers' copy takes over"
-        yield Mistake(next(iter(managers(inventory)), WHOLE_HOST), "rdma_known_guids_file", problem)
+        problem = "is damaged or unreadable; delete it, and the managers' copy takes over"
+        if stored.is_newer(text):
+            problem = "is from a newer Linkup; upgrade this one"
+        host = next(iter(managers(inventory)), WHOLE_HOST)
+        yield Mistake(host, "rdma_known_guids_file", f"{controller_file(inventory)} {problem}")
 
 
 def known_guids(rack: Rack) -> KnownGuids:
@@ -101,7 +104,8 @@ def _read_controller_copy(inventory: Inventory) -> str | None:
 
 
 def _parse(text: str | None) -> KnownGuids:
-    """A damaged copy counts as empty. No member is lost by that: one that is not known stops the change."""
+    """A damaged copy counts as empty. No member is lost by that: one that is not known stops the change.
+    So does a newer Linkup's copy, since the comparison refuses its manager."""
     try:
         return KnownGuids.model_validate_json(text or "{}")
     except ValidationError:

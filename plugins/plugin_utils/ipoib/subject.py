@@ -39,7 +39,8 @@ SUBJECT = Subject(
         Fault(
             "ipoib-conflict",
             "Something other than Linkup configures the interface: a file of the network manager, a bond, or a "
-            "command. Linkup leaves it alone unless rdma_ipoib_adopt is set.",
+            "command. Linkup leaves it alone unless rdma_ipoib_adopt is set. A newer Linkup's files are never "
+            "taken over: upgrade.",
             _UNFINISHED,
         ),
         Fault(
