@@ -126,7 +126,7 @@ from ..module_utils.module import Options, run_module
 from ..module_utils.opensm import converge
 from ..module_utils.opensm.wanted import Wanted
 from ..module_utils.outcome import Outcome
-from ..module_utils.selection import parse_requests
+from ..module_utils.selection import parse_match
 
 ARGUMENT_SPEC: Options = {
     "state": {"type": "str", "choices": ["started", "reloaded", "stopped", "restored"], "default": "started"},
@@ -158,7 +158,7 @@ def work(options: Options, outcome: Outcome) -> None:
     elif options["rendered"] is None:
         raise InvalidValue("this module needs its action plugin; call it as linkup.rdma.opensm")
     else:
-        ports = [request.match for request in parse_requests([{"match": port} for port in options["sm_ports"] or ()])]
+        ports = [parse_match(port) for port in options["sm_ports"] or ()]
         wanted = Wanted(
             ports=ports, adopt=options["sm_adopt"], reload=options["state"] == "reloaded", **options["rendered"]
         )

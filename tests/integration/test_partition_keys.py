@@ -10,6 +10,8 @@ import yaml
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from ansible_collections.linkup.rdma.plugins.module_utils.commands import run
+from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.opensm import options, rules_file, service
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import render
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.checks import CHECKS
@@ -242,7 +244,7 @@ def as_variable(text):
 
 def understood(text, folder):
     (folder / "given").write_text(text)
-    service.run(["opensm", "-F", str(folder / "given"), "-c", str(folder / "understood")])
+    run(["opensm", "-F", str(folder / "given"), "-c", str(folder / "understood")])
     return options.parse((folder / "understood").read_text())
 
 
@@ -280,6 +282,6 @@ def test_each_public_opensm_conf_can_be_expressed(field_data, tmp_path):
 )
 def test_an_option_that_opensm_would_misread_is_refused(option, complaint):
     host = make_inventory(["sm"], {"rdma_sm_options": option}).hosts["sm"]
-    with pytest.raises(service.Refusal) as refusal:
+    with pytest.raises(Refusal) as refusal:
         service.check_options("".join(render.opensm_conf(host)))
     assert (refusal.value.finding.code, complaint in refusal.value.finding.seen) == ("sm-option-rejected", True)

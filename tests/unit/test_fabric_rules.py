@@ -4,12 +4,10 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.opensm import layouts, proof
 from ansible_collections.linkup.rdma.plugins.module_utils.opensm.log import Log
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.faults import FAULTS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from support.fabrics import PORT, guid, member, provision, run_opensm, silence, sminfo
 from support.hosts import HostBuilder
-from support.racks import make_rack
+from support.racks import rack_findings
 
 OURS = {fault.code for fault in FAULTS}
 TENANT = {"rdma_default_partition": "limited", "rdma_partitions": {"name": "red", "pkey": "0x10", "full": "a"}}
@@ -18,8 +16,7 @@ RULES = f"Default=0x7fff,ipoib: ALL=full;\nred=0x10: {guid(3)}=full;\n"
 
 
 def findings(builders, variables=None, managers=()):
-    rack = make_rack(builders, variables, goal="validate", groups={"subnet_managers": list(managers)})
-    found = diagnose(rack, Plan())
+    found = rack_findings(builders, variables, groups={"subnet_managers": list(managers)})
     return [(name, finding) for name in found for finding in found[name] if finding.code in OURS]
 
 
@@ -107,7 +104,7 @@ def test_an_ethernet_only_card_never_blames_another_opensm(managers):
     host.port("mlx4_0", link_layer="Ethernet", psid="MT_1080120023", firmware="2.42.5000").stack()
     host.output("opensm-processes", "70 opensm\n").output("opensm-units", "")
     host.text("/var/log/opensm.log", "osm_vendor_bind: ERR 5426: Unable to register class 129 version 1\n")
-    found = diagnose(make_rack({"a": host}, goal="validate", groups={"subnet_managers": list(managers)}), Plan())["a"]
+    found = rack_findings({"a": host}, groups={"subnet_managers": list(managers)})["a"]
     assert not {"sm-already-running", "sm-bind-failed", "no-subnet-manager"} & {finding.code for finding in found}
     assert not any(words in str(found).lower() for words in ("another", "already"))
     assert found or not managers
@@ -219,9 +216,8 @@ def test_a_guid_of_zero():
 @pytest.mark.parametrize(("parent", "code"), [("ACTIVE", "vf-sm-no-virtualization"), ("INIT", "no-subnet-manager")])
 def test_a_virtual_function_that_no_manager_serves(parent, code):
     host = member(3, None, state=parent).output("sminfo", sminfo(1) * (parent == "ACTIVE"), PORT)
-    host.card("0000:41:00.2", "15b3:101c", "mlx5_core").links["/sys/bus/pci/devices/0000:41:00.2/physfn"] = (
-        "0000:41:00.0"
-    )
+    host.card("0000:41:00.2", "15b3:101c", "mlx5_core")
+    host.links["/sys/bus/pci/devices/0000:41:00.2/physfn"] = "0000:41:00.0"
     host.port("mlx5_2", guid=int(guid(7), 16), state="DOWN", physical_state="LinkUp")
     found = findings({"a": host}, {"rdma_ports": {"match": {"device": "mlx5_2"}}})
     assert [finding.code for _, finding in found] == [code]

@@ -211,7 +211,7 @@ def test_two_entries_for_one_interface_are_refused():
     ("entry", "words"),
     [
         ({}, "address is missing"),
-        ({**PLAIN, "pkey": "10"}, "not a partition key"),
+        ({**PLAIN, "pkey": "10"}, "decimal or hex"),
         ({**PLAIN, "pkey": 0x8000}, "not a partition key"),
         ({"adress": "10.0.0.1/8"}, "did you mean address"),
         ({"address": ["10.0.0.1/8", "10.0.0.1/24"]}, "twice"),

@@ -1,12 +1,10 @@
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_paths
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from support.hosts import ALL_MODULES, healthy
 from support.ipoib import GUID, add_link, configured, ipoib_host, running, set_addresses
-from support.racks import findings_of, make_rack
+from support.racks import findings_of, rack_findings
 
 ADDRESS = "10.10.0.1/24"
 JOIN = "ib0: multicast join failed for ff12:401b:ffff:0000:0000:0000:ffff:ffff, status -22"
@@ -18,8 +16,8 @@ def verdicts(host, **variables):
 
 
 def rack_codes(*hosts):
-    rack = make_rack({f"node{number}": host for number, host in enumerate(hosts)}, goal="validate")
-    return [[finding.code for finding in findings] for findings in diagnose(rack, Plan()).values()]
+    found = rack_findings({f"node{number}": host for number, host in enumerate(hosts)})
+    return [[finding.code for finding in findings] for findings in found.values()]
 
 
 def peer(number, address=None, **link):

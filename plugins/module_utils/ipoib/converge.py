@@ -162,9 +162,7 @@ def _left_to_do(work: Work, host: _Host) -> List[Finding]:
         left = set(link.addresses or ()).intersection(old.addresses).difference(*(new.addresses for new in taken_on))
         if left or (old.is_child and not taken_on):
             seen = f"{link.name} still has {', '.join(sorted(left))}" if left else f"{link.name} still exists"
-            subject, fix = (
-                troubles.port_name(host.ports, link.guid),
-                "find what else configures it, and remove it there",
-            )
+            subject = troubles.port_name(host.ports, link.guid)
+            fix = "find what else configures it, and remove it there"
             findings.append(Finding("ipoib-conflict", subject, seen, "it is gone", fix))
     return findings

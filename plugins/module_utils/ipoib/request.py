@@ -6,8 +6,8 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
 from ..finding import InvalidValue
 from ..identifiers import quoted_text
+from ..opensm.codes import parse_pkey
 from ..selection import Match, parse_keys, parse_match
-from ..survey.ports import MEMBERSHIP_BIT
 
 DATAGRAM = "datagram"
 CONNECTED = "connected"
@@ -85,7 +85,7 @@ def host_part(address: str) -> str:
 def parse_interfaces(entries: Sequence[object]) -> List[Request]:
     parsers: Dict[str, Callable[[object], Any]] = {
         "address": lambda value: list(map(parse_address, value if isinstance(value, list) else [value])),
-        "pkey": _parse_key,
+        "pkey": parse_pkey,
         "match": parse_match,
         "mtu": parse_mtu,
         "mode": parse_mode,
@@ -102,11 +102,3 @@ def parse_interfaces(entries: Sequence[object]) -> List[Request]:
             raise InvalidValue(f"interfaces[{position}]: {error}") from None
         requests.append(request)
     return requests
-
-
-def _parse_key(value: object) -> int:
-    text = hex(value) if type(value) is int else str(value).strip().lower()
-    key = int(text, 16) & ~MEMBERSHIP_BIT if re.fullmatch("0x[0-9a-f]{1,4}", text) else 0
-    if not key:
-        raise InvalidValue(f'{value!r} is not a partition key; write one as "0x0010"')
-    return key

@@ -99,7 +99,10 @@ def _interface(request: Request, guid: str, parent: Link, manager: Manager) -> I
     if manager.names_children_freely:
         record = manager.facts.record_of(guid, pkey)
         present = [link.name for link in manager.facts.children_on(guid) if link.pkey == pkey]
-        name = record.name if record else name if name in present or not present else present[0]
+        if record:
+            name = record.name
+        elif present and name not in present:
+            name = present[0]
     return interface._replace(name=name)
 
 

@@ -59,6 +59,7 @@ def choose(ports: Sequence[Port], layout: layouts.Layout, facts: Facts, fabrics:
 
     def rank(port: Port) -> List[bool]:
         local = facts.local.get(port.name)
+        # False sorts first: the master's port, then one with an instance, a configured one, and one with a link.
         return [not (local and local.state == MASTER), not local, port.guid not in configured, not port.has_link]
 
     chosen: Dict[str, Port] = {}

@@ -2,6 +2,7 @@
 
 from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from ..survey.ports import MEMBERSHIP_BIT
 from . import codes
 from .rules_file import Rule
 
@@ -48,7 +49,7 @@ class ExpectedKeys:
         keys = set()
         for rule, kind in self.memberships(guid, is_master):
             if kind != codes.LIMITED:
-                keys.add(rule.key | codes.MEMBERSHIP_BIT)
+                keys.add(rule.key | MEMBERSHIP_BIT)
             if kind == codes.LIMITED or (kind == codes.BOTH and self._allow_both):
                 keys.add(rule.key)
         return keys
@@ -57,7 +58,7 @@ class ExpectedKeys:
         """`table` is in the port's order, without its empty slots."""
         wanted = self.of(guid, is_master)
         first = next((rule.key for rule, _ in self.memberships(guid, is_master) if rule.index0), None)
-        bare = [key & ~codes.MEMBERSHIP_BIT for key in table]
+        bare = [key & ~MEMBERSHIP_BIT for key in table]
         found = Mismatch(
             sorted(wanted - set(table)),
             sorted(set(table) - wanted),

@@ -123,9 +123,8 @@ def _is_active(port: Port) -> bool:
 def _not_up(port: Port, manager: Optional[Manager], gone: bool, log: Log) -> Finding:
     seen = "opensm ended as soon as it started" if gone else "opensm does not answer"
     if manager:
-        seen = f"opensm is {manager.state} at priority {manager.priority}, but " + (
-            "the port did not come up" if not _is_active(port) else "that is not the priority of its opensm.conf"
-        )
+        problem = "that is not the priority of its opensm.conf" if _is_active(port) else "the port did not come up"
+        seen = f"opensm is {manager.state} at priority {manager.priority}, but {problem}"
     return Finding(
         "port-not-activated" if manager else "sm-bind-failed",
         port.name,

@@ -4,8 +4,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ..commands import Output, run
-from ..survey.ports import Port
-from . import codes
+from ..survey.ports import MEMBERSHIP_BIT, Port
 from .evidence import Manager, read_manager
 
 DISCOVERY_SECONDS = 300
@@ -42,7 +41,7 @@ class Fabric:
         output = self._ask("smpquery", "pkeys", str(lid))
         rows = re.findall(r"^ *[0-9]+:((?: 0x[0-9a-f]{4})+)", output.stdout, re.MULTILINE)
         table = [int(key, 16) for row in rows for key in row.split()]
-        return [key for key in table if key & ~codes.MEMBERSHIP_BIT] if output.ok and table else None
+        return [key for key in table if key & ~MEMBERSHIP_BIT] if output.ok and table else None
 
     def _ask(self, program: str, *arguments: str, timeout: int = 20) -> Output:
         return run([program, *self._options, *arguments], timeout=timeout)

@@ -1,1 +1,1 @@
-"""Plans and judges subnet managers, partitions and IPoIB."""
+"""Plans and judges subnet managers and partitions."""

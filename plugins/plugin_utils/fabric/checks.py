@@ -24,14 +24,18 @@ def one_set_of_partitions(inventory: Inventory) -> Iterator[Mistake]:
     for field in ("partitions", "default_partition"):
         values = {name: getattr(settings, field) for name, settings in inventory.hosts.items()}
         first = next((name for name, value in values.items() if value), None)
-        same = set()
-        for name, value in values.items() if first else ():
-            if first and (value or name in must_have) and id(value) not in same:
-                if value == values[first]:
-                    same.add(id(value))
-                else:
-                    problem = f"{'differs from that of' if value else 'is not set, but is on'} {first}"
-                    yield Mistake(name, f"rdma_{field}", f"{problem}; a rack has one, so set it for the group all")
+        if first is None:
+            continue
+        # The hosts of a group share one object, so a long list is compared once and not once for each host.
+        found_equal = set()
+        for name, value in values.items():
+            if id(value) in found_equal or not (value or name in must_have):
+                continue
+            if value == values[first]:
+                found_equal.add(id(value))
+            else:
+                problem = f"{'differs from that of' if value else 'is not set, but is on'} {first}"
+                yield Mistake(name, f"rdma_{field}", f"{problem}; a rack has one, so set it for the group all")
 
 
 def default_is_chosen(inventory: Inventory) -> Iterator[Mistake]:
@@ -53,10 +57,12 @@ def members_are_known(inventory: Inventory) -> Iterator[Mistake]:
     positions = {partition.pkey: at for at, partition in enumerate(inventory.hosts[owner].partitions)}
     suggestions = itertools.count()
     for roster in looked_up:
+        if roster.partition.pkey not in positions:
+            continue
         unknown = set(roster.unknown)
         for kind, members in roster.partition.listed.items():
-            for member in members if roster.partition.pkey in positions else ():
-                variable = f"rdma_partitions[{positions[roster.partition.pkey]}].{kind}"
+            variable = f"rdma_partitions[{positions[roster.partition.pkey]}].{kind}"
+            for member in members:
                 if member in unknown:
                     yield Mistake(owner, variable, _unknown(member, inventory, next(suggestions) < MOST_SUGGESTIONS))
                 elif _is_ambiguous(member, inventory):

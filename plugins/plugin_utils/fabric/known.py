@@ -68,7 +68,8 @@ def known_guids(rack: Rack) -> KnownGuids:
         earlier = [] if host and _is_certain(host) else remembered.get(name, [])
         kept = [guid for guid in earlier if guid not in taken and owners[guid] == name]
         guids = sorted({*seen.get(name, ()), *kept})
-        if guids or (not _has_dark_card(host) if host else remembered.get(name) == []):
+        known_to_have_none = not _has_dark_card(host) if host else remembered.get(name) == []
+        if guids or known_to_have_none:
             hosts[name] = guids
     newest = oldest_first[-1]
     return newest if hosts == newest.hosts else KnownGuids(revision=newest.revision + 1, hosts=hosts)
@@ -117,6 +118,7 @@ def _seen(host: Host) -> list[str]:
 
 
 def _has_dark_card(host: Host) -> bool:
+    """A card that shows no port, as without its driver."""
     return any(not card.devices and card.parent is None for card in host.survey.cards)
 
 

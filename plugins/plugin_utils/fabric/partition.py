@@ -1,6 +1,5 @@
 """One entry of rdma_partitions."""
 
-import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -12,22 +11,6 @@ from ...module_utils.selection import parse_rate
 from ..inventory.types import Model, OneOrMany, WholeNumber
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-def parse_pkey(value: object) -> int:
-    """The key without its membership bit."""
-    text = str(value).strip().lower()
-    if isinstance(value, int) and not isinstance(value, bool):
-        number = value
-    elif re.fullmatch("[0-9]{2,}", text):
-        raise InvalidValue(f'{text!r} could be decimal or hex; write the key in hex with 0x, as in "0x0010"')
-    elif re.fullmatch("(0x)?[0-9a-f]{1,16}", text):
-        number = int(text, 16)
-    else:
-        raise InvalidValue(f'{value!r} is not a partition key; write one as "0x0010"')
-    if not 0 < number <= 0xFFFF or number == codes.MEMBERSHIP_BIT:
-        raise InvalidValue(f"{number:#06x} is not a partition key; choose one from 0x0001 to 0x7ffe")
-    return number & ~codes.MEMBERSHIP_BIT
 
 
 def _parse_name(value: object) -> str:
@@ -81,7 +64,7 @@ class Partition(Model):
     """`ipoib` is None for a partition with no IPoIB network."""
 
     name: Annotated[str, BeforeValidator(_parse_name)]
-    pkey: Annotated[int, BeforeValidator(parse_pkey)]
+    pkey: Annotated[int, BeforeValidator(codes.parse_pkey)]
     full: Members = Field(default=[])
     limited: Members = Field(default=[])
     both: Members = Field(default=[])

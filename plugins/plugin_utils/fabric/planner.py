@@ -38,9 +38,11 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         elif work.difference.describe() and not (held_by_members and work.changes_partitions):
             plan.add(STAGE, name, work.step())
             order.append(name)
+        # By the step that is planned now, or by one that an earlier plan of this run had.
+        gets_ahead = name in order if shared else _wrote(work.host, "/partitions.conf")
         if failed and not fresh and _wrote(work.host, "/partitions.conf", "/opensm.conf"):
             _undo(plan, work.host, failed[0])
-        elif behind and (name in order if shared else _wrote(work.host, "/partitions.conf")):
+        elif behind and gets_ahead:
             plan.refuse(name, _left_out(behind))
     if any(work.host.name in order or work.difference.running for work in works):
         held = [work.host.name for work in works if work.changes_partitions and work.host.name not in order]

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import VIRTUAL
 from ...module_utils.opensm import binding, guards, layouts, options
-from ...module_utils.opensm.codes import MEMBERSHIP_BIT
 from ...module_utils.opensm.evidence import is_silent, umad_missing
 from ...module_utils.opensm.keys import spell
-from ...module_utils.survey.ports import NO_GUID, Port
+from ...module_utils.survey.ports import MEMBERSHIP_BIT, NO_GUID, Port
 from ..rack import Host, Rack
 from .deployment import Deployment
 from .masters import allowed_ports, as_manager, bound_guids
@@ -28,9 +27,9 @@ def unserved_ports(rack: Rack) -> Iterator[tuple[str, Finding]]:
             yield name, umad_missing(WHOLE_HOST, ERROR if name in names or facts.enabled else WARNING)
         for port in ports:
             if not port.is_active:
-                # Two against two may well be two cables, each a fabric of its own.
-                outnumbered = served[port.name] > (stuck[port.name] if stuck[port.name] > 1 else 0)
-                yield name, _why_not_active(host, port, start, served[port.name] if outnumbered else 0)
+                # Two against two may well be two cables, each a fabric of its own. One port alone is on no such cable.
+                same_fabric = stuck[port.name] == 1 or served[port.name] > stuck[port.name]
+                yield name, _why_not_active(host, port, start, served[port.name] if same_fabric else 0)
 
 
 def silent_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
@@ -167,11 +166,10 @@ def wrong_keys(rack: Rack) -> Iterator[tuple[str, Finding]]:
             wanted = spell(sorted(deployment.expected.of(port.guid or "", port.lid == port.sm_lid)))
             # A full key does all that the limited one does; it is told below, as one too many.
             missing = [key for key in found.missing if key | MEMBERSHIP_BIT not in table]
-            if missing or found.not_first:
-                seen = (
-                    f"the port lacks {named(missing)}" if missing else f"{named([found.not_first or 0])} is not first"
-                )
-                yield name, Finding("pkey-missing", port.name, seen, wanted, fix)
+            if missing:
+                yield name, Finding("pkey-missing", port.name, f"the port lacks {named(missing)}", wanted, fix)
+            elif found.not_first:
+                yield name, Finding("pkey-missing", port.name, f"{named([found.not_first])} is not first", wanted, fix)
             extra = [key for key in found.extra if key | MEMBERSHIP_BIT not in found.missing]
             if extra:
                 seen = f"the port holds {named(extra)}, which the inventory does not give it"

@@ -75,6 +75,7 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks) -> Request:
     if roster.membership(host.name):
         return request
     members = [port for port in ports if port.guid in roster.guids]
+    # Among all ports first: a match that fits none has a refusal of its own, and otherwise this port is named below.
     port = choose_port(request, ports, host.settings.port_requests, facts)
     try:
         port = choose_port(request, members, host.settings.port_requests, facts)

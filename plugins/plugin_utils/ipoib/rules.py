@@ -104,9 +104,10 @@ def duplicate_addresses(rack: Rack) -> Iterator[tuple[str, Finding]]:
     for (_, ip), subjects in holders.items():
         # Several captures of one machine show one GUID.
         guids = {link.guid for name in subjects for link in rack.hosts[name].survey.ipoib.links if _has(link, ip)}
-        seen = f"{name_some(list(subjects))} have {ip}"
-        for name, subject in subjects.items() if len(subjects) > 1 and len(guids) > 1 else ():
-            yield name, troubles.duplicate(subject, seen)
+        if len(subjects) > 1 and len(guids) > 1:
+            seen = f"{name_some(list(subjects))} have {ip}"
+            for name, subject in subjects.items():
+                yield name, troubles.duplicate(subject, seen)
 
 
 def unequal_mtus(rack: Rack) -> Iterator[tuple[str, Finding]]:

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ...module_utils.finding import InvalidValue
 from ...module_utils.ipoib import request
 from ...module_utils.ipoib.managers.choice import AUTO, parse_manager
+from ...module_utils.opensm.codes import parse_pkey
 from ...module_utils.selection import Match
-from ..fabric.partition import parse_pkey
 from ..inventory.ports import PortMatch
 from ..inventory.types import Model, OneOrMany, Variables, WholeNumber
 

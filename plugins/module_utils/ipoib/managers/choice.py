@@ -28,8 +28,9 @@ def choose_manager(facts: Facts, asked: str) -> Manager:
     """Among several that run, the one that has Linkup's files keeps them."""
     running = [name for name in facts.managers or () if asked in (AUTO, name)]
     if not running:
-        units = ", ".join(UNITS.values()) if asked == AUTO else UNITS[asked]
-        fix = "enable and start the host's network manager" + (", or correct rdma_ipoib_manager" * (asked != AUTO))
+        units, fix = ", ".join(UNITS.values()), "enable and start the host's network manager"
+        if asked != AUTO:
+            units, fix = UNITS[asked], f"{fix}, or correct rdma_ipoib_manager"
         seen = f"systemd reports none of these as active: {units}"
         raise Refusal(Finding("ipoib-manager-unsupported", WHOLE_HOST, seen, "a network manager that runs", fix))
     in_use = {interface.manager for interface in facts.recorded}

@@ -69,6 +69,7 @@ def _decode(token: Token, value: int, table: Mapping[float, int], default: float
         meant = value if value in table else default
         remarks.warn(token.line, f"{token} is not a code, so no IPoIB group is made; taken as {meant:g} {unit}")
         return meant
+    # 10, 14 and 20 are rates in Gb/s as well as the codes of other rates.
     if value > 0x3F or value in (10, 14, 20):
         remarks.warn(token.line, f"{token} is read as a code, which means {meaning:g} {unit}")
     return meaning

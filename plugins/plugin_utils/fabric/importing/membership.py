@@ -8,6 +8,7 @@ from ....module_utils.finding import InvalidValue
 from ....module_utils.identifiers import parse_guid
 from ....module_utils.opensm import codes
 from ....module_utils.opensm.options import number
+from ....module_utils.survey.ports import MEMBERSHIP_BIT
 from .flags import Flags, kind_of, read_flags
 from .remarks import Remarks
 from .syntax import Statement, Token
@@ -59,7 +60,7 @@ class Player:
                 mention = Mention(self._kind(token, flags), token.line, flags.index0)
                 self._mention(partition, member, mention)
                 kinds.add(mention.kind)
-        if (number(statement.title.value) or 0) & codes.MEMBERSHIP_BIT and codes.LIMITED in kinds:
+        if (number(statement.title.value) or 0) & MEMBERSHIP_BIT and codes.LIMITED in kinds:
             self._remarks.warn(statement.title.line, f"the bit 0x8000 in {statement.title} makes no member full")
         if codes.BOTH in kinds:
             self._remarks.warn(statement.title.line, "both is read as full unless opensm has allow_both_pkeys TRUE")
