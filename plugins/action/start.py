@@ -6,6 +6,7 @@ from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.inventory.loading import load_inventory
 from ..plugin_utils.inventory.model import InventoryError
+from ..plugin_utils.inventory.parsed import require_parsed
 from ..plugin_utils.rack import Goal
 from ..plugin_utils.run.roles import ROLES
 from ..plugin_utils.run.store import Start, Store
@@ -34,6 +35,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             why = "makes its own batches, with the subnet managers last, and must see all hosts of the play at once"
             return {"failed": True, "msg": f"linkup.rdma.{role} {why}: remove serial from the play."}
         try:
+            require_parsed(variables._inventory)
             inventory = load_inventory(
                 variables._inventory,
                 self._loader,

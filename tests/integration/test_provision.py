@@ -84,6 +84,12 @@ def test_a_mistake_in_the_inventory_stops_the_run_before_any_host_is_contacted(m
     assert module_runs(tmp_path) == {}
 
 
+def test_a_source_that_ansible_would_skip_stops_the_run(make_rack, tmp_path):
+    (tmp_path / "tenants.yml").write_text("all:\n\tvars: {}\n")
+    run = make_rack(1).playbook("linkup.rdma.validate", "-i", tmp_path / "tenants.yml")
+    assert (run.returncode, "tenants.yml: Ansible cannot parse it" in run.stdout) == (2, True), run.stdout
+
+
 def test_a_playbook_that_follows_another_reports_only_its_own_run(make_rack, tmp_path):
     rack = make_rack([HostSpec("node01", installed=False)])
     rack.write_inventory(

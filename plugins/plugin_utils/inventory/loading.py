@@ -10,13 +10,11 @@ from ansible.template import Templar
 from ..subjects import SUBJECTS
 from ..text import in_name_order
 from .model import Inventory, InventoryError
-from .parsed import require_parsed
 from .validation import Validator
 
 
 def load_inventory(manager: Any, loader: Any, variables_of: Callable[[Any], Mapping[str, Any]]) -> Inventory:
     """Takes Ansible's InventoryManager and DataLoader. Raises InventoryError with every mistake at once."""
-    require_parsed(manager)
     validator = Validator()
     hosts = {}
     folders = []
