@@ -89,8 +89,23 @@ def test_a_folder_may_hold_firmware_but_no_source_that_ansible_would_skip(tmp_pa
     (tmp_path / "firmware/fw.BIN").write_bytes(b"MTFW\xab\xcd\n[\xff")
     (tmp_path / "tenants.yml").write_text("all:\n\tvars: {}\n")
     done = linkup("check", "-i", tmp_path)
-    [mistake] = done.stderr.partition("no host was changed.\n")[2].splitlines()
-    assert (done.returncode, mistake.split(": ")[:2]) == (2, ["  all", str(tmp_path / "tenants.yml")])
+    [line] = done.stderr.partition("no host was changed.\n")[2].splitlines()
+    assert (done.returncode, line.split(": ")[:2]) == (2, ["  all", str(tmp_path / "tenants.yml")])
+
+
+@pytest.mark.parametrize("setting", ["ANSIBLE_VAULT_PASSWORD_FILE={}", "ANSIBLE_VAULT_IDENTITY_LIST=site@{}"])
+def test_the_path_of_a_vault_password_may_hold_an_at_sign(tmp_path, setting):
+    password = tmp_path / "admin@site.example"
+    password.write_text("only for this test\n")
+    name, _, value = setting.format(password).partition("=")
+    done = linkup("check", "-i", "a.example,", env={name: value})
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_the_home_folder_of_no_user_is_a_mistake_like_any_missing_path(tmp_path):
+    (tmp_path / "hosts").write_text("a.example rdma_firmware_images=~no-such-user/firmware\n")
+    done = linkup("check", "-i", tmp_path / "hosts")
+    assert (done.returncode, "rdma_firmware_images" in done.stderr) == (2, True), done.stderr
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)

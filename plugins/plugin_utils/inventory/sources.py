@@ -53,10 +53,11 @@ def _init_plugins() -> None:
 
 def _vault_secrets(loader: Any) -> list[tuple[str, Any]]:
     """From ANSIBLE_VAULT_PASSWORD_FILE, ANSIBLE_VAULT_IDENTITY_LIST or their keys in ansible.cfg."""
+    # As in Ansible, a label ends at the first @. A path may have one too, as a domain user's home folder does.
+    identities = [each.split("@", 1) if "@" in each else ["", each] for each in constants.DEFAULT_VAULT_IDENTITY_LIST]
     secrets = []
-    for identity in filter(None, [*constants.DEFAULT_VAULT_IDENTITY_LIST, constants.DEFAULT_VAULT_PASSWORD_FILE]):
-        label, _, path = identity.rpartition("@")
-        if not path.startswith("prompt"):
+    for label, path in [*identities, ["", constants.DEFAULT_VAULT_PASSWORD_FILE]]:
+        if path and path not in ("prompt", "prompt_ask_vault_pass"):
             secret = get_file_vault_secret(filename=path, vault_id=label or None, loader=loader)
             secret.load()
             secrets.append((label or constants.DEFAULT_VAULT_IDENTITY, secret))

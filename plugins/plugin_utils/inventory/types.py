@@ -1,6 +1,7 @@
 """The building blocks of the inventory's models. Each takes any spelling that is unambiguous."""
 
 import difflib
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -70,7 +71,7 @@ def _not_boolean(value: Any) -> Any:
 
 def _beside_inventory(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return (folder / path.expanduser()).absolute()
+    return (folder / os.path.expanduser(path)).absolute()
 
 
 AnyCase = BeforeValidator(_lower_case)

@@ -1,5 +1,6 @@
 """Writes the report to a file, in any of its formats."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -35,7 +36,7 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 
 
 def save_report(report: Report, kind: str, path: Path) -> None:
-    target = path.expanduser()
+    target = Path(os.path.expanduser(path))
     try:
         if target.exists() and not target.is_file():
             # Such as /dev/stdout or a pipe, which a rename would destroy.
