@@ -17,12 +17,13 @@ def run_module(argument_spec: Options, work: Callable[[Options, Outcome], None],
     outcome = Outcome(module.check_mode)
     # A strict umask from sudo would hide new folders from systemd-networkd and from ordinary users.
     os.umask(0o022)
+    bad_input = []
     try:
         work(module.params, outcome)
     except Refusal as refusal:
         outcome.findings.append(refusal.finding)
     except InvalidValue as error:
-        module.fail_json(msg=str(error), changed=bool(outcome.changes))
+        bad_input.append(str(error))
     except OSError as error:
         outcome.findings.append(_system_error(error))
 
@@ -37,8 +38,8 @@ def run_module(argument_spec: Options, work: Callable[[Options, Outcome], None],
     for finding in outcome.findings:
         if finding.severity == WARNING:
             module.warn(str(finding))
-    if outcome.errors:
-        module.fail_json(msg="\n".join(map(str, outcome.errors)), **result)
+    if bad_input or outcome.errors:
+        module.fail_json(msg="\n".join([*bad_input, *map(str, outcome.errors)]), **result)
     module.exit_json(**result)
 
 

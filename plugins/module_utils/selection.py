@@ -116,14 +116,23 @@ def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
 
 
 def parse_keys(entry: object, parsers: Mapping[str, Callable[[object], Any]]) -> Dict[str, Any]:
-    if not isinstance(entry, Mapping):
-        raise InvalidValue(f"{entry!r} is not a mapping; its keys are {', '.join(parsers)}")
-    given = {str(key).lower(): value for key, value in entry.items() if value is not None}
-    for key in given.keys() - parsers.keys():
-        import difflib
+    return {key: parsers[key](value) for key, value in given_keys(entry, list(parsers)).items()}
 
-        near = difflib.get_close_matches(key, parsers, n=1)
-        raise InvalidValue(
-            f"{key} is not a key; " + (f"did you mean {near[0]}?" if near else f"use {', '.join(parsers)}")
-        )
-    return {key: parsers[key](value) for key, value in given.items()}
+
+def given_keys(entry: object, known: Sequence[str]) -> Dict[str, Any]:
+    """Keys take any letter case, and - for _. One that is left empty counts as absent."""
+    if not isinstance(entry, Mapping):
+        raise InvalidValue(f"{entry!r} is not a mapping; write one with the keys {', '.join(known)}")
+    given = {}
+    for written, value in entry.items():
+        key = str(written).strip().lower().replace("-", "_")
+        if key not in known:
+            import difflib  # Only for a mistake, to keep the probe's start quick.
+
+            near = difflib.get_close_matches(key, known, n=1)
+            advice = f"did you mean {near[0]}?" if near else f"use {', '.join(known)}"
+            raise InvalidValue(f"{written} is not a key; {advice}")
+        if key in given:
+            raise InvalidValue(f"{key} is given twice; keep one")
+        given[key] = value
+    return {key: value for key, value in given.items() if value is not None}

@@ -47,3 +47,9 @@ def test_a_failed_install_quotes_the_package_manager(make_rack):
     rack["node01"].run("chmod +x /usr/local/sbin/apt-get")
     [finding] = rack.module("node01", "drivers")["findings"]
     assert (finding["code"], finding["seen"]) == ("package-install-failed", "E: Unable to locate package")
+
+
+def test_bad_input_still_returns_what_is_always_returned(make_rack):
+    result = make_rack(1).module("node01", "drivers", {"cards": ["ConnectX-66"]})
+    assert (result["failed"], result["changes"], result["findings"]) == (True, [], [])
+    assert result["msg"].startswith("'ConnectX-66' is not a model")

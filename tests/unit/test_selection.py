@@ -58,3 +58,9 @@ def test_a_later_entry_refines_an_earlier_one():
 def test_a_mistake_names_its_entry_and_suggests_the_key():
     with pytest.raises(InvalidValue, match=r"ports\[1\]: modle is not a key; did you mean model\?"):
         parse_requests([{}, {"match": {"modle": "cx6"}}])
+
+
+def test_a_module_takes_the_keys_that_the_inventory_takes():
+    assert parse_requests([{"Min-Rate": 100, "mode": None}]) == parse_requests([{"min_rate": 100}])
+    with pytest.raises(InvalidValue, match="mode is given twice"):
+        parse_requests([{"mode": "ib", "MODE": "eth"}])

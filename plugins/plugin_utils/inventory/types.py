@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from ...module_utils import identifiers
 from ...module_utils.finding import InvalidValue
+from ...module_utils.selection import given_keys
 
 Item = TypeVar("Item")
 
@@ -21,28 +22,14 @@ def suggestion(word: str, known: Iterable[str]) -> str | None:
 
 
 class Model(BaseModel):
-    """A mapping inside a variable. Keys take any letter case, and one left empty counts as absent."""
+    """A mapping inside a variable. Its keys are read as those of a module's option are."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
-        if isinstance(value, cls):
-            return value
-        keys = ", ".join(cls.model_fields)
-        if not isinstance(value, Mapping):
-            raise InvalidValue(f"{value!r} is not a mapping; write one with the keys {keys}")
-        given: dict[str, Any] = {}
-        for written, item in value.items():
-            key = str(written).strip().lower().replace("-", "_")
-            if key not in cls.model_fields:
-                near = suggestion(key, cls.model_fields)
-                raise InvalidValue(f"{written} is not a key; " + (f"did you mean {near}?" if near else f"use {keys}"))
-            if key in given:
-                raise InvalidValue(f"{key} is given twice; keep one")
-            given[key] = item
-        return {key: item for key, item in given.items() if item is not None}
+        return value if isinstance(value, cls) else given_keys(value, list(cls.model_fields))
 
 
 class Variables(BaseModel):
