@@ -45,7 +45,7 @@ def main():
         def as_expected(name, host):
             codes = [finding["code"] for finding in host["findings"]]
             if name in broken:
-                return [code for code in codes if code != "drift"] == [broken[name]]
+                return codes == [broken[name]]
             keys = {key for key in rack[name].status().pkeys if key & 0x7FFF not in (0, 0x7FFF)}
             wanted = {0x8000 | key for tenant, key in KEYS.items() if name in TENANTS[tenant]}
             return not codes and host["ports"][0]["proven"] and keys == wanted

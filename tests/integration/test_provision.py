@@ -69,8 +69,7 @@ def test_a_dead_host_and_a_failed_one_do_not_stop_the_others(make_rack):
     rack.write_inventory({"rdma_report_json": report}, groups={"subnet_managers": ["node03"]})
     run = rack.playbook("linkup.rdma.provision")
     assert run.returncode == 2
-    refused = ["rdma-driver-not-loaded", "drift"]  # it alone is still without the packages
-    assert codes_by_host(rack) == {"node01": ["host-unreachable"], "node02": refused, "node03": []}
+    assert codes_by_host(rack) == {"node01": ["host-unreachable"], "node02": ["rdma-driver-not-loaded"], "node03": []}
     assert report_of(rack)["node03"]["ports"][0]["proven"]
     assert re.findall(r"failed=(\d+)", run.stdout) == ["1", "1", "0"]
 

@@ -68,6 +68,13 @@ def test_what_is_not_alike_or_not_known_is_not_compared(other):
     assert beside_two(other) == []
 
 
+def test_hosts_that_were_refused_their_packages_neither_drift_nor_set_the_norm():
+    refused = HostBuilder().card().text("/etc/modprobe.d/site.conf", "blacklist mlx5_ib\n")
+    found = rack_findings({"a": refused, "b": refused, "c": node(3)})
+    codes = [[finding.code for finding in findings] for findings in found.values()]
+    assert codes == [["rdma-driver-not-loaded"], ["rdma-driver-not-loaded"], []]
+
+
 def test_of_two_hosts_the_lesser_is_the_odd_one():
     found = rack_findings({"old": node(1, firmware="20.9.1", width=8), "new": node(2, firmware="20.10.1")})
     assert found["new"] == []

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.drivers.compare import compare
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding, Refusal
 from ...module_utils.hardware import PHYSICAL
 from ...module_utils.kernels.evidence import version_order
 from ...module_utils.survey.ports import NO_GUID, Port
@@ -60,9 +61,12 @@ def shared_node_guids(rack: Rack) -> Iterator[tuple[str, Finding]]:
             if port.is_infiniband and port.node_guid and port.node_guid != NO_GUID:
                 holders.setdefault(port.node_guid, {}).setdefault(name, []).append(port)
     for guid, hosts in holders.items():
+        if len(hosts) == 1:
+            continue
         names = list(hosts)
-        for at, name in enumerate(names if len(names) > 1 else ()):
-            seen = f"{hosts[names[at - 1]][0].device} of {names[at - 1]} also has the node GUID {guid}"
+        for at, name in enumerate(names):
+            other = names[at - 1]
+            seen = f"{hosts[other][0].device} of {other} also has the node GUID {guid}"
             fix = "restore the GUID on the card's label (mstflint -d PCI --guid GUID sg), and reset the card"
             for port in hosts[name]:
                 yield name, Finding("duplicate-guid", port.name, seen, "a GUID of its own", fix)
@@ -78,8 +82,9 @@ def _traits(rack: Rack) -> Iterator[Trait]:
     # Hosts of different groups may be cabled differently, and be different tenants.
     groups: dict[str, list[str]] = {name: [] for name in rack.inventory.hosts}
     for group, members in rack.inventory.groups.items():
-        for name in members if group not in (MANAGERS, "ungrouped", "all") else ():
-            groups.setdefault(name, []).append(group)
+        if group not in (MANAGERS, "ungrouped", "all"):
+            for name in members:
+                groups.setdefault(name, []).append(group)
     fix = "check the cable and the switch port; if the port is a spare, list the others in rdma_ports"
     yield Trait("link", lambda host: _links(host, groups[host.name]), fix)
     if not partitions_stated(rack.inventory):
@@ -119,16 +124,27 @@ def _stack(host: Host) -> Iterator[Reading]:
 
 
 def _packages(host: Host) -> Iterator[Reading]:
-    if host.survey.stack.packages is not None:
+    if host.survey.stack.packages is not None and not _is_refused_its_drivers(host):
         names = sorted(set(host.survey.stack.packages) - _ROLE_PACKAGES)
         yield Reading(WHOLE_HOST, _kind_of(host), ", ".join(names) or "none", [len(names)])
 
 
+def _is_refused_its_drivers(host: Host) -> bool:
+    """Linkup installs nothing on such a host, so the packages that it lacks merely follow from the refusal."""
+    try:
+        compare(host.survey.system, host.survey.cards, host.survey.stack)
+    except Refusal:
+        return True
+    return False
+
+
 def _firmware(host: Host) -> Iterator[Reading]:
+    if host.settings.firmware_images:
+        return
     # A virtual function repeats the firmware of its card.
     functions = {card.pci for card in host.survey.cards if card.parent}
     cards = {port.card or port.device: port for port in host.survey.ports if port.card not in functions}
-    for card, port in cards.items() if not host.settings.firmware_images else ():
+    for card, port in cards.items():
         if port.psid and port.firmware and re.match("[0-9]", port.firmware):
             yield Reading(card, port.psid, port.firmware, version_order(port.firmware))
 
@@ -150,8 +166,8 @@ def _rates(host: Host) -> Iterator[Reading]:
 
 def _links(host: Host, groups: list[str]) -> Iterator[Reading]:
     """Without rdma_ports, a port with no link passes for a spare. It is hardly one if most of its like have a link."""
-    ports, wanted = host.survey.ports, {wanted.port.name for wanted in host.wanted_ports}
-    for port, like in zip(ports, _numbered((port.model, port.psid) for port in ports), strict=True):
+    wanted = {wanted.port.name for wanted in host.wanted_ports}
+    for port, like in _ports(host):
         if port.state and not host.settings.port_requests:
             value = "up" if port.has_link else "down"
             yield Reading(port.name, (like, *groups), value, [not port.has_link], suspect=port.name not in wanted)
@@ -166,9 +182,14 @@ def _keys(host: Host, groups: list[str]) -> Iterator[Reading]:
             yield Reading(port.name, (like, *groups), " ".join(keys), [len(keys)])
 
 
+def _ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
+    ports = host.survey.ports
+    return zip(ports, _numbered((port.model, port.psid) for port in ports), strict=True)
+
+
 def _active_ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
-    ports, wanted = host.survey.ports, {wanted.port.name for wanted in host.wanted_ports}
-    for port, like in zip(ports, _numbered((port.model, port.psid) for port in ports), strict=True):
+    wanted = {wanted.port.name for wanted in host.wanted_ports}
+    for port, like in _ports(host):
         if port.is_active and port.name in wanted:
             yield port, (like, port.link_layer)
 
