@@ -70,6 +70,7 @@ def test_a_dead_host_and_a_failed_one_do_not_stop_the_others(make_rack):
     run = rack.playbook("linkup.rdma.provision")
     assert run.returncode == 2
     assert codes_by_host(rack) == {"node01": ["host-unreachable"], "node02": ["rdma-driver-not-loaded"], "node03": []}
+    assert "127.0.0.1" not in report_of(rack)["node01"]["findings"][0]["seen"]
     assert report_of(rack)["node03"]["ports"][0]["proven"]
     assert re.findall(r"failed=(\d+)", run.stdout) == ["1", "1", "0"]
 

@@ -9,6 +9,7 @@ from ansible.errors import AnsibleError
 from ansible_collections.linkup.rdma.plugins.action import rollout
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
 from support.hosts import HostBuilder, healthy
@@ -77,3 +78,20 @@ def test_a_task_that_crashes_fails_its_host(store):
     with pytest.raises(TimeoutError):
         take_turn(store, mock.Mock(side_effect=TimeoutError))
     assert store.rack().hosts["a"].failed
+
+
+@pytest.mark.parametrize(
+    ("address", "said", "seen"),
+    [
+        ("192.0.2.1", "connect to host 192.0.2.1 port 22: No route", "connect to host HOST: No route"),
+        ("2001:db8::1", "connect to host 2001:db8::1 port 22: No route", "connect to host HOST: No route"),
+        ("A.example", "Could not resolve hostname a.example: Name", "Could not resolve hostname HOST: Name"),
+        ("a.example", "Connection closed by 192.0.2.1 port 2201", "Connection closed by HOST"),
+        ("a.example", "Connection to 192.0.2.1 port 22 timed out", "Connection to HOST timed out"),
+        ("a.example", "root@a.example: Permission denied", "root@HOST: Permission denied"),
+        ("a.example", "No host key is known for [a.example]:2201.", "No host key is known for HOST."),
+        ("192.0.2.1", "connect to host 192.0.2.10 port 22: refused", "connect to host 192.0.2.10 port 22: refused"),
+    ],
+)
+def test_hosts_that_are_unreachable_alike_read_alike_and_a_jump_host_is_named(address, said, seen):
+    assert host_unreachable(said, address).seen == seen

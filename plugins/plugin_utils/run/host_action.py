@@ -8,14 +8,14 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from pydantic import TypeAdapter
 
-from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.finding import ERROR, Finding
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
 from ..platforms.refusal import PLATFORMS, refusal
 from ..rack import StepResult
 from ..text import printable
 from ..untagged import untagged
-from .faults import step_failed
+from .faults import host_unreachable, step_failed
 from .nested import run_action
 from .store import Record, Store
 
@@ -134,15 +134,14 @@ class HostAction(ActionBase):  # type: ignore[misc]
 
     def _lose_connection(self, message: str) -> None:
         said = " ".join(str(message).split())
-        fix = "switch the host on, or mend its address, key or known_hosts entry, until ssh reaches it"
-        self.record.lost = [Finding("host-unreachable", WHOLE_HOST, said, "an answer over SSH", fix)]
+        self.record.lost = [host_unreachable(said, str(self._play_context.remote_addr or self.host))]
         self.result.update(unreachable=True, msg=printable(said))
 
 
 def _findings(returned: Result) -> list[Finding]:
     findings = [Finding(**finding) for finding in untagged(returned.get("findings", []))]
     if returned.get("failed") and not any(finding.severity == ERROR for finding in findings):
-        last_line = str(returned.get("module_stderr") or returned.get("module_stdout") or "").strip().splitlines()[-1:]
-        seen = "; ".join([*str(returned.get("msg", "")).strip().splitlines()[:1], *last_line])
-        findings.append(step_failed(seen))
+        message = str(returned.get("msg", "")).strip()
+        output = str(returned.get("module_stderr") or returned.get("module_stdout") or "").strip()
+        findings.append(step_failed("; ".join([*message.splitlines()[:1], *output.splitlines()[-1:]])))
     return findings
