@@ -54,7 +54,10 @@ class Host:
 @dataclass(frozen=True)
 class Rack:
     """`lost` holds the hosts that gave no survey or stopped answering. `images` holds the results of those that are
-    images being built, which are never surveyed. Hosts that --limit left out are in none of the three."""
+    images being built, which are never surveyed. Hosts that --limit left out are in none of the three.
+
+    `before_loss` holds the results that a lost host had given until then.
+    """
 
     inventory: Inventory
     hosts: dict[str, Host]
@@ -62,6 +65,7 @@ class Rack:
     goal: Goal = "validate"
     check_mode: bool = False
     images: dict[str, list[StepResult]] = field(default_factory=dict)
+    before_loss: dict[str, list[StepResult]] = field(default_factory=dict)
 
     def working(self) -> Iterator[Host]:
         return (host for host in self.hosts.values() if not host.failed)

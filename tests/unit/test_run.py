@@ -9,6 +9,7 @@ from ansible.errors import AnsibleError
 from ansible_collections.linkup.rdma.plugins.action import rollout
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
@@ -72,6 +73,12 @@ def take_turn(store, execute):
 def test_a_host_that_gives_no_survey_after_its_turn_counts_as_interrupted(store):
     take_turn(store, lambda step: {"failed": step.module == "facts", "msg": "read-only file system"})
     assert [finding.code for finding in store.rack().lost["a"]] == ["rollout-interrupted", "step-failed"]
+
+
+def test_the_report_keeps_what_was_changed_on_a_host_that_was_then_lost(store):
+    take_turn(store, lambda step: {"failed": True} if step.module == "facts" else {"changes": ["reboot"]})
+    rack = store.rack()
+    assert build_report(rack, rack.lost).hosts["a"].changes == ["reboot"]
 
 
 def test_a_task_that_crashes_fails_its_host(store):

@@ -18,7 +18,7 @@ def build_report(rack: Rack, findings: Mapping[str, Sequence[Finding]]) -> Repor
 
 def _host_report(rack: Rack, name: str, findings: Sequence[Finding], proven: Proofs) -> HostReport:
     host = rack.hosts.get(name)
-    results = host.results if host else rack.images.get(name, [])
+    results = host.results if host else rack.images.get(name) or rack.before_loss.get(name, [])
     # With no port and no error, the evidence did not show whether there is a card at all.
     has_news = host is not None and (bool(host.survey.ports) or any(item.severity == ERROR for item in findings))
     report = judged(findings, known=has_news or name in rack.images)

@@ -101,10 +101,11 @@ class Store:
         """A host that the latest role did not survey will take none of its steps, so it counts as left out."""
         start: Start = self._required("start")
         number = self._read("starts")
-        hosts, lost, images = {}, {}, {}
+        hosts, lost, images, before_loss = {}, {}, {}, {}
         for name, settings in start.inventory.hosts.items():
             record = self.record(name)
             if record.lost:
+                before_loss[name] = record.results
                 lost[name] = [*(finding for result in record.results for finding in result.findings), *record.lost]
             elif record.start_number != number and name in start.expected:
                 lost[name] = [step_failed("Ansible could not start the survey, as its error above says")]
@@ -114,7 +115,7 @@ class Store:
                 images[name] = record.results
             elif record.survey and record.first_survey:
                 hosts[name] = Host(name, settings, record.survey, record.first_survey, record.results)
-        return Rack(start.inventory, hosts, lost, start.goal, start.check_mode, images)
+        return Rack(start.inventory, hosts, lost, start.goal, start.check_mode, images, before_loss)
 
     def save_work(self, steps: dict[str, dict[str, list[Step]]], batches: dict[str, list[list[str]]]) -> None:
         slices: dict[str, dict[str, list[Step]]] = {host: {} for host in self._read("planned") or ()}
