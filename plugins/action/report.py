@@ -14,6 +14,7 @@ from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.planning import plan_lines
+from ..plugin_utils.run.roles import plan_of_roles
 from ..plugin_utils.run.store import Store
 from ..plugin_utils.subjects import make_plan, record
 
@@ -31,14 +32,13 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         rack = store.rack(with_earlier_plays=True)
         store.mark_reported()
         record(rack)
-        plan = make_plan(rack)
         rehearsal = rack.check_mode and rack.goal != "validate"
-        findings = diagnose(rack, plan, with_rules=not rehearsal)
+        findings = diagnose(rack, make_plan(rack), with_rules=not rehearsal)
         for name, results in rack.images.items():
             findings[name] = [finding for result in results for finding in result.findings]
         report = build_report(rack, findings)
         if rehearsal:
-            lines = plan_lines(plan)
+            lines = plan_lines(plan_of_roles(store.started_roles(), rack))
             title = "The plan (check mode: nothing was changed):" if lines else "Nothing to change."
             show(Group(Text(title, "bold"), plan_view(lines), *findings_view(report)))
         else:

@@ -47,7 +47,7 @@ _ONLY_LOOKING = ("syntax", "listhosts", "listtasks", "listtags")
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[dict[str, Any]]:
-        if not Store().has_started() and not any(map(context.CLIARGS.get, _ONLY_LOOKING)):
+        if not Store().started_roles() and not any(map(context.CLIARGS.get, _ONLY_LOOKING)):
             raise AnsibleError("No host was surveyed: the inventory that -i names is empty, or the survey was skipped.")
         hosts: dict[str, None] = {}
         sizes = []

@@ -1,5 +1,7 @@
 """The subjects, from the bottom layer up, and what they say together."""
 
+from collections.abc import Iterable
+
 from .doctor.baseline import SUBJECT as BASELINE
 from .drift.subject import SUBJECT as DRIFT
 from .drivers.subject import SUBJECT as DRIVERS
@@ -16,6 +18,7 @@ from .platforms.subject import SUBJECT as PLATFORMS
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
 from .run.faults import SUBJECT as RUN
+from .subject import Subject
 from .upgrades.subject import SUBJECT as UPGRADES
 
 SUBJECTS = (RUN, PLATFORMS, LOGS, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, MPI, DRIFT, BASELINE, IMAGE)
@@ -40,9 +43,9 @@ def record(rack: Rack) -> None:
                 recorder(rack)
 
 
-def make_plan(rack: Rack) -> Plan:
+def make_plan(rack: Rack, subjects: Iterable[Subject] = SUBJECTS) -> Plan:
     plan = Plan()
-    for subject in SUBJECTS:
+    for subject in subjects:
         for planner in subject.planners:
             planner(rack, plan)
     return plan

@@ -11,6 +11,7 @@ from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
+from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import replan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
 from support.hosts import HostBuilder, healthy
@@ -34,6 +35,16 @@ def test_a_role_plans_for_its_own_play_and_the_report_covers_all(store):
     play(store, "ab", role="drivers")
     play(store, "b", role="firmware")
     assert (list(store.rack().hosts), list(store.rack(with_earlier_plays=True).hosts)) == (["b"], ["a", "b"])
+
+
+@pytest.mark.parametrize(("role", "shown"), [("", True), ("drivers", True), ("ipoib", False), ("prove", False)])
+def test_a_role_plans_and_shows_only_its_own_work(store, role, shown):
+    store.start(Start(make_inventory("a"), "provision", False, role))
+    bare = HostBuilder().card().survey()
+    store.save_record("a", Record(bare, bare, start_number=1))
+    with mock.patch(f"{replan.__module__}.show") as show:
+        replan(store)
+    assert (show.called, bool(store.steps("a", "drivers"))) == (shown, shown)
 
 
 def test_a_host_whose_survey_never_began_is_not_left_out_of_the_report(store):

@@ -2,13 +2,13 @@
 
 from ..plan import Plan
 from ..report.terminal import plan_view
-from ..subjects import make_plan
 from .display import show
+from .roles import plan_of_roles
 from .store import Store
 
 
 def replan(store: Store) -> None:
-    plan = make_plan(store.rack())
+    plan = plan_of_roles(store.started_roles()[-1:], store.rack())
     store.save_work(plan.steps, {stage: plan.batches_of(stage) for stage in {*plan.steps, *plan.batches}})
     news = store.first_time(plan_lines(plan))
     if news:

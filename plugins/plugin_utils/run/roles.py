@@ -1,5 +1,6 @@
 """What each role answers for in a user's play, where no report need follow it."""
 
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
@@ -12,7 +13,7 @@ from ..plan import Plan
 from ..probe.subject import SUBJECT as PROBE
 from ..rack import Rack
 from ..subject import Subject
-from ..subjects import make_plan
+from ..subjects import SUBJECTS, make_plan
 from ..upgrades.subject import SUBJECT as UPGRADES
 
 
@@ -34,25 +35,41 @@ ROLES = {
 }
 
 
+def plan_of_roles(names: Collection[str], rack: Rack) -> Plan:
+    """Without the other subjects' steps: these roles take none of them, so none is shown and nothing waits for one.
+
+    The empty name stands for Linkup's playbooks, and for the role survey on its own, which plan everything.
+    """
+    if "" in names:
+        return make_plan(rack)
+    own = [ROLES[name].subject for name in names]
+    return make_plan(rack, [subject for subject in SUBJECTS if subject in own])
+
+
 def errors_of_role(name: str, rack: Rack) -> dict[str, list[Finding]]:
     """What the role refused or left undone. What a later role is to mend, such as a port in INIT, is no error yet."""
-    role = ROLES[name]
-    if role.subject is PROBE and not rack.check_mode:
+    if name == "prove" and not rack.check_mode:
         found = diagnose(rack, make_plan(rack))
     else:
-        # Without the other subjects' steps: this role takes none of them, so nothing may wait for one.
-        plan = Plan()
-        for planner in role.subject.planners:
-            planner(rack, plan)
+        plan = plan_of_roles([name], rack)
         found = {host: list(findings) for host, findings in plan.findings.items()}
-        for host in rack.working() if role.subject is UPGRADES and not rack.check_mode else ():
-            found.setdefault(host.name, []).extend(each for rule in UPGRADES.host_rules for each in rule(host))
-        for batch in plan.batches_of(name) if role.orders_hosts and not rack.check_mode else ():
-            for waiting in batch:
-                seen = f"the role {name} ended before this host's turn"
-                found.setdefault(waiting, []).append(Finding("rollout-held", WHOLE_HOST, seen, "its turn", "run again"))
+        if not rack.check_mode:
+            for host_name, finding in _left_undone(name, rack, plan):
+                found.setdefault(host_name, []).append(finding)
     errors = {
         host.name: [each for each in root_causes(found.get(host.name, ()), host.survey) if each.severity == ERROR]
         for host in rack.hosts.values()
     }
     return {host: findings for host, findings in errors.items() if findings}
+
+
+def _left_undone(name: str, rack: Rack, plan: Plan) -> Iterator[tuple[str, Finding]]:
+    role = ROLES[name]
+    if role.subject is UPGRADES:
+        # The planners refuse no kernel that is beyond mending; only the rules tell of it.
+        for host in rack.working():
+            yield from ((host.name, finding) for rule in UPGRADES.host_rules for finding in rule(host))
+    if role.orders_hosts:
+        seen = f"the role {name} ended before this host's turn"
+        held = Finding("rollout-held", WHOLE_HOST, seen, "its turn", "run again")
+        yield from ((waiting, held) for batch in plan.batches_of(name) for waiting in batch)

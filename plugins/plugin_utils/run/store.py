@@ -74,16 +74,17 @@ class Store:
         earlier = self._read("start")
         if earlier and (earlier.goal != start.goal or self._read("reported")):
             shutil.rmtree(self._folder)
-        number = (self._read("starts") or 0) + 1
-        self._write(number, "starts")
+        roles = [*self.started_roles(), start.role]
+        self._write(roles, "roles")
         self._write(start, "start")
         topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
             is_image = bool(settings.cards) and start.goal == "provision"
-            self._write(Brief(topics[name], is_image, start.role, number), "brief", name)
+            self._write(Brief(topics[name], is_image, start.role, len(roles)), "brief", name)
 
-    def has_started(self) -> bool:
-        return self._read("starts") is not None
+    def started_roles(self) -> list[str]:
+        """The `role` of each start of this run, in order. Starts are numbered from 1."""
+        return cast(list[str], self._read("roles") or [])
 
     def mark_reported(self) -> None:
         self._write(True, "reported")
@@ -100,16 +101,18 @@ class Store:
     def rack(self, *, with_earlier_plays: bool = False) -> Rack:
         """A host that the latest role did not survey will take none of its steps, so it counts as left out."""
         start: Start = self._required("start")
-        number = self._read("starts")
+        latest = len(self.started_roles())
         hosts, lost, images, before_loss = {}, {}, {}, {}
         for name, settings in start.inventory.hosts.items():
             record = self.record(name)
+            surveyed_now = record.start_number == latest
+            has_failed = any(result.failed for result in record.results)
             if record.lost:
                 before_loss[name] = record.results
                 lost[name] = [*(finding for result in record.results for finding in result.findings), *record.lost]
-            elif record.start_number != number and name in start.expected:
+            elif not surveyed_now and name in start.expected:
                 lost[name] = [step_failed("Ansible could not start the survey, as its error above says")]
-            elif record.start_number != number and not (with_earlier_plays or any(r.failed for r in record.results)):
+            elif not (surveyed_now or with_earlier_plays or has_failed):
                 continue
             elif record.is_image:
                 images[name] = record.results
