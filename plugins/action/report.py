@@ -13,8 +13,7 @@ from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
-from ..plugin_utils.run.planning import plan_lines
-from ..plugin_utils.run.roles import plan_of_roles
+from ..plugin_utils.run.planning import current_plan, plan_lines
 from ..plugin_utils.run.store import Store
 from ..plugin_utils.subjects import make_plan, record
 
@@ -38,7 +37,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             findings[name] = [finding for result in results for finding in result.findings]
         report = build_report(rack, findings)
         if rehearsal:
-            lines = plan_lines(plan_of_roles(store.started_roles(), rack))
+            lines = plan_lines(current_plan(store, rack))
             title = "The plan (check mode: nothing was changed):" if lines else "Nothing to change."
             show(Group(Text(title, "bold"), plan_view(lines), *findings_view(report)))
         else:

@@ -17,10 +17,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         _, options = self.validate_argument_spec({"role": {"choices": list(ROLES), "required": True}})
-        rack = Store().rack()
+        store = Store()
+        rack = store.rack()
         # A later play on other hosts, such as the subnet managers, knows these only from the record.
         record(rack)
-        errors = errors_of_role(options["role"], rack)
+        errors = errors_of_role(options["role"], rack, store.started_roles())
         return {
             "changed": False,
             "errors": {host: "\n".join(printable(str(each)) for each in found) for host, found in errors.items()},

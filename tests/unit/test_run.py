@@ -71,6 +71,12 @@ def test_a_role_fails_for_its_own_refusals_and_prove_for_any_error(host, failing
     assert {role: found["a"][0].code for role, found in errors.items() if found} == failing
 
 
+def test_in_check_mode_a_role_counts_on_the_work_of_those_before_it():
+    rack = make_rack({"a": HostBuilder().card()}, {"rdma_ipoib": {"address": "192.0.2.1/24"}}, check_mode=True)
+    assert [finding.code for finding in errors_of_role("ipoib", rack)["a"]] == ["ipoib-missing"]
+    assert errors_of_role("ipoib", rack, ["drivers"]) == {}
+
+
 def take_turn(store, execute):
     """Host a's turn in a rollout, with `execute` in the place of its modules."""
     play(store, "a")

@@ -1,14 +1,20 @@
 """Makes the plan from the latest surveys, hands each host its slice, and shows what is new in it."""
 
 from ..plan import Plan
+from ..rack import Rack
 from ..report.terminal import plan_view
 from .display import show
-from .roles import plan_of_roles
+from .roles import plan_of_role
 from .store import Store
 
 
+def current_plan(store: Store, rack: Rack) -> Plan:
+    *earlier, role = store.started_roles()
+    return plan_of_role(role, rack, earlier)
+
+
 def replan(store: Store) -> None:
-    plan = plan_of_roles(store.started_roles()[-1:], store.rack())
+    plan = current_plan(store, store.rack())
     store.save_work(plan.steps, {stage: plan.batches_of(stage) for stage in {*plan.steps, *plan.batches}})
     news = store.first_time(plan_lines(plan))
     if news:

@@ -35,23 +35,25 @@ ROLES = {
 }
 
 
-def plan_of_roles(names: Collection[str], rack: Rack) -> Plan:
-    """Without the other subjects' steps: these roles take none of them, so none is shown and nothing waits for one.
+def plan_of_role(name: str, rack: Rack, earlier: Collection[str] = ()) -> Plan:
+    """Without the other subjects' steps: this role takes none of them, so none is shown and nothing waits for one.
 
-    The empty name stands for Linkup's playbooks, and for the role survey on its own, which plan everything.
+    In check mode the work of the `earlier` roles is still to do, and so stays in the plan.
+    With no name, as in Linkup's playbooks, everything is planned.
     """
-    if "" in names:
+    if not name:
         return make_plan(rack)
-    own = [ROLES[name].subject for name in names]
+    names = {name, *earlier} if rack.check_mode else {name}
+    own = [role.subject for each, role in ROLES.items() if each in names]
     return make_plan(rack, [subject for subject in SUBJECTS if subject in own])
 
 
-def errors_of_role(name: str, rack: Rack) -> dict[str, list[Finding]]:
+def errors_of_role(name: str, rack: Rack, earlier: Collection[str] = ()) -> dict[str, list[Finding]]:
     """What the role refused or left undone. What a later role is to mend, such as a port in INIT, is no error yet."""
     if name == "prove" and not rack.check_mode:
         found = diagnose(rack, make_plan(rack))
     else:
-        plan = plan_of_roles([name], rack)
+        plan = plan_of_role(name, rack, earlier)
         found = {host: list(findings) for host, findings in plan.findings.items()}
         if not rack.check_mode:
             for host_name, finding in _left_undone(name, rack, plan):
