@@ -10,8 +10,8 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import consequences
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import FAULTS, SUBJECTS
-
-CHECKOUT = Path(__file__).resolve().parents[2]
+from support.cases import CASES
+from support.command import CHECKOUT
 
 
 def test_each_code_is_described_once():
@@ -22,7 +22,7 @@ def test_each_code_is_described_once():
 def test_each_code_is_named_by_a_test():
     paths = [path for path in (CHECKOUT / "tests").rglob("test_*.py") if path.name != Path(__file__).name]
     named = {word for path in paths for word in re.findall(r"[a-z]+(?:-[a-z]+)*", path.read_text())}
-    assert sorted(FAULTS.keys() - named) == []
+    assert sorted(FAULTS.keys() - named - {case.code for case in CASES}) == []
 
 
 def test_each_code_that_is_raised_is_described():
