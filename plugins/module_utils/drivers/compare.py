@@ -76,8 +76,9 @@ def compare(system: System, cards: Sequence[Card], stack: Stack) -> Shortfall:
             raise Refusal(modules_missing(system, absent))
         missing_packages.append(extra)
 
-    # Some kernels come without IPoIB, and RDMA works without it.
-    if (available is None or IPOIB_MODULE in available or absent) and IPOIB_MODULE not in (stack.modules.blocked or {}):
+    # Some kernels come without IPoIB, and RDMA works without it. The package for the absent modules brings it too.
+    has_ipoib = available is None or IPOIB_MODULE in available or bool(absent)
+    if has_ipoib and IPOIB_MODULE not in (stack.modules.blocked or {}):
         modules.append(IPOIB_MODULE)
 
     wanted_files = {

@@ -23,6 +23,7 @@ _MANAGER_FILES = ("/usr/lib/systemd/system.conf", "/etc/systemd/system.conf")
 _MANAGER_FOLDERS = tuple(f"{path}.d" for path in _MANAGER_FILES)
 # Since Linux 5.16; it was 64 KiB before.
 _KERNEL_DEFAULT = "8M"
+_UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 # What systemd will read at the next boot.
 BOOT_ROWS = (Texts((*_MANAGER_FILES, *(f"{folder}/*.conf" for folder in _MANAGER_FOLDERS)), lines="MEMLOCK"),)
@@ -49,8 +50,9 @@ def read_memlock_at_boot(evidence: Evidence) -> Memlock:
     paths = (*_MANAGER_FILES, *(drop_ins[name] for name in sorted(drop_ins)))
     # Of soft:hard, the first counts.
     setting = re.compile(r"^[ \t]*DefaultLimitMEMLOCK[ \t]*=[ \t]*(infinity|[0-9]{1,20}[KMGT]?)\b", re.MULTILINE)
-    value = [_KERNEL_DEFAULT, *(value for path in paths for value in setting.findall(evidence.texts.get(path, "")))][-1]
-    return read_memlock(evidence)._replace(service=_bytes(value.rstrip("KMGT"), 1024 ** ("KMGT".find(value[-1]) + 1)))
+    values = [value for path in paths for value in setting.findall(evidence.texts.get(path, ""))]
+    last = values[-1] if values else _KERNEL_DEFAULT
+    return read_memlock(evidence)._replace(service=_bytes(last.rstrip("KMGT"), _UNITS.get(last[-1], 1)))
 
 
 def shortfalls(memlock: Memlock) -> Iterator[Finding]:
@@ -82,10 +84,13 @@ def _login_limit(files: Dict[str, str], user: str, groups: Sequence[str]) -> Mem
                 for kind in ("soft", "hard") if words[1] == "-" else (words[1],):
                     limits[kind] = Memlock(_bytes(words[3], 1024), path)
     soft, hard = limits.get("soft", Memlock()), limits.get("hard", Memlock())
-    soft, hard = soft._replace(login_hard=hard.login), hard._replace(login_hard=hard.login)
-    if soft.login is None or hard.login is None or hard.login == UNLIMITED:
-        return soft
-    return hard if soft.login == UNLIMITED or soft.login > hard.login else soft
+    return (hard if _exceeds(soft.login, hard.login) else soft)._replace(login_hard=hard.login)
+
+
+def _exceeds(soft: Optional[int], hard: Optional[int]) -> bool:
+    if soft is None or hard is None or hard == UNLIMITED:
+        return False
+    return soft == UNLIMITED or soft > hard
 
 
 def _bytes(text: str, unit: int) -> Optional[int]:

@@ -86,9 +86,10 @@ def _why_unloadable(card: Card, unloaded: list[str], survey: Survey) -> Finding 
         if blocked and name in blocked:
             return module_blocked(name, blocked[name])
     running = survey.kernels.running
-    for finding in judge_kernel(running, [card.family or ""], survey.system, {}) if running and running.listed else ():
-        if finding.severity == ERROR:
-            return finding._replace(subject=card.pci)
+    if running and running.listed:
+        for finding in judge_kernel(running, [card.family or ""], survey.system, {}):
+            if finding.severity == ERROR:
+                return finding._replace(subject=card.pci)
     # The line does not name the module, and a kernel's own are always signed.
     rejected = kernel.last(UNSIGNED, survey.logs.kernel)
     if rejected and survey.system.vendor_stack:

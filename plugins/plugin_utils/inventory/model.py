@@ -25,7 +25,7 @@ class Settings(
 
 @dataclass(frozen=True)
 class Inventory:
-    """All hosts, whatever --limit says. `folder` is where the first inventory source is."""
+    """All hosts, whatever --limit says. `folder` is that of the first source with a host."""
 
     hosts: dict[str, Settings]
     groups: dict[str, list[str]]

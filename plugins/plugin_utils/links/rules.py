@@ -19,8 +19,10 @@ _FAR_END = "reseat or replace the cable, and check that the far end is on, enabl
 
 
 def missing_ports(host: Host) -> Iterator[Finding]:
+    if not host.survey.all_ports:
+        return
     ports, missing = host.survey.ports, []
-    for request in unmatched(ports, host.settings.port_requests) if host.survey.all_ports else ():
+    for request in unmatched(ports, host.settings.port_requests):
         if port := _renamed(request.match, host):
             seen = f"the host has no {request.match.device}, but it has {port.device}, which no entry matches"
             fix = "match it in rdma_ports by " + (f'pci: "{port.pci}"' if port.pci else f'guid: "{port.guid}"')
@@ -87,17 +89,20 @@ def slow_links(host: Host) -> Iterator[Finding]:
 
 def slow_siblings(rack: Rack) -> Iterator[tuple[str, Finding]]:
     """For a host on its own. In a rack, the same port of the other hosts is the better measure: that is drift."""
-    for name, host in rack.hosts.items() if len(rack.hosts) == 1 else ():
-        siblings: dict[tuple[str | None, ...], list[Port]] = {}
-        for port, _, min_rate in host.wanted_ports:
-            if port.is_active and port.rate_gbps and not min_rate:
-                siblings.setdefault((port.model, port.psid, port.firmware, port.link_layer), []).append(port)
-        for ports in siblings.values():
-            [(usual, count)] = Counter(port.rate_gbps or 0 for port in ports).most_common(1)
-            for port in ports if 2 * count > len(ports) else ():
-                if (port.rate_gbps or 0) < usual:
-                    seen, wanted = f"the link runs at {port.rate_gbps:g} Gb/s", f"{usual:g} Gb/s, as {count} like it"
-                    yield name, Finding("link-degraded", port.name, seen, wanted, _BETTER_CABLE, WARNING)
+    if len(rack.hosts) != 1:
+        return
+    [host] = rack.hosts.values()
+    siblings: dict[tuple[str | None, ...], dict[str, float]] = {}
+    for port, _, min_rate in host.wanted_ports:
+        if port.is_active and port.rate_gbps and not min_rate:
+            siblings.setdefault((port.model, port.psid, port.firmware, port.link_layer), {})[port.name] = port.rate_gbps
+    for rates in siblings.values():
+        [(usual, count)] = Counter(rates.values()).most_common(1)
+        is_majority = 2 * count > len(rates)
+        for name, rate in rates.items():
+            if is_majority and rate < usual:
+                seen, wanted = f"the link runs at {rate:g} Gb/s", f"{usual:g} Gb/s, as {count} like it"
+                yield host.name, Finding("link-degraded", name, seen, wanted, _BETTER_CABLE, WARNING)
 
 
 def slow_slots(host: Host) -> Iterator[Finding]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST
+from ...module_utils.finding import ERROR, INFO, WARNING, WHOLE_HOST
 from .model import FindingReport, HostReport, PortReport, Report
 
-_SEVERITY_ORDER = {ERROR: 0, WARNING: 1}
+_SEVERITY_ORDER = {ERROR: 0, WARNING: 1, INFO: 2}
 
 
 @dataclass
@@ -51,7 +51,7 @@ def causes_of(report: Report) -> list[Cause]:
         Cause(severity, code, sorted(variants.values(), key=lambda variant: -len(variant.places)))
         for (severity, code), variants in grouped.items()
     ]
-    return sorted(causes, key=lambda cause: _SEVERITY_ORDER.get(cause.severity, len(_SEVERITY_ORDER)))
+    return sorted(causes, key=lambda cause: _SEVERITY_ORDER[cause.severity])
 
 
 def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
@@ -62,7 +62,7 @@ def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
 
 def outcome_of(findings: list[FindingReport], otherwise: str) -> tuple[str, str]:
     """A few words for a table's cell, and their tone: error, warning, ok, or none."""
-    worst = min(findings, key=lambda finding: _SEVERITY_ORDER.get(finding.severity, len(_SEVERITY_ORDER)), default=None)
+    worst = min(findings, key=lambda finding: _SEVERITY_ORDER[finding.severity], default=None)
     if worst and worst.severity == ERROR:
         return worst.code, ERROR
     if worst and worst.severity == WARNING:
@@ -71,6 +71,11 @@ def outcome_of(findings: list[FindingReport], otherwise: str) -> tuple[str, str]
 
 
 def port_outcome(host: HostReport, port: PortReport) -> tuple[str, str]:
-    # Where nothing probes, as in linkup doctor, an ACTIVE port with no finding is ok, which is less than proven.
-    unprobed = "ok" if port.state == "ACTIVE" and host.verdict != "unknown" else "unknown"
-    return outcome_of(findings_on(host, port), "proven" if port.proven else unprobed if port.wanted else "unused")
+    if port.proven:
+        otherwise = "proven"
+    elif not port.wanted:
+        otherwise = "unused"
+    else:
+        # Where nothing probes, as in linkup doctor, an ACTIVE port with no finding is ok, which is less than proven.
+        otherwise = "ok" if port.state == "ACTIVE" and host.verdict != "unknown" else "unknown"
+    return outcome_of(findings_on(host, port), otherwise)

@@ -58,9 +58,10 @@ def findings_view(report: Report) -> Iterator[RenderableType]:
         title = _text(f"{cause.severity} {cause.code}:", _STYLES.get(cause.severity, ""))
         yield _labelled([(title, name_some(cause.places, MOST_NAMED))])
         shared, rows = cause.shared, []
-        for variant in cause.variants[:MOST_VARIANTS] if len(cause.variants) > 1 else ():
-            rows.append(("on", name_some(variant.places, MOST_NAMED)))
-            rows.extend((key, text) for key, text in variant.words.items() if key not in shared)
+        if len(cause.variants) > 1:
+            for variant in cause.variants[:MOST_VARIANTS]:
+                rows.append(("on", name_some(variant.places, MOST_NAMED)))
+                rows.extend((key, text) for key, text in variant.words.items() if key not in shared)
         if others := sum(len(variant.places) for variant in cause.variants[MOST_VARIANTS:]):
             rows.append(("on", f"{others} more, whose details the JSON and HTML reports give"))
         yield _labelled((f"  {label}", text) for label, text in (*rows, *shared.items()))
@@ -73,7 +74,7 @@ def _ports_table(report: Report) -> RenderableType:
         alike: dict[tuple[str, ...], list[str]] = {}
         for row in rows:
             alike.setdefault(row[1:], []).append(row[0])
-        rows = [(names[0] + f" +{len(names) - 1}" * (len(names) > 1), *row) for row, names in alike.items()]
+        rows = [(f"{first} +{len(more)}" if more else first, *row) for row, (first, *more) in alike.items()]
     rows = [(*_TITLES, "title"), *(tuple(map(printable, row)) for row in rows)]
     widths = [max(cell_len(row[column]) for row in rows) for column in range(len(_TITLES))]
     # Long names, such as those with a domain, get a line of their own, and no cell is folded.
@@ -87,7 +88,8 @@ def _ports_table(report: Report) -> RenderableType:
             for title, cell, width in zip(_TITLES, (name, *cells), widths, strict=False)
         ]
         start = " ".join(padded if has_room else [" ", *padded[1:]])
-        lines.append(Text.assemble(f"{start} ", (result, _STYLES.get(tone, "")), style="bold" * (tone == "title")))
+        style = "bold" if tone == "title" else ""
+        lines.append(Text.assemble(f"{start} ", (result, _STYLES.get(tone, "")), style=style))
         previous = name
     return Group(*lines)
 
