@@ -58,7 +58,6 @@ class HostSpec:
     installed: bool = True
     os: str = "debian"  # or "rocky", "opensuse"
     packages: tuple = ()
-    ethernet_up: bool = True  # the site's own configuration brings Ethernet ports up
 
 
 def why_unavailable():
@@ -91,8 +90,9 @@ class Rack:
     def __exit__(self, *_):
         self._cleanup.close()
 
-    def __getitem__(self, name):
-        return self.hosts[name]
+    def __getitem__(self, host):
+        """Takes a name or the host itself, and so does every method that takes a host."""
+        return host if isinstance(host, Host) else self.hosts[host]
 
     def __iter__(self):
         return iter(self.hosts.values())
@@ -131,7 +131,7 @@ class Rack:
 
     def module(self, host, name, arguments=None, *, check=False, diff=False):
         """Run one of the collection's modules on a host, without Ansible's controller, and return its result."""
-        result = self[getattr(host, "name", host)].run(
+        result = self[host].run(
             self.module_command(name), stdin=self.module_input(arguments, check=check, diff=diff), check=False
         )
         try:
@@ -151,16 +151,16 @@ class Rack:
         return json.dumps({"ANSIBLE_MODULE_ARGS": (arguments or {}) | modes}, default=str)
 
     def pull_cable(self, host, card=0, port=0):
-        card = self[getattr(host, "name", host)].cards[card]
+        card = self[host].cards[card]
         card.set(uncabled=[*card.uncabled, port])
 
     def restore_cable(self, host, card=0, port=0):
-        card = self[getattr(host, "name", host)].cards[card]
+        card = self[host].cards[card]
         card.set(uncabled=[each for each in card.uncabled if each != port])
 
     def start_subnet_manager(self, host):
         """Start the packaged opensm as it comes, and wait until every link is ACTIVE."""
-        host = self[getattr(host, "name", host)]
+        host = self[host]
         host.install("opensm")
         host.run("systemctl enable --now opensm")
         self.wait_until_active()

@@ -18,7 +18,7 @@ PROGRAM_FOLDERS = ("usr/bin", "usr/sbin", "usr/local/bin", "usr/local/sbin")
 # Whatever would act on, or tell of, the real machine. Some come back as stand-ins, or with their package.
 HIDDEN_PROGRAMS = (
     "apt* dpkg* rpm dnf yum zypper mst* flint mlx* opensm osmtest ib* rdma devlink lspci ethtool ifup ifdown nmcli "
-    "netplan journalctl systemd-* udevadm insmod rmmod depmod kmod kexec halt poweroff update-initramfs dracut"
+    "netplan journalctl systemd-* udevadm lsmod insmod rmmod depmod kmod kexec halt poweroff update-initramfs dracut"
 )
 HIDDEN = (
     "etc/default/opensm etc/init.d/opensm etc/logrotate.d/opensm etc/opensm etc/rdma etc/infiniband* etc/libibverbs.d "

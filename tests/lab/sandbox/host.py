@@ -18,6 +18,7 @@ from .kernel import Kernel
 from .standins import LIBRARY, PATH
 
 CHECKOUT = Path(__file__).resolve().parents[3]
+UNSHARE = ("unshare", "--mount", "--uts", "--net", "--pid", "--fork")
 DEVICE_LINKS = {"fd": "/proc/self/fd", "ptmx": "pts/ptmx"} | {
     name: f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))
 }
@@ -46,7 +47,7 @@ class Host:
         for folder in ("upper", "work", "sys", "dev", "run/cards"):
             (self._home / folder).mkdir(parents=True, exist_ok=True)
         self.cards = [_TestsCard(cards, pci, self._refresh) for pci in addresses]
-        self.kernel = Kernel(spec.name, self._home, [Card(cards, pci) for pci in addresses], fabrics, spec.ethernet_up)
+        self.kernel = Kernel(spec.name, self._home, [Card(cards, pci) for pci in addresses], fabrics)
         for name, target in DEVICE_LINKS.items():
             (self._home / "dev" / name).symlink_to(target)
         (cards / "hook").symlink_to(f"{LIBRARY}/hook")
@@ -116,20 +117,7 @@ class Host:
             script = [sys.executable, "-IS", Path(__file__).with_name("boot.py")]
             shared = [CHECKOUT, os.path.realpath(sys.prefix)]
             self._init = subprocess.Popen(
-                [
-                    "unshare",
-                    "-m",
-                    "-u",
-                    "-n",
-                    "-p",
-                    "-f",
-                    *script,
-                    self.name,
-                    self._home,
-                    self._rack,
-                    str(fuse),
-                    *shared,
-                ],
+                [*UNSHARE, *script, self.name, self._home, self._rack, str(fuse), *shared],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 pass_fds=[fuse],

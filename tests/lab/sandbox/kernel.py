@@ -15,8 +15,8 @@ ATTRIBUTES = "/run/lab/attributes"
 class Kernel:
     """Callers hold the rack's lock. `fabrics` gives the name and the Fabric of each port, by GUID."""
 
-    def __init__(self, hostname, home, cards, fabrics, ethernet_up):
-        self.hostname, self.cards, self._fabrics, self._ethernet_up = hostname, cards, fabrics, ethernet_up
+    def __init__(self, hostname, home, cards, fabrics):
+        self.hostname, self.cards, self._fabrics = hostname, cards, fabrics
         self._home, self._sys, self._dev = home, Tree(home / "sys"), Tree(home / "dev")
         self.modules, self.interfaces, self.log = [], [], []
         self.indexes = itertools.count(2)
@@ -128,7 +128,7 @@ class Kernel:
         name = next(f"{mode}{number}" for number in itertools.count() if f"{mode}{number}" not in taken)
         if mode == "ib":
             return Interface(name, port.guid, next(self.indexes), 2044)
-        return Interface(name, port.guid, next(self.indexes), up=self._ethernet_up)
+        return Interface(name, port.guid, next(self.indexes), up=True)  # as the site's own configuration would
 
     def _character_devices(self):
         """What ib_uverbs, ib_umad and rdma_ucm add to /sys and to /dev/infiniband."""

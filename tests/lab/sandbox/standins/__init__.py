@@ -13,8 +13,6 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 COMMANDS = {
     "/usr/sbin/modprobe": "modprobe",
     "/usr/sbin/modinfo": "modprobe",
-    "/usr/sbin/lsmod": "modprobe",
-    "/usr/bin/lsmod": "modprobe",
     "/usr/bin/systemctl": "systemctl",
     "/usr/bin/networkctl": "networkd",
     "/usr/sbin/reboot": "system",

@@ -1,4 +1,4 @@
-"""modprobe, modinfo and lsmod. A module exists if modules.dep lists it."""
+"""modprobe and modinfo. A module exists if modules.dep lists it."""
 
 import os
 import sys
@@ -71,12 +71,6 @@ def modinfo(*arguments):
         return f"modinfo: ERROR: Module {name} not found."
     print(f"{'' if '-n' in arguments else 'filename:       '}{FOLDER}/kernel/{name}.ko")
     return 0
-
-
-def lsmod():
-    print("Module                  Size  Used by")
-    for name, size, count, users, *_ in (line.split() for line in read("/proc/modules").splitlines()):
-        print(f"{name:19} {size:>8}  {count} {users.strip(',-')}".rstrip())
 
 
 def _exists(name):

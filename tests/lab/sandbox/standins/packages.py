@@ -81,9 +81,7 @@ def rpm(*arguments):
         if name in _installed():
             print(re.sub(r"%\{\w+\}", "1", template.replace("%{NAME}", name)), end="")
         elif "-qa" not in arguments:
-            print(
-                f"no package provides {name}" if "--whatprovides" in arguments else f"package {name} is not installed"
-            )
+            print(f"package {name} is not installed")
             missing += 1
     return missing
 
