@@ -10,7 +10,7 @@ WHOLE_HOST = "host"
 
 
 class Finding(NamedTuple):
-    """One fault. The subject is WHOLE_HOST, a card's PCI address or a port's name, such as mlx5_0/1."""
+    """One fault. The subject is WHOLE_HOST or a part: a card's PCI address, a port such as mlx5_0/1, a kernel."""
 
     code: str
     subject: str

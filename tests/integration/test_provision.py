@@ -101,6 +101,16 @@ def test_a_playbook_that_follows_another_reports_only_its_own_run(make_rack, tmp
     assert report_of(rack)["node01"]["changes"] == []
 
 
+def test_a_rehearsal_of_some_roles_plans_their_work_and_no_other(make_rack, tmp_path):
+    rack = make_rack(fresh_hosts())
+    write_site(rack)
+    roles = [f"linkup.rdma.{name}" for name in ("drivers", "ipoib", "report")]
+    (tmp_path / "site.yml").write_text(json.dumps([{"hosts": "all", "gather_facts": False, "roles": roles}]))
+    run = rack.playbook(tmp_path / "site.yml", "--check")
+    assert run.returncode == 0, run.stdout
+    assert [word in run.stdout for word in ("ibverbs-providers", "IPoIB with", "opensm")] == [True, True, False]
+
+
 def test_roles_and_modules_work_in_a_play_of_the_user(make_rack, tmp_path):
     rack = make_rack([HostSpec("node01", installed=False)])
     play = {

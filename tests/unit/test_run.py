@@ -15,6 +15,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import re
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
 from support.hosts import HostBuilder, healthy
+from support.ipoib import running
 from support.racks import make_inventory, make_rack
 
 
@@ -72,7 +73,8 @@ def test_a_role_fails_for_its_own_refusals_and_prove_for_any_error(host, failing
 
 
 def test_in_check_mode_a_role_counts_on_the_work_of_those_before_it():
-    rack = make_rack({"a": HostBuilder().card()}, {"rdma_ipoib": {"address": "192.0.2.1/24"}}, check_mode=True)
+    bare = running(HostBuilder().card(), "networkd")
+    rack = make_rack({"a": bare}, {"rdma_ipoib": {"address": "192.0.2.1/24"}}, check_mode=True)
     assert [finding.code for finding in errors_of_role("ipoib", rack)["a"]] == ["ipoib-missing"]
     assert errors_of_role("ipoib", rack, ["drivers"]) == {}
 

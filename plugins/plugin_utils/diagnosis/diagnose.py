@@ -1,7 +1,7 @@
 """Runs every rule, and keeps the root causes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
 from ...module_utils.survey.reader import Survey
@@ -18,14 +18,18 @@ def diagnose(rack: Rack, plan: Plan, *, with_rules: bool = True) -> dict[str, li
         name: [*(finding for result in host.results for finding in result.findings), *plan.findings.get(name, ())]
         for name, host in rack.hosts.items()
     }
-    for subject in SUBJECTS if with_rules else ():
-        for host_rule in subject.host_rules:
-            for name, host in rack.hosts.items():
-                found[name].extend(host_rule(host))
-        for rack_rule in subject.rack_rules:
-            for name, finding in rack_rule(rack):
-                found.get(name, []).append(finding)
+    if with_rules:
+        for name, finding in _apply_rules(rack):
+            found.setdefault(name, []).append(finding)
     return {**{name: root_causes(found[name], host.survey) for name, host in rack.hosts.items()}, **rack.lost}
+
+
+def _apply_rules(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    for subject in SUBJECTS:
+        for host_rule in subject.host_rules:
+            yield from ((name, finding) for name, host in rack.hosts.items() for finding in host_rule(host))
+        for rack_rule in subject.rack_rules:
+            yield from rack_rule(rack)
 
 
 def root_causes(findings: Sequence[Finding], survey: Survey) -> list[Finding]:
