@@ -1,6 +1,9 @@
 """Inventories as files, through Ansible's own parser."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -106,6 +109,14 @@ def test_the_home_folder_of_no_user_is_a_mistake_like_any_missing_path(tmp_path)
     (tmp_path / "hosts").write_text("a.example rdma_firmware_images=~no-such-user/firmware\n")
     done = linkup("check", "-i", tmp_path / "hosts")
     assert (done.returncode, "rdma_firmware_images" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_second_copy_of_the_collection_does_not_break_imports_once_ansible_does_them(tmp_path):
+    (tmp_path / "ansible_collections/linkup/rdma/plugins/plugin_utils").mkdir(parents=True)
+    package = "ansible_collections.linkup.rdma.plugins.plugin_utils"
+    script = f"import {package}.inventory.sources as s; s.open_sources(['a.example,']); import {package}.diagnosis"
+    environment = {**os.environ, "PYTHONPATH": f"{CHECKOUT / 'collections'}:{tmp_path}"}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
