@@ -194,7 +194,7 @@ def test_passwords_for_ssh_and_sudo(rack, reach, edit):
     hashed = subprocess.run(["openssl", "passwd", "-6", "open sesame"], capture_output=True, text=True).stdout.strip()
 
     def as_tester(*password, **login):
-        found = reach(options=("-l", "tester"), become=Become("sudo", "root", *password), **login)
+        found = reach(options=("-l", "tester"), become=Become(("sudo",), "root", *password), **login)
         return found if isinstance(found, str) else found.value("/etc/modules-load.d/linkup.conf")
 
     assert reach(options=("-l", "tester")).value("/etc/modules-load.d/linkup.conf") is None

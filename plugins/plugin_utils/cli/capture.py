@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...module_utils.finding import InvalidValue
+from ...module_utils.finding import Finding
 from ..text import printable
 from .collecting import FORKS, TIMEOUT, ForksOption, LimitOption, TimeoutOption, over_ssh, tell_failures, this_host
-from .common import ERROR_FOUND, BadInput, InventoryOption, open_inventory
+from .common import ERROR_FOUND, BadInput, InventoryOption, hosts_in_words, open_inventory
 
 if TYPE_CHECKING:
     from ..evidence.capture import Capture
@@ -52,21 +52,22 @@ def capture(
         hosts = over_ssh(sources, limit, dict.fromkeys(sources.manager.hosts, TOPICS), timeout, forks)
     else:
         hosts = [this_host(TOPICS, probe=probe)]
-    failed: list[Collected] = []
+    failures: dict[str, Finding] = {}
 
     def captures() -> Iterator["Capture"]:
         for host in hosts:
-            failed.extend([host] if host.failure else [])
+            if host.failure:
+                failures[host.host] = host.failure
             yield to_capture(host)
 
     try:
         count = save_captures(_redacted(captures(), sources) if redact else captures(), output)
-    except (OSError, InvalidValue) as error:
-        raise BadInput(f"Cannot write to {output}: {getattr(error, 'strerror', error)}. Name another.") from error
-    tell_failures(failed)
+    except OSError as error:
+        raise BadInput(f"Cannot write to {output}: {error.strerror}. Name another.") from error
+    tell_failures(failures)
     advice = " Read through it before you publish it." if redact else ""
-    print(printable(f"Captured {count - len(failed)} of {count} host{'s' * (count != 1)} in {output}.{advice}"))
-    raise typer.Exit(ERROR_FOUND if failed else 0)
+    print(printable(f"Captured {count - len(failures)} of {hosts_in_words(count)} in {output}.{advice}"))
+    raise typer.Exit(ERROR_FOUND if failures else 0)
 
 
 def _redacted(captures: Iterable["Capture"], sources: "Sources | None") -> Iterator["Capture"]:

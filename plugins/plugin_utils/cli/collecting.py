@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ...module_utils.finding import Finding, InvalidValue
-from ..text import name_some, printable
-from .common import BadInput
+from ..text import in_name_order, name_some
+from .common import BadInput, say
 
 if TYPE_CHECKING:
     from ..evidence.collected import Collected
@@ -36,7 +36,7 @@ def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":
     from ..evidence.collected import Collected
 
     if os.geteuid():
-        print("Not root: the flash, the subnet manager and some logs may be out of sight.", file=sys.stderr)
+        say("Not root: the flash, the subnet manager and some logs may be out of sight.")
         topics = set(topics) - {FIRMWARE, PORT_MODE}
     return Collected(socket.gethostname(), collect(TABLE, topics), probe=_probe_this_host() if probe else None)
 
@@ -49,7 +49,7 @@ def _probe_this_host() -> "StepResult":
     return probe_result([proof.entry for proof in proofs.ports], proofs.findings)
 
 
-def chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
+def _chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
     from ansible.errors import AnsibleError
 
     try:
@@ -73,7 +73,7 @@ def over_ssh(
     from ..evidence.ssh import unreachable
 
     logins = []
-    for host in chosen_hosts(sources, limit):
+    for host in _chosen_hosts(sources, limit):
         try:
             logins.append((login_of(sources, host), topics[host.name]))
         except (InvalidValue, AnsibleError) as error:
@@ -82,13 +82,13 @@ def over_ssh(
     yield from with_progress(collect_rack(logins, timeout=timeout, forks=forks), len(logins))
 
 
-def tell_failures(hosts: Iterable["Collected"]) -> None:
+def tell_failures(failures: Mapping[str, Finding]) -> None:
+    """One line for all the hosts that failed alike."""
     alike: dict[Finding, list[str]] = {}
-    for host in hosts:
-        if host.failure:
-            alike.setdefault(host.failure, []).append(host.host)
+    for name, failure in failures.items():
+        alike.setdefault(failure, []).append(name)
     for failure, names in alike.items():
-        print(printable(f"{name_some(sorted(names))}: {failure.seen}. Fix: {failure.fix}"), file=sys.stderr)
+        say(f"{name_some(in_name_order(names))}: {failure.seen}. Fix: {failure.fix}")
 
 
 def with_progress(hosts: Iterable["Collected"], total: int | None = None) -> Iterator["Collected"]:

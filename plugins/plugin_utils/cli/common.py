@@ -3,11 +3,15 @@
 Commands import Ansible and pydantic only once they need them, so that `linkup probe` and `--help` start at once.
 """
 
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from ..text import printable
 
 if TYPE_CHECKING:
     from ..inventory.model import Inventory
@@ -26,18 +30,28 @@ class BadInput(Exception):
     """Printed as it is, with exit status 2."""
 
 
+def say(text: str) -> None:
+    """One line on standard error, since standard output may be a report or a file."""
+    print(printable(text), file=sys.stderr)
+
+
+def hosts_in_words(count: int) -> str:
+    return "1 host" if count == 1 else f"{count} hosts"
+
+
 def open_inventory(sources: Sequence[str] | None) -> "Sources":
     if not sources:
         raise BadInput("Name an inventory with -i.")
     for source in sources:
-        if "," not in source and not Path(source).exists():
-            raise BadInput(f"{source}: no such file or folder. For a list of hosts, end it with a comma.")
+        if "," not in source:
+            _require_present(source)
 
     from ansible.errors import AnsibleError
 
     from ..inventory.model import InventoryError
     from ..inventory.sources import open_sources
 
+    _prepare_imports()
     try:
         opened = open_sources(sources)
     except AnsibleError as error:
@@ -47,6 +61,27 @@ def open_inventory(sources: Sequence[str] | None) -> "Sources":
     if not opened.manager.hosts:
         raise BadInput(f"{', '.join(sources)}: the inventory has no host.")
     return opened
+
+
+def _require_present(source: str) -> None:
+    try:
+        os.stat(source)
+    except FileNotFoundError:
+        raise BadInput(f"{source}: no such file or folder. For a list of hosts, end it with a comma.") from None
+    except OSError as error:
+        raise BadInput(f"{source}: {error.strerror}.") from error
+
+
+def _prepare_imports() -> None:
+    """Ansible is about to take over imports below ansible_collections, where Python has made the first packages."""
+    from ansible import constants
+
+    # This copy comes first, so that the rest of the command is never that of another one which is installed.
+    constants.COLLECTIONS_PATHS.insert(0, str(Path(__file__).parents[6]))
+    # Python looked only along sys.path, and the plugin that reads the inventory may be in any collection.
+    top = sys.modules["ansible_collections"]
+    configured = [os.path.join(path.removesuffix(top.__name__), top.__name__) for path in constants.COLLECTIONS_PATHS]
+    top.__path__ = [*configured, *top.__path__]
 
 
 def read_inventory(sources: Sequence[str] | None) -> "Inventory":

@@ -1,20 +1,20 @@
 """linkup doctor"""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...module_utils.finding import InvalidValue
-from ..text import name_some, printable
+from ..text import name_some
 from .collecting import FORKS, TIMEOUT, ForksOption, LimitOption, TimeoutOption, over_ssh, this_host, with_progress
-from .common import BadInput, InventoryOption, open_inventory, validate_inventory
+from .common import BadInput, InventoryOption, open_inventory, say, validate_inventory
 from .reporting import HtmlOption, JsonOption, JunitOption, PrometheusOption, publish
 
 if TYPE_CHECKING:
     from ..inventory.model import Inventory
     from ..rack import Rack
+    from ..report.model import Report
 
 PathsArgument = Annotated[
     list[Path] | None,
@@ -65,13 +65,11 @@ def doctor(
     report = examine(rack, earlier)
 
     if silent := [name for name, host in report.hosts.items() if host.verdict == "unknown" and not host.findings]:
-        _note(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
-    if len(paths or ()) > 1 and any(
-        finding.code == "duplicate-guid" for host in report.hosts.values() for finding in host.findings
-    ):
-        _note("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a folder of its texts.")
+        say(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
+    if paths and len(paths) > 1 and _has_finding(report, "duplicate-guid"):
+        say("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a folder of its texts.")
     if earlier and not limit and (absent := [name for name in earlier.hosts if name not in report.hosts]):
-        _note(f"Only in the baseline: {name_some(absent)}.")
+        say(f"Only in the baseline: {name_some(absent)}.")
     publish(report, as_json=as_json, junit=junit, html=html, prometheus=prometheus)
 
 
@@ -85,5 +83,5 @@ def _saved(paths: list[Path], inventory: "Inventory | None") -> "Rack":
         raise BadInput(str(error)) from error
 
 
-def _note(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+def _has_finding(report: "Report", code: str) -> bool:
+    return any(finding.code == code for host in report.hosts.values() for finding in host.findings)

@@ -1,7 +1,6 @@
 """linkup init"""
 
 import os
-import sys
 import tempfile
 import textwrap
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 
 from ..text import printable
 from .collecting import FORKS, TIMEOUT, ForksOption, TimeoutOption, over_ssh, tell_failures
-from .common import ERROR_FOUND, BadInput, InventoryOption, open_inventory
+from .common import ERROR_FOUND, BadInput, InventoryOption, hosts_in_words, open_inventory, say
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")]
 
@@ -23,14 +22,12 @@ def init(
     forks: ForksOption = FORKS,
 ) -> None:
     """Write a starter inventory from a running rack. -i may be a plain list, as in node01,node02,"""
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise BadInput(f"{output} is not an empty folder, and nothing is overwritten. Name a new one.")
+    _require_empty(output)
 
     from ...module_utils.survey.reader import TOPICS
     from ..doctor.examine import rack_of
     from ..doctor.starter import describe
     from ..doctor.starter_files import starter_files
-    from ..evidence.collected import Collected
     from ..evidence.logins import access_variables
     from ..inventory.model import Inventory, Settings
     from ..report.terminal import as_text, plan_view
@@ -40,9 +37,9 @@ def init(
     hosts = {str(name): host for name, host in sources.manager.hosts.items()}
     blank = Inventory(dict.fromkeys(hosts, Settings.model_construct()), {}, output.absolute())
     rack = rack_of(over_ssh(sources, None, dict.fromkeys(hosts, TOPICS), timeout, forks), blank)
-    tell_failures(Collected(name, failure=findings[0]) for name, findings in rack.lost.items())
+    tell_failures({name: findings[0] for name, findings in rack.lost.items()})
     if not rack.hosts:
-        print("No host answered, so nothing was written.", file=sys.stderr)
+        say("No host answered, so nothing was written.")
         raise typer.Exit(ERROR_FOUND)
 
     starter = describe(rack)
@@ -51,18 +48,24 @@ def init(
         for group, names in sources.manager.get_groups_dict().items()
         if names and group not in ("all", "ungrouped")
     }
-    _write(
-        starter_files(starter, {name: access_variables(sources, host) for name, host in hosts.items()}, own_groups),
-        output,
-    )
+    access = {name: access_variables(sources, host) for name, host in hosts.items()}
+    _write(starter_files(starter, access, own_groups), output)
 
-    print(printable(f"Wrote the inventory {output}, with {len(hosts)} host{'s' * (len(hosts) != 1)}."))
+    print(printable(f"Wrote the inventory {output}, with {hosts_in_words(len(hosts))}."))
     for note in starter.notes:
         print(textwrap.fill(printable(note), 80, break_on_hyphens=False))
     if lines := plan_lines(starter.plan):
         print("With any inventory, provision would do this:")
         print(as_text(plan_view(lines), colour=False))
     raise typer.Exit(ERROR_FOUND if rack.lost else 0)
+
+
+def _require_empty(folder: Path) -> None:
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise BadInput(f"{folder} is not an empty folder, and nothing is overwritten. Name a new one.")
+    except OSError as error:
+        raise _unwritable(folder, error) from error
 
 
 def _write(files: dict[str, str], folder: Path) -> None:
@@ -76,4 +79,8 @@ def _write(files: dict[str, str], folder: Path) -> None:
             for name in os.listdir(draft):
                 Path(draft, name).rename(folder / name)
     except OSError as error:
-        raise BadInput(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from error
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: Path, error: OSError) -> BadInput:
+    return BadInput(f"Cannot write to {folder}: {error.strerror}. Name another folder.")

@@ -3,14 +3,12 @@
 import gc
 import os
 import sys
-from pathlib import Path
 
 import typer
 
-from ..text import printable
 from .capture import capture
 from .check import check
-from .common import BAD_INPUT, BadInput
+from .common import BAD_INPUT, BadInput, say
 from .doctor import doctor
 from .explain import explain
 from .image import image
@@ -49,16 +47,12 @@ def main() -> None:
     gc.set_threshold(100_000)
     # typer loads pydantic, which would search every installed package for plugins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    # Ansible takes over imports below ansible_collections. With this copy first on its path, the rest of the command
-    # never comes from a stale one in ~/.ansible.
-    own = str(Path(__file__).parents[6])
-    os.environ["ANSIBLE_COLLECTIONS_PATH"] = os.pathsep.join(
-        [own, os.environ.get("ANSIBLE_COLLECTIONS_PATH", "~/.ansible/collections:/usr/share/ansible/collections")]
-    )
     try:
         app(prog_name="linkup")
     except BadInput as error:
-        print("\n".join(map(printable, str(error).splitlines())), file=sys.stderr)
+        for line in str(error).splitlines():
+            say(line)
         sys.exit(BAD_INPUT)
     finally:
+        # Python would search all those objects for garbage once more as it exits.
         gc.freeze()

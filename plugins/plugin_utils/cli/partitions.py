@@ -1,14 +1,12 @@
 """linkup partitions"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ...module_utils.finding import InvalidValue
-from ..text import printable
-from .common import ERROR_FOUND, BadInput, InventoryOption, read_inventory
+from .common import ERROR_FOUND, BadInput, InventoryOption, read_inventory, say
 
 LARGEST_FILE = 16 * 2**20
 MOST_REMARKS = 200
@@ -38,10 +36,10 @@ def _render(sources: list[str] | None) -> None:
 
     deployment = Deployment(Rack(inventory, {}))
     for finding in without_full_member(deployment):
-        _say(f"warning: {finding}")
+        say(f"warning: {finding}")
     if deployment.never_known:
         # Nothing is printed, so that no script installs a file that lacks a member.
-        _say(f"error: {never_known(deployment.never_known)}")
+        say(f"error: {never_known(deployment.never_known)}")
         raise typer.Exit(ERROR_FOUND)
     print(deployment.text, end="")
 
@@ -61,15 +59,12 @@ def _import(file: Path) -> None:
         raise BadInput(f"{file}: {error.strerror}") from error
     except InvalidValue as error:
         raise BadInput(f"{file}: {error}") from error
+    # If there are too many, it is the warnings that are left out.
     lines = sorted(set(remarks.lines), key=lambda remark: (remark[1].startswith("warning"), remark))
     for line, text in sorted(lines[:MOST_REMARKS]):
-        _say(f"{file}:{line}: {text}" if line else f"{file}: {text}")
+        say(f"{file}:{line}: {text}" if line else f"{file}: {text}")
     if len(lines) > MOST_REMARKS:
-        _say(f"{file}: and {len(lines) - MOST_REMARKS} more")
+        say(f"{file}: and {len(lines) - MOST_REMARKS} more")
     print(yaml.safe_dump(variables, sort_keys=False, explicit_start=True), end="")
     if remarks.keys_differ:
         raise typer.Exit(ERROR_FOUND)
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)

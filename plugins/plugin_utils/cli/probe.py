@@ -4,7 +4,6 @@ from pathlib import Path
 
 import typer
 
-from ..text import printable
 from .common import BadInput
 
 # The arguments are read by the same parser as in the exported file, which cannot have typer.
@@ -25,6 +24,8 @@ def probe(context: typer.Context) -> None:
 
     try:
         arguments.export.write_bytes(standalone_probe())
-        arguments.export.chmod(0o755)
+        # Not such as /dev/stdout, whose permissions are not ours to change.
+        if arguments.export.is_file():
+            arguments.export.chmod(0o755)
     except OSError as error:
-        raise BadInput(f"--export: cannot write {printable(str(arguments.export))}: {error.strerror}") from None
+        raise BadInput(f"--export: cannot write {arguments.export}: {error.strerror}") from None

@@ -23,7 +23,7 @@ _ACCESS = re.compile(
 
 
 class Become(NamedTuple):
-    program: str
+    command: tuple[str, ...]
     user: str
     password: str | None = None
 
@@ -53,7 +53,7 @@ def login_of(sources: Sources, host: Any) -> Login:
     if connection not in _SSH_CONNECTIONS:
         raise InvalidValue(f"ansible_connection is {connection}, and this command speaks only SSH")
 
-    options = []
+    options: list[str] = []
     for flag, value in (
         ("-p", setting("port", "ssh_port", default=constants.DEFAULT_REMOTE_PORT)),
         ("-l", setting("user", "ssh_user", default=constants.DEFAULT_REMOTE_USER)),
@@ -61,10 +61,7 @@ def login_of(sources: Sources, host: Any) -> Login:
     ):
         options += [flag, str(value)] if value else []
     for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"):
-        try:
-            options += shlex.split(str(setting(name, default=_configured(name))))
-        except ValueError as error:
-            raise InvalidValue(f"ansible_{name}: {error}") from error
+        options += _words(name, setting(name, default=_configured(name)))
 
     become = None
     if boolean(setting("become", default=constants.DEFAULT_BECOME), strict=False):
@@ -72,7 +69,7 @@ def login_of(sources: Sources, host: Any) -> Login:
         if method != "sudo":
             raise InvalidValue(f"ansible_become_method is {method}, and this command knows only sudo")
         become = Become(
-            str(setting("become_exe", "sudo_exe", default=constants.DEFAULT_BECOME_EXE or "sudo")),
+            _words("become_exe", setting("become_exe", "sudo_exe", default=constants.DEFAULT_BECOME_EXE) or "sudo"),
             str(setting("become_user", "sudo_user", default=constants.DEFAULT_BECOME_USER)),
             _text(setting("become_password", "become_pass", "sudo_pass")),
         )
@@ -92,6 +89,13 @@ def access_variables(sources: Sources, host: Any) -> dict[str, Any]:
 def _rendered(raw: Any, sources: Sources, variables: dict[str, Any]) -> Any:
     is_template = isinstance(raw, str) and "{" in raw
     return untagged(Templar(loader=sources.loader, variables=variables).template(raw) if is_template else raw)
+
+
+def _words(name: str, value: object) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(str(value)))
+    except ValueError as error:
+        raise InvalidValue(f"ansible_{name}: {error}") from error
 
 
 def _text(value: object) -> str | None:

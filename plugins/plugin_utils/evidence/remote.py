@@ -65,19 +65,19 @@ def _run(transport: paramiko.Transport, script: str, become: Become | None, mark
     prompt, ready = f"password-{mark}", f"ready-{mark}"
     shell = ["sh"] if password is None else ["sh", "-c", f"echo {ready} >&2; exec sh"]
     asking = ["-n"] if password is None else ["-S", "-p", prompt]
-    sudo = [*shlex.split(become.program), "-H", *asking, "-u", become.user] if become else []
+    sudo = [*become.command, "-H", *asking, "-u", become.user] if become else []
     channel = transport.open_session(timeout=deadline.left())
     channel.exec_command(shlex.join([*sudo, *shell]))
     stdout, stderr = bytearray(), bytearray()
-    sent = answered = False
+    sent, answers = False, 0
     while True:
         if not sent and (password is None or ready.encode() in stderr):
             sent = True
             _send(channel, script)
-        elif not sent and stderr.count(prompt.encode()) > answered:
-            if answered:
+        elif not sent and stderr.count(prompt.encode()) > answers:
+            if answers:
                 raise _failed("sudo refused the password", "mend ansible_become_password")
-            answered = True
+            answers += 1
             _send(channel, f"{password}\n")
         ended = channel.eof_received or channel.closed
         left = deadline.left()
@@ -108,9 +108,10 @@ def _evidence(output: Output, become: Become | None, mark: str) -> Evidence:
     try:
         return read_transcript(output.stdout, mark, TABLE)
     except CutShort:
-        said = output.stderr if mark in output.stdout else output.text
+        started = mark in output.stdout
+        said = output.stderr if started else output.text
         words = Output(0, "", said).last_words(1)[:300] if said.strip() else "nothing more was printed"
-        refused = become and mark not in output.stdout
+        refused = become and not started
         fix = "allow sudo, or set ansible_become_password" if refused else "see that ssh HOST sh gives a shell"
         raise _failed(f"the capture did not run to its end: {words}", fix) from None
 

@@ -8,29 +8,38 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...module_utils.files import replace_file
+from ...module_utils.finding import InvalidValue
 from .capture import SUFFIX, Capture, parse_capture
 
-ARCHIVE = (".tar.gz", ".tgz")
+_ARCHIVE_ENDINGS = (".tar.gz", ".tgz")
 # A capture holds what only root could read on the host.
 _PRIVATE = 0o600
 
 
 def holds_captures(place: Path) -> bool:
-    return any(place.glob(f"*{SUFFIX}"))
+    return os.path.isdir(place) and any(place.glob(f"*{SUFFIX}"))
 
 
 def save_captures(captures: Iterable[Capture], place: Path) -> int:
-    """Gives their number. An earlier capture of a host is never replaced by the news that the host did not answer."""
-    if place.name.endswith(ARCHIVE):
+    """Gives their number. In a folder, the news that a host did not answer never replaces its evidence."""
+    if place.name.endswith(_ARCHIVE_ENDINGS):
         return _save_archive(captures, place)
     place.mkdir(parents=True, exist_ok=True)
     count = 0
     for capture in captures:
         path = place.absolute() / capture.file_name
-        if not (capture.failure and path.exists() and not parse_capture(path.read_bytes()).failure):
+        if not (capture.failure and _may_hold_evidence(path)):
             replace_file(str(path), capture.text(), _PRIVATE)
         count += 1
     return count
+
+
+def _may_hold_evidence(path: Path) -> bool:
+    try:
+        return path.exists() and not parse_capture(path.read_bytes()).failure
+    except InvalidValue:
+        # A later release may have written it.
+        return True
 
 
 def _save_archive(captures: Iterable[Capture], path: Path) -> int:
