@@ -1,9 +1,10 @@
 """Saves a built host as the evidence that people send: a tree of files, or a capture."""
 
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import to_capture
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_paths
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_path, read_paths
 
 
 def write_tree(builder, root):
@@ -21,6 +22,11 @@ def capture_of(builder, host="node01"):
 
 def built_rack(builders):
     return rack_of(Collected(name, builder.evidence()) for name, builder in builders.items())
+
+
+def survey_of(path):
+    (collected,) = read_path(path)
+    return read_survey(collected.evidence)
 
 
 def report_on(*paths):

@@ -1,4 +1,4 @@
-"""Folders, archives, pasted text and saved captures."""
+"""Folders, archives and pasted text."""
 
 import csv
 import gzip
@@ -9,21 +9,17 @@ import os
 import shutil
 import tarfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence import archive
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture, parse_capture
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_path
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.saving import save_captures
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.tree import LARGEST_FILE
 from support.command import linkup
 from support.hosts import healthy
-from support.trees import capture_of, report_on, write_tree
+from support.trees import report_on, survey_of, write_tree
 
-SAMPLES = Path(__file__).parents[1] / "fixtures/captures"
 DEVICE = "sys/class/infiniband/mlx5_0"
 IBSTAT = """CA 'mlx5_0'
 \tCA type: MT4123
@@ -38,11 +34,6 @@ IBSTAT = """CA 'mlx5_0'
 \t\tPort GUID: 0x0002c90300000011
 \t\tLink layer: InfiniBand
 """
-
-
-def survey_of(path):
-    (collected,) = read_path(path)
-    return read_survey(collected.evidence)
 
 
 def codes(host):
@@ -68,6 +59,19 @@ def test_a_zip_is_read(tree):
 @pytest.mark.parametrize("part", ["sys", "sys/class", "sys/class/infiniband"])
 def test_any_top_of_sysfs_will_do(tree, part):
     assert [port.state for port in survey_of(tree / part).ports] == ["INIT"]
+
+
+def test_a_text_beside_a_folder_is_read_too(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/notes.txt").write_text("It worked on Monday.")
+    (tmp_path / "ibstat.txt").write_text(IBSTAT)
+    assert [port.state for port in survey_of(tmp_path).ports] == ["INIT"]
+
+
+def test_a_folder_that_may_not_be_read_is_refused(tree, monkeypatch):
+    monkeypatch.setattr(os, "listdir", Mock(side_effect=PermissionError(13, "Permission denied")))
+    with pytest.raises(InvalidValue, match="node07: Permission denied"):
+        survey_of(tree)
 
 
 def test_a_sosreport_without_sysfs_is_read_from_its_commands(tmp_path):
@@ -123,8 +127,6 @@ def test_an_archive_is_never_unpacked_under_its_names(tmp_path):
         ("wide.txt", IBSTAT.encode("utf-16"), "not UTF-8 text"),
         ("many.txt", b"".join(b"CA 'mlx5_%d'\nPort 1:\nState: Down\n" % n for n in range(2049)), "2,048 ports"),
         ("huge.txt", None, "larger than 16 MiB"),
-        ("cut.linkup.json", b'{"format": 1, "host": "no', "not a whole capture"),
-        ("later.linkup.json", b'{"format": 2, "host": "node01"}', "format 2; read it with a later Linkup"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -221,50 +223,11 @@ def test_a_name_that_is_not_utf8_does_not_break_the_report(tree):
     assert [(name, "mlx5_0" in host.model_dump_json()) for name, host in hosts.items()] == [("n?", True)]
 
 
-def test_two_archives_with_the_same_names_keep_all_their_hosts(tmp_path):
-    for place in ("a.tgz", "b.tgz"):
-        save_captures([capture_of(healthy(), name) for name in "xy"], tmp_path / place)
-    assert len(report_on(*tmp_path.iterdir())) == 4
-
-
-def test_a_capture_holds_no_key_of_opensm():
-    host = healthy().output("opensm-processes", "7 opensm -k 0xfeed1 --smkey=0xfeed2 -g 0x11\n")
-    host.text("/etc/opensm/opensm.conf", "# sm_key 0xfeed3\nkey_mgr_seed 0xfeed4\nm_key_lease_period 60\n")
-    text = capture_of(host.text("/etc/sysconfig/opensm", 'OPTIONS="-k0xfeed5"\n')).text()
-    assert ("feed" in text, "-g 0x11" in text, "m_key_lease_period 60" in text) == (False, True, True)
-
-
 def test_two_files_of_one_name_are_two_hosts(tmp_path):
     for folder in "ab":
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "ibstat.txt").write_text(IBSTAT)
     assert list(report_on(*sorted(tmp_path.glob("*/*")))) == ["ibstat", f"{tmp_path}/b/ibstat.txt"]
-
-
-@pytest.mark.parametrize("place", ["folder", "rack.tar.gz"])
-def test_a_capture_gives_the_survey_of_the_live_host(tmp_path, place):
-    save_captures([capture_of(healthy(), "../rack 1/node01")], tmp_path / place)
-    assert os.listdir(tmp_path) == [place]
-    assert survey_of(tmp_path / place) == healthy().survey()
-    assert list(report_on(tmp_path / place)) == ["../rack 1/node01"]
-
-
-def test_what_an_earlier_release_did_not_ask_for_is_unknown():
-    stored = json.loads(capture_of(healthy().without("/sys/class/infiniband_mad/*")).text())
-    assert read_survey(from_capture(parse_capture(json.dumps(stored).encode())).evidence).opensm.umad is False
-    del stored["asked"]["paths"]["/sys/class/infiniband_mad/abi_version"]
-    assert read_survey(from_capture(parse_capture(json.dumps(stored).encode())).evidence).opensm.umad is None
-
-
-def test_captures_of_format_1_still_open():
-    hosts = report_on(SAMPLES / "format-1")
-    assert [(host.verdict, codes(host)[0]) for host in hosts.values()] == [
-        ("failed", "no-subnet-manager"),
-        ("unknown", "host-unreachable"),
-    ]
-    assert [(port.model, port.state, port.firmware) for port in hosts["host-001"].ports] == [
-        ("ConnectX-6", "INIT", "20.31.1014")
-    ]
 
 
 def test_the_command_exits_by_what_it_found(tree, tmp_path):

@@ -2,13 +2,12 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_paths
 from support import pasted
 from support.command import linkup
 from support.hosts import HostBuilder
 from support.pasted import Pasted, failed_bind, ibstat, lsmod, opensm_log
 from support.racks import codes_of, findings_of, rack_findings
+from support.trees import report_on
 
 ETHERNET_ONLY = "MT_1080120023"
 R2_TEXT = (ibstat("Down", "Disabled", "Ethernet"), failed_bind(pasted.NO_CLASS), pasted.UNEQUAL_TYPES)
@@ -113,8 +112,7 @@ FAULTY_SAMPLES = {
 
 
 def codes_in(*paths):
-    hosts = examine(rack_of(read_paths(paths))).hosts.values()
-    return [[finding.code for finding in host.findings] for host in hosts]
+    return [[finding.code for finding in host.findings] for host in report_on(*paths).values()]
 
 
 def test_each_public_sample_gives_its_own_findings_and_no_other(field_data):

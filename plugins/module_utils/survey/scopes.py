@@ -48,11 +48,6 @@ def instances(evidence: Evidence, each: str) -> Dict[str, Dict[str, str]]:
     }
 
 
-def any_instance(pattern: str) -> str:
-    """A glob for the paths of every repetition of a row."""
-    return pattern.format(kernel="*", pci="*", device="*", port="*")
-
-
 def _has_flash(evidence: Evidence, pci: str) -> bool:
     identity = function_id(evidence, pci) or ""
     model = MODELS.get(identity)

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import IO
 
 from ...module_utils.finding import InvalidValue
-from .tree import DEEPEST, MIB, MOST_ENTRIES, Names, Node, names_of
+from .tree import DEEPEST, MIB, Names, Node, names_of
 
 LARGEST_ARCHIVE = 4096 * MIB
+MOST_ENTRIES = 500_000
 
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, lzma.LZMAError, zlib.error, RuntimeError, ValueError)
 
@@ -39,6 +40,7 @@ class Archive:
             shutil.copyfileobj(content, self._spool)
         if path:
             self._nodes[path] = node._replace(offset=offset)
+        # An archive need not list the folders on the way.
         while path and path[-1] not in self._names.setdefault(path[:-1], {}):
             self._names[path[:-1]][path[-1]] = None
             path = path[:-1]

@@ -1,4 +1,7 @@
-"""The stored form of one host's evidence."""
+"""The stored form of one host's evidence. Every later release must read it.
+
+A field may be added with a default. Any other change needs a new format number, and a reader for each earlier one.
+"""
 
 import re
 from typing import Literal
@@ -135,11 +138,11 @@ def _to_evidence(capture: Capture) -> Evidence:
     then, today = capture.asked, ASKED_TODAY
     same = [path for path, lines in today.paths.items() if path in then.paths and then.paths[path] == lines]
     evidence = Evidence(complete=len(same) == len(today.paths))
-    evidence.searched = [scopes.any_instance(path) for path in same]
+    evidence.searched = [_as_glob(path) for path in same]
     # Another filter may have dropped the very lines that are looked for now.
     refiltered = Evidence(complete=False)
     refiltered.searched = [
-        scopes.any_instance(path) for path, lines in then.paths.items() if lines not in (None, today.paths.get(path))
+        _as_glob(path) for path, lines in then.paths.items() if lines not in (None, today.paths.get(path))
     ]
     for path, text in capture.texts.items():
         if refiltered.searched and refiltered.was_searched(path):
@@ -155,3 +158,8 @@ def _to_evidence(capture: Capture) -> Evidence:
         if then.commands.get(name) == today.commands.get(name):
             evidence.outputs[label] = Output(**dict(output))
     return evidence
+
+
+def _as_glob(pattern: str) -> str:
+    """For every repetition of a row. Another release may know other fields than {pci} and {kernel}."""
+    return re.sub(r"\{\w+\}", "*", pattern)

@@ -17,11 +17,14 @@ MOST_HOSTS = 10_000
 _LSMOD_HEADING = re.compile(r"Module +Size +Used by")
 _LSMOD_PIPED = re.compile(r"\blsmod *\|")
 _LSMOD_ROW = re.compile(r"\w+ +[0-9]+ +[0-9]+\b")
-_PLATFORM_TOOLS = {
-    platforms.ESXI_DEVICES: platforms.ESXI_DEVICE,
-    platforms.ESXI_PACKAGES: platforms.ESXI_PACKAGE,
-    platforms.ILLUMOS_DEVICES: platforms.ILLUMOS_DEVICE,
-    platforms.ILLUMOS_LINKS: platforms.ILLUMOS_LINK,
+# The lines that stand for each command's output.
+_OUTPUTS = {
+    logs.KERNEL: logs.KERNEL_LINES,
+    logs.PASTED: TOOL_LINES,
+    platforms.ESXI_DEVICES: platforms.ESXI_DEVICE.pattern,
+    platforms.ESXI_PACKAGES: platforms.ESXI_PACKAGE.pattern,
+    platforms.ILLUMOS_DEVICES: platforms.ILLUMOS_DEVICE.pattern,
+    platforms.ILLUMOS_LINKS: platforms.ILLUMOS_LINK.pattern,
 }
 
 
@@ -49,8 +52,7 @@ def _add_lines(evidence: Evidence, lines: list[str]) -> None:
     # Where lspci's headings are there, a PCIe link is read with its card, and that of another device is no matter.
     has_headings = lists_functions(lines)
     text = "\n".join(line for line in lines if not (has_headings and line.startswith("Lnk")))
-    patterns = {logs.KERNEL: logs.KERNEL_LINES, logs.PASTED: TOOL_LINES}
-    for name, pattern in {**patterns, **{name: row.pattern for name, row in _PLATFORM_TOOLS.items()}}.items():
+    for name, pattern in _OUTPUTS.items():
         if kept := kept_lines(text, pattern):
             evidence.add_output(name, "", Output(0, kept, ""))
     if kept := kept_lines(text, logs.OPENSM_LINES):

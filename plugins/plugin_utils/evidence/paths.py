@@ -1,5 +1,7 @@
 """Finds the hosts in the paths that the user names, and reads each in the way that fits it."""
 
+import os
+import posixpath
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -46,6 +48,8 @@ def read_path(path: Path) -> Iterator[Collected]:
     name = _name_of(path)
     try:
         if path.is_dir():
+            # Below it, what may not be read is unknown. If that is everything, the user must be told.
+            os.listdir(path)
             yield from map(_within_limit, _read_store(Folder(path), name))
         elif _ARCHIVE.search(path.name):
             with open_archive(path) as archive:
@@ -92,7 +96,9 @@ def _read_text(text: str, name: str) -> list[Collected]:
 
 
 def _read_store(store: Store, name: str) -> Iterator[Collected]:
+    """Goes down through folders that only wrap another, as those of an archive do."""
     root: Names = ()
+    texts: list[str] = []
     while True:
         tree = Tree(store, root)
         if captures := tree.glob(f"/*{SUFFIX}"):
@@ -106,14 +112,18 @@ def _read_store(store: Store, name: str) -> Iterator[Collected]:
         folders = [path[1:] for path in paths if (node := tree.stat(path)) and stat.S_ISDIR(node.mode)]
         if len(folders) > 1:
             raise InvalidValue("it holds several folders and no sys; name each host's folder, as in FOLDER/*")
+        texts = [*(posixpath.join("/", *root, path[1:]) for path in paths), *texts]
         if not folders or len(root) > DEEPEST:
-            yield from _read_text(joined(tree, paths), name)
+            yield from _read_text(joined(Tree(store), texts), name)
             return
         root = (*root, folders[0])
 
 
 def _read_stored_capture(tree: Tree, path: str) -> Collected:
     try:
-        return _read_capture(tree.read(path) or b"", path[1:].removesuffix(SUFFIX))
+        content = tree.read(path)
+        if content is None:
+            raise InvalidValue("it cannot be read; a capture is readable only by the user who took it")
+        return _read_capture(content, path[1:].removesuffix(SUFFIX))
     except InvalidValue as error:
         raise InvalidValue(f"{path[1:]}: {error}") from error

@@ -16,10 +16,7 @@ def add_functions(evidence: Evidence, lines: list[str]) -> None:
     here = None
     for line in lines:
         if heading := _HEADING.match(line):
-            address, identity = heading[1], _identity(heading[2])
-            here = identity and f"{PCI}/{address if address.count(':') == 2 else f'0000:{address}'}"
-            for name, number in zip(("vendor", "device"), identity.split(":"), strict=True) if identity else ():
-                evidence.add_text(f"{here}/{name}", f"0x{number}")
+            here = _add_function(evidence, heading[1], heading[2])
         elif here and (link := _LINK.match(line)):
             kind = "max" if link[1] == "Cap" else "current"
             evidence.add_text(f"{here}/{kind}_link_speed", link[2])
@@ -30,6 +27,19 @@ def add_functions(evidence: Evidence, lines: list[str]) -> None:
 
 def lists_functions(lines: list[str]) -> bool:
     return any(map(_HEADING.match, lines))
+
+
+def _add_function(evidence: Evidence, address: str, description: str) -> str | None:
+    """Gives its folder, or None if it is no known card."""
+    identity = _identity(description)
+    if identity is None:
+        return None
+    # lspci leaves out the domain on a host that has only one.
+    folder = f"{PCI}/{address}" if address.count(":") == 2 else f"{PCI}/0000:{address}"
+    vendor, device = identity.split(":")
+    evidence.add_text(f"{folder}/vendor", f"0x{vendor}")
+    evidence.add_text(f"{folder}/device", f"0x{device}")
+    return folder
 
 
 def _identity(description: str) -> str | None:

@@ -13,8 +13,9 @@ from ..chroot import walk
 
 MIB = 1024**2
 LARGEST_FILE = 16 * MIB
-MOST_ENTRIES = 500_000
 DEEPEST = 64
+_MOST_LISTED = 2_000_000
+_MOST_READ = 256 * MIB
 
 Names = tuple[str, ...]
 
@@ -106,8 +107,8 @@ class Tree:
         inside = self._inside(real)
         names = {*self._grafts.get(real, ()), *(() if inside is None else self._store.names(inside))}
         self._looked_at += len(names)
-        if self._looked_at > MOST_ENTRIES * 4:
-            raise InvalidValue(f"the folders that hold evidence list more than {MOST_ENTRIES * 4:,} entries")
+        if self._looked_at > _MOST_LISTED:
+            raise InvalidValue(f"the folders that hold evidence list more than {_MOST_LISTED:,} entries")
         return sorted(name for name in names if name == as_utf8(name))
 
     def link(self, path: str) -> str | None:
@@ -132,8 +133,8 @@ class Tree:
         except OSError:
             return None
         self._bytes_read += len(content)
-        if self._bytes_read > 16 * LARGEST_FILE:
-            raise InvalidValue(f"one host's evidence is more than {16 * LARGEST_FILE // MIB} MiB")
+        if self._bytes_read > _MOST_READ:
+            raise InvalidValue(f"one host's evidence is more than {_MOST_READ // MIB} MiB")
         return content
 
     def resolve(self, path: str) -> Names | None:
