@@ -45,6 +45,14 @@ def with_rdma_core(path):
     return root
 
 
+def unmerged_usr(path):
+    """Its /lib is a folder of its own, and systemd's units are not in it."""
+    root = with_rdma_core(path)
+    root.remove("lib")
+    root.link("lib/modules", "../usr/lib/modules")
+    return root
+
+
 def remove(pattern):
     return lambda root: root.remove(pattern)
 
@@ -63,6 +71,10 @@ def both(first, second):
 
 def kernel(*arguments, **options):
     return lambda root: root.add_kernel(*arguments, **options)
+
+
+def provider_of(version):
+    return both(remove("**/libmlx5-rdmav34.so"), write(f"usr/lib64/libibverbs/libmlx5-rdmav{version}.so"))
 
 
 def network(name, address):
@@ -84,7 +96,6 @@ def interfaces(fixed, other):
 
 enable_opensm = link(f"{WANTS}/opensm.service", "/lib/systemd/system/opensm.service")
 block = write("usr/lib/modprobe.d/site.conf", "blacklist mlx5-ib\n")
-old_provider = both(remove("**/libmlx5-rdmav34.so"), write("usr/lib64/libibverbs/libmlx5-rdmav25.so"))
 debian, el = roots.debian, roots.el
 
 # The root, the change, the only finding, and words of what was seen.
@@ -115,7 +126,7 @@ BROKEN = {
     "provider's library": (debian, remove("usr/**/libmlx5.so.*"), "provider-missing", "library for the mlx5"),
     "provider in lib64": (el, remove("usr/lib64/libibverbs/libmlx5*"), "provider-missing", "library for the mlx5"),
     "provider's file": (el, remove("etc/libibverbs.d/mlx5.driver"), "provider-missing", "mlx5.driver"),
-    "old provider": (el, old_provider, "userspace-mismatch", "version 34, and mlx5 is of 25"),
+    "old provider": (el, provider_of(25), "userspace-mismatch", "version 34, and mlx5 is of 25"),
     "libibverbs": (el, remove("usr/lib64/libibverbs.so.1.*"), "libibverbs-missing", "no libibverbs.so.1"),
     "libnl": (debian, remove(f"{DEBIAN_LIBRARIES}/libnl*"), "libibverbs-missing", "no libnl-3.so.200"),
     "logins": (el, write("etc/security/limits.d/zz.conf", "* hard memlock 64\n"), "memlock-low", "logins may lock 64"),
@@ -145,6 +156,8 @@ BROKEN = {
 SOUND = {
     **{build.__name__: (build, write("etc/motd")) for build in (debian, el, zstd_modules, weak_updates)},
     "rdma-core's loader": (with_rdma_core, write("etc/motd")),
+    "no /lib/systemd": (unmerged_usr, write("etc/motd")),
+    "rdma-core 13": (el, both(write("usr/lib64/libibverbs.so.1.14.44.0", "IBVERBS_PRIVATE_13"), provider_of(2))),
     "another card's driver": (debian, remove("usr/**/mlx4_ib.ko")),
     "another card's provider": (el, remove("etc/libibverbs.d/mlx4.driver")),
     "a removed kernel's leftovers": (debian, write("usr/lib/modules/5.10.0-9-amd64/modules.dep")),
@@ -154,6 +167,7 @@ SOUND = {
     "an earlier limit": (debian, write("etc/security/limits.d/10-site.conf", "* - memlock 64\n")),
     "no GUID": (el, write("etc/rdma/opensm.conf", f"# guid {GUID}\nguid 0x0000000000000000\n")),
     "all ports": (debian, write("etc/default/opensm", "PORTS=ALL\n")),
+    "no ports": (debian, both(enable_opensm, write("etc/default/opensm", 'PORTS="NONE"\n'))),
     "an empty cache": (debian, lambda root: (root.path / "var/cache/opensm").mkdir(parents=True)),
     "opensm masked": (debian, both(enable_opensm, link("etc/systemd/system/opensm.service", "/dev/null"))),
     "IPoIB by DHCP": (debian, network("ib0", "DHCP=yes")),

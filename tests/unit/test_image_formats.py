@@ -139,7 +139,8 @@ def test_changed_bytes_give_a_verdict_or_a_refusal(name, root, tmp_path):
             codes(image)
         except BadImage:
             refused += 1
-    assert refused == 8 if name in ("gzip", "xz", "zstd") else refused
+    has_checksum = name in ("gzip", "xz", "zstd")
+    assert refused >= (8 if has_checksum else 1)
 
 
 def test_xz_is_read_without_its_program(root, tmp_path, monkeypatch):

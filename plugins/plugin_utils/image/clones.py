@@ -10,18 +10,21 @@ from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import Entries, Texts
 from . import units
 
+_DEBIAN_DEFAULTS = "/etc/default/opensm"
 _OPENSM_SETTINGS = (
     "/etc/opensm/opensm.conf",
     "/etc/opensm/opensm.conf.[0-9]*",
     "/etc/rdma/opensm.conf",
     "/etc/rdma/opensm.conf.[0-9]*",
-    "/etc/default/opensm",
+    _DEBIAN_DEFAULTS,
     "/etc/sysconfig/opensm",
 )
 _OPENSM_CACHE = tuple(f"/var/cache/opensm/{folder}guid2{kind}" for folder in ("", "*/") for kind in ("lid", "mkey"))
 _STATE = (f"{STATE_FOLDER}/*.*", f"{STATE_FOLDER}/*/*")
 # A GUID of zero leaves the choice of port to opensm.
 _BOUND = re.compile(r"^[ \t]*(?:guid[ \t]+|(?:PORTS|GUIDS)=[\"' ]*)(0x0*[1-9a-f][0-9a-f]*)", re.I | re.MULTILINE)
+# Debian's unit then starts nothing.
+_NO_PORTS = re.compile(r"""^[ \t]*PORTS=["']?NONE\b""", re.MULTILINE)
 
 # ib0, ibp65s0, ibs1f0.8010, but not iSCSI's ibft0.
 _NAME = r"ib(?!ft)[\w.*]+"
@@ -66,10 +69,11 @@ def cloned(evidence: Evidence, *, subnet_manager: bool) -> Iterator[Finding]:
         if bound := _BOUND.search(text):
             seen = f"{path} binds opensm to the port {bound[1]}"
             yield Finding("cloned-opensm-guid", path, seen, "no GUID", "remove it; provision sets each host's own")
+    is_switched_off = _NO_PORTS.search(evidence.texts.get(_DEBIAN_DEFAULTS, ""))
     for path in units.enabled(evidence, "opensm*"):
         if "@0x" in path:
             yield Finding("cloned-opensm-guid", path, "opensm is enabled for one port", "no GUID", f"rm {path}")
-        elif not subnet_manager:
+        elif not (subnet_manager or is_switched_off):
             seen = "every host made from this image would start a subnet manager"
             yield Finding("cloned-opensm-enabled", path, seen, "opensm disabled", f"rm {path}")
     if cache := _present(evidence, _OPENSM_CACHE):
@@ -105,6 +109,7 @@ def _ipoib_addresses(evidence: Evidence) -> Iterator[tuple[str, str]]:
 
 
 def _netplan_addresses(text: str) -> list[str]:
+    # Only here, as it is slow to import.
     import yaml
 
     try:

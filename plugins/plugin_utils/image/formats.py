@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils.survey.rows import Row, Texts
-from .archive import Budget, Keep, Tree, read_members
+from .archive import MOST_BYTES, Budget, Keep, Tree, read_members
 from .compression import decompressed, is_compressed
 from .container import apply_layers, is_container, is_manifest
 from .disk import Disk, read_disk
@@ -43,27 +43,30 @@ def _open(path: Path, keep: Keep, files: contextlib.ExitStack) -> Image:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
         root = Root(FolderNode(str(path.resolve())))
-        budget = Budget(1 << 40)
+        # A folder has no size against which the growth of its layers could be measured.
+        size = MOST_BYTES
     elif stat.S_ISREG(status.st_mode):
         file = files.enter_context(path.open("rb"))
         head = decompressed(file).read(512)
         file.seek(0)
-        if head[257:262] != b"ustar":
+        is_tar = head[257:262] == b"ustar"
+        if not is_tar:
             if is_compressed(file.peek()):
                 raise BadImage("it is compressed, and holds no tar. If it holds a disk, decompress it first.")
             disk = read_disk(file)
             if disk is None:
                 raise BadImage(f"it is not {_FORMATS}.")
             return Image(path, disk.root, disk=disk)
-        budget = Budget(status.st_size)
+        size = status.st_size
+        budget = Budget(size)
         tree = Tree(budget)
-        tree.add(read_members(file, lambda name, size: keep(name, size) or is_manifest(name, size), budget))
+        tree.add(read_members(file, lambda *member: keep(*member) or is_manifest(*member), budget))
         root = tree.root
     else:
         raise BadImage(f"it is not {_FORMATS}. Save it to a file first.")
 
     if is_container(root):
-        return Image(path, apply_layers(root, keep, Budget(budget.file_size), files), container=True)
+        return Image(path, apply_layers(root, keep, Budget(size), files), container=True)
     wrappers = [(name, node) for name, node in root.top.children().items() if stat.S_ISDIR(node.mode)]
     if len(wrappers) == 1 and not root.find("etc"):
         return Image(path, Root(wrappers[0][1]), folder=wrappers[0][0])

@@ -18,7 +18,7 @@ ROWS = (Texts((*(f"{folder}/*.conf" for folder in LIST_FOLDERS), _DEBIAN_LIST, *
 
 
 def not_loaded_at_boot(evidence: Evidence, kernels: Sequence[Kernel], families: Sequence[str]) -> Iterator[Finding]:
-    # These are the vendor's loader and EL 7's, and both load all three.
+    # These are the vendor's loader and EL 7's, and each loads all the verbs modules.
     if units.enabled(evidence, "openibd") or units.enabled(evidence, "rdma"):
         return
     listed = {
@@ -45,5 +45,5 @@ def _lists(evidence: Evidence) -> Iterator[str]:
         # A file hides those of the same name in the earlier folders.
         paths = {name: posixpath.join(folder, name) for folder in LIST_FOLDERS for name in evidence.children(folder)}
         yield from (evidence.texts.get(path, "") for path in (*paths.values(), _DEBIAN_LIST))
-    if evidence.exists(f"/lib/systemd/system/{RDMA_CORE_UNIT}.service") and not units.masked(evidence, RDMA_CORE_UNIT):
+    if units.installed(evidence, RDMA_CORE_UNIT) and not units.masked(evidence, RDMA_CORE_UNIT):
         yield from (evidence.texts.get(path, "") for path in RDMA_CORE_LISTS)

@@ -12,7 +12,7 @@ from ...module_utils.survey.rows import Entries, Links, Row, Texts, kept_lines
 from ..chroot import walk
 from .errors import BadImage
 
-LONGEST_TEXT = 16 << 20
+_LONGEST_TEXT = 16 << 20
 # Links that lead back to their own folder multiply what a pattern matches.
 _MOST_MATCHES = 20_000
 _MOST_TEXT = 128 << 20
@@ -79,9 +79,9 @@ class Root:
         if node is None:
             return None
         with node.open() as file:
-            content = file.read(LONGEST_TEXT + 1)
-        if len(content) > LONGEST_TEXT:
-            raise BadImage(f"its {path} is too large: it has more than {LONGEST_TEXT:,} bytes.")
+            content = file.read(_LONGEST_TEXT + 1)
+        if len(content) > _LONGEST_TEXT:
+            raise BadImage(f"its {path} is too large: it has more than {_LONGEST_TEXT:,} bytes.")
         return content.decode(errors="replace")
 
     def glob(self, pattern: str) -> list[tuple[str, Node]]:

@@ -7,14 +7,20 @@ from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.rows import Entries, Links
 
 _UNITS = "/etc/systemd/system"
+# Not every distribution links /lib to /usr/lib.
+_PACKAGED = ("/lib/systemd/system", "/usr/lib/systemd/system")
 _START_LINKS = ("/etc/rc.d/rc3.d", "/etc/rc3.d")
 _SERVICES = ("opensm*", "openibd", "rdma*", "systemd-modules-load")
 
 ROWS = (
     Links(tuple(f"{_UNITS}/{folder}{name}.service" for folder in ("", "*.wants/") for name in _SERVICES)),
     Links(tuple(f"{folder}/S[0-9][0-9]{name}" for folder in _START_LINKS for name in _SERVICES)),
-    Entries(tuple(f"/lib/systemd/system/{name}.service" for name in _SERVICES)),
+    Entries(tuple(f"{folder}/{name}.service" for folder in _PACKAGED for name in _SERVICES)),
 )
+
+
+def installed(evidence: Evidence, name: str) -> bool:
+    return any(evidence.exists(f"{folder}/{name}.service") for folder in _PACKAGED)
 
 
 def masked(evidence: Evidence, name: str) -> bool:
@@ -31,6 +37,6 @@ def enabled(evidence: Evidence, pattern: str) -> list[str]:
         path: name
         for folder in _START_LINKS
         for path in fnmatch.filter(evidence.links, f"{folder}/S??{pattern}")
-        if not evidence.exists(f"/lib/systemd/system/{(name := posixpath.basename(path)[3:])}.service")
+        if not installed(evidence, name := posixpath.basename(path)[len("S00") :])
     }
     return [path for path, name in {**wants, **scripts}.items() if not masked(evidence, name)]

@@ -17,6 +17,8 @@ _FOLDERS = ("/lib/*-linux-gnu", "/lib64", "/lib")
 _LIBRARIES = tuple(f"/usr{folder}/libibverbs.so.1" for folder in _FOLDERS)
 # libibverbs loads only the providers whose file names carry the number of this symbol version.
 _INTERFACE = "IBVERBS_PRIVATE_"
+# Up to rdma-core 14, as in CentOS 7.4, that number was 2 whatever the version.
+_OLD_NUMBERS = {"13": "2", "14": "2"}
 
 # Slimming an image tends to take these, and libibverbs is linked with them.
 _NETLINK = ("libnl-3.so.200", "libnl-route-3.so.200")
@@ -37,7 +39,8 @@ def unusable(evidence: Evidence, system: System, verbs: Verbs, families: Sequenc
         if any(name in library for library in libraries) and not fnmatch.filter(evidence.modes, f"*/{name}"):
             seen = f"libibverbs.so.1 cannot be loaded, as there is no {name}"
             yield Finding("libibverbs-missing", name, seen, "all that libibverbs needs", "install libnl 3 again")
-    interfaces = set(re.findall(f"{_INTERFACE}([0-9]{{1,4}})", " ".join(libraries)))
+    versions = re.findall(f"{_INTERFACE}([0-9]{{1,4}})", " ".join(libraries))
+    interfaces = {_OLD_NUMBERS.get(version, version) for version in versions}
     for provider in (FAMILIES[family].provider for family in families):
         built_for = set(re.findall(rf"/lib{provider}-rdmav([0-9]+)\.so$", "\n".join(evidence.modes), re.MULTILINE))
         if provider not in (verbs.providers or ()):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....module_utils.finding import ERROR, INFO, Finding, Refusal
+from ....module_utils.finding import ERROR, Finding, Refusal
 from ....module_utils.image.guest import boot_failed, boot_unknown
 from ....module_utils.kernels.evidence import Kernel, read_kernels
 from ....module_utils.kernels.judge import needed_modules, subject_of
@@ -107,5 +107,5 @@ def _port(state: str, probe: dict[str, Any]) -> PortReport:
 
 
 def _report(findings: Sequence[Finding]) -> HostReport:
-    unknown = any((finding.code, finding.severity) == ("image-boot-unknown", INFO) for finding in findings)
+    unknown = any(finding.code == "image-boot-unknown" for finding in findings)
     return judged([Finding(*map(printable, finding)) for finding in findings], known=not unknown)
