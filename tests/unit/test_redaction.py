@@ -96,13 +96,13 @@ def test_nothing_of_the_site_is_left():
         .output("flint", "Base MAC:  248107112233\nVSD: swift\n", subject="0000:41:00.0")
     )
     text = "".join(capture.text() for capture in redacted({"kestrel": kestrel, "heron": healthy()})).lower()
-    names = "kestrel heron falcon petrel basement walrus acme otter elsewhere gull osprey puffin tern plover wrens"
-    names += " avocet dunlin curlew bittern godwit grebe"
+    secrets = """
+        kestrel heron falcon petrel basement walrus acme otter elsewhere gull osprey puffin tern plover wrens
+        avocet dunlin curlew bittern godwit grebe albatross finch stork crane egret ibis swift
+        qx77zz mt2012x 192.0.2 db8: 5e7a1c3b b8ce a1b2 a1:b2 248107112233
+    """
+    assert [word for word in secrets.split() if re.search(rf"(?<![g-z]){re.escape(word)}", text)] == []
     assert "modprobe.blacklist=mlx5_ib" in text
-    more = (
-        "albatross finch stork crane egret ibis swift qx77zz mt2012x 192.0.2 db8: 5e7a1c3b b8ce a1b2 a1:b2 248107112233"
-    )
-    assert [word for word in f"{names} {more}".split() if re.search(rf"(?<![g-z]){re.escape(word)}", text)] == []
 
 
 def test_the_site_s_domain_goes_also_where_it_stands_alone():

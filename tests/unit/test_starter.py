@@ -36,6 +36,12 @@ def test_an_opensm_that_linkup_did_not_set_up_is_left_alone():
     assert "opensm runs on a," in starter.notes[-1]
 
 
+def test_the_address_of_the_only_host_stays_its_own():
+    access = {"a": {"ansible_host": "a.example", "ansible_user": "admin"}}
+    written = yaml.safe_load(starter_files(describe(built_rack({"a": healthy()})), access, {})["hosts.yml"])["all"]
+    assert (written["hosts"], written["vars"]) == ({"a": {"ansible_host": "a.example"}}, {"ansible_user": "admin"})
+
+
 def test_text_from_a_host_is_never_a_template(tmp_path):
     host = healthy(device="{{nowhere}}").without("/sys/bus/*", "*/device")
     files = starter_files(describe(built_rack({"a.example": host})), {"a.example": {}}, {})

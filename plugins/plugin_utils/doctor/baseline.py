@@ -58,8 +58,9 @@ def _changes(then: Survey, now: Survey) -> Iterator[tuple[str, list[str]]]:
     )
     for pci in (pci for pci in cards if pci in old_cards):
         yield pci, _differences(_card_traits(old_cards[pci]), _card_traits(cards[pci]))
+    # Counters start again at each boot.
+    same_boot = then.system.boot_id == now.system.boot_id
     for old, port in ((old_ports[key], port) for key, port in ports.items() if key in old_ports):
-        same_boot = then.system.boot_id == now.system.boot_id
         changes = _differences(_port_traits(old, then), _port_traits(port, now))
         yield port.name, [*changes, *(_new_errors(old, port) if same_boot else ())]
 

@@ -66,9 +66,15 @@ class Pseudonyms:
         return _NUMBERS.sub(lambda match: self._number(match, all_hex), text)
 
     def _word(self, word: str) -> str:
+        """A name in a private domain is replaced whole. In any other word the known names are, as in node01-ib."""
         labels = word.lower().split(".", _MOST_PARTS)
         if any(".".join(labels[start:]) in self._domains for start in range(len(labels))) and len(labels) > 1:
             return self._names.get(word.lower()) or self._names.get(labels[0]) or self.learn("name", word)
+        return self._known_parts(word)
+
+    def _known_parts(self, word: str) -> str:
+        """From each part on, the longest run of parts that is a known name."""
+        # The separators stand at the odd places.
         parts, at, replaced = re.split("([._-])", word), 0, []
         while at < len(parts):
             for end in range(min(len(parts), at + _MOST_PARTS - 1), at, -2):

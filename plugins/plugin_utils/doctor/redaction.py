@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils.files import MANAGED
 from ...module_utils.opensm.layouts import KNOWN_GUIDS
 from ...module_utils.survey.scopes import HOSTNAME
-from ..evidence.capture import Capture, CommandOutput
+from ..evidence.capture import Capture, CommandOutput, Probe
 from .pseudonyms import Pseudonyms
 
 # A host may be called debian or mlx5, and a version may look like an address. These hold neither of the site's own.
@@ -62,14 +62,12 @@ class Redactor:
         for name in re.findall(r'"([^"\n]+)": \[', capture.texts.get(KNOWN_GUIDS, "")):
             self._stand_ins.learn("host", name)
         for path, text in capture.texts.items():
-            for _, name in _PARTITION.findall(_without_comments(text)) if path.endswith("/partitions.conf") else ():
-                self._stand_ins.learn("partition", name.strip())
-
-    def alias(self, host: str) -> str:
-        return self._stand_ins.learn("host", host)
+            if path.endswith("/partitions.conf"):
+                for _, name in _PARTITION.findall(_without_comments(text)):
+                    self._stand_ins.learn("partition", name.strip())
 
     def redact(self, capture: Capture) -> Capture:
-        host = self.alias(capture.host)
+        host = self._stand_ins.learn("host", capture.host)
         texts = {path: text for path, text in capture.texts.items() if path not in _LEFT_OUT}
         unread = {path: None for path in _LEFT_OUT if path in capture.texts}
         failure = capture.failure and capture.failure.model_copy(update={"seen": "the reason was redacted"})
@@ -86,7 +84,7 @@ class Redactor:
             },
             entries={self._path(path): mode for path, mode in {**capture.entries, **unread}.items()},
             outputs={label: self._output(label, output) for label, output in capture.outputs.items()},
-            probe=capture.probe and type(capture.probe)(**self._values(capture.probe.model_dump())),
+            probe=capture.probe and Probe(**self._values(capture.probe.model_dump())),
         )
 
     def _path(self, path: str) -> str:

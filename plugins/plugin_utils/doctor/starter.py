@@ -1,6 +1,7 @@
 """Describes a running rack as an inventory. The planner checks each claim: provisioning must change nothing."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -44,22 +45,25 @@ class Starter:
         for name, entries in self.ports.items():
             alike.setdefault(repr(entries), []).append(name)
         groups: dict[str, list[str]] = {}
-        for names in sorted(alike.values(), key=lambda names: -len(names)):
-            words = (
-                word for entry in self.ports[names[0]] for word in (entry["match"].get("model"), entry.get("mode"))
-            )
-            stem = re.sub(r"\W", "_", "_".join(dict.fromkeys(filter(None, words))).lower()) or "rdma"
-            stem = stem if self.ports[names[0]] else "no_link"
-            candidates = (stem if number == 1 else f"{stem}_{number}" for number in range(1, 2 * len(self.ports) + 2))
-            groups[next(name for name in candidates if name not in groups and name not in self.ports)] = names
+        for hosts in sorted(alike.values(), key=len, reverse=True):
+            stem = _group_name(self.ports[hosts[0]])
+            candidates = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
+            groups[next(name for name in candidates if name not in groups and name not in self.ports)] = hosts
         return groups
+
+
+def _group_name(entries: list[Variables]) -> str:
+    if not entries:
+        return "no_link"
+    words = [word for entry in entries for word in (entry["match"].get("model"), entry.get("mode")) if word]
+    return re.sub(r"\W", "_", "_".join(dict.fromkeys(words)).lower()) or "rdma"
 
 
 def describe(rack: Rack) -> Starter:
     starter = Starter({name: _port_entries(host) for name, host in rack.hosts.items()})
     starter.ipoib = {name: _ipoib_variables(host) for name, host in rack.hosts.items()}
-    # Such as a mode that a port has now, and would not have after a reboot.
     plan = _plan(rack, starter) or Plan()
+    # A port may have a mode now that it would not have after a reboot. To state it would cause a change.
     if unsettled := [name for name in starter.ports if plan.has_work("firmware", name) or name in plan.findings]:
         for entry in (entry for name in unsettled for entry in starter.ports[name]):
             entry.pop("mode", None)
@@ -89,8 +93,8 @@ def _port_entries(host: Host) -> list[Variables]:
             continue
         for port in linked:
             place = {"pci": port.pci} if port.pci else {"device": port.device}
-            entries.append({"match": {**({"model": model} if model else {}), **place, "port": port.port}})
-            entries[-1].update(_demands(port))
+            named = {"model": model} if model else {}
+            entries.append({"match": {**named, **place, "port": port.port}, **_demands(port)})
     return entries
 
 
@@ -129,7 +133,8 @@ def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter
         given = {key: value for key, value in options.parse(written).items() if key not in _SET_BY_LINKUP}
         own = {key: value for key, value in given.items() if [value] != DEFAULT_OPTIONS.get(key)}
         managers[host.name] = {"rdma_sm_priority": options.number(own.pop("sm_priority", "0"))}
-        managers[host.name].update({"rdma_sm_options": own} if own else {})
+        if own:
+            managers[host.name]["rdma_sm_options"] = own
         for text in (text for path, text in files.items() if path.endswith("/partitions.conf")):
             with contextlib.suppress(InvalidValue):
                 shared = _by_host(import_partitions(text)[0], rack)

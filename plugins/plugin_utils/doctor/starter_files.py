@@ -8,6 +8,9 @@ import yaml
 from ..fabric.variables import MANAGERS
 from .starter import Starter, Variables
 
+# Never shared, even by a rack of one host: a host that is added later would be taken for that one.
+_ADDRESSES = ("ansible_host", "ansible_ssh_host")
+
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
@@ -32,8 +35,7 @@ def starter_files(
     starter: Starter, access: Mapping[str, Variables], own_groups: Mapping[str, Sequence[str]]
 ) -> dict[str, str]:
     """By their paths. `access` has every host's connection variables; those that all share are written once."""
-    first = next(iter(access.values()))
-    common = {key: value for key, value in first.items() if all(own.get(key) == value for own in access.values())}
+    common = _common(list(access.values()))
     like = {(f"{name}_ports" if name in own_groups else name): hosts for name, hosts in starter.like_hosts().items()}
     groups = {name: dict.fromkeys(hosts) for name, hosts in {**own_groups, **like}.items() if name != MANAGERS}
     if starter.managers:
@@ -54,4 +56,12 @@ def starter_files(
         path: yaml.dump(content, Dumper=_Dumper, sort_keys=False, explicit_start=True, width=1000)
         for path, content in files.items()
         if content
+    }
+
+
+def _common(hosts: Sequence[Variables]) -> Variables:
+    return {
+        key: value
+        for key, value in hosts[0].items()
+        if key not in _ADDRESSES and all(own.get(key) == value for own in hosts)
     }

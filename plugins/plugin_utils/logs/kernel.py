@@ -54,7 +54,9 @@ def why_card_failed(subject: str, messages: Sequence[str]) -> Finding | None:
 def failed_cards(host: Host) -> Iterator[Finding]:
     """Where the host's devices are known, the drivers' rules say which card matters."""
     survey = host.survey
-    for address, messages in by_function(survey).items() if not survey.all_ports else ():
+    if survey.all_ports:
+        return
+    for address, messages in by_function(survey).items():
         gave_up = last(f"{_GAVE_UP}|{_NO_FIRMWARE}", messages) and not _ports_at(survey, address)
         if gave_up and (finding := why_card_failed(card_at(survey, address), messages)):
             yield finding

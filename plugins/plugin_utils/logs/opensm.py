@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.survey.platforms import ILLUMOS
+from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
 from ..rack import Host
 from .kernel import last
@@ -43,9 +44,8 @@ def failed_binds(host: Host) -> Iterator[Finding]:
     if not survey.ports and not survey.all_ports:
         yield failure
     # A host without an InfiniBand port is a matter for the rule about protocols.
-    for port, _, _ in host.wanted_ports:
-        if port.is_infiniband and port.has_link and not port.is_active:
-            yield failure._replace(subject=port.name)
+    for port in _waiting_ports(host):
+        yield failure._replace(subject=port.name)
 
 
 def receive_loop(host: Host) -> Iterator[Finding]:
@@ -64,7 +64,7 @@ def receive_loop(host: Host) -> Iterator[Finding]:
 def fabric_errors(host: Host) -> Iterator[Finding]:
     survey = host.survey
     for run in (survey.logs.opensm or {}).values():
-        unsettled = not survey.all_ports or survey.opensm.processes or _has_waiting_port(host)
+        unsettled = not survey.all_ports or survey.opensm.processes or _waiting_ports(host)
         if unsettled and (line := last("ERR 0D01", _since_last_success(run))):
             fix = "find both ports by the routes in opensm's log, and restore the GUID on each card's label"
             yield Finding("duplicate-guid", WHOLE_HOST, quoted(line), "a GUID of its own for each port", fix)
@@ -84,5 +84,5 @@ def _since_last_success(run: list[str]) -> list[str]:
     return run[max(successes, default=-1) + 1 :]
 
 
-def _has_waiting_port(host: Host) -> bool:
-    return any(port.is_infiniband and port.has_link and not port.is_active for port, _, _ in host.wanted_ports)
+def _waiting_ports(host: Host) -> list[Port]:
+    return [port for port, _, _ in host.wanted_ports if port.is_infiniband and port.has_link and not port.is_active]
