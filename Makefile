@@ -1,10 +1,11 @@
 # Every target installs what it needs: Debian packages through apt, Python packages into .venv.
-# The lab makes mount namespaces and disk images, so those targets run as root, through sudo if need be.
+# Sandboxes are mount namespaces, so tests run as root, through sudo if need be. Guests need it only to build their disk.
 
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
-RUN := $(AS_ROOT) env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH="$(CURDIR)/collections:$(CURDIR)/tests"
+# With root's own home and cache, or it would leave files in the user's that they cannot write.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env --set-home XDG_CACHE_HOME=)
+RUN := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH="$(CURDIR)/collections:$(CURDIR)/tests"
 INSTALL := $(AS_ROOT) tests/packages/install
 
 .PHONY: demo lab lab-down test test-compatibility test-lab test-guests lint bench docs manual guest-packages all-packages bytecode
@@ -20,16 +21,16 @@ lab-down: $(VENV)/installed
 
 # More workers than cores, since tests also wait for opensm's sweeps and for timeouts.
 test: all-packages bytecode
-	$(RUN) pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
+	$(AS_ROOT) $(RUN) pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
 
 test-compatibility: all-packages bytecode
-	$(RUN) pytest -n auto tests/compatibility
+	$(AS_ROOT) $(RUN) pytest -n auto tests/compatibility
 
 test-lab: all-packages bytecode
-	$(RUN) molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)
+	$(AS_ROOT) $(RUN) molecule test $(if $(SCENARIO),--scenario-name $(SCENARIO),--all)
 
 test-guests: all-packages bytecode
-	$(RUN) pytest $(or $(TESTS),tests/guests)
+	$(AS_ROOT) $(RUN) pytest $(or $(TESTS),tests/guests)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -41,7 +42,7 @@ lint: $(VENV)/installed-dev
 
 bench: all-packages bytecode
 	@test -f tests/benchmarks/$(NAME).py || { echo "NAME is one of:" $(basename $(notdir $(wildcard tests/benchmarks/[a-z]*.py))); exit 2; }
-	@$(RUN) python -m benchmarks.$(NAME)
+	@$(AS_ROOT) $(RUN) python -m benchmarks.$(NAME)
 
 docs: $(VENV)/installed
 	PYTHONPATH=collections $(BIN)/python docs/generate.py
