@@ -8,6 +8,8 @@ short_description: Give a play the hosts that have work in a stage
 description:
   - Used by Linkup's playbooks, so that a host with nothing to do never enters a play.
   - Gives the batches of the first stage, then those of the next; a host is in the first batch that names it.
+extends_documentation_fragment:
+  - linkup.rdma.private
 options:
   _terms:
     description: The stages of the plan.

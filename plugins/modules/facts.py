@@ -37,44 +37,60 @@ ansible_facts:
   type: dict
   contains:
     rdma:
-      description: All that Linkup knows of the host.
+      description:
+        - Later releases keep the keys that are described here.
+        - The others, such as C(stack), C(firmware) and C(opensm), are the evidence for Linkup's own rules. They are
+          private, and may change in any release.
       type: dict
       contains:
         system:
-          description: The distribution, its family, the kernel, and whether MLNX_OFED or DOCA is installed.
+          description: The operating system.
           type: dict
+          contains:
+            distribution: {description: Its C(ID) in C(os-release)., type: str, sample: debian}
+            version: {description: Its C(VERSION_ID)., type: str}
+            family: {description: "V(debian), V(el) or V(suse).", type: str}
+            kernel: {description: The release of the running kernel., type: str}
+            vendor_stack: {description: Whether MLNX_OFED or DOCA is installed., type: bool}
         cards:
-          description: Each card, with its PCI address and functions, model, driver, PSID, firmware and PCIe link.
+          description: Each card, also one without a driver.
           type: list
           elements: dict
+          contains:
+            pci: {description: The address of its first function., type: str, sample: "0000:41:00.0"}
+            functions: {description: The addresses of all its functions., type: list, elements: str}
+            devices: {description: Its RDMA devices., type: list, elements: str}
+            netdevs: {description: Its network interfaces., type: list, elements: str}
+            kind: {description: "V(physical), V(virtual) or V(recovery).", type: str}
+            model: {description: Its model., type: str, sample: ConnectX-6}
+            driver: {description: The driver that is bound to it., type: str}
+            psid: {description: Its board id., type: str}
+            firmware: {description: The version that runs., type: str}
+            numa_node: {description: Its NUMA node., type: int}
+            pcie:
+              description: Its link, as C(speed_gts) and C(width), and the most that it can do, as C(max_speed_gts) and
+                C(max_width).
+              type: dict
         ports:
-          description: Each port, with its device, GUID, state, link layer, rate, LID, P_Keys and GIDs.
+          description: Each port.
           type: list
           elements: dict
-        stack:
-          description: The RDMA packages, kernel modules, verbs devices and providers, and the memlock limits.
-          type: dict
-        kernels:
-          description: The running kernel and the one that boots next, with their RDMA modules.
-          type: dict
-        firmware:
-          description: What the firmware tools say of each card.
-          type: dict
-        opensm:
-          description: The subnet manager on this host, and the master that each port sees.
-          type: dict
-        ipoib:
-          description: The IPoIB interfaces.
-          type: dict
-        logs:
-          description: The lines of the kernel's and opensm's logs that bear on RDMA.
-          type: dict
-        platform:
-          description: What the tools of ESXi or illumos say. Null on Linux.
-          type: dict
-        dapl:
-          description: The devices that DAPL's C(dat.conf) names. Null without that file.
-          type: dict
+          contains:
+            device: {description: The RDMA device., type: str, sample: mlx5_0}
+            port: {description: The port's number in that device., type: int}
+            connector: {description: "Its number on the card, which C(rdma_ports) matches.", type: int}
+            pci: {description: The address of its function., type: str}
+            card: {description: The address of its card., type: str}
+            guid: {description: The port's GUID., type: str, sample: "0x0002c90300000011"}
+            node_guid: {description: The device's GUID., type: str}
+            state: {description: Its logical state., type: str, sample: ACTIVE}
+            physical_state: {description: Its physical state., type: str, sample: LinkUp}
+            link_layer: {description: V(InfiniBand) or V(Ethernet)., type: str}
+            rate_gbps: {description: The rate of its link., type: float}
+            lid: {description: Its LID., type: int}
+            sm_lid: {description: The LID of its subnet manager., type: int}
+            pkeys: {description: "Its P_Keys, in table order.", type: list, elements: str}
+            gids: {description: "Each with C(slot), C(gid), C(type) and C(netdev).", type: list, elements: dict}
         all_cards:
           description: Whether the PCI bus could be read, so that a card that is not listed is absent.
           type: bool

@@ -51,7 +51,7 @@ options:
       - With neither, a partitions.conf that Linkup did not write is left as it is.
     type: raw
   rendered:
-    description: The files, which the action plugin renders on the controller from the other options. Do not set it.
+    description: Private; do not set it. The files, which the action plugin renders from the other options.
     type: dict
     suboptions:
       options:

@@ -8,6 +8,7 @@ description:
   - This is an action on the controller, and a building block of Linkup's roles, such as C(linkup.rdma.survey).
 extends_documentation_fragment:
   - linkup.rdma.common
+  - linkup.rdma.private
 options: {}
 """
 

@@ -12,6 +12,7 @@ description:
   - It changes nothing, so it also runs in check mode. iWARP is not supported.
 extends_documentation_fragment:
   - linkup.rdma.common
+  - linkup.rdma.private
 options:
   step:
     description:

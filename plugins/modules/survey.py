@@ -8,6 +8,7 @@ description:
   - This is an action on the controller, and a building block of Linkup's roles, such as C(linkup.rdma.survey).
 extends_documentation_fragment:
   - linkup.rdma.common
+  - linkup.rdma.private
 options:
   role:
     description: The role that is starting, without the collection's name. Empty in Linkup's playbooks.

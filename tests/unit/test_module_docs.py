@@ -5,6 +5,10 @@ import importlib
 import pytest
 import yaml
 
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.cards import Card
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.ports import Port
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import Survey
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.system import System
 from support.command import CHECKOUT
 
 NAMES = sorted(path.stem for path in (CHECKOUT / "plugins/modules").glob("[a-z]*.py"))
@@ -39,8 +43,17 @@ def contract(options, nested):
     }
 
 
-def test_the_public_modules_are_all_there():
-    assert {"facts", "drivers", "firmware", "port_mode", "activate", "opensm", "ipoib", "probe"} <= set(HOST_MODULES)
+def test_every_module_is_public_or_says_that_it_is_not():
+    public = {name for name, module in MODULES.items() if "linkup.rdma.private" not in module.DOCUMENTATION}
+    assert public == {"facts", "kernel", "drivers", "firmware", "port_mode", "activate", "opensm", "ipoib", "probe"}
+    assert public <= set(HOST_MODULES)
+
+
+def test_the_documented_facts_exist():
+    documented = yaml.safe_load(MODULES["facts"].RETURN)["ansible_facts"]["contains"]["rdma"]["contains"]
+    assert set(documented) <= set(Survey._fields)
+    for name, record in {"system": System, "cards": Card, "ports": Port}.items():
+        assert set(documented[name]["contains"]) <= set(record._fields)
 
 
 @pytest.mark.parametrize("name", HOST_MODULES)
