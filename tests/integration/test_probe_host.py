@@ -240,6 +240,19 @@ def test_the_stream_is_compared_too(host):
         assert "1 MiB" in run_probe(host, "--level bandwidth --duration 0.1").only_error("data-corrupted")["seen"]
 
 
+@pytest.mark.parametrize(
+    ("fault", "code", "seen"),
+    [
+        ("second-loses", "data-corrupted", "WRITE of 1 MiB reported success, but"),
+        ("second-stalls", "probe-failed", "WRITE of 1 MiB did not complete in 3 s"),
+    ],
+)
+def test_one_queue_pair_of_the_stream_does_not_cover_for_the_other(host, fault, code, seen):
+    with verbs_fault(host, fault):
+        finding = run_probe(host, "--level bandwidth --duration 0.1 --timeout 3").only_error(code)
+    assert finding["seen"].startswith(seen)
+
+
 def test_a_soak_reports_only_counters_that_rise_during_it(host):
     counter = host.sys / PORT / "counters/symbol_error"
     counter.write_text("5\n")

@@ -7,6 +7,7 @@ different processes reach each other if they share the folder /run/lab-verbs/wir
     hang, crash, no-completion      what ibv_post_send does
     flip-write, flip-send, flip-read, flip-long, lose-write, lose-swap
                                     success is reported, and the bytes are wrong (flip-long: only above 64 KiB)
+    second-loses, second-stalls     lose-write and no-completion, only above 64 KiB and from the second queue pair
     no-remote-access, old-abi       a library that does not fit the kernel
     cut, small-frames               the wire drops all, or all above 400 bytes; loopback still works
     no-atomics, grh-required, mtu-2048, slow, half-speed-pairs

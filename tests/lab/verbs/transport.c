@@ -49,6 +49,12 @@ static enum ibv_wc_status receive(struct queue_pair *pair, const struct packet *
 	return IBV_WC_SUCCESS;
 }
 
+/* A fault that only the second queue pair of a process has, and only above 64 KiB. */
+static bool is_struck(const struct queue_pair *pair, uint32_t length, const char *fault)
+{
+	return pair->next && length > 1 << 16 && has_fault(pair->qp.context, fault);
+}
+
 /* `bytes` holds what is sent, and takes what is fetched. */
 enum ibv_wc_status respond(struct queue_pair *pair, const struct packet *packet, char *bytes)
 {
@@ -148,7 +154,7 @@ int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **ba
 		raise(SIGSEGV);
 	while (has_fault(qp->context, "hang"))
 		pause();
-	if (has_fault(qp->context, "no-completion"))
+	if (has_fault(qp->context, "no-completion") || is_struck(pair, wr->sg_list->length, "second-stalls"))
 		return 0;
 	for (struct ibv_send_wr *previous = NULL; wr; previous = wr, wr = wr->next) {
 		bool known = wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_RDMA_WRITE || wr->opcode == IBV_WR_RDMA_READ ||
@@ -163,7 +169,7 @@ int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **ba
 		struct ibv_wc wc = { .wr_id = wr->wr_id, .qp_num = qp->qp_num };
 		if (qp->state == IBV_QPS_ERR)
 			wc.status = IBV_WC_WR_FLUSH_ERR;
-		else if (!repeats(wr, previous))
+		else if (!repeats(wr, previous) && !is_struck(pair, wr->sg_list->length, "second-loses"))
 			wc.status = carry_out(pair, wr);
 		if (wc.status)
 			qp->state = IBV_QPS_ERR;
