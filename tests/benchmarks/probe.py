@@ -1,7 +1,10 @@
 """The probe's WRITE bandwidth over ib_write_bw's, at the same size and depth, on Soft-RoCE loopback in a guest.
 
-The probe writes through two queue pairs. So ib_write_bw runs with two as well as with its default of one, and the
-better of those counts.
+The probe writes from both ends of one connection, at that depth each, and adds the two up. For ib_write_bw that is -b.
+It also runs with its default of one queue pair and with -q 2, and the best of the three counts.
+
+Soft-RoCE does the card's work on the guest's two processors. ib_write_bw spins on one while it waits, as it cannot wait
+for events, and the probe sleeps. So a ratio above 1 does not mean that the probe would be faster on a card.
 """
 
 import json
@@ -15,6 +18,8 @@ from ._soft_roce import soft_roce_guest, timed
 
 # An emulated processor's speed varies by a tenth and more from run to run.
 ROUNDS = 11
+# The options of each figure, and how many queue pairs then write.
+RIVALS = {"ib_write_bw_gbps": ("", 1), "ib_write_bw_q2_gbps": ("-q 2", 2), "ib_write_bw_b_gbps": ("-b", 2)}
 
 
 def probe(guest):
@@ -24,8 +29,8 @@ def probe(guest):
     return entry["bandwidth_gbps"], entry["bytes_moved"] // MESSAGE
 
 
-def perftest(guest, messages, queue_pairs):
-    options = f"-s {MESSAGE} -t {SEND_DEPTH} -q {queue_pairs} -n {messages // queue_pairs}"
+def perftest(guest, messages, mode, queue_pairs):
+    options = f"-s {MESSAGE} -t {SEND_DEPTH} {mode} -n {messages // queue_pairs}"
     _, output = timed(guest, f"pair ib_write_bw -d rxe0 -F {options}")
     # The average in MiB/s, which has more digits than the one in Gb/s.
     return float(re.search(rf"^ *{MESSAGE} +\d+ +\S+ +(\S+)", output, re.MULTILINE).group(1)) * 2**23 / 1e9
@@ -36,10 +41,10 @@ def main():
     with soft_roce_guest() as guest:
         for _ in range(ROUNDS):
             ours, messages = probe(guest)
-            rounds.append((ours, perftest(guest, messages, 1), perftest(guest, messages, 2)))
-            print("probe {:.3f} Gb/s, ib_write_bw {:.3f}, and with -q 2 {:.3f}".format(*rounds[-1]), flush=True)
-    ours, one, two = map(statistics.median, zip(*rounds, strict=True))
-    figures = {"probe_gbps": ours, "ib_write_bw_gbps": one, "ib_write_bw_q2_gbps": two, "ratio": ours / max(one, two)}
+            rounds.append((ours, *(perftest(guest, messages, *rival) for rival in RIVALS.values())))
+            print("probe {:.3f} Gb/s, ib_write_bw {:.3f}, -q 2 {:.3f}, -b {:.3f}".format(*rounds[-1]), flush=True)
+    ours, *theirs = map(statistics.median, zip(*rounds, strict=True))
+    figures = {"probe_gbps": ours, **dict(zip(RIVALS, theirs, strict=True)), "ratio": ours / max(theirs)}
     print(json.dumps({"size": MESSAGE, "depth": SEND_DEPTH, **{key: round(each, 3) for key, each in figures.items()}}))
 
 
