@@ -54,6 +54,16 @@ def test_a_capture_of_format_1_is_still_a_baseline(tmp_path):
     assert (run.returncode, run.stderr) == (0, "Only in the baseline: host-001.\n")
 
 
+def test_a_severity_of_a_later_release_is_shown_after_the_known_ones(tmp_path):
+    stored = json.loads((FORMAT_1 / "host-003.linkup.json").read_text())
+    words = {"subject": "mlx5_0/1", "seen": "this", "wanted": "that", "fix": "none"}
+    stored["probe"]["findings"] = [{"code": f"new-{name}", "severity": name, **words} for name in ("notice", "warning")]
+    (tmp_path / "later.linkup.json").write_text(json.dumps(stored))
+    run = linkup("doctor", tmp_path, "--html", tmp_path / "report.html")
+    assert (run.returncode, run.stderr) == (0, "")
+    assert run.stdout.index("warning new-warning:") < run.stdout.index("notice new-notice:")
+
+
 @pytest.mark.parametrize("options", [[], [FORMAT_1, "--baseline"]], ids=["capture", "baseline"])
 def test_a_later_format_is_refused(tmp_path, options):
     (tmp_path / "node01.linkup.json").write_text(LATER)

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ...module_utils.finding import ERROR, INFO, WARNING, WHOLE_HOST
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST
 from .model import FindingReport, HostReport, PortReport, Report
-
-_SEVERITY_ORDER = {ERROR: 0, WARNING: 1, INFO: 2}
 
 
 @dataclass
@@ -51,7 +49,12 @@ def causes_of(report: Report) -> list[Cause]:
         Cause(severity, code, sorted(variants.values(), key=lambda variant: -len(variant.places)))
         for (severity, code), variants in grouped.items()
     ]
-    return sorted(causes, key=lambda cause: _SEVERITY_ORDER[cause.severity])
+    return sorted(causes, key=lambda cause: _rank(cause.severity))
+
+
+def _rank(severity: str) -> int:
+    """A capture from a later release may hold a severity that this one does not know. It ranks with info."""
+    return {ERROR: 0, WARNING: 1}.get(severity, 2)
 
 
 def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
@@ -62,7 +65,7 @@ def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
 
 def outcome_of(findings: list[FindingReport], otherwise: str) -> tuple[str, str]:
     """A few words for a table's cell, and their tone: error, warning, ok, or none."""
-    worst = min(findings, key=lambda finding: _SEVERITY_ORDER[finding.severity], default=None)
+    worst = min(findings, key=lambda finding: _rank(finding.severity), default=None)
     if worst and worst.severity == ERROR:
         return worst.code, ERROR
     if worst and worst.severity == WARNING:
