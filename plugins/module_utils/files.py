@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from typing import NamedTuple, Optional
+from typing import NamedTuple, Optional, Union
 
 STATE_FOLDER = "/var/lib/linkup"
 MANAGED = "# Written by Linkup (linkup.rdma). Changes made here are overwritten."
@@ -25,16 +25,16 @@ def read_text(path: str) -> Optional[str]:
         return None
 
 
-def replace_file(path: str, text: str, mode: int = 0o644) -> None:
-    """Whoever reads the file sees the old text or the new, also after a power cut."""
+def replace_file(path: str, content: Union[str, bytes], mode: int = 0o644) -> None:
+    """Whoever reads the file sees the old content or the new, also after a power cut."""
     folder = os.path.dirname(path)
     os.makedirs(folder, mode=0o755, exist_ok=True)
     # Made beside its target, so that the rename is atomic and SELinux gives it that folder's label.
     descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".linkup-")
     try:
-        with open(descriptor, "w", encoding="utf-8", newline="") as file:
+        with open(descriptor, "wb") as file:
             os.fchmod(descriptor, mode)
-            file.write(text)
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(descriptor)
         os.replace(draft, path)

@@ -48,8 +48,13 @@ def open_inventory(sources: Sequence[str] | None) -> "Sources":
 
     from ansible.errors import AnsibleError
 
+    try:
+        # Ansible reads its configuration and makes its temporary folder as it is imported.
+        from ..inventory.sources import open_sources
+    except AnsibleError as error:
+        raise BadInput(f"Ansible cannot start: {error}") from error
+
     from ..inventory.model import InventoryError
-    from ..inventory.sources import open_sources
 
     _prepare_imports()
     try:
@@ -58,6 +63,9 @@ def open_inventory(sources: Sequence[str] | None) -> "Sources":
         raise BadInput(f"Ansible cannot read the inventory: {error.message}") from error
     except InventoryError as error:
         raise BadInput(str(error)) from error
+    except OSError as error:
+        place = os.fsdecode(error.filename or ", ".join(sources))
+        raise BadInput(f"Ansible cannot read the inventory: {place}: {error.strerror}.") from error
     if not opened.manager.hosts:
         raise BadInput(f"{', '.join(sources)}: the inventory has no host.")
     return opened

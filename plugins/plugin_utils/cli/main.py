@@ -1,8 +1,10 @@
 """The entry point of the linkup command."""
 
 import gc
+import io
 import os
 import sys
+from typing import Any
 
 import typer
 
@@ -42,7 +44,22 @@ def linkup() -> None:
     """
 
 
+class _StandardOutput(io.FileIO):
+    """Left to typer, a full disk is a traceback and a closed pipe is exit status 1, which says that a host is bad."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            # Python would try the rest again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            raise BadInput(f"Cannot write to standard output: {error.strerror}.") from error
+
+
 def main() -> None:
+    if sys.stdout:
+        output = io.BufferedWriter(_StandardOutput(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
     # Starting up makes many objects and no garbage: the collector's default pace would add a tenth of a second.
     gc.set_threshold(100_000)
     # typer loads pydantic, which would search every installed package for plugins.
@@ -50,8 +67,12 @@ def main() -> None:
     try:
         app(prog_name="linkup")
     except BadInput as error:
-        for line in str(error).splitlines():
-            say(line)
+        try:
+            for line in str(error).splitlines():
+                say(line)
+        except OSError:
+            # With 2>&1 it is the same closed pipe. Python would try it again as it exits, and change the status.
+            sys.stderr = None
         sys.exit(BAD_INPUT)
     finally:
         # Python would search all those objects for garbage once more as it exits.

@@ -20,12 +20,10 @@ def probe(context: typer.Context) -> None:
     if arguments.export is None:
         raise typer.Exit(command.run(arguments))
 
+    from ..output import write_output
     from ..probe.standalone import standalone_probe
 
     try:
-        arguments.export.write_bytes(standalone_probe())
-        # Not such as /dev/stdout, whose permissions are not ours to change.
-        if arguments.export.is_file():
-            arguments.export.chmod(0o755)
+        write_output(arguments.export, standalone_probe(), 0o755)
     except OSError as error:
         raise BadInput(f"--export: cannot write {arguments.export}: {error.strerror}") from None

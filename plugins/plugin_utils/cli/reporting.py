@@ -22,9 +22,18 @@ PrometheusOption = Annotated[
 def publish(
     report: "Report", *, as_json: bool, junit: Path | None, html: Path | None, prometheus: Path | None = None
 ) -> NoReturn:
+    try:
+        _print(report, as_json)
+    finally:
+        # Also when the reader of standard output, such as head, has left early.
+        _save(report, {"junit": junit, "html": html, "prometheus": prometheus})
+    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0)
+
+
+def _print(report: "Report", as_json: bool) -> None:
     from rich.console import Console
 
-    from ..report.files import json_report, save_report
+    from ..report.files import json_report
     from ..report.terminal import as_text, report_view
 
     if as_json:
@@ -33,10 +42,14 @@ def publish(
         console.print(report_view(report))
     else:
         print(as_text(report_view(report), colour=False))
+
+
+def _save(report: "Report", paths: dict[str, Path | None]) -> None:
+    from ..report.files import save_report
+
     try:
-        for kind, path in (("junit", junit), ("html", html), ("prometheus", prometheus)):
+        for kind, path in paths.items():
             if path:
                 save_report(report, kind, path)
     except InvalidValue as error:
         raise BadInput(str(error)) from error
-    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0)

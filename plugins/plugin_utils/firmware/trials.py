@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ansible.utils.display import Display
 from pydantic import BaseModel, ValidationError
 
 from ...module_utils.files import replace_file
@@ -57,6 +56,9 @@ class Ledger:
             try:
                 replace_file(str(self._path(trial)), entry.model_dump_json() + "\n")
             except OSError as error:
+                # Only here: importing Ansible needs a writable home folder, and linkup doctor PATH must not.
+                from ansible.utils.display import Display
+
                 Display().warning(f"Cannot note that {entry.canary} is the canary ({error}); keep it in the next run.")
 
     def strike(self, trials: Iterable[Trial]) -> None:

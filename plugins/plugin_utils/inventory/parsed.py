@@ -12,14 +12,24 @@ from .model import InventoryError, Mistake
 # Firmware images are often kept in the inventory's folder, where Ansible tries them too.
 _IMAGES = (".bin", ".zip")
 _PROBLEM = "Ansible cannot parse it, as its warning above says; mend it, or move it out of the inventory"
+_CLOSED = "this user may not enter the folder, so Ansible would leave out its variables; mend its permissions"
 
 
 def require_parsed(manager: Any) -> None:
     parsed = set(manager._inventory.processed_sources)
     sources = [source if "," in source else unfrackpath(source, follow=False) for source in manager._sources if source]
     skipped = [path for source in sources for path in _files(source) if path not in parsed]
-    if skipped:
-        raise InventoryError(Mistake("all", path, _PROBLEM) for path in skipped)
+    closed = dict.fromkeys(path for source in sources if "," not in source for path in _closed_variables(source))
+    mistakes = [Mistake("all", path, _PROBLEM) for path in skipped] + [Mistake("all", path, _CLOSED) for path in closed]
+    if mistakes:
+        raise InventoryError(mistakes)
+
+
+def _closed_variables(source: str) -> list[str]:
+    """Ansible passes over these without even a warning."""
+    beside = source if os.path.isdir(source) else os.path.dirname(source)
+    folders = (os.path.join(beside, name) for name in ("group_vars", "host_vars"))
+    return [folder for folder in folders if os.path.isdir(folder) and not os.access(folder, os.X_OK)]
 
 
 def _files(source: str) -> Iterator[str]:

@@ -1,11 +1,10 @@
 """Writes the report to a file, in any of its formats."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ...module_utils.files import replace_file
 from ...module_utils.finding import InvalidValue
+from ..output import write_output
 from .model import Report
 from .prometheus import prometheus_report
 
@@ -36,12 +35,7 @@ FORMATS: dict[str, Callable[[Report], str]] = {
 
 
 def save_report(report: Report, kind: str, path: Path) -> None:
-    target = Path(os.path.expanduser(path))
     try:
-        if target.exists() and not target.is_file():
-            # Such as /dev/stdout or a pipe, which a rename would destroy.
-            target.write_text(FORMATS[kind](report), encoding="utf-8")
-        else:
-            replace_file(str(target.resolve()), FORMATS[kind](report))
+        write_output(path, FORMATS[kind](report).encode())
     except OSError as error:
         raise InvalidValue(f"Cannot write the {kind} report to {path}: {error.strerror}. Name another file.") from error
