@@ -1,9 +1,11 @@
 """Holds the README and the manual to the product."""
 
+import json
 import re
 import runpy
 import shlex
 
+import jsonschema
 import pytest
 import typer.main
 import yaml
@@ -11,15 +13,10 @@ import yaml
 from ansible_collections.linkup.rdma.plugins.plugin_utils.cli.main import app
 from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import PREFIX, Settings
 from support.command import CHECKOUT, linkup
+from support.manual import DOCS, PAGES, Section, blocks_in
 from support.racks import make_inventory
 
-DOCS = CHECKOUT / "docs"
-PAGES = {path: path.read_text() for path in (CHECKOUT / "README.md", *sorted(DOCS.glob("*.md")))}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
 
 
 def settings_in(value):
@@ -54,10 +51,32 @@ def test_links_lead_somewhere(page):
 
 @each_page
 def test_example_variables_are_valid(page):
-    for block in blocks(page, "yaml"):
+    for block in blocks_in(PAGES[page], "yaml"):
         for variables in settings_in(yaml.safe_load(block)):
             assert {name.removeprefix(PREFIX) for name in variables} <= set(Settings.model_fields)
             make_inventory(["node01"], {name: value for name, value in variables.items() if "{{" not in str(value)})
+
+
+def test_an_editor_with_the_schema_takes_every_example():
+    section = Section("docs/inventory.md", "Spellings")
+    _, *arguments, _, file = section.code("linkup schema").split()
+    assert section.code("# yaml-language-server").endswith(f"$schema=../{file}")
+    schema = json.loads(linkup(*arguments).stdout)
+    editor = jsonschema.validators.validator_for(schema)(schema)
+    editor.check_schema(schema)
+
+    texts = [block for text in PAGES.values() for block in blocks_in(text, "yaml")]
+    texts += [path.read_text() for path in (CHECKOUT / "inventories").rglob("*.yml")]
+    examples = [variables for text in texts for variables in settings_in(yaml.safe_load(text))]
+    assert examples
+    assert [error.instance for variables in examples for error in editor.iter_errors(variables)] == []
+
+
+def test_the_example_inventory_is_checked_as_shown():
+    section = Section("docs/inventory.md", "The inventory")
+    [line] = section.commands()
+    run = linkup(*line.split()[1:], cwd=CHECKOUT)
+    assert f"$ {line}\n{run.stdout}" == section.block("console")
 
 
 @each_page

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import jsonschema
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError, Settings
@@ -62,6 +63,51 @@ def test_every_variable_is_described_in_the_schema():
     properties = variables_schema()["properties"]
     assert list(properties) == [f"rdma_{name}" for name in Settings.model_fields]
     assert [name for name, shape in properties.items() if not shape["description"]] == []
+
+
+def editor_takes(variables):
+    return jsonschema.Draft202012Validator(variables_schema()).is_valid(variables)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"rdma_activation_batch": 4},
+        {"rdma_activation_batch": "10%"},
+        {"rdma_firmware_images": ["firmware/", {"url": "https://mirror.example/fw.zip", "sha256": "ab" * 32}]},
+        {"rdma_ipoib": "10.10.0.5/16"},
+        {"rdma_ipoib": [{"pkey": "0x0010", "address": "10.10.0.5/16"}]},
+        {"rdma_partitions": [{"name": "a", "pkey": 0x10, "ipoib": True}, {"name": "b", "pkey": "0x20", "sl": 15}]},
+        {"rdma_sm_options": {"lmc": 2, "qos": True, "routing_engine": ["ftree", "updn"], "console": "off"}},
+    ],
+    ids=str,
+)
+def test_the_schema_takes_values_as_they_are_written(variables):
+    make_inventory(["node01"], variables)
+    assert editor_takes(variables)
+
+
+def test_the_schema_takes_a_template_at_any_depth():
+    assert editor_takes({"rdma_ports": ["{{ first }}", {"match": {"port": "{{ number }}"}}]})
+    assert editor_takes({"rdma_sm_priority": "{% if first %}15{% else %}5{% endif %}"})
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"rdma_activation": "later"},
+        {"rdma_activation_wait": -1},
+        {"rdma_partitions": {"name": "a", "pkey": "0x10", "sl": 16}},
+        {"rdma_ports": {"mtach": {"port": 1}}},
+        {"rdma_sm_options": {"lmc": 1.5}},
+        {"rdma_sm_priority": 16},
+    ],
+    ids=str,
+)
+def test_the_schema_marks_what_the_check_refuses(variables):
+    with pytest.raises(InventoryError):
+        make_inventory(["node01"], variables)
+    assert not editor_takes(variables)
 
 
 def test_check_renders_jinja_for_each_host(tmp_path):

@@ -8,7 +8,7 @@ from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_guid
 from ...module_utils.opensm import codes
 from ...module_utils.selection import parse_rate
-from ..inventory.types import Model, OneOrMany, WholeNumber
+from ..inventory.types import AlsoWrittenAs, Model, OneOrMany, WholeNumber
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -57,6 +57,7 @@ class BroadcastGroup(Model):
     rate: Annotated[float, BeforeValidator(_parse_group_rate)] = codes.DEFAULT_RATE
 
 
+Pkey = Annotated[int, BeforeValidator(codes.parse_pkey), AlsoWrittenAs("string")]
 Members = OneOrMany[Annotated[str, BeforeValidator(_parse_member)]]
 
 
@@ -64,11 +65,11 @@ class Partition(Model):
     """`ipoib` is None for a partition with no IPoIB network."""
 
     name: Annotated[str, BeforeValidator(_parse_name)]
-    pkey: Annotated[int, BeforeValidator(codes.parse_pkey)]
+    pkey: Pkey
     full: Members = Field(default=[])
     limited: Members = Field(default=[])
     both: Members = Field(default=[])
-    ipoib: Annotated[BroadcastGroup | None, BeforeValidator(_switch_or_mapping)] = None
+    ipoib: Annotated[BroadcastGroup | None, BeforeValidator(_switch_or_mapping), AlsoWrittenAs("boolean")] = None
     sl: Annotated[WholeNumber, Field(ge=0, le=15)] = 0
     index0: bool = False
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, WithJsonSchema
 
 from ...module_utils.finding import InvalidValue
 from ...module_utils.opensm import layouts
@@ -68,4 +68,8 @@ def _is_left_to_linkup(name: str, text: str) -> bool:
     return name in ("guid", "daemon") or (name == "partition_config_file" and text in _OWN_PARTITION_FILES)
 
 
-SmOptions = Annotated[dict[str, list[str]], BeforeValidator(_parse)]
+_AS_WRITTEN = {
+    "type": "object",
+    "additionalProperties": {"type": "array", "items": {"type": ["string", "integer", "boolean"]}},
+}
+SmOptions = Annotated[dict[str, list[str]], BeforeValidator(_parse), WithJsonSchema(_AS_WRITTEN)]

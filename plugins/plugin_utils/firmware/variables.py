@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from ...module_utils.finding import InvalidValue
 from ...module_utils.firmware import options
 from ...module_utils.firmware.compare import Policy
-from ..inventory.types import AnyCase, OneOrMany, Variables, WholeNumber
+from ..inventory.types import AlsoWrittenAs, AnyCase, OneOrMany, Variables, WholeNumber
 from .sources import ImageSource, from_text
 
 Permission = Annotated[Literal["refuse", "allow"], AnyCase]
@@ -23,7 +23,7 @@ def _parse_batch(value: object) -> str:
 
 
 class FirmwareVariables(Variables):
-    firmware_images: OneOrMany[Annotated[ImageSource, BeforeValidator(from_text)]] = Field(
+    firmware_images: OneOrMany[Annotated[ImageSource, BeforeValidator(from_text), AlsoWrittenAs("string")]] = Field(
         default=[],
         description="Images on the controller: a .bin, the vendor's .zip, a folder of them, or {url, sha256}. "
         "Each card gets the newest of its PSID.",
@@ -46,7 +46,7 @@ class FirmwareVariables(Variables):
     activation_canary: Annotated[Literal["require", "skip"], AnyCase] = Field(
         default="require", description="Whether a host waits until another with its PSID has proven the change."
     )
-    activation_batch: Annotated[str, BeforeValidator(_parse_batch)] = Field(
+    activation_batch: Annotated[str, BeforeValidator(_parse_batch), AlsoWrittenAs("integer")] = Field(
         default="25%", description="How many hosts are changed at once: a number, or a share of the inventory."
     )
     activation_drain: str | None = Field(

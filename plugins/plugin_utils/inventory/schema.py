@@ -4,13 +4,15 @@ from typing import Any
 
 from .model import PREFIX, Settings
 
-_JINJA = {"type": "string", "pattern": "\\{\\{"}
+_JINJA = {"type": "string", "pattern": "\\{[{%]"}
+# Pydantic leaves its own names on a bound that comes after a validator, and editors would pass over them.
+_KEYWORDS = {"ge": "minimum", "le": "maximum"}
 
 
 def variables_schema() -> dict[str, Any]:
     schema = _lenient(Settings.model_json_schema())
     variables = {
-        PREFIX + name: {"description": Settings.model_fields[name].description, "anyOf": [shape, _JINJA]}
+        PREFIX + name: {"description": Settings.model_fields[name].description, **shape}
         for name, shape in schema["properties"].items()
     }
     return {
@@ -23,10 +25,18 @@ def variables_schema() -> dict[str, Any]:
 
 
 def _lenient(node: Any) -> Any:
-    """Wherever a list is expected, one item will do."""
+    """Wherever a list is expected, one item will do, and a template for any item or value."""
     if isinstance(node, list):
         return [_lenient(item) for item in node]
     if not isinstance(node, dict):
         return node
-    shape = {key: _lenient(value) for key, value in node.items()}
-    return {"anyOf": [shape, shape["items"]]} if shape.get("type") == "array" and "items" in shape else shape
+    shape = {_KEYWORDS.get(key, key): _lenient(value) for key, value in node.items()}
+    if "properties" in shape:
+        shape["properties"] = {name: _or_template(each) for name, each in shape["properties"].items()}
+    if shape.get("type") == "array" and "items" in shape:
+        return {"anyOf": [{**shape, "items": _or_template(shape["items"])}, shape["items"]]}
+    return shape
+
+
+def _or_template(shape: dict[str, Any]) -> dict[str, Any]:
+    return {"anyOf": [shape, _JINJA]}

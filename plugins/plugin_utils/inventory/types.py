@@ -3,10 +3,20 @@
 import difflib
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 from ...module_utils import identifiers
 from ...module_utils.finding import InvalidValue
@@ -40,6 +50,16 @@ class Variables(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class AlsoWrittenAs:
+    """A JSON type that a validator takes. Pydantic's schema knows only what it gives, so an editor would mark it."""
+
+    json_type: str
+
+    def __get_pydantic_json_schema__(self, parsed: CoreSchema, describe: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {"anyOf": [describe(parsed), {"type": self.json_type}]}
 
 
 def _as_list(value: Any) -> Any:

@@ -7,10 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ...module_utils.finding import InvalidValue
 from ...module_utils.ipoib import request
 from ...module_utils.ipoib.managers.choice import AUTO, parse_manager
-from ...module_utils.opensm.codes import parse_pkey
 from ...module_utils.selection import Match
+from ..fabric.partition import Pkey
 from ..inventory.ports import PortMatch
-from ..inventory.types import Model, OneOrMany, Variables, WholeNumber
+from ..inventory.types import AlsoWrittenAs, Model, OneOrMany, Variables, WholeNumber
 
 
 class IpoibEntry(Model):
@@ -18,7 +18,7 @@ class IpoibEntry(Model):
 
     address: OneOrMany[Annotated[str, BeforeValidator(request.parse_address)]] = Field(default=[])
     partition: Annotated[str, BeforeValidator(lambda name: str(name).strip())] | None = None
-    pkey: Annotated[int, BeforeValidator(parse_pkey)] | None = None
+    pkey: Pkey | None = None
     match: PortMatch | None = None
     mtu: Annotated[int, BeforeValidator(request.parse_mtu)] | None = None
     mode: Annotated[str, BeforeValidator(request.parse_mode)] = request.DATAGRAM
@@ -39,8 +39,11 @@ def _address_alone(value: object) -> object:
     return {"address": value} if isinstance(value, str) else value
 
 
+Interface = Annotated[IpoibEntry, BeforeValidator(_address_alone), AfterValidator(_consistent), AlsoWrittenAs("string")]
+
+
 class IpoibVariables(Variables):
-    ipoib: OneOrMany[Annotated[IpoibEntry, BeforeValidator(_address_alone), AfterValidator(_consistent)]] = Field(
+    ipoib: OneOrMany[Interface] = Field(
         default=[],
         description="This host's IP interfaces on InfiniBand, each with its address and any of partition, pkey, match, "
         "mtu and mode. One that leaves the list is removed from the host.",
