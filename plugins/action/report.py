@@ -15,7 +15,7 @@ from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.planning import current_plan, plan_lines
 from ..plugin_utils.run.store import Store
-from ..plugin_utils.subjects import make_plan, record
+from ..plugin_utils.subjects import final_plan, record
 
 # ansible-runner sets this, and AWX runs every job through it.
 _RUNNER_MARK = "AWX_ISOLATED_DATA_DIR"
@@ -32,7 +32,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         store.mark_reported()
         record(rack)
         rehearsal = rack.check_mode and rack.goal != "validate"
-        findings = diagnose(rack, make_plan(rack), with_rules=not rehearsal)
+        findings = diagnose(rack, final_plan(rack), with_rules=not rehearsal)
         for name, results in rack.images.items():
             findings[name] = [finding for result in results for finding in result.findings]
         report = build_report(rack, findings)

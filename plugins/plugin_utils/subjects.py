@@ -1,6 +1,7 @@
 """The subjects, from the bottom layer up, and what they say together."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from .doctor.baseline import SUBJECT as BASELINE
 from .drift.subject import SUBJECT as DRIFT
@@ -15,6 +16,7 @@ from .logs.subject import SUBJECT as LOGS
 from .mpi.subject import SUBJECT as MPI
 from .plan import Plan
 from .platforms.subject import SUBJECT as PLATFORMS
+from .probe.peers import before_the_proof
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
 from .run.faults import SUBJECT as RUN
@@ -48,4 +50,16 @@ def make_plan(rack: Rack, subjects: Iterable[Subject] = SUBJECTS) -> Plan:
     for subject in subjects:
         for planner in subject.planners:
             planner(rack, plan)
+    return plan
+
+
+def final_plan(rack: Rack) -> Plan:
+    """Planners pass over a host that has failed. If it failed only its proof, what they had refused it still holds."""
+    plan = make_plan(rack)
+    failed = (before_the_proof(host) for host in rack.hosts.values() if host.failed)
+    if unproven := {host.name: host for host in failed if not host.failed}:
+        refusals = make_plan(replace(rack, hosts=rack.hosts | unproven)).findings
+        for name in unproven:
+            for finding in refusals.get(name, ()):
+                plan.refuse(name, finding)
     return plan

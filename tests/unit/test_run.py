@@ -8,12 +8,16 @@ from ansible.errors import AnsibleError
 
 from ansible_collections.linkup.rdma.plugins.action import rollout
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
+from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
+from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import replan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import final_plan
 from support.hosts import HostBuilder, healthy
 from support.ipoib import running
 from support.racks import make_inventory, make_rack
@@ -77,6 +81,21 @@ def test_in_check_mode_a_role_counts_on_the_work_of_those_before_it():
     rack = make_rack({"a": bare}, {"rdma_ipoib": {"address": "192.0.2.1/24"}}, check_mode=True)
     assert [finding.code for finding in errors_of_role("ipoib", rack)["a"]] == ["ipoib-missing"]
     assert errors_of_role("ipoib", rack, ["drivers"]) == {}
+
+
+@pytest.mark.parametrize(
+    ("stage", "module", "codes"),
+    [
+        ("prove", "probe", {"ipoib-missing", "probe-failed"}),
+        ("offer-1", "probe_peer", {"ipoib-missing", "probe-failed"}),
+        ("firmware", "probe", {"probe-failed"}),
+    ],
+)
+def test_a_refusal_is_reported_although_the_host_then_fails_its_proof(stage, module, codes):
+    failure = StepResult(stage, module, False, [Finding("probe-failed", "mlx5_0/1", "", "", "")], {})
+    builders, variables = {"a": running(healthy(), "networkd")}, {"rdma_ipoib": {"address": "192.0.2.1/24"}}
+    rack = make_rack(builders, variables, results={"a": [failure]})
+    assert {finding.code for finding in diagnose(rack, final_plan(rack), with_rules=False)["a"]} == codes
 
 
 def take_turn(store, execute):

@@ -3,6 +3,7 @@
 import ipaddress
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...module_utils.finding import Finding
@@ -40,6 +41,10 @@ def standing_probes(host: Host) -> list[StepResult]:
     """The prove stage voids the probes of a rollout before it: the host has changed since."""
     results = host.results_of("probe")
     return results[max((index for index, result in enumerate(results) if result.stage == STAGE), default=0) :]
+
+
+def before_the_proof(host: Host) -> Host:
+    return replace(host, results=[each for each in host.results if each.stage != STAGE and each.module != MODULE])
 
 
 def entries(rack: Rack) -> dict[Place, Entry]:

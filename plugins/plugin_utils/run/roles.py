@@ -13,7 +13,7 @@ from ..plan import Plan
 from ..probe.subject import SUBJECT as PROBE
 from ..rack import Rack
 from ..subject import Subject
-from ..subjects import SUBJECTS, make_plan
+from ..subjects import SUBJECTS, final_plan, make_plan
 from ..upgrades.subject import SUBJECT as UPGRADES
 
 
@@ -51,7 +51,7 @@ def plan_of_role(name: str, rack: Rack, earlier: Collection[str] = ()) -> Plan:
 def errors_of_role(name: str, rack: Rack, earlier: Collection[str] = ()) -> dict[str, list[Finding]]:
     """What the role refused or left undone. What a later role is to mend, such as a port in INIT, is no error yet."""
     if name == "prove" and not rack.check_mode:
-        found = diagnose(rack, make_plan(rack))
+        found = diagnose(rack, final_plan(rack))
     else:
         plan = plan_of_role(name, rack, earlier)
         found = {host: list(findings) for host, findings in plan.findings.items()}
