@@ -5,6 +5,7 @@ import pytest
 from lab.rack import CardSpec, HostSpec
 from support.command import linkup
 from support.fresh_rack import codes_by_host
+from support.subnets import addresses
 
 PARENT = {"address": ["10.10.0.1/24", "fd00::1/64"]}
 
@@ -17,11 +18,6 @@ def rack(make_rack):
 
 def configure(rack, *interfaces, check=False, **options):
     return rack.module("node01", "ipoib", {"interfaces": interfaces, "timeout": 1, **options}, check=check, diff=True)
-
-
-def addresses(host):
-    rows = (line.split() for line in host.run("ip -o address show").stdout.splitlines())
-    return {row[3]: row[1] for row in rows if row[1] != "lo"}
 
 
 def test_check_apply_reboot_change_and_remove(rack):

@@ -3,18 +3,7 @@
 import pytest
 
 from support.fresh_rack import codes_by_host, report_of
-
-NEXT = "99.1.0-amd64"
-FOLDER = f"/usr/lib/modules/{NEXT}"
-
-
-def install_next_kernel(host, without=None):
-    host.run(
-        f"cp -r /usr/lib/modules/$(uname -r) {FOLDER} && cd {FOLDER} && mkdir kernel && touch /boot/vmlinuz-{NEXT}"
-        + (f" && sed -i /^kernel.{without}.ko:/d modules.dep" if without else "")
-        + " && cut -d: -f1 modules.dep | xargs touch"
-    )
-    host.next_release = NEXT
+from support.next_kernel import NEXT, install_next_kernel
 
 
 @pytest.fixture

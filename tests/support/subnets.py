@@ -19,6 +19,12 @@ def keys_of(host, card=0):
     return set(host.status(card).pkeys) - {0}
 
 
+def addresses(host):
+    """The interface that has each address."""
+    rows = (line.split() for line in host.run("ip -o address show").stdout.splitlines())
+    return {row[3]: row[1] for row in rows if row[1] != "lo"}
+
+
 def opensm_pids(host):
     return host.run("pgrep -x -r S,R,D opensm", check=False).stdout.split()
 
