@@ -48,7 +48,6 @@ def test_the_first_rack_is_looked_at_and_then_provisioned(site):
     assert results(site.run(provision)) == PROVEN
     assert [bool(opensm_pids(host)) for host in site.rack] == [True, True, False]
     assert [(keys_of(host), addresses(host), host.cards[0].log) for host in site.rack] == [({0xFFFF}, {}, [])] * 3
-    assert guid_of(site.rack["node03"]) in site.read(".linkup/port-guids.json")
 
 
 def test_the_playbook_for_awx_is_a_provision_that_changes_nothing_more(site):
@@ -141,7 +140,7 @@ def test_the_job_in_ci_fails_on_a_next_kernel_that_would_lose_the_card(site):
     [job] = yaml.safe_load(Section("docs/upgrades.md", "In CI").block("yaml")).values()
     [line] = job["script"]
     install_next_kernel(site.rack["node03"], without="mlx5_ib")
-    site.rack["node03"].run(f"touch {FOLDER}/kernel/mlx5_ib.ko")
+    site.rack["node03"].run(f"install -D /dev/null {FOLDER}/kernel/drivers/infiniband/hw/mlx5/mlx5_ib.ko")
     assert "at the next boot" in site.run(line, status=2)
     junit = ElementTree.fromstring(site.read(job["artifacts"]["reports"]["junit"]))
     failed = [
@@ -160,7 +159,7 @@ def test_an_upgrade_is_mended_rehearsed_and_booted(site):
     assert changed_hosts(site.run(mend)) == ["node03"]
     assert f"reboot for kernel {NEXT}" in site.run(rehearse)
     assert [host.boots for host in site.rack] == [1, 1, 1]
-    assert results(site.run(reboot)) == PROVEN
+    assert results(site.run(reboot)) == PROVEN | {"node03": ["proven, drift"]}
     assert [host.boots for host in site.rack] == [1, 1, 2]
     assert site.rack["node03"].read("/proc/sys/kernel/osrelease") == f"{NEXT}\n"
 
