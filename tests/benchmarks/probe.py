@@ -1,10 +1,11 @@
 """The probe's WRITE bandwidth over ib_write_bw's, at the same size and depth, on Soft-RoCE loopback in a guest.
 
-The probe writes from both ends of one connection, at that depth each, and adds the two up. For ib_write_bw that is -b.
-It also runs with its default of one queue pair and with -q 2, and the best of the three counts.
+The probe writes from both ends of one connection, at that depth each. For ib_write_bw that is -b. It also runs with its
+default of one direction, and the better of the two counts.
 
-Soft-RoCE does the card's work on the guest's two processors. ib_write_bw spins on one while it waits, as it cannot wait
-for events, and the probe sleeps. So a ratio above 1 does not mean that the probe would be faster on a card.
+With -b, ib_write_bw times each direction by itself and prints the sum, which leaves out the time in which only the
+slower one still runs. The probe divides all bytes by the time until the last has arrived. `ratio` times both in the
+probe's way, and `ratio_to_printed` takes the sum as it is.
 """
 
 import json
@@ -16,10 +17,8 @@ from ansible_collections.linkup.rdma.plugins.module_utils.probe.streaming import
 
 from ._soft_roce import soft_roce_guest, timed
 
-# An emulated processor's speed varies by a tenth and more from run to run.
-ROUNDS = 11
-# The options of each figure, and how many queue pairs then write.
-RIVALS = {"ib_write_bw_gbps": ("", 1), "ib_write_bw_q2_gbps": ("-q 2", 2), "ib_write_bw_b_gbps": ("-b", 2)}
+# An emulated processor's speed varies by a fifth from run to run, so even these leave the ratio uncertain by 0.06.
+ROUNDS = 31
 
 
 def probe(guest):
@@ -29,22 +28,33 @@ def probe(guest):
     return entry["bandwidth_gbps"], entry["bytes_moved"] // MESSAGE
 
 
-def perftest(guest, messages, mode, queue_pairs):
-    options = f"-s {MESSAGE} -t {SEND_DEPTH} {mode} -n {messages // queue_pairs}"
-    _, output = timed(guest, f"pair ib_write_bw -d rxe0 -F {options}")
-    # The average in MiB/s, which has more digits than the one in Gb/s.
-    return float(re.search(rf"^ *{MESSAGE} +\d+ +\S+ +(\S+)", output, re.MULTILINE).group(1)) * 2**23 / 1e9
+def perftest(guest, options):
+    """Gb/s of each line of results, from the average in MiB/s, which has more digits than the one in Gb/s."""
+    _, output = timed(guest, f"pair ib_write_bw -d rxe0 -F -s {MESSAGE} -t {SEND_DEPTH} {options}")
+    return [float(rate) * 2**23 / 1e9 for rate in re.findall(rf"^ *{MESSAGE} +\d+ +\S+ +(\S+)", output, re.MULTILINE)]
+
+
+def one_round(guest):
+    ours, messages = probe(guest)
+    [one_way] = perftest(guest, f"-n {messages}")
+    printed, there, back = perftest(guest, f"-n {messages // 2} -b --report-both")
+    return {
+        "probe_gbps": ours,
+        "ib_write_bw_gbps": one_way,
+        "ib_write_bw_b_gbps": 2 * min(there, back),
+        "ib_write_bw_b_printed_gbps": printed,
+    }
 
 
 def main():
     rounds = []
     with soft_roce_guest() as guest:
         for _ in range(ROUNDS):
-            ours, messages = probe(guest)
-            rounds.append((ours, *(perftest(guest, messages, *rival) for rival in RIVALS.values())))
-            print("probe {:.3f} Gb/s, ib_write_bw {:.3f}, -q 2 {:.3f}, -b {:.3f}".format(*rounds[-1]), flush=True)
-    ours, *theirs = map(statistics.median, zip(*rounds, strict=True))
-    figures = {"probe_gbps": ours, **dict(zip(RIVALS, theirs, strict=True)), "ratio": ours / max(theirs)}
+            rounds.append(one_round(guest))
+            print(", ".join(f"{name} {rate:.3f}" for name, rate in rounds[-1].items()), flush=True)
+    figures = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    ours, one_way, both_ways, printed = figures.values()
+    figures |= {"ratio_to_printed": ours / max(one_way, printed), "ratio": ours / max(one_way, both_ways)}
     print(json.dumps({"size": MESSAGE, "depth": SEND_DEPTH, **{key: round(each, 3) for key, each in figures.items()}}))
 
 
