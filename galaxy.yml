@@ -21,6 +21,7 @@ build_ignore:
   - Makefile
   - ansible.cfg
   - collections
+  - context
   - dist
   - execution-environment.yml
   - extensions
