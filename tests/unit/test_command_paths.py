@@ -92,3 +92,14 @@ def test_without_a_home_folder_only_an_inventory_cannot_be_read():
 def test_a_bad_setting_of_ansible_s_is_named():
     run = linkup("check", "-i", "node01.example,", env={"ANSIBLE_FORKS": "many"})
     assert (run.returncode, run.stderr.count("\n"), "'many'" in run.stderr) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "stream"), [("/dev/stdout", "stdout"), ("/dev/stderr", "stderr"), ("/dev/fd/1", "stdout")]
+)
+def test_a_report_to_a_stream_keeps_the_log_behind_it(tmp_path, path, stream):
+    alone = run_linkup("doctor", CAPTURE, "--prometheus", tmp_path / "alone")
+    (tmp_path / "log").write_text("earlier\n")
+    with open(tmp_path / "log", "a") as log:
+        assert run_linkup("doctor", CAPTURE, "--prometheus", path, **{stream: log}).returncode == 0
+    assert (tmp_path / "log").read_text() == "earlier\n" + getattr(alone, stream) + (tmp_path / "alone").read_text()
