@@ -1,5 +1,6 @@
 """The command with paths that it cannot read or write. No host is contacted."""
 
+import json
 import os
 import subprocess
 
@@ -103,3 +104,10 @@ def test_a_report_to_a_stream_keeps_the_log_behind_it(tmp_path, path, stream):
     with open(tmp_path / "log", "a") as log:
         assert run_linkup("doctor", CAPTURE, "--prometheus", path, **{stream: log}).returncode == 0
     assert (tmp_path / "log").read_text() == "earlier\n" + getattr(alone, stream) + (tmp_path / "alone").read_text()
+
+
+def test_a_name_that_the_locale_cannot_spell_is_still_reported(tmp_path):
+    (tmp_path / "n\u0153ud.linkup.json").write_bytes(CAPTURE.read_bytes())
+    table, stored = (linkup("doctor", tmp_path, *more, env={"PYTHONIOENCODING": "ascii"}) for more in ([], ["--json"]))
+    assert (table.returncode, table.stdout.splitlines()[1].split()[0]) == (0, r"n\u0153ud")
+    assert (stored.returncode, list(json.loads(stored.stdout)["hosts"])) == (0, ["n\u0153ud"])

@@ -59,7 +59,7 @@ class _StandardOutput(io.FileIO):
 def main() -> None:
     if sys.stdout:
         output = io.BufferedWriter(_StandardOutput(sys.stdout.fileno(), "w", closefd=False))
-        sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
+        sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding, "backslashreplace", line_buffering=True)
     # Starting up makes many objects and no garbage: the collector's default pace would add a tenth of a second.
     gc.set_threshold(100_000)
     # typer loads pydantic, which would search every installed package for plugins.

@@ -37,7 +37,8 @@ def _print(report: "Report", as_json: bool) -> None:
     from ..report.terminal import as_text, report_view
 
     if as_json:
-        print(json_report(report), end="")
+        # JSON is UTF-8 in any locale.
+        typer.echo(json_report(report).encode(), nl=False)
     elif (console := Console()).is_terminal:
         console.print(report_view(report))
     else:
