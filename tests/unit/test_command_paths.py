@@ -111,3 +111,13 @@ def test_a_name_that_the_locale_cannot_spell_is_still_reported(tmp_path):
     table, stored = (linkup("doctor", tmp_path, *more, env={"PYTHONIOENCODING": "ascii"}) for more in ([], ["--json"]))
     assert (table.returncode, table.stdout.splitlines()[1].split()[0]) == (0, r"n\u0153ud")
     assert (stored.returncode, list(json.loads(stored.stdout)["hosts"])) == (0, ["n\u0153ud"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [(["doctor", CAPTURE], 2), (["check", "-i", "node01.example,"], 2), (["image", "."], 2), (["explain"], 0)],
+)
+def test_a_current_folder_that_is_gone_is_named_where_it_is_needed(tmp_path, arguments, status):
+    run = run_linkup(*arguments, under=["sh", "-c", 'cd "$0" && rmdir "$0" && exec "$@"', tmp_path])
+    said = "The current folder has been removed. Change to one that exists.\n" if status else ""
+    assert (run.returncode, run.stderr) == (status, said)
