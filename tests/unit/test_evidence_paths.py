@@ -123,6 +123,8 @@ def test_an_archive_is_never_unpacked_under_its_names(tmp_path):
     [
         ("cut.tar.gz", b"\x1f\x8b\x08", "damaged or cut short"),
         ("bent.tar.gz", gzip.compress(bytes(10240))[:-8] + bytes(8), "CRC check failed"),
+        ("cut.tar", tarfile.TarInfo("a").tobuf(), "a header is missing or broken"),
+        ("bent.tar", tarfile.TarInfo("a").tobuf() + b"x" * 1024 + bytes(1024), "a header is missing or broken"),
         ("cut.zip", b"PK", "damaged or cut short"),
         ("wide.txt", IBSTAT.encode("utf-16"), "not UTF-8 text"),
         ("many.txt", b"".join(b"CA 'mlx5_%d'\nPort 1:\nState: Down\n" % n for n in range(2049)), "2,048 ports"),

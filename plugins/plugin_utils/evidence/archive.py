@@ -93,8 +93,12 @@ def _add_tar(archive: Archive, path: Path) -> None:
                 archive.add(member.name, Node(stat.S_IFREG | permissions, member.size), tar.extractfile(member))
             else:
                 archive.add(member.name, Node((stat.S_IFDIR if member.isdir() else stat.S_IFCHR) | permissions))
+        # tarfile takes a header that is missing or broken for the end, which is two blocks of zeros.
+        has_end = tar.fileobj.tell() >= tar.offset + tarfile.BLOCKSIZE
         # The checksum of a compressed archive stands after tar's padding.
-        tar.fileobj.read(MIB)
+        padding = tar.fileobj.read(MIB)
+        if not has_end or any(padding[: tarfile.BLOCKSIZE]):
+            raise tarfile.ReadError("a header is missing or broken")
 
 
 def _add_zip(archive: Archive, path: Path) -> None:
