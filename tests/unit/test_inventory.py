@@ -132,6 +132,14 @@ def test_check_refuses_what_is_no_inventory(tmp_path, text, message):
     assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
 
 
+def test_a_variable_that_contains_itself_is_named(tmp_path):
+    (tmp_path / "hosts").write_text("a.example\n")
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all.yml").write_text("rdma_ports: &ports [*ports]\n")
+    done = linkup("check", "-i", tmp_path / "hosts")
+    assert (done.returncode, "a.example: rdma_ports: contains itself" in done.stderr) == (2, True), done.stderr
+
+
 def test_a_folder_may_hold_firmware_but_no_source_that_ansible_would_skip(tmp_path):
     (tmp_path / "hosts").write_text("a.example\n")
     (tmp_path / "firmware").mkdir()

@@ -50,6 +50,8 @@ class Validator:
             result = _validate(field, untagged(render(raw)) if templated else written, folder)
         except AnsibleError as error:
             return None, [(PREFIX + field, f"cannot be read: {error.message}")]
+        except RecursionError:
+            return None, [(PREFIX + field, "contains itself; remove the YAML alias from within its own anchor")]
         if not templated:
             self._seen[key] = (raw, *result)
         return result
