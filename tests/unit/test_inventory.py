@@ -132,6 +132,21 @@ def test_check_refuses_what_is_no_inventory(tmp_path, text, message):
     assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("rdma_ports:\n\tmode: ib\n", "group_vars/all.yml:2:1: YAML parsing failed: Tabs"),
+        ("$ANSIBLE_VAULT;1.1;AES256\n6162\n", "Name the password's file in ANSIBLE_VAULT_PASSWORD_FILE."),
+    ],
+)
+def test_a_file_of_variables_that_cannot_be_read_has_its_place_or_its_fix(tmp_path, text, said):
+    (tmp_path / "hosts").write_text("a.example\n")
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all.yml").write_text(text)
+    done = linkup("check", "-i", tmp_path / "hosts")
+    assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
 def test_a_variable_that_contains_itself_is_named(tmp_path):
     (tmp_path / "hosts").write_text("a.example\n")
     (tmp_path / "group_vars").mkdir()

@@ -104,6 +104,16 @@ def validate_inventory(opened: "Sources") -> "Inventory":
     try:
         return opened.validated()
     except AnsibleError as error:
-        raise BadInput(f"Ansible cannot read the inventory's variables: {error}") from error
+        raise BadInput(f"Ansible cannot read the inventory's variables: {_with_place_and_fix(error)}") from error
     except InventoryError as error:
         raise BadInput(str(error)) from error
+
+
+def _with_place_and_fix(error: Exception) -> str:
+    # From ansible-core 2.19 on, only the error behind this one has the file and line. Any other `obj` may be a secret.
+    place = getattr(error.__context__, "obj", None)
+    if hasattr(place, "line_num"):
+        return f"{place}: {error}"
+    if "no vault secrets" in str(error):
+        return f"{error} Name the password's file in ANSIBLE_VAULT_PASSWORD_FILE."
+    return str(error)
