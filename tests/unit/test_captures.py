@@ -126,3 +126,11 @@ def test_what_an_earlier_release_did_not_ask_for_is_unknown():
     assert reopened(stored).opensm.umad is False
     del stored["asked"]["paths"]["/sys/class/infiniband_mad/abi_version"]
     assert reopened(stored).opensm.umad is None
+
+
+def test_a_capture_s_port_never_waits_for_a_partner(tmp_path):
+    stored = json.loads((FORMAT_1 / "host-003.linkup.json").read_text())
+    stored["probe"]["ports"][0].update(ready_for_peer=True, pkeys=[1])
+    (tmp_path / "host-003.linkup.json").write_text(json.dumps(stored))
+    edited, original = (linkup("doctor", folder / "host-003.linkup.json") for folder in (tmp_path, FORMAT_1))
+    assert (edited.stdout, edited.stderr) == (original.stdout, "")

@@ -129,7 +129,8 @@ def from_capture(capture: Capture) -> Collected:
     result = None
     if capture.probe:
         findings = [Finding(**dict(finding)) for finding in capture.probe.findings]
-        result = probe_result([port.model_dump() for port in capture.probe.ports], findings)
+        # A capture holds loopback alone, so none of its ports waits for a partner.
+        result = probe_result([port.model_dump(exclude={"ready_for_peer"}) for port in capture.probe.ports], findings)
     return Collected(capture.host, _to_evidence(capture), probe=result)
 
 
