@@ -17,7 +17,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.probe.streaming import
 
 from ._soft_roce import soft_roce_guest, timed
 
-# An emulated processor's speed varies by a fifth from run to run, so even these leave the ratio uncertain by 0.06.
+# An emulated processor's speed varies by a fifth from run to run, so even these leave a standard error of 0.05.
 ROUNDS = 31
 
 
