@@ -25,7 +25,8 @@ def codes(result):
 def start_module(rack, host, name, arguments):
     """Starts a module in a session of its own, as sshd does, and notes its process id in /run/module.pid."""
     script = 'echo $$ > /run/module.pid; exec "$@"'
-    command = ["setsid", "--wait", "sh", "-c", script, "sh", *rack.module_command(name)]
+    # Under nohup or in a shell's background, the module would inherit signals that are ignored.
+    command = ["env", "--default-signal", "setsid", "--wait", "sh", "-c", script, "sh", *rack.module_command(name)]
     process = host.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     process.stdin.write(rack.module_input(arguments))
     process.stdin.close()
