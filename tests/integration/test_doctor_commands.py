@@ -8,7 +8,7 @@ import yaml
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.saving import save_captures
 from lab.rack import CardSpec, HostSpec
-from support.command import CHECKOUT, LINKUP, linkup
+from support.command import LINKUP_IN_SANDBOX, linkup
 from support.hosts import healthy
 from support.trees import capture_of, report_on
 
@@ -37,8 +37,7 @@ def on_rack(rack, command, *arguments):
 
 
 def on_host(host, *arguments, user="root"):
-    argv = ["env", f"PYTHONPATH={CHECKOUT / 'collections'}", *LINKUP, *map(str, arguments)]
-    return host.run(argv, user=user, check=False)
+    return host.run([*LINKUP_IN_SANDBOX, *map(str, arguments)], user=user, check=False)
 
 
 def codes(run):

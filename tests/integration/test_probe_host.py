@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lab.rack import CardSpec, HostSpec, wait_until
-from support.command import CHECKOUT, LINKUP
+from support.command import CHECKOUT, LINKUP_IN_SANDBOX
 from support.probe import PROGRAM, export_probe, run_probe
 
 PARTITIONS = """Default=0x7fff: ALL=limited, SELF=full;
@@ -269,7 +269,7 @@ def test_a_soak_reports_only_counters_that_rise_during_it(host):
 
 
 def test_linkup_probe_prints_the_reason_first_and_exits_as_a_prolog_needs(host):
-    command = ["env", f"PYTHONPATH={CHECKOUT / 'collections'}", *LINKUP, "probe"]
+    command = [*LINKUP_IN_SANDBOX, "probe"]
     assert host.run(command).stdout == "mlx5_0/1 proven: WRITE, SEND, READ, ATOMIC (InfiniBand, MTU 4096)\n"
     failed = host.run([*command, "mlx5_0:1", "mlx5_7"], check=False)
     assert (failed.returncode, failed.stdout.startswith("error port-not-found")) == (1, True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LINKUP = (sys.executable, "-m", "ansible_collections.linkup.rdma.plugins.plugin_utils.cli")
+LINKUP_IN_SANDBOX = ("env", "PYTHONPATH=/run/checkout/collections", "/run/venv/bin/python", *LINKUP[1:])
 
 
 def linkup(*arguments, cwd=None, env=None):

@@ -29,7 +29,7 @@ def bind(source, target, read_only=False):
         call(libc.mount, None, target, None, BIND | REMOUNT | READ_ONLY, None)
 
 
-def main(name, home, rack, fuse, *shared):
+def main(name, home, rack, fuse, checkout, venv):
     if os.getpid() != 1:
         sys.exit("This is the first process of a sandbox, and must run nowhere else.")
     layers = f"lowerdir={rack}/base:/,upperdir={home}/upper,workdir={home}/work,index=off"
@@ -55,8 +55,9 @@ def main(name, home, rack, fuse, *shared):
     )
     os.close(int(fuse))
     bind("/tmp", "tmp")
-    for folder in shared:
+    for folder, alias in ((checkout, "run/checkout"), (venv, "run/venv")):
         bind(folder, f".{folder}", read_only=True)
+        bind(folder, alias, read_only=True)  # for an ordinary user, to whom a home above the folder may be closed
     os.makedirs("run/sshd")
     os.makedirs("run/systemd/system")
     call(libc.sethostname, name, len(name))
