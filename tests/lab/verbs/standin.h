@@ -86,6 +86,12 @@ enum ibv_wc_status respond(struct queue_pair *qp, const struct packet *packet, c
 void join_wire(struct queue_pair *qp);
 enum ibv_wc_status cross_wire(struct queue_pair *qp, const struct packet *packet, char *bytes);
 
+/* Only these may write to the requester's memory. What a SEND or WRITE took its bytes from may hold new ones by now. */
+static inline bool fetches(enum ibv_wr_opcode opcode)
+{
+	return opcode == IBV_WR_RDMA_READ || opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
+}
+
 static inline void *refuse(int number)
 {
 	errno = number;

@@ -92,15 +92,16 @@ enum ibv_wc_status respond(struct queue_pair *pair, const struct packet *packet,
 
 static enum ibv_wc_status carry_out(struct queue_pair *pair, const struct ibv_send_wr *wr)
 {
-	bool atomic = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP, fetches = atomic || wr->opcode == IBV_WR_RDMA_READ;
+	bool atomic = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
 	const struct ibv_sge *piece = wr->sg_list;
 	const struct ibv_ah_attr *path = &pair->attr.ah_attr;
-	char *bytes = reach(pair->qp.pd, piece->lkey, piece->addr, piece->length, fetches ? IBV_ACCESS_LOCAL_WRITE : 0);
+	int access = fetches(wr->opcode) ? IBV_ACCESS_LOCAL_WRITE : 0;
+	char *bytes = reach(pair->qp.pd, piece->lkey, piece->addr, piece->length, access);
 	if (!bytes)
 		return IBV_WC_LOC_PROT_ERR;
 	if (atomic && piece->length != 8)
 		return IBV_WC_LOC_LEN_ERR;
-	if (fetches && !pair->attr.max_rd_atomic)
+	if (fetches(wr->opcode) && !pair->attr.max_rd_atomic)
 		return IBV_WC_LOC_QP_OP_ERR;
 	struct packet packet = {
 		.sgid = pair->gid,

@@ -47,7 +47,7 @@ static void answer(int connection)
 	char *bytes = malloc(packet.length);
 	if (get(connection, bytes, packet.length) && passes(pair, &packet)) {
 		enum ibv_wc_status status = respond(pair, &packet, bytes);
-		if (put(connection, &status, sizeof status))
+		if (put(connection, &status, sizeof status) && fetches(packet.opcode))
 			put(connection, bytes, packet.length);
 	}
 	free(bytes);
@@ -78,7 +78,8 @@ enum ibv_wc_status cross_wire(struct queue_pair *pair, const struct packet *pack
 	enum ibv_wc_status status;
 	bool answered = passes(pair, packet) && !connect(connection, (struct sockaddr *)&address, sizeof address) &&
 			put(connection, packet, sizeof *packet) && put(connection, bytes, packet->length) &&
-			get(connection, &status, sizeof status) && get(connection, bytes, packet->length);
+			get(connection, &status, sizeof status) &&
+			(!fetches(packet->opcode) || get(connection, bytes, packet->length));
 	close(connection);
 	return answered ? status : IBV_WC_RETRY_EXC_ERR;
 }
