@@ -138,7 +138,6 @@ def test_the_master_is_reset_only_once_a_standby_answers(make_rack):
     assert codes(rack.module(master, "activate", RESET | {"last_manager": "allow"}, check=True)) == []
 
     rack.start_subnet_manager("node02")
-    wait_until(lambda: "STANDBY" in rack["node02"].run("sminfo -D 0", check=False).stdout)
     wait_until(lambda: master.run("saquery -s").stdout.count("EndPortLid") == 2)
     result = rack.module(master, "activate", RESET)
     assert (codes(result), card.running) == ([], CX6.new)

@@ -10,6 +10,7 @@ import pytest
 from lab import images
 from lab.card.face import ACTIVE, DOWN, INIT
 from lab.rack import CardSpec, HostSpec, Rack, wait_until, why_unavailable
+from support.subnets import guid_of
 
 PORT = "/sys/class/infiniband/mlx5_0/ports/1"
 
@@ -46,6 +47,19 @@ def test_the_packaged_opensm_programs_keys_that_sysfs_shows(make_rack, system, f
     manager.run("systemctl stop opensm")
     assert member.run("sminfo", check=False).returncode != 0
     assert member.status().state == ACTIVE
+
+
+def test_starting_a_manager_waits_for_the_handover_to_the_best_port(make_rack):
+    rack = make_rack([HostSpec("node01", [CardSpec(), CardSpec("ConnectX-3")])])
+    host = rack["node01"]
+    host.install("opensm")
+    host.run(f"systemctl start opensm@{guid_of(host, 1)}")
+    rack.wait_until_active()
+    rack.start_subnet_manager(host)
+    ports = "mlx5_0 -P 1", "mlx4_0 -P 1", "mlx4_0 -P 2"
+    states = [host.run(f"sminfo -C {port} -D 0").stdout.split()[-1] for port in ports]
+    assert states == ["SMINFO_MASTER", "SMINFO_STANDBY", "SMINFO_STANDBY"]
+    assert {status.sm_lid for status in host.kernel.linked_statuses()} == {host.status().lid}
 
 
 def test_more_hosts_than_ibsim_has_slots_ask_at_once_and_a_cable_can_be_pulled(make_rack):

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import election
 from .card.face import ACTIVE
 from .card.state import Card
 from .fabric import Fabric
@@ -159,11 +160,12 @@ class Rack:
         card.set(uncabled=[each for each in card.uncabled if each != port])
 
     def start_subnet_manager(self, host):
-        """Start the packaged opensm as it comes, and wait until every link is ACTIVE."""
+        """Start the packaged opensm as it comes, and wait until a master is elected and every link is ACTIVE."""
         host = self[host]
         host.install("opensm")
         host.run("systemctl enable --now opensm")
         self.wait_until_active()
+        wait_until(lambda: election.is_decided(host), 120)
 
     def wait_until_active(self, timeout=30):
         def all_active():
