@@ -1,30 +1,45 @@
 """Says which of a host's ports the user means, from `rdma_ports` or a module's `ports` option."""
 
-import re
-from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Collection, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from .finding import InvalidValue
-from .hardware import parse_model
-from .identifiers import parse_guid, parse_mode, parse_pci, parse_psid, quoted_text
 from .survey.ports import Port
+
+UNUSED = "unused"
 
 
 class Match(NamedTuple):
-    pci: Optional[str] = None
-    psid: Optional[str] = None
-    guid: Optional[str] = None
-    model: Optional[str] = None
-    device: Optional[str] = None
-    port: Optional[int] = None
+    """A port must have one of the values of each key. `name` is the one that rdma_ports gives it."""
+
+    pci: Tuple[str, ...] = ()
+    psid: Tuple[str, ...] = ()
+    guid: Tuple[str, ...] = ()
+    model: Tuple[str, ...] = ()
+    device: Tuple[str, ...] = ()
+    port: Tuple[int, ...] = ()
+    name: Tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return ", ".join(f"{key} {value}" for key, value in self._asdict().items() if value) or "any port"
+        keys = (f"{key} {' or '.join(map(str, values))}" for key, values in self.as_option().items())
+        return ", ".join(keys) or "any port"
+
+    def as_option(self) -> Dict[str, List[Any]]:
+        return {key: list(values) for key, values in self._asdict().items() if values}
 
 
 class PortRequest(NamedTuple):
+    """An entry of rdma_ports. `exactly` is its count."""
+
     match: Match = Match()
     mode: Optional[str] = None
     min_rate: Optional[float] = None
+    name: Optional[str] = None
+    exactly: Optional[int] = None
+    state: Optional[str] = None
+    rdma: bool = True
+
+    @property
+    def wants_rdma(self) -> bool:
+        return self.rdma and self.state != UNUSED
 
 
 class WantedPort(NamedTuple):
@@ -33,106 +48,122 @@ class WantedPort(NamedTuple):
     min_rate: Optional[float] = None
 
 
-def matches(match: Match, port: Port) -> bool:
-    if match.psid not in (None, port.psid) or match.model not in (None, port.model):
+class Shortfall(NamedTuple):
+    """A match that should fit `exactly` so many ports, or else at least one, and that fits those `found`."""
+
+    match: Match
+    exactly: Optional[int]
+    found: List[Port]
+
+    def __str__(self) -> str:
+        how_many = "a port" if not self.exactly else "1 port" if self.exactly == 1 else f"{self.exactly} ports"
+        return f"{how_many} with {self.match}" if any(self.match) else how_many
+
+
+def matches(match: Match, port: Port, name: Optional[str] = None) -> bool:
+    """`name` is the port's in rdma_ports. `matching` looks it up."""
+    own = ((match.psid, port.psid), (match.model, port.model), (match.device, port.device), (match.guid, port.guid))
+    if any(values and value not in values for values, value in (*own, (match.name, name))):
         return False
-    if match.device not in (None, port.device) or match.guid not in (None, port.guid):
-        return False
-    if match.port is None:
-        return match.pci in (None, port.pci)
+    on_function = not match.pci or port.pci in match.pci
+    if not match.port:
+        return on_function
     # Port 2 of a dual-port mlx5 card is also port 1 of its second function: either way of naming it will do.
-    names_function = match.device is not None or match.pci == port.pci
-    if names_function and match.pci in (None, port.pci) and match.port == port.port:
+    if (match.device or match.pci) and on_function and port.port in match.port:
         return True
-    return match.pci in (None, port.pci, port.card) and match.port == port.connector
+    return (on_function or port.card in match.pci) and port.connector in match.port
 
 
-def wanted_ports(ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[WantedPort]:
-    """The ports that must work. Where several requests match a port, the later one's settings win.
+def requests_for(port: Port, requests: Sequence[PortRequest]) -> List[PortRequest]:
+    """The requests that match the port, in their order. One may match by a name that an earlier one gave."""
+    found, name = [], None
+    for request in requests:
+        if matches(request.match, port, name):
+            found.append(request)
+            name = request.name or name
+    return found
 
-    With no request these are the ports with a link; if there is none, all ports, so that each says why it has none.
+
+def request_for(port: Port, requests: Sequence[PortRequest]) -> Optional[PortRequest]:
+    """All that the requests say of the port. The last one decides whether it is used, and its values win."""
+    latest_first = requests_for(port, requests)[::-1]
+    if not latest_first:
+        return None
+    return latest_first[0]._replace(
+        mode=next((request.mode for request in latest_first if request.mode), None),
+        min_rate=next((request.min_rate for request in latest_first if request.min_rate), None),
+        name=next((request.name for request in latest_first if request.name), None),
+    )
+
+
+def is_excluded(port: Port, requests: Sequence[PortRequest]) -> bool:
+    """Whether the port has state: unused or rdma: false."""
+    request = request_for(port, requests)
+    return request is not None and not request.wants_rdma
+
+
+def name_of(port: Port, requests: Sequence[PortRequest]) -> Optional[str]:
+    """An unused port has no name, so that nothing which refers to the name takes it."""
+    request = request_for(port, requests)
+    return request.name if request and request.state != UNUSED else None
+
+
+def matching(match: Match, ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[Port]:
+    return [port for port in ports if matches(match, port, name_of(port, requests) if match.name else None)]
+
+
+def lists_ports(requests: Sequence[PortRequest]) -> bool:
+    """Requests that only exclude ports leave the others as if there were no requests."""
+    return any(request.wants_rdma for request in requests)
+
+
+def wanted_ports(
+    ports: Sequence[Port], requests: Sequence[PortRequest], recorded: Collection[str] = ()
+) -> List[WantedPort]:
+    """The ports that must work: those that the requests list, and those that are `recorded`, as device/number.
+
+    Where no request lists any, so must the ports with a link. If that leaves none, all must, so that each says why it
+    has no link.
     """
-    if not requests:
-        return [WantedPort(port) for port in [port for port in ports if port.has_link] or ports]
-    wanted = []
-    for port in ports:
-        latest_first = [request for request in reversed(requests) if matches(request.match, port)]
-        if latest_first:
-            mode = next((request.mode for request in latest_first if request.mode), None)
-            min_rate = next((request.min_rate for request in latest_first if request.min_rate), None)
-            wanted.append(WantedPort(port, mode, min_rate))
-    return wanted
+    asked = {port.name: request_for(port, requests) for port in ports}
+    allowed = [port for port in ports if (asked[port.name] or PortRequest()).wants_rdma]
+    if lists_ports(requests):
+        chosen = [port for port in allowed if asked[port.name] or port.name in recorded]
+    else:
+        chosen = [port for port in allowed if port.has_link or port.name in recorded]
+        chosen = chosen or ([] if recorded else allowed)
+    return [_wanted(port, asked[port.name] or PortRequest()) for port in chosen]
 
 
-def unmatched(ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[PortRequest]:
-    return [request for request in requests if not any(matches(request.match, port) for port in ports)]
+def ports_with_modes(ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[WantedPort]:
+    """The ports whose mode is to be set. Those with rdma: false are among them."""
+    asked = ((port, request_for(port, requests)) for port in ports)
+    return [_wanted(port, request) for port, request in asked if request and request.mode and request.state != UNUSED]
 
 
-def parse_port_number(value: object) -> int:
-    if not re.fullmatch("[1-8]", str(value).strip()):
-        raise InvalidValue(f"{value!r} is not a port number; ports count from 1")
-    return int(str(value))
+def shortfalls(ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[Shortfall]:
+    """The requests that the ports do not meet. The card of an unused port may be gone."""
+    unmet = []
+    for position, request in enumerate(requests):
+        if request.state == UNUSED:
+            continue
+        # With a count, a list holds alternatives, as for hosts that have their cards in different slots.
+        for match in [request.match] if request.exactly else _each_named_port(request.match):
+            found = matching(match, ports, requests[:position])
+            if not found or request.exactly not in (None, len(found)):
+                unmet.append(Shortfall(match, request.exactly, found))
+    return unmet
 
 
-def parse_rate(value: object) -> float:
-    match = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]+)?) *(?:g|gb|gbps|gbit/s|gb/s|gb/sec)?", str(value).strip().lower())
-    if not match or not float(match.group(1)):
-        raise InvalidValue(f"{value!r} is not a rate; write it in Gb/s, as in 200")
-    return float(match.group(1))
+def _each_named_port(match: Match) -> List[Match]:
+    """Each address, GUID or device in a list must be there. Models and PSIDs in a list are alternatives."""
+    singles = [
+        *(match._replace(pci=(pci,)) for pci in match.pci),
+        *(match._replace(guid=(guid,)) for guid in match.guid),
+        *(match._replace(device=(device,)) for device in match.device),
+    ]
+    return list(dict.fromkeys(singles)) or [match]
 
 
-def parse_device(value: object) -> str:
-    return quoted_text(value, "a device name", "mlx5_0")
-
-
-_MATCH_PARSERS: Dict[str, Callable[[object], Any]] = {
-    "pci": parse_pci,
-    "psid": parse_psid,
-    "guid": parse_guid,
-    "model": parse_model,
-    "device": parse_device,
-    "port": parse_port_number,
-}
-
-
-def parse_match(value: object) -> Match:
-    return Match(**parse_keys(value, _MATCH_PARSERS))
-
-
-def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
-    """From a module's `ports` option, which takes what `rdma_ports` takes."""
-    parsers: Dict[str, Callable[[object], Any]] = {
-        "match": parse_match,
-        "mode": parse_mode,
-        "min_rate": parse_rate,
-    }
-    requests = []
-    for position, entry in enumerate(entries or ()):
-        try:
-            requests.append(PortRequest(**parse_keys(entry, parsers)))
-        except InvalidValue as error:
-            raise InvalidValue(f"ports[{position}]: {error}") from None
-    return requests
-
-
-def parse_keys(entry: object, parsers: Mapping[str, Callable[[object], Any]]) -> Dict[str, Any]:
-    return {key: parsers[key](value) for key, value in given_keys(entry, list(parsers)).items()}
-
-
-def given_keys(entry: object, known: Sequence[str]) -> Dict[str, Any]:
-    """Keys take any letter case, and - for _. One that is left empty counts as absent."""
-    if not isinstance(entry, Mapping):
-        raise InvalidValue(f"{entry!r} is not a mapping; write one with the keys {', '.join(known)}")
-    given = {}
-    for written, value in entry.items():
-        key = str(written).strip().lower().replace("-", "_")
-        if key not in known:
-            import difflib  # Only for a mistake, to keep the probe's start quick.
-
-            near = difflib.get_close_matches(key, known, n=1)
-            advice = f"did you mean {near[0]}?" if near else f"use {', '.join(known)}"
-            raise InvalidValue(f"{written} is not a key; {advice}")
-        if key in given:
-            raise InvalidValue(f"{key} is given twice; keep one")
-        given[key] = value
-    return {key: value for key, value in given.items() if value is not None}
+def _wanted(port: Port, request: PortRequest) -> WantedPort:
+    return WantedPort(port, request.mode, request.min_rate)

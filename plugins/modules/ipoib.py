@@ -104,7 +104,7 @@ from ..module_utils.ipoib.managers.choice import parse_manager
 from ..module_utils.ipoib.request import parse_interfaces
 from ..module_utils.module import Options, run_module
 from ..module_utils.outcome import Outcome
-from ..module_utils.selection import parse_requests
+from ..module_utils.port_options import parse_requests
 
 ARGUMENT_SPEC: Options = {
     "interfaces": {"type": "list", "elements": "raw", "required": True},

@@ -126,7 +126,7 @@ from ..module_utils.module import Options, run_module
 from ..module_utils.opensm import converge
 from ..module_utils.opensm.wanted import Wanted
 from ..module_utils.outcome import Outcome
-from ..module_utils.selection import parse_match
+from ..module_utils.port_options import parse_match
 
 ARGUMENT_SPEC: Options = {
     "state": {"type": "str", "choices": ["started", "reloaded", "stopped", "restored"], "default": "started"},

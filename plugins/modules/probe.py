@@ -103,8 +103,8 @@ findings:
 
 from ..module_utils.module import Options, run_module
 from ..module_utils.outcome import Outcome
+from ..module_utils.port_options import parse_requests
 from ..module_utils.probe.host import Settings, probe_host
-from ..module_utils.selection import parse_requests
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict"},

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from ..module_utils.finding import ERROR, Finding
-from ..module_utils.selection import WantedPort, wanted_ports
+from ..module_utils.port_record import Located, locate
+from ..module_utils.selection import Match, WantedPort, matching, name_of, ports_with_modes, wanted_ports
+from ..module_utils.survey.ports import Port
 from ..module_utils.survey.reader import Survey
 from .inventory.model import Inventory, Settings
 
@@ -39,8 +41,26 @@ class Host:
     results: list[StepResult] = field(default_factory=list)
 
     @cached_property
+    def recorded(self) -> Located:
+        """The ports that an earlier run has proven. One is `missing` only where the evidence shows all ports."""
+        located = locate(self.survey.record, self.survey.ports, self.settings.port_requests)
+        return located if self.survey.all_ports else located._replace(missing=[])
+
+    @cached_property
     def wanted_ports(self) -> list[WantedPort]:
-        return wanted_ports(self.survey.ports, self.settings.port_requests)
+        """The ports that are there and must carry RDMA."""
+        return wanted_ports(self.survey.ports, self.settings.port_requests, self.recorded.present)
+
+    @cached_property
+    def ports_with_modes(self) -> list[WantedPort]:
+        return ports_with_modes(self.survey.ports, self.settings.port_requests)
+
+    def ports_matching(self, match: Match) -> list[Port]:
+        return matching(match, self.survey.ports, self.settings.port_requests)
+
+    def name_of(self, port: Port) -> str | None:
+        """The name that rdma_ports gives the port. It also takes a missing port's `as_port()`."""
+        return name_of(port, self.settings.port_requests)
 
     @property
     def failed(self) -> bool:

@@ -38,7 +38,10 @@ def test_every_unambiguous_spelling_gives_the_same_settings():
             {"rdma_ports": {"match": {"pci": 2460.0}}},
             'rdma_ports[0].match.pci: a PCI address was read as 2460.0; put it in quotes, as in "0000:41:00.0"',
         ),
-        ({"rdma_ports": "ib"}, "rdma_ports[0]: 'ib' is not a mapping; write one with the keys match, mode, min_rate"),
+        (
+            {"rdma_ports": "ib"},
+            "rdma_ports[0]: 'ib' is not a mapping; write one with the keys match, mode, min_rate, name, count, state, rdma",
+        ),
         ({"rdma_port": []}, "rdma_port: Linkup has no such variable; did you mean rdma_ports?"),
         ({"RDMA_PORTS": []}, "RDMA_PORTS: Linkup has no such variable; did you mean rdma_ports?"),
     ],

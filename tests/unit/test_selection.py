@@ -1,7 +1,8 @@
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.selection import parse_requests, wanted_ports
+from ansible_collections.linkup.rdma.plugins.module_utils.port_options import parse_requests
+from ansible_collections.linkup.rdma.plugins.module_utils.selection import wanted_ports
 from support.hosts import HostBuilder
 
 PORTS = (

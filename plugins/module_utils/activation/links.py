@@ -5,7 +5,7 @@ from typing import Dict, List, Mapping, Optional, Sequence
 
 from ..finding import Finding
 from ..firmware.journal import Link
-from ..selection import PortRequest, matches
+from ..selection import PortRequest, is_excluded, lists_ports, wanted_ports
 from ..survey.adapters import live_adapters
 from ..survey.ports import Port
 
@@ -52,7 +52,8 @@ def await_links(before: Mapping[str, Sequence[Link]], requests: Sequence[PortReq
 
 def is_linked(own: Sequence[Port], requests: Sequence[PortRequest]) -> bool:
     """Whether each of a card's ports that should have a link has one. Without requests, any one port will do."""
-    if not requests:
-        return any(port.has_link for port in own)
-    asked = [port for port in own if any(matches(request.match, port) for request in requests)]
-    return bool(own) and all(port.has_link for port in asked)
+    if not own:
+        return False
+    if lists_ports(requests):
+        return all(wanted.port.has_link for wanted in wanted_ports(own, requests))
+    return any(port.has_link for port in own) or all(is_excluded(port, requests) for port in own)

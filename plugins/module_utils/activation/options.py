@@ -3,7 +3,7 @@
 from typing import Any, Dict
 
 from ..firmware.options import parse_permission, read_option
-from ..selection import parse_requests
+from ..port_options import parse_requests
 from .guards import Care
 
 CARE_SPEC: Dict[str, Any] = {

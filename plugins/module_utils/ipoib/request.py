@@ -7,7 +7,8 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 from ..finding import InvalidValue
 from ..identifiers import quoted_text
 from ..opensm.codes import parse_pkey
-from ..selection import Match, parse_keys, parse_match
+from ..port_options import parse_keys, parse_match
+from ..selection import Match
 
 DATAGRAM = "datagram"
 CONNECTED = "connected"

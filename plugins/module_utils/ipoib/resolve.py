@@ -4,7 +4,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ..finding import WHOLE_HOST, Finding, Refusal
-from ..selection import PortRequest, matches
+from ..selection import PortRequest, is_excluded, lists_ports, matching, request_for
 from ..survey.ports import MEMBERSHIP_BIT, Port
 from . import troubles
 from .evidence import Facts
@@ -16,9 +16,10 @@ from .request import CONNECTED, DATAGRAM, LARGEST_MTU, Request
 
 def choose_port(request: Request, ports: Sequence[Port], wanted: Sequence[PortRequest], facts: Facts) -> Port:
     """An address stays on the port that has it, so that a pulled cable does not move it."""
-    fitting = [port for port in ports if matches(request.match, port)]
-    if not any(request.match) and wanted:
-        fitting = [port for port in fitting if any(matches(each.match, port) for each in wanted)]
+    fitting = matching(request.match, ports, wanted)
+    if not any(request.match):
+        fitting = [port for port in fitting if not is_excluded(port, wanted)]
+        fitting = [port for port in fitting if request_for(port, wanted) or not lists_ports(wanted)]
     if not fitting:
         fix = "correct the match in rdma_ipoib or rdma_ports, or fit the card"
         seen = f"no port is there for {request.address[0]} ({request.match})"

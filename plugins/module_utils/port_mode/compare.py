@@ -7,7 +7,7 @@ from ..finding import WARNING, Finding, Refusal
 from ..firmware import journal, troubles
 from ..firmware.evidence import CardState, Facts
 from ..identifiers import LINK_LAYERS
-from ..selection import PortRequest, WantedPort, wanted_ports
+from ..selection import PortRequest, WantedPort, ports_with_modes
 from ..survey.cards import Card
 from ..survey.ports import Port
 from .persistence import CannotPersist, file_change
@@ -59,7 +59,7 @@ def live_modes(card: Card, state: CardState, ports: Sequence[Port]) -> Dict[int,
 
 
 def compare(cards: Sequence[Card], ports: Sequence[Port], facts: Facts, requests: Sequence[PortRequest]) -> Difference:
-    wanted = [each for each in wanted_ports(ports, requests) if each.mode]
+    wanted = ports_with_modes(ports, requests)
     changes, mlx4_types = [], {}
     findings = [
         unsupported(port, mode or "", "is not a port of a card that Linkup can configure")

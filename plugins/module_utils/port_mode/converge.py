@@ -17,7 +17,7 @@ from ..firmware.evidence import FIRMWARE, PORT_MODE
 from ..firmware.flint import complaint
 from ..firmware.host import View, look, run_to_the_end, sole_access
 from ..outcome import Outcome
-from ..selection import unmatched
+from ..selection import shortfalls
 from . import mlx4, mstconfig
 from .compare import ModeChange, compare, unsupported
 from .persistence import VENDOR_FILE
@@ -30,11 +30,11 @@ def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
         view = look(PORT_MODE)
         if any(state.mlx4_types and state.link_types is None for state in view.firmware.cards.values()):
             view = look(PORT_MODE, FIRMWARE)
-        missing = unmatched(view.ports, care.ports)
+        missing = shortfalls(view.ports, care.ports)
         if missing:
             seen = f"the host has {', '.join(port.name for port in view.ports) or 'no RDMA port'}"
             fix = "correct the match, or load the driver first with linkup.rdma.drivers"
-            raise Refusal(Finding("port-not-found", WHOLE_HOST, seen, f"a port with {missing[0].match}", fix))
+            raise Refusal(Finding("port-not-found", WHOLE_HOST, seen, str(missing[0]), fix))
         changes, file, findings = compare(view.cards, view.ports, view.firmware, care.ports)
         outcome.findings += findings
 

@@ -8,7 +8,8 @@ from typing import Any, Dict, List, Sequence
 
 from ..finding import ERROR, WARNING, InvalidValue
 from ..plain import plain
-from ..selection import Match, PortRequest, parse_port_number
+from ..port_options import parse_port_number
+from ..selection import Match, PortRequest
 from .host import BANDWIDTH, DEFAULT_TIMEOUT, QUICK, SOAK, Proof, Proofs, Settings, probe_host
 
 ERROR_FOUND, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -54,7 +55,7 @@ def main(argv: Sequence[str]) -> int:
 
 def _request(text: str) -> PortRequest:
     device, separator, number = text.strip().replace(":", "/").partition("/")
-    return PortRequest(Match(device=device, port=parse_port_number(number) if separator else None))
+    return PortRequest(Match(device=(device,), port=(parse_port_number(number),) if separator else ()))
 
 
 def _verdict(proofs: Proofs) -> str:

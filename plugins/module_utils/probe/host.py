@@ -6,7 +6,7 @@ What only the slower levels need is imported where they begin, since a host comp
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..finding import WHOLE_HOST, Finding, Refusal
-from ..selection import PortRequest, unmatched
+from ..selection import PortRequest, shortfalls
 from . import loopback
 from .addressing import ROCE_V2
 from .children import Answer, Parent, Work, answers, running
@@ -59,9 +59,9 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     except Refusal as refusal:
         return Proofs([], [refusal.finding])
     findings = list(dict.fromkeys(finding for proof in proofs for finding in proof.findings))
-    missing = unmatched([target.port for target in targets], requests)
+    missing = shortfalls([target.port for target in targets], requests)
     if missing or not targets:
-        wanted = " and ".join(f"a port with {request.match}" for request in missing) or "an RDMA port"
+        wanted = " and ".join(map(str, missing)) or "an RDMA port"
         seen = "no port matches" if missing else "the host has no RDMA port"
         fix = "compare with what ibstat lists; if the card is not there, load its driver"
         findings.append(Finding("port-not-found", WHOLE_HOST, seen, wanted, fix))

@@ -4,7 +4,7 @@ import time
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..finding import Finding, InvalidValue
-from ..selection import PortRequest, unmatched, wanted_ports
+from ..selection import PortRequest, shortfalls, wanted_ports
 from ..survey import cards
 from ..survey.live import collect
 from ..survey.ports import Port, read_ports
@@ -51,7 +51,7 @@ def _wait_for_targets(requests: Sequence[PortRequest], wait: float) -> List[Targ
         evidence = collect(_ROWS)
         ports = read_ports(evidence)
         wanted = [wanted.port for wanted in wanted_ports(ports, requests)]
-        ready = wanted and all(port.is_active for port in wanted) and not unmatched(ports, requests)
+        ready = wanted and all(port.is_active for port in wanted) and not shortfalls(ports, requests)
         if ready or time.monotonic() >= deadline:
             break
         time.sleep(_SECONDS_BETWEEN_LOOKS)

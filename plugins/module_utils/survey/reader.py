@@ -3,6 +3,7 @@
 import copy
 from typing import List, NamedTuple, Optional, Tuple
 
+from .. import port_record
 from ..drivers import stack
 from ..firmware import evidence as firmware
 from ..ipoib import evidence as ipoib
@@ -27,6 +28,7 @@ TABLE: Tuple[Row, ...] = (
     *logs.ROWS,
     *platforms.ROWS,
     *dapl.ROWS,
+    *port_record.ROWS,
 )
 TOPICS = sorted({row.topic for row in TABLE if isinstance(row, Command) and row.topic})
 
@@ -51,6 +53,7 @@ class Survey(NamedTuple):
     all_cards: bool
     all_ports: bool
     dapl: Optional[Registry] = None
+    record: Optional[port_record.Record] = None
 
 
 def read_survey(evidence: Evidence) -> Survey:
@@ -75,4 +78,5 @@ def read_survey(evidence: Evidence) -> Survey:
         all_cards=evidence.was_searched(PCI),
         all_ports=evidence.was_searched(DEVICES),
         dapl=dapl.read_registry(evidence),
+        record=port_record.read_record(evidence),
     )

@@ -12,6 +12,7 @@ from ...module_utils.drivers.compare import compare
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding, Refusal
 from ...module_utils.hardware import PHYSICAL
 from ...module_utils.kernels.evidence import version_order
+from ...module_utils.selection import is_excluded, lists_ports
 from ...module_utils.survey.ports import NO_GUID, Port
 from ..fabric.members import partitions_stated
 from ..fabric.variables import MANAGERS
@@ -167,8 +168,9 @@ def _rates(host: Host) -> Iterator[Reading]:
 def _links(host: Host, groups: list[str]) -> Iterator[Reading]:
     """Without rdma_ports, a port with no link passes for a spare. It is hardly one if most of its like have a link."""
     wanted = {wanted.port.name for wanted in host.wanted_ports}
+    requests = host.settings.port_requests
     for port, like in _ports(host):
-        if port.state and not host.settings.port_requests:
+        if port.state and not lists_ports(requests) and not is_excluded(port, requests):
             value = "up" if port.has_link else "down"
             yield Reading(port.name, (like, *groups), value, [not port.has_link], suspect=port.name not in wanted)
 

@@ -1,7 +1,7 @@
 """Rules about the card on the bus, its kernel modules, and the verbs layer above them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...module_utils.drivers import limits
 from ...module_utils.drivers.compare import PACKAGES, module_blocked, modules_missing, no_adapter
@@ -11,8 +11,10 @@ from ...module_utils.kernels.evidence import version_order
 from ...module_utils.kernels.judge import judge_kernel
 from ...module_utils.packages import install_command
 from ...module_utils.probe.failures import make_node
+from ...module_utils.selection import Match, PortRequest, lists_ports, matches
 from ...module_utils.survey.cards import Card
 from ...module_utils.survey.logs import UNSIGNED
+from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
 from ..logs import kernel
 from ..logs.tools import ENROL_KEY, INSTALL_PROVIDERS
@@ -30,17 +32,27 @@ def no_card(host: Host) -> Iterator[Finding]:
 def cards_without_devices(host: Host) -> Iterator[Finding]:
     survey = host.survey
     # A spare card that is down matters only if a wanted port may be on it.
-    requests = host.settings.port_requests
     for card in survey.cards:
         if card.devices or card.kind == RECOVERY or card.family is None or not _is_dark(card, survey):
             continue
-        may_be_wanted = any(
-            request.match.pci in (None, *card.functions) and request.match.model in (None, card.model)
-            for request in requests
-        )
         handed_on = card.driver in _PASSTHROUGH_DRIVERS or card.parent is not None
-        if not survey.ports or (not handed_on and (may_be_wanted or not requests)):
+        was_proven = any(port.card == card.pci for port in host.recorded.missing)
+        if not survey.ports or was_proven or (not handed_on and _may_be_wanted(card, host.settings.port_requests)):
             yield _why_no_device(card, FAMILIES[card.family].modules, survey)
+
+
+def _may_be_wanted(card: Card, requests: Sequence[PortRequest]) -> bool:
+    """A card without a device shows only its addresses and its model, so any other key of a match may fit."""
+    for pci in card.functions:
+        port = Port("", 1, 1, pci, card.pci, card.model)
+        wanted = not lists_ports(requests)
+        for request in requests:
+            known = Match(pci=request.match.pci, model=request.match.model)
+            if matches(known, port) and (request.wants_rdma or known == request.match):
+                wanted = request.wants_rdma
+        if wanted:
+            return True
+    return False
 
 
 def _is_dark(card: Card, survey: Survey) -> bool:

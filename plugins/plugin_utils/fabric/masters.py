@@ -41,7 +41,9 @@ def as_manager(host: Host) -> ManagerHost:
 
 def port_matches(settings: Settings) -> list[Match]:
     """What rdma_sm_ports says, or else rdma_ports. None at all allows every port."""
-    from_ports = [entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth"]
+    from_ports = [
+        entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth" and entry.as_request().wants_rdma
+    ]
     return [match.as_match() for match in settings.sm_ports or from_ports]
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_guid
 from ...module_utils.opensm import codes
-from ...module_utils.selection import parse_rate
+from ...module_utils.port_options import parse_rate
 from ..inventory.types import AlsoWrittenAs, Model, OneOrMany, WholeNumber
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

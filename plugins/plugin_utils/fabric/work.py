@@ -53,7 +53,7 @@ def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
     return {
         "state": "reloaded" if wanted.reload else "started",
         "rendered": rendered,
-        "sm_ports": [{key: value for key, value in match._asdict().items() if value} for match in wanted.ports],
+        "sm_ports": [match.as_option() for match in wanted.ports],
         "sm_adopt": wanted.adopt,
         "sm_timeout": settings.sm_timeout,
     }

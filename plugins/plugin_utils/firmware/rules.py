@@ -31,7 +31,7 @@ def staged_changes(host: Host) -> Iterator[Finding]:
             stored = {each.connector: each.next_boot for each in state.link_types or ()}
             awaited = any(
                 port.card == card.pci and not in_mode(port, mode) and stored.get(port.connector) == mode
-                for port, mode, _ in host.wanted_ports
+                for port, mode, _ in host.ports_with_modes
             )
             yield finding._replace(severity=ERROR) if awaited else finding
         elif state.journal.unsettled and (lost := lost_link(survey.ports, card.pci, state.journal.links)):
@@ -67,7 +67,7 @@ def wrong_modes(host: Host) -> Iterator[Finding]:
     switching = {change.card.pci for change in difference.changes if change.by_driver}
     kept_for_boot = difference.file is None and not difference.findings
     stored = {change.card.pci: change for change in difference.changes if not change.by_driver}
-    for port, mode, _ in host.wanted_ports:
+    for port, mode, _ in host.ports_with_modes:
         wanted = LINK_LAYERS.get(mode or "", "")
         if not in_mode(port, mode) and port.card in switching and kept_for_boot:
             seen = f"{mode} on port {port.connector}: written for the next boot, not running"

@@ -151,7 +151,7 @@ def _mode_setting(work: Work) -> Step:
     refused = {finding.subject for finding in work.modes.findings if finding.severity == ERROR}
     ports = [
         {"match": {"pci": port.pci, "port": port.port}, "mode": mode}
-        for port, mode, _ in work.host.wanted_ports
+        for port, mode, _ in work.host.ports_with_modes
         if mode and port.card in work.host.survey.firmware.cards and port.card not in refused
     ]
     file = work.modes.file

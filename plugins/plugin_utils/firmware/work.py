@@ -80,7 +80,7 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
     configurable = card.family == "mlx5" and not _has_error(work.modes.findings, card.pci)
     new_modes = [
         f"{mode} on port {port.connector}"
-        for port, mode, _ in host.wanted_ports
+        for port, mode, _ in host.ports_with_modes
         if configurable and port.card == card.pci and mode and live.get(port.connector, mode) != mode
     ]
     new_firmware = staged.firmware if firmware_trial else []

@@ -2,45 +2,73 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from ...module_utils import selection
-from ...module_utils.hardware import parse_model
+from ...module_utils import port_options
+from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_mode
-from .types import Guid, Model, OneOrMany, PciAddress, Psid, Variables
+from ...module_utils.selection import Match, PortRequest
+from .types import Model, OneOrMany, Variables
+
+PortName = Annotated[str, BeforeValidator(port_options.parse_port_name)]
+
+
+def _one_or_many(key: str) -> BeforeValidator:
+    return BeforeValidator(port_options.MATCH_PARSERS[key])
 
 
 class PortMatch(Model):
-    pci: PciAddress | None = None
-    psid: Psid | None = None
-    guid: Guid | None = None
-    model: Annotated[str, BeforeValidator(parse_model)] | None = None
-    device: Annotated[str, BeforeValidator(selection.parse_device)] | None = None
-    port: Annotated[int, BeforeValidator(selection.parse_port_number)] | None = None
+    pci: Annotated[list[str], _one_or_many("pci")] | None = None
+    psid: Annotated[list[str], _one_or_many("psid")] | None = None
+    guid: Annotated[list[str], _one_or_many("guid")] | None = None
+    model: Annotated[list[str], _one_or_many("model")] | None = None
+    device: Annotated[list[str], _one_or_many("device")] | None = None
+    port: Annotated[list[int], _one_or_many("port")] | None = None
+    name: Annotated[list[str], _one_or_many("name")] | None = None
 
-    def as_match(self) -> selection.Match:
-        return selection.Match(**dict(self))
+    def as_match(self) -> Match:
+        return Match(**{key: tuple(values) for key, values in self if values})
 
 
 class PortEntry(Model):
     match: PortMatch | None = None
     mode: Annotated[str, BeforeValidator(parse_mode)] | None = None
-    min_rate: Annotated[float, BeforeValidator(selection.parse_rate)] | None = None
+    min_rate: Annotated[float, BeforeValidator(port_options.parse_rate)] | None = None
+    name: PortName | None = None
+    count: Annotated[int, BeforeValidator(port_options.parse_count)] | None = None
+    state: Annotated[str, BeforeValidator(port_options.parse_state)] | None = None
+    rdma: Annotated[bool, BeforeValidator(port_options.parse_boolean)] | None = None
+
+    def as_request(self) -> PortRequest:
+        match = self.match.as_match() if self.match else Match()
+        return PortRequest(match, self.mode, self.min_rate, self.name, self.count, self.state, self.rdma is not False)
+
+
+def _consistent(entries: list[PortEntry]) -> list[PortEntry]:
+    requests = [entry.as_request() for entry in entries]
+    for position, request in enumerate(requests):
+        try:
+            port_options.check_request(request, requests[:position])
+        except InvalidValue as error:
+            raise InvalidValue(f"entry {position + 1}: {error}") from None
+    return entries
 
 
 class PortVariables(Variables):
-    ports: OneOrMany[PortEntry] = Field(
-        default=[], description="The ports that must work, with their mode and lowest rate. Default: all with a link."
+    ports: Annotated[OneOrMany[PortEntry], AfterValidator(_consistent)] = Field(
+        default=[],
+        description="The ports that must work. Each entry has any of match, name, count, mode, min_rate, "
+        "state: unused and rdma: false. Default: all with a link. A port that provision has proven must go on working "
+        "until an entry says state: unused.",
     )
 
     @property
-    def port_requests(self) -> list[selection.PortRequest]:
-        return [
-            selection.PortRequest(
-                entry.match.as_match() if entry.match else selection.Match(), entry.mode, entry.min_rate
-            )
-            for entry in self.ports
-        ]
+    def port_requests(self) -> list[PortRequest]:
+        return [entry.as_request() for entry in self.ports]
+
+    @property
+    def port_names(self) -> set[str]:
+        return {entry.name for entry in self.ports if entry.name}
 
     @property
     def ports_option(self) -> list[dict[str, object]]:

@@ -20,7 +20,7 @@ from pydantic_core import CoreSchema
 
 from ...module_utils import identifiers
 from ...module_utils.finding import InvalidValue
-from ...module_utils.selection import given_keys
+from ...module_utils.port_options import given_keys
 
 Item = TypeVar("Item")
 
@@ -86,5 +86,3 @@ OneOrMany = Annotated[list[Item], BeforeValidator(_as_list)]
 WholeNumber = Annotated[int, BeforeValidator(_not_boolean)]
 ControllerPath = Annotated[Path, AfterValidator(_beside_inventory)]
 Guid = Annotated[str, BeforeValidator(identifiers.parse_guid)]
-PciAddress = Annotated[str, BeforeValidator(identifiers.parse_pci)]
-Psid = Annotated[str, BeforeValidator(identifiers.parse_psid)]

@@ -83,7 +83,7 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks) -> Request:
         seen = f"{request.address[0]} is on {roster.partition.name!r}, and the port {port.guid} is no member of it"
         fix = "add the host or this GUID to that partition, or remove the address"
         raise Refusal(Finding("ipoib-not-member", port.name, seen, "a member's port", fix)) from None
-    return request._replace(match=request.match._replace(guid=port.guid))
+    return request._replace(match=request.match._replace(guid=(port.guid or "",)))
 
 
 def _addresses_set_by_others(rack: Rack) -> Iterator[tuple[str, str]]:
@@ -107,7 +107,7 @@ def _refuse_held_addresses(host: Host, wish: Wish, holders: dict[str, str]) -> N
 
 def _options(host: Host, wish: Wish) -> dict[str, object]:
     return {
-        "interfaces": [{**request._asdict(), "match": request.match._asdict()} for request in wish.requests],
+        "interfaces": [{**request._asdict(), "match": request.match.as_option()} for request in wish.requests],
         "ports": host.settings.ports_option,
         "manager": wish.manager,
         "adopt": wish.adopt,

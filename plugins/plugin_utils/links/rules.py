@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import PHYSICAL
-from ...module_utils.selection import Match, matches, unmatched
+from ...module_utils.selection import Match, matches, shortfalls
 from ...module_utils.survey.platforms import ESXI, ILLUMOS
 from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
@@ -22,9 +22,9 @@ def missing_ports(host: Host) -> Iterator[Finding]:
     if not host.survey.all_ports:
         return
     ports, missing = host.survey.ports, []
-    for request in unmatched(ports, host.settings.port_requests):
+    for request in shortfalls(ports, host.settings.port_requests):
         if port := _renamed(request.match, host):
-            seen = f"the host has no {request.match.device}, but it has {port.device}, which no entry matches"
+            seen = f"the host has no {request.match.device[0]}, but it has {port.device}, which no entry matches"
             fix = "match it in rdma_ports by " + (f'pci: "{port.pci}"' if port.pci else f'guid: "{port.guid}"')
             yield Finding("device-renamed", port.device, seen, f"a port with {request.match}", fix)
         else:
@@ -35,7 +35,7 @@ def missing_ports(host: Host) -> Iterator[Finding]:
             "port-not-found",
             WHOLE_HOST,
             f"the host has {present or 'no port'}",
-            "a port with " + " and one with ".join(str(request.match) for request in missing),
+            " and ".join(map(str, missing)),
             "correct the match in rdma_ports, or fit the card",
         )
 
@@ -43,12 +43,12 @@ def missing_ports(host: Host) -> Iterator[Finding]:
 def _renamed(match: Match, host: Host) -> Port | None:
     """The port that fits in all but its name. With a card that has no device, the name is more likely that card's."""
     survey = host.survey
-    if match.device in (None, *(port.device for port in survey.ports)):
+    if len(match.device) != 1 or any(port.device in match.device for port in survey.ports):
         return None
     if not all(card.devices or card.parent for card in survey.cards):
         return None
     claimed = {wanted.port.device for wanted in host.wanted_ports}
-    fitting = [port for port in survey.ports if matches(match._replace(device=port.device), port)]
+    fitting = [port for port in survey.ports if matches(match._replace(device=()), port)]
     return max((port for port in fitting if port.device not in claimed), key=lambda port: port.has_link, default=None)
 
 

@@ -17,6 +17,11 @@ SUBJECT = Subject(
     rack_rules=(rules.slow_siblings, counters.unstable_links),
     faults=(
         Fault(
+            "port-record-unreadable",
+            "The host's record of its proven ports, /var/lib/linkup/ports.json, is damaged, closed to this user or "
+            "from a newer Linkup. Without it, a lost card or a pulled cable could pass for a spare.",
+        ),
+        Fault(
             "device-renamed",
             "rdma_ports names a device that is not there, while one that fits otherwise is. udev's rules and the order "
             "of probing both change names, as from mlx5_0 to ibp65s0. A PCI address or a GUID stays.",

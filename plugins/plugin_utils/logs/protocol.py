@@ -19,7 +19,7 @@ _USE_ROCE = "use RoCE, which needs no subnet manager (mode: eth in rdma_ports). 
 
 def wrong_protocol(host: Host) -> Iterator[Finding]:
     survey = host.survey
-    stated = [in_mode(port, mode) for port, mode, _ in host.wanted_ports if mode]
+    stated = [in_mode(port, mode) for port, mode, _ in host.ports_with_modes]
     if stated and all(stated):
         return
     ethernet = bool(survey.ports) and all(port.link_layer == "Ethernet" for port in survey.ports)

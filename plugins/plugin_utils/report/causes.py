@@ -59,7 +59,7 @@ def _rank(severity: str) -> int:
 
 def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
     """Those that bear on this port, errors first. A spare port has only its own and its card's."""
-    subjects = {port.name, port.device, port.pci, port.card, WHOLE_HOST if port.wanted else None}
+    subjects = {port.label, port.device, port.pci, port.card, WHOLE_HOST if port.wanted else None}
     return [finding for finding in host.findings if finding.subject in subjects]
 
 

@@ -19,7 +19,7 @@ def junit_report(report: Report) -> str:
 def _suite(name: str, host: HostReport) -> ElementTree.Element:
     by_subject: dict[str, list[FindingReport]] = {
         WHOLE_HOST: [],
-        **{port.name: [] for port in host.ports if port.wanted},
+        **{port.label: [] for port in host.ports if port.wanted},
     }
     for finding in host.findings:
         by_subject.setdefault(finding.subject, []).append(finding)

@@ -12,8 +12,12 @@ Verdict = Literal["ok", "warning", "failed", "unknown"]
 
 
 class PortReport(BaseModel):
+    """`name` is the port's in rdma_ports. A port that is not `present` is as the host's record has it."""
+
     device: str
     port: int
+    name: str | None = None
+    present: bool = True
     pci: str | None
     guid: str | None
     state: str | None
@@ -27,10 +31,11 @@ class PortReport(BaseModel):
     pkeys: list[str] | None
     wanted: bool
     proven: bool | None
+    proof: Literal["loopback", "fabric"] | None = None
     probe: dict[str, Any] | None
 
     @property
-    def name(self) -> str:
+    def label(self) -> str:
         return f"{self.device}/{self.port}"
 
 

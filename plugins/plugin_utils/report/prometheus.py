@@ -10,7 +10,7 @@ Sample = tuple[dict[str, str], float]
 
 def prometheus_report(report: Report) -> str:
     hosts = report.hosts.items()
-    ports = [({"host": name, "port": port.name}, port) for name, host in hosts for port in host.ports if port.wanted]
+    ports = [({"host": name, "port": port.label}, port) for name, host in hosts for port in host.ports if port.wanted]
     lines = [
         *_gauge(
             "linkup_host_verdict",

@@ -99,7 +99,7 @@ def _rows(host: HostReport) -> Iterator[tuple[str, ...]]:
         yield (*["-"] * 5, *outcome_of(host.findings, host.verdict))
     for port in host.ports:
         mode = _MODES.get(port.link_layer or "", port.link_layer)
-        cells = (port.name, mode, port.state, f"{port.rate_gbps:g}" if port.rate_gbps else None, port.firmware)
+        cells = (port.label, mode, port.state, f"{port.rate_gbps:g}" if port.rate_gbps else None, port.firmware)
         yield (*(cell or "-" for cell in cells), *port_outcome(host, port))
 
 

@@ -1,0 +1,178 @@
+"""The record on a host of the ports that provision has proven, and where each of them is now."""
+
+import json
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from .files import STATE_FOLDER
+from .finding import WHOLE_HOST, Finding
+from .plain import plain
+from .selection import UNUSED, Match, PortRequest, is_excluded
+from .survey.evidence import Evidence
+from .survey.ports import NO_GUID, Port
+from .survey.rows import Texts
+
+PATH = f"{STATE_FOLDER}/ports.json"
+FORMAT = 1
+LOOPBACK, FABRIC = "loopback", "fabric"
+
+ROWS = (Texts((PATH,)),)
+
+
+class RecordedPort(NamedTuple):
+    """A port as it was when recorded. `min_rate` and `name` are the inventory's, and `master` is the master SM's GUID.
+
+    `proof` is loopback or fabric. It is None for a port that was never proven, which is `unused` if the inventory did
+    not want it even with a link.
+    """
+
+    device: str
+    port: int
+    connector: int
+    pci: Optional[str] = None
+    card: Optional[str] = None
+    model: Optional[str] = None
+    psid: Optional[str] = None
+    guid: Optional[str] = None
+    node_guid: Optional[str] = None
+    link_layer: Optional[str] = None
+    rate_gbps: Optional[float] = None
+    min_rate: Optional[float] = None
+    name: Optional[str] = None
+    master: Optional[str] = None
+    proof: Optional[str] = None
+    unused: bool = False
+
+    def as_port(self) -> Port:
+        return Port(**{key: value for key, value in self._asdict().items() if key in Port._fields})
+
+
+class InstalledProbe(NamedTuple):
+    """`source` identifies the code that linkup-probe was built from. `sha256` is of the file, bytecode included."""
+
+    source: str
+    sha256: str
+
+
+class Record(NamedTuple):
+    """`problem` says why the file cannot be used."""
+
+    ports: List[RecordedPort]
+    probe: Optional[InstalledProbe] = None
+    problem: Optional[str] = None
+
+    def text(self) -> str:
+        stored = {"format": FORMAT, "ports": plain(self.ports), "probe": plain(self.probe)}
+        return json.dumps(stored, indent=1, sort_keys=True) + "\n"
+
+
+class Located(NamedTuple):
+    """The proven ports that must still work: `present` by today's device/number, and those that are `missing`."""
+
+    present: Dict[str, RecordedPort]
+    missing: List[RecordedPort]
+
+
+NEWER, DAMAGED, FORBIDDEN = "is from a newer Linkup", "is damaged", "cannot be read"
+_FIXES = {
+    NEWER: "upgrade Linkup on the controller",
+    DAMAGED: f"check that no card or cable is missing, then delete {PATH} and provision",
+    FORBIDDEN: f"run as root, or chmod a+rX {STATE_FOLDER} {PATH}",
+}
+_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "unused")
+
+
+def read_record(evidence: Evidence) -> Optional[Record]:
+    if PATH in evidence.texts:
+        return parse_record(evidence.texts[PATH])
+    return Record([], problem=FORBIDDEN) if evidence.exists(PATH) else None
+
+
+def parse_record(text: str) -> Record:
+    try:
+        stored = json.loads(text)
+        if stored["format"] > FORMAT:
+            return Record([], problem=NEWER)
+        probe = stored.get("probe")
+        installed = InstalledProbe(str(probe["source"]), str(probe["sha256"])) if probe else None
+        return Record([_parse_port(port) for port in stored["ports"]], installed)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return Record([], problem=DAMAGED)
+
+
+def _parse_port(stored: Dict[str, Any]) -> RecordedPort:
+    given = {key: value for key, value in stored.items() if key in RecordedPort._fields and value is not None}
+    if not all(isinstance(value, (int, float) if key in _NUMBERS else str) for key, value in given.items()):
+        raise TypeError
+    port = RecordedPort(**given)
+    return port._replace(port=int(port.port), connector=int(port.connector), unused=bool(port.unused))
+
+
+def unusable(record: Optional[Record]) -> Optional[Finding]:
+    if record is None or record.problem is None:
+        return None
+    seen = f"{PATH} {record.problem}, so a lost card or cable would go unseen"
+    return Finding("port-record-unreadable", WHOLE_HOST, seen, "the record of proven ports", _FIXES[record.problem])
+
+
+def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[PortRequest]) -> Located:
+    """Finds a card that has moved by its GUID, and one that was replaced by its slot.
+
+    GUIDs go first, since the addresses of the other cards can shift when one falls off the bus.
+    """
+    recorded = record.ports if record else []
+    free = {port.name: port for port in ports}
+    missing = [each for each in recorded if each.proof or each.unused]
+    known = {key for each in recorded for key in (_identity(each.as_port()), _slot(each.as_port()))} - {None}
+    found: Dict[str, RecordedPort] = {}
+
+    def same_card(then: Port, now: Port) -> bool:
+        return _identity(then) is not None and _identity(then) == _identity(now)
+
+    def replaced(then: Port, now: Port) -> bool:
+        return _slot(then) == _slot(now) and not is_excluded(now, requests)
+
+    def replaced_and_moved(then: Port, now: Port) -> bool:
+        is_new = known.isdisjoint((_identity(now), _slot(now)))
+        alike = (then.connector, then.link_layer) == (now.connector, now.link_layer)
+        # A virtual function that was made since does not stand in for a card.
+        return is_new and alike and (not now.virtual or then.model == now.model) and not is_excluded(now, requests)
+
+    def assign(fits: Callable[[Port, Port], bool]) -> None:
+        for each in list(missing):
+            then = each.as_port()
+            name = next((name for name, now in free.items() if fits(then, now)), None)
+            if name:
+                found[free.pop(name).name] = each
+                missing.remove(each)
+
+    assign(lambda then, now: same_card(then, now) and _slot(then) == _slot(now))
+    assign(same_card)
+    missing[:] = [each for each in missing if each.proof]
+    assign(replaced)
+    assign(replaced_and_moved)
+    excluded = {port.name for port in ports if is_excluded(port, requests)}
+    return Located(
+        {name: each for name, each in found.items() if each.proof and name not in excluded},
+        [each for each in missing if not is_excluded(each.as_port(), requests)],
+    )
+
+
+def exclusions(record: Optional[Record], ports: Sequence[Port]) -> List[PortRequest]:
+    """Stands in for the inventory where there is none: the ports that it did not want are unused."""
+    unused = [each.as_port() for each in record.ports if each.unused] if record else []
+    proven = {_identity(each.as_port()) for each in record.ports if each.proof} - {None} if record else set()
+    identities, slots = {_identity(port) for port in unused} - {None}, {_slot(port) for port in unused}
+    return [
+        PortRequest(Match(device=(port.device,), port=(port.port,)), state=UNUSED)
+        for port in ports
+        if _identity(port) in identities or (_slot(port) in slots and _identity(port) not in proven)
+    ]
+
+
+def _identity(port: Port) -> Optional[Tuple[str, int]]:
+    """By the node's GUID, since a port's own changes with its mode, and is absent while an Ethernet link is down."""
+    return (port.node_guid, port.port) if port.node_guid and port.node_guid != NO_GUID else None
+
+
+def _slot(port: Port) -> Tuple[str, int]:
+    return port.pci or port.device, port.port
