@@ -1,6 +1,6 @@
 ---
 - name: Firmware
-  hosts: "{{ lookup('linkup.rdma.batches', 'firmware').hosts }}"
+  hosts: "{{ lookup('linkup.rdma.batches', 'firmware', 'firmware-helpers').hosts }}"
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

@@ -1,6 +1,6 @@
 ---
 - name: Reboot
-  hosts: "{{ lookup('linkup.rdma.batches', 'reboot').hosts }}"
+  hosts: "{{ lookup('linkup.rdma.batches', 'reboot', 'reboot-helpers').hosts }}"
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

@@ -30,6 +30,8 @@ class Plan:
     batches: dict[str, list[list[str]]] = field(default_factory=dict)
     findings: dict[str, list[Finding]] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)
+    # By title, the lines that belong to no single host, such as the batches of a rollout.
+    outlines: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, stage: str, host: str, step: Step) -> None:
         self.steps.setdefault(stage, {}).setdefault(host, []).append(step)

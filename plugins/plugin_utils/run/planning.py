@@ -36,4 +36,5 @@ def plan_lines(plan: Plan) -> list[tuple[str, str]]:
             for host, findings in plan.findings.items()
             for finding in findings
         ),
+        *((title, line) for title, lines in plan.outlines.items() for line in lines),
     ]

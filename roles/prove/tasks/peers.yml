@@ -20,3 +20,7 @@
   vars:
     prove_round: 3
   when: lookup('linkup.rdma.batches', 'offer-3').serial != [0]
+
+- name: Record the proven ports
+  linkup.rdma.stage:
+    name: record
