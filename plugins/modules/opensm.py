@@ -29,7 +29,7 @@ options:
   sm_ports:
     description:
       - The ports that opensm may use, each with any of C(pci), C(psid), C(guid), C(model), C(device) and C(port).
-      - All InfiniBand ports if omitted.
+      - All InfiniBand ports if omitted. The names of C(rdma_ports) are known only to the role and the playbooks.
     type: raw
   sm_adopt:
     description: Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it.
@@ -73,6 +73,9 @@ options:
       known_guids:
         description: The rack's last known port GUIDs, for the manager to remember.
         type: str
+      ports:
+        description: The host's C(rdma_ports).
+        type: raw
 notes:
   - With several managers, give all the same partitions, and change the standbys first, one at a time.
     The playbook C(linkup.rdma.provision) does so, and also looks for a foreign master before it starts opensm.
@@ -126,7 +129,7 @@ from ..module_utils.module import Options, run_module
 from ..module_utils.opensm import converge
 from ..module_utils.opensm.wanted import Wanted
 from ..module_utils.outcome import Outcome
-from ..module_utils.port_options import parse_match
+from ..module_utils.port_options import parse_match, parse_requests
 
 ARGUMENT_SPEC: Options = {
     "state": {"type": "str", "choices": ["started", "reloaded", "stopped", "restored"], "default": "started"},
@@ -145,6 +148,7 @@ ARGUMENT_SPEC: Options = {
             "partitions": {"type": "str", "required": True},
             "partitions_stated": {"type": "bool", "required": True},
             "known_guids": {"type": "str"},
+            "ports": {"type": "raw"},
         },
     },
 }
@@ -158,9 +162,13 @@ def work(options: Options, outcome: Outcome) -> None:
     elif options["rendered"] is None:
         raise InvalidValue("this module needs its action plugin; call it as linkup.rdma.opensm")
     else:
-        ports = [parse_match(port) for port in options["sm_ports"] or ()]
+        rendered = dict(options["rendered"])
         wanted = Wanted(
-            ports=ports, adopt=options["sm_adopt"], reload=options["state"] == "reloaded", **options["rendered"]
+            ports=[parse_match(port) for port in options["sm_ports"] or ()],
+            requests=parse_requests(rendered.pop("ports")),
+            adopt=options["sm_adopt"],
+            reload=options["state"] == "reloaded",
+            **rendered,
         )
         converge.start(wanted, options["sm_timeout"], outcome)
 

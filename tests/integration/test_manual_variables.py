@@ -171,7 +171,7 @@ class TestTenants:
     def test_the_managers_have_their_priorities_and_options(self, site):
         assert [priority_of(site.rack[name]) for name in self.MANAGERS] == [15, 5]
         for name in self.MANAGERS:
-            assert {"routing_engine ftree,updn", "qos TRUE"} <= options_of(site.rack[name])
+            assert {"sweep_interval 5", "qos TRUE"} <= options_of(site.rack[name])
 
     def test_the_tenants_get_their_keys_and_addresses(self, site):
         rack = site.rack

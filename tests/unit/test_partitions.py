@@ -96,6 +96,7 @@ def test_options_are_spelt_for_opensm_and_the_log_is_capped():
         "sweep_on_trap": "FALSE",
         "console": "off",
         "routing_engine": "ftree,updn",
+        "force_log_flush": "TRUE",
         "sm_priority": "14",
         "log_max_size": "100",
         "sminfo_polling_timeout": "1000",

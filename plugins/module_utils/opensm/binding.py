@@ -5,7 +5,7 @@ from typing import Dict, List, Mapping, Sequence
 
 from ..finding import WHOLE_HOST, Finding
 from ..hardware import VIRTUAL
-from ..selection import Match, matches
+from ..selection import Match, PortRequest, is_excluded, matches, name_of
 from ..survey.adapters import Adapters
 from ..survey.ports import Port
 from . import layouts, options
@@ -17,19 +17,25 @@ def is_managed_by_opensm(port: Port) -> bool:
     return port.is_infiniband and port.model != "Omni-Path"
 
 
-def candidates(adapters: Adapters, allowed: Sequence[Match]) -> List[Port]:
-    """The ports that can hold a subnet manager."""
+def candidates(adapters: Adapters, allowed: Sequence[Match] = (), requests: Sequence[PortRequest] = ()) -> List[Port]:
+    """The ports that can hold a subnet manager. `requests` give ports their names, and exclude some."""
     virtual = {card.pci for card in adapters.cards if card.kind == VIRTUAL}
     return [
         port
         for port in adapters.ports
         if is_managed_by_opensm(port) and port.guid and port.has_smi is not False and port.card not in virtual
-        if not allowed or any(matches(match, port) for match in allowed)
+        if not is_excluded(port, requests)
+        if not allowed or any(matches(match, port, name_of(port, requests)) for match in allowed)
     ]
 
 
-def no_port(ports: Sequence[Port]) -> Finding:
-    kinds = ", ".join(f"{port.name} ({port.link_layer or 'unknown link layer'})" for port in ports)
+def no_port(adapters: Adapters) -> Finding:
+    ruled_out = ", ".join(port.name for port in candidates(adapters))
+    if ruled_out:
+        seen = f"rdma_sm_ports and rdma_ports allow opensm none of the host's InfiniBand ports ({ruled_out})"
+        fix = "allow a port that is not unused and has no rdma: false, or take the host out of subnet_managers"
+        return Finding("sm-no-port", WHOLE_HOST, seen, "a port for opensm", fix)
+    kinds = ", ".join(f"{port.name} ({port.link_layer or 'unknown link layer'})" for port in adapters.ports)
     return Finding(
         "sm-no-port",
         WHOLE_HOST,

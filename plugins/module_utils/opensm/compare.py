@@ -63,9 +63,9 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     """`fabrics` gives the same name to ports that are known to share a fabric. Raises Refusal."""
     host.require_known_layout()
     layout, facts = host.layout, host.facts
-    candidates = binding.candidates(host.adapters, wanted.ports)
+    candidates = wanted.candidates(host.adapters)
     if not candidates:
-        raise Refusal(binding.no_port(host.adapters.ports))
+        raise Refusal(binding.no_port(host.adapters))
     stray = guards.stray_process(host)
     if stray:
         raise Refusal(stray)

@@ -11,7 +11,7 @@ from ..outcome import Outcome
 from ..survey import adapters, system
 from ..survey.live import collect
 from ..survey.ports import Port
-from . import binding, evidence, layouts, options, previous, proof, rules_file, service
+from . import evidence, layouts, options, previous, proof, rules_file, service
 from .compare import Difference, compare
 from .guards import would_open
 from .host import Host
@@ -114,7 +114,7 @@ def _compare(host: Host, wanted: Wanted) -> Difference:
     linked = [port for port in difference.ports if port.has_link]
     if len(linked) < 2 or all(host.facts.masters.get(port.name) for port in linked):
         return difference
-    ports = [port for port in binding.candidates(host.adapters, wanted.ports) if port.has_link]
+    ports = [port for port in wanted.candidates(host.adapters) if port.has_link]
     return compare(host, wanted, group_by_fabric(ports, _m_key(options.parse(wanted.options + wanted.secrets))))
 
 

@@ -37,6 +37,13 @@ _OTHER_FILES = (
     layouts.UNFINISHED,
 )
 _PORT = ("-C", "{device}", "-P", "{port}")
+# The command line wins over opensm.conf.
+_FLAGS = {
+    "partition_config_file": "-P ?|--Pconfig[ =]",
+    "routing_engine": "-R ?|--routing_engine[ =]",
+    "log_file": "-f ?|--log_file[ =]",
+    "log_flags": "-D ?",
+}
 
 PROCESSES = Command("opensm-processes", ("pgrep",), ("-a", "-x", "opensm"))
 ROWS: Tuple[Row, ...] = (
@@ -70,11 +77,12 @@ class Manager(NamedTuple):
 
 class Process(NamedTuple):
     """`guid` is None for an opensm that was left to choose its port. `partitions` is the file that it was told to
-    read them from, if any."""
+    read them from, if any. `options` are those of its opensm.conf and its command line that rules ask for."""
 
     pid: int
     guid: Optional[str]
     partitions: Optional[str] = None
+    options: Optional[Dict[str, str]] = None
 
 
 class Facts(NamedTuple):
@@ -155,9 +163,12 @@ def read_processes(output: Optional[Output], files: Dict[str, str], layout: layo
         config = re.search(r" (?:-F ?|--config[ =])(\S+)", command)
         settings = options.parse(files.get(config.group(1) if config else layout.options))
         guid = int(given.group(1), 16) if given else options.number(settings.get("guid"))
-        told = re.search(r" (?:-P ?|--Pconfig[ =])(\S+)", command)
-        partitions = told.group(1) if told else settings.get("partition_config_file")
-        processes.append(Process(int(pid), f"{guid:#018x}" if guid else None, partitions))
+        for name, flag in _FLAGS.items():
+            told = re.search(f" (?:{flag})(\\S+)", command)
+            if told:
+                settings[name] = told.group(1)
+        kept = {name: settings[name] for name in (*_FLAGS, "force_log_flush") if name in settings}
+        processes.append(Process(int(pid), f"{guid:#018x}" if guid else None, kept.get("partition_config_file"), kept))
     return processes
 
 

@@ -3,8 +3,10 @@
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..files import MANAGED
-from ..selection import Match
-from . import layouts, options
+from ..selection import Match, PortRequest
+from ..survey.adapters import Adapters
+from ..survey.ports import Port
+from . import binding, layouts, options
 
 _BOOT_DROP_IN = f"""{MANAGED}
 # The packaged unit starts at boot only if something else asks for network-online.target.
@@ -31,7 +33,7 @@ _EXTRA = "ExecStartPost=/usr/bin/env OSM_CACHE_DIR=/var/cache/opensm/{guid} /usr
 class Wanted(NamedTuple):
     """`options` and `secrets` are lines of opensm.conf. Unless `partitions_stated`, the user has said nothing of
     partitions, and `partitions` is the open fabric: good for a new manager, but never to replace another file.
-    `reload` has opensm take its files up again even if they stay as they are."""
+    `reload` has opensm take its files up again even if they stay as they are. `requests` are those of rdma_ports."""
 
     options: str
     secrets: str
@@ -41,6 +43,10 @@ class Wanted(NamedTuple):
     ports: Sequence[Match] = ()
     adopt: bool = False
     reload: bool = False
+    requests: Sequence[PortRequest] = ()
+
+    def candidates(self, adapters: Adapters) -> List[Port]:
+        return binding.candidates(adapters, self.ports, self.requests)
 
 
 def is_ours(text: str) -> bool:

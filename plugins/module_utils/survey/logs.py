@@ -26,9 +26,25 @@ KERNEL_LINES = "|".join(
         "multicast join failed",
     )
 )
-OPENSM_LINES = (
-    "OpenSM [0-9]|ERR (0D01|1B1[12]|2E10|3118|54[02][46C])|[Bb]inding to port|Entering [A-Z]+ state|SUBNET UP"
+# What osm_ucast_mgr.c logs of each attempt to route, and the two events after which that no longer holds.
+ROUTING_LINES = (
+    "tables configured on all switches|: cannot build (lid matrices|fwd tables)|No routing engine able"
+    "|OpenSM [0-9]|Entering STANDBY"
 )
+OPENSM_LINES = (
+    f"{ROUTING_LINES}|ERR (0D01|1B1[12]|2E10|3118|54[02][46C])|[Bb]inding to port|Entering [A-Z]+ state|SUBNET UP"
+)
+ROUTING = "opensm-routing"
+# opensm routes only when the fabric changes, so the line may be far from the log's end, or in a rotated log.
+_LAST_ROUTING = f"""
+for log in /var/log/opensm*.log $(sed -n 's/^log_file[[:blank:]]*//p' /etc/opensm/opensm.conf* /etc/rdma/opensm.conf*)
+do
+  [ -f "$log" ] || continue
+  for part in "$log" $(ls -t "$log"[.-]*); do
+    gzip -dcf < "$part" | tr -d '\\000' | grep -E '{ROUTING_LINES}' | tail -n 1 | grep . && echo "$log" && break
+  done
+done 2>/dev/null; true
+"""
 
 MOST_LINES = 200
 LONGEST_LINE = 400
@@ -36,15 +52,18 @@ LONGEST_LINE = 400
 ROWS = (
     Command(KERNEL, ("dmesg",), (), lines=KERNEL_LINES),
     Texts(("/var/log/opensm*.log",), lines=OPENSM_LINES, tail=64 * 1024),
+    Command(ROUTING, ("sh",), ("-c", _LAST_ROUTING)),
 )
 
 
 class Logs(NamedTuple):
-    """`kernel` has each message once, where it came last. `opensm` has each log file from opensm's last start on."""
+    """`kernel` has each message once, where it came last. `opensm` has each log file from opensm's last start on,
+    and `routing` its last line about routing."""
 
     kernel: Optional[List[str]] = None
     opensm: Optional[Dict[str, List[str]]] = None
     pasted: Optional[List[str]] = None
+    routing: Optional[Dict[str, str]] = None
 
 
 def read_logs(evidence: Evidence) -> Logs:
@@ -54,7 +73,15 @@ def read_logs(evidence: Evidence) -> Logs:
         kernel=_messages(_without_other_devices(kernel.stdout, evidence)) if kernel and kernel.ok else None,
         opensm={path: _last_run(text) for path, text in files.items()} or None,
         pasted=_messages(pasted.stdout) if pasted else None,
+        routing=_last_routing(files, evidence) or None,
     )
+
+
+def _last_routing(files: Dict[str, str], evidence: Evidence) -> Dict[str, str]:
+    found = {path: line for path, text in files.items() for line in _lines(text) if re.search(ROUTING_LINES, line)}
+    searched = evidence.output(ROUTING)
+    lines = _lines(searched.stdout) if searched else []
+    return {**found, **dict(zip(lines[1::2], lines[::2]))}
 
 
 def _without_other_devices(log: str, evidence: Evidence) -> str:

@@ -32,8 +32,8 @@ FAULTS = (
     ),
     Fault(
         "sm-no-port",
-        "A host that is meant to run opensm has no physical InfiniBand port. Ethernet ports and virtual functions "
-        "cannot hold a subnet manager, and RoCE needs none.",
+        "A host that is meant to run opensm has no physical InfiniBand port that it may use. Ethernet ports and "
+        "virtual functions cannot hold a subnet manager, and RoCE needs none.",
         ("sm-already-running", "sm-bind-failed"),
     ),
     Fault(
@@ -151,6 +151,12 @@ FAULTS = (
         "A subnet manager runs and has not brought this port up. Its log says why: a routing engine that does not "
         "fit the fabric, a wrong M_Key, or management packets lost on a bad cable.",
         _NEEDS_A_MANAGER,
+    ),
+    Fault(
+        "routing-fallback",
+        "The routing engine of opensm.conf could not route the fabric, often for one lost cable between switches. "
+        "opensm went on with minhop, which can halve the bandwidth and deadlock on credit loops. It tries again at "
+        "each change of the fabric. Only a warning where a later engine of the list took over.",
     ),
     Fault("sm-not-running", "A host of subnet_managers runs no opensm. Another one rules, with one standby fewer."),
     Fault(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils.finding import ERROR, INFO, WARNING, Finding
 from ...module_utils.opensm import binding
-from ...module_utils.opensm.evidence import MASTER, Manager
+from ...module_utils.opensm.evidence import MASTER, Manager, Process
 from ...module_utils.opensm.host import Host as ManagerHost
 from ...module_utils.selection import Match
 from ...module_utils.survey.adapters import Adapters
@@ -40,7 +40,7 @@ def as_manager(host: Host) -> ManagerHost:
 
 
 def port_matches(settings: Settings) -> list[Match]:
-    """What rdma_sm_ports says, or else rdma_ports. None at all allows every port."""
+    """What rdma_sm_ports says, or else rdma_ports. None at all allows every port that rdma_ports does not exclude."""
     from_ports = [
         entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth" and entry.as_request().wants_rdma
     ]
@@ -48,22 +48,33 @@ def port_matches(settings: Settings) -> list[Match]:
 
 
 def allowed_ports(host: Host) -> list[Port]:
-    return binding.candidates(as_manager(host).adapters, port_matches(host.settings))
+    return binding.candidates(as_manager(host).adapters, port_matches(host.settings), host.settings.port_requests)
 
 
 def bound_guids(host: Host) -> set[str | None]:
-    """The ports that opensm runs on. One that was given no GUID takes the first port with a link."""
-    first = next((port.guid for port in host.survey.ports if port.is_infiniband and port.has_link), None)
-    return {process.guid or first for process in host.survey.opensm.processes or ()}
+    """The ports that opensm runs on."""
+    return {_bound_guid(host, process) for process in host.survey.opensm.processes or ()}
+
+
+def instances(host: Host) -> list[tuple[Port, Process]]:
+    ports = {port.guid: port for port in host.survey.ports if port.is_infiniband and port.guid}
+    bound = ((_bound_guid(host, process), process) for process in host.survey.opensm.processes or ())
+    return [(ports[guid], process) for guid, process in bound if guid in ports]
+
+
+def _bound_guid(host: Host, process: Process) -> str | None:
+    """An opensm that was given no GUID takes the first port with a link."""
+    return process.guid or next((port.guid for port in host.survey.ports if port.is_infiniband and port.has_link), None)
 
 
 def is_master(host: Host) -> bool:
+    return any(is_master_on(host, port) for port in host.survey.ports)
+
+
+def is_master_on(host: Host, port: Port) -> bool:
     """Under an M_Key opensm does not say, and then its port does: that names its own LID as the manager's."""
-    for port in host.survey.ports:
-        local = host.survey.opensm.local.get(port.name)
-        if local.state == MASTER if local else port.is_active and port.lid == port.sm_lid:
-            return True
-    return False
+    local = host.survey.opensm.local.get(port.name)
+    return local.state == MASTER if local else port.is_active and port.lid == port.sm_lid
 
 
 def is_fresh(rack: Rack) -> bool:

@@ -25,6 +25,9 @@ def partitions_conf(rules: Sequence[Rule], guids_of: Mapping[str, Sequence[str]]
 def opensm_conf(settings: FabricVariables, position: int = 0) -> tuple[str, str]:
     """The plain lines and the secret ones, for the manager at this position in its group."""
     options = {**DEFAULT_OPTIONS, "sm_priority": [str(max(HIGHEST_PRIORITY - position, 0))], **settings.sm_options}
+    if "routing_engine" in options:
+        # opensm buffers the one line that says which engine has routed the fabric.
+        options.setdefault("force_log_flush", ["TRUE"])
     if settings.sm_priority is not None:
         options["sm_priority"] = [str(settings.sm_priority)]
     secrets = {name: options.pop(name) for name in list(options) if name.endswith("key")}

@@ -114,11 +114,14 @@ def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Fi
 def idle_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
     for host in (rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts):
         facts = host.survey.opensm
-        if not binding.candidates(as_manager(host).adapters, ()):
+        adapters = as_manager(host).adapters
+        if not binding.candidates(adapters):
             # Whatever opensm says or does on such a host follows from this. A port that is to be switched is told so.
             if host.survey.ports and all(entry.mode != "ib" for entry in host.settings.ports):
-                yield host.name, binding.no_port(host.survey.ports)._replace(severity=WARNING)
+                yield host.name, binding.no_port(adapters)._replace(severity=WARNING)
             continue
+        if not allowed_ports(host):
+            yield host.name, binding.no_port(adapters)._replace(severity=WARNING)
         if host.survey.system.family and (stray := guards.stray_process(as_manager(host))):
             yield host.name, stray._replace(severity=WARNING)
         fabrics: dict[str, list[Port]] = {}

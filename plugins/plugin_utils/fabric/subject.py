@@ -2,17 +2,17 @@
 
 from ...module_utils.opensm.evidence import TOPIC
 from ..subject import Subject
-from . import known, masters, rules, running
+from . import known, masters, routing, rules, running, sm_checks
 from .checks import CHECKS
 from .faults import FAULTS
 from .planner import plan_managers
 from .variables import MANAGERS
 
 SUBJECT = Subject(
-    checks=(*CHECKS, known.check_controller_file),
+    checks=(*CHECKS, *sm_checks.CHECKS, known.check_controller_file),
     group_topics={MANAGERS: [TOPIC]},
     planners=(plan_managers,),
-    host_rules=(masters.two_masters, running.dropped_files),
+    host_rules=(masters.two_masters, running.dropped_files, routing.fallbacks),
     rack_rules=(
         rules.unserved_ports,
         rules.silent_managers,

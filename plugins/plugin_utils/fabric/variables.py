@@ -2,14 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ..inventory.ports import PortMatch
-from ..inventory.types import AnyCase, ControllerPath, Guid, OneOrMany, Variables, WholeNumber
+from ..inventory.types import AlsoWrittenAs, AnyCase, ControllerPath, Guid, OneOrMany, Variables, WholeNumber
 from .partition import Partitions
 from .sm_options import SmOptions
 
 MANAGERS = "subnet_managers"
+
+
+def _name_or_match(value: object) -> object:
+    return {"name": value} if isinstance(value, str) else value
 
 
 class FabricVariables(Variables):
@@ -33,10 +37,10 @@ class FabricVariables(Variables):
         "Default: 15 for the group's first host by name, 14 for the next, and so on.",
     )
     sm_options: SmOptions = Field(default={}, description="Any options of opensm.conf, by name.")
-    sm_ports: OneOrMany[PortMatch] = Field(
+    sm_ports: OneOrMany[Annotated[PortMatch, BeforeValidator(_name_or_match), AlsoWrittenAs("string")]] = Field(
         default=[],
-        description="The ports that opensm may use, each written as a match of rdma_ports. "
-        "Default: those of rdma_ports, or else all.",
+        description="The ports that opensm may use, each written as a name or a match of rdma_ports. "
+        "Default: those of rdma_ports, or else all. Never one with state: unused or rdma: false.",
     )
     sm_adopt: bool = Field(
         default=False,

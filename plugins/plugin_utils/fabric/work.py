@@ -16,6 +16,7 @@ from .members import managers
 MODULE = "opensm"
 # Managers may differ in these.
 _OWN_OPTIONS = {"sm_priority", "guid", "log_file"}
+_RENDERED = ("options", "secrets", "partitions", "partitions_stated", "known_guids")
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,10 @@ class Work:
 
 
 def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
-    rendered = {name: value for name, value in wanted._asdict().items() if name not in ("ports", "adopt", "reload")}
+    rendered = {name: getattr(wanted, name) for name in _RENDERED}
     return {
         "state": "reloaded" if wanted.reload else "started",
-        "rendered": rendered,
+        "rendered": {**rendered, "ports": settings.ports_option},
         "sm_ports": [match.as_option() for match in wanted.ports],
         "sm_adopt": wanted.adopt,
         "sm_timeout": settings.sm_timeout,
@@ -66,6 +67,7 @@ def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Want
         partitions_stated=deployment.stated,
         known_guids=deployment.known.text() if deployment.stated and deployment.known.hosts else None,
         ports=masters.port_matches(settings),
+        requests=settings.port_requests,
         adopt=settings.sm_adopt,
     )
 
@@ -79,10 +81,10 @@ def find_work(rack: Rack, plan: Plan, deployment: Deployment, pending: set[str])
         if host is None or host.failed:
             continue
         wanted, seen = wanted_of(host.settings, position, deployment), masters.as_manager(host)
-        if not binding.candidates(seen.adapters, wanted.ports):
+        if not wanted.candidates(seen.adapters):
             names = ", ".join(rule.name for rule in deployment.rules)
             later = f"run opensm, with the partitions {names}, once an InfiniBand port is up"
-            plan.note(name, later if name in pending else f"no opensm: {binding.no_port(seen.adapters.ports).seen}")
+            plan.note(name, later if name in pending else f"no opensm: {binding.no_port(seen.adapters).seen}")
             continue
         try:
             difference = compare.compare(seen, wanted)
