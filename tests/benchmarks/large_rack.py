@@ -26,7 +26,8 @@ def main():
                 "rdma_ports": {"mode": "ib"},
                 "rdma_default_partition": "limited",
                 "rdma_partitions": [
-                    {"name": tenant, "pkey": f"{key:#06x}", "full": tenant} for tenant, key in KEYS.items()
+                    {"name": tenant, "pkey": f"{key:#06x}", "full": tenant, "trusted": True}
+                    for tenant, key in KEYS.items()
                 ],
                 "rdma_report_json": str(rack.inventory.with_name("report.json")),
             },

@@ -31,7 +31,7 @@ def build(ports):
         partitions.append({"name": f"shared{n}", "limited": f"shared{n}", "full": names[0] if n < 4 else names[n]})
     variables = {
         "rdma_default_partition": "limited",
-        "rdma_partitions": [{**partition, "pkey": key} for key, partition in enumerate(partitions, 1)],
+        "rdma_partitions": [{**partition, "pkey": key, "trusted": True} for key, partition in enumerate(partitions, 1)],
     }
     inventory = make_inventory(names, variables, groups={**groups, "subnet_managers": names[:2]})
     model, hosts = member(1, None, state="INIT").survey(), {}

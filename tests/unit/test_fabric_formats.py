@@ -50,7 +50,8 @@ def kept_state(tmp_path, monkeypatch):
 
 
 def test_the_known_guids_open_on_a_manager_and_on_the_controller(tmp_path, controller_copy):
-    expected = (3, {"a": [guid(3), guid(4)], "sm": [guid(1)]})
+    """The revision grows by one, since the manager's port gains its place."""
+    expected = (4, {"a": [guid(3), guid(4)], "sm": [guid(1)]})
     found = known.known_guids(rack_of(member(1).text(layouts.KNOWN_GUIDS, sample("port-guids.json")), tmp_path))
     assert (found.revision, found.hosts) == expected
 

@@ -77,7 +77,7 @@ def test_a_converged_rack_has_no_work(site):
 def test_a_new_member_is_a_reload_of_the_standby_and_then_the_master(site):
     plan = plan_of(site, tenants(red=["a", "b"]))
     assert (turns(plan), actions(plan), codes(plan)) == (["sm2", "sm1"], {"reload"}, {})
-    assert "partition red (0x0010): add 1 member" in plan.steps["opensm"]["sm1"][0].changes
+    assert "partition red (0x0010): add b mlx5_0/1 as full" in plan.steps["opensm"]["sm1"][0].changes
 
 
 def test_the_master_goes_last_whatever_its_priority(site):
@@ -128,8 +128,8 @@ def test_wrong_keys_under_the_right_files_reload_the_master(site):
 
 @pytest.mark.parametrize("lost", [(), ["a"]], ids=["outside the limit", "switched off"])
 def test_a_member_that_the_run_does_not_reach_keeps_its_place(site, lost):
-    plan = plan_of({**site, "a": None}, tenants(blue=["b", "sm2"]), lost=lost)
-    assert members(plan) == {"red": {guid(3)}, "blue": {guid(2), guid(4)}}
+    plan = plan_of({**site, "a": None}, tenants(blue=["b", guid(9)]), lost=lost)
+    assert members(plan) == {"red": {guid(3)}, "blue": {guid(9), guid(4)}}
     assert plan.notes == {"sm1": ["keep the last known GUIDs of a, not reached by this run"]}
 
 
@@ -337,7 +337,7 @@ def test_opensm_is_not_started_against_a_foreign_master():
 def test_a_standby_that_already_runs_is_not_raised_above_a_foreign_master():
     """Debian's package starts one at priority 0."""
     hosts = {"sm1": run_opensm(member(1, master=99), 1, "STANDBY")}
-    plan = plan_of(hosts, tenants(["sm1"], ["sm1"]), groups={"subnet_managers": ["sm1"]})
+    plan = plan_of(hosts, tenants([guid(3)], [guid(4)]), groups={"subnet_managers": ["sm1"]})
     assert (turns(plan), codes(plan)) == ([], {"sm1": ["foreign-sm"]})
 
 
@@ -391,4 +391,4 @@ def test_a_manager_is_bound_anew_to_its_swapped_card(distribution):
     new.texts.update({path: text for path, text in old.texts.items() if path.startswith("/etc/")})
     changes = plan_of({"sm1": new}, {}, groups=only).steps["opensm"]["sm1"][0].changes
     bound_in = "/etc/default/opensm" if distribution == "debian" else "/etc/rdma/opensm.conf"
-    assert changes[:2] == [f"write {bound_in}", f"start opensm on {PORT} ({guid(9)})"]
+    assert changes[:3] == [f"write {bound_in}", f"write {layouts.KNOWN_GUIDS}", f"start opensm on {PORT} ({guid(9)})"]

@@ -114,10 +114,11 @@ def test_the_step_has_the_partitions_key_and_mtu_and_the_module_takes_it():
     assert "configure ib0.8010 through systemd-networkd: 10.20.0.1/24, P_Key 0x0010, datagram, MTU 4092" in step.changes
 
 
-def test_a_converged_host_has_no_work_and_one_that_left_the_inventory_has():
+def test_a_converged_host_has_no_work_and_only_an_empty_list_removes():
     hosts = {"a": configured(ipoib_host(), {"address": "10.10.0.1/24"}), "b": ipoib_host(guid=GUID + 1)}
     assert plan_for(hosts, {}, a="10.10.0.1/24").steps == {}
-    [step] = plan_for(hosts, {}).steps["ipoib"]["a"]
+    assert plan_for(hosts, {}).steps == plan_for(hosts, {}, a=None).steps == {}
+    [step] = plan_for(hosts, {}, a=[]).steps["ipoib"]["a"]
     assert (step.changes, step.options["interfaces"]) == (["remove ib0 (10.10.0.1/24, datagram)"], [])
 
 

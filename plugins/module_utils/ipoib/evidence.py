@@ -4,10 +4,11 @@ import re
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..survey.evidence import Evidence
+from ..survey.ports import Port
 from ..survey.rows import Command, Entries, Row
 from . import configuration, links
 from .configuration import Claim
-from .interface import Interface, recorded_in
+from .interface import Interface, recorded_in, slot_of
 from .links import TOPIC, Link, OtherLink
 
 # Where several run, the first is the one that was set up on purpose: `networking` runs on Debian for `lo` alone,
@@ -63,6 +64,13 @@ class Facts(NamedTuple):
         if named and set(record.addresses) & set(named.addresses or ()):
             return named
         return self.link_of(record)
+
+    def is_in_slot_of(self, record: Interface, port: Port) -> bool:
+        """A record with no slot has the name of its parent, which the kernel and udev give by the slot."""
+        if record.slot:
+            return record.slot == slot_of(port)
+        parent = self.parent_on(port.guid)
+        return parent is not None and parent.name == record.parent
 
     def record_of(self, guid: str, pkey: Optional[int]) -> Optional[Interface]:
         on_partition = (each for each in self.recorded if each.pkey == pkey)

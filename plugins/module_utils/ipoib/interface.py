@@ -5,22 +5,26 @@ import re
 from typing import List, NamedTuple, Optional
 
 from ..files import MANAGED
-from ..survey.ports import MEMBERSHIP_BIT
+from ..survey.ports import MEMBERSHIP_BIT, Port
 
 STAMP = "# linkup-ipoib"
 FORMAT = 1
 LONGEST_NAME = 15
 NAME = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}"
 
+_SLOT = "[0-9a-f:.]{1,20}/[0-9]{1,3}"
 _RECORD = re.compile(
     rf"^{STAMP} format={FORMAT} manager=([a-z]+) guid=(0x[0-9a-f]{{16}}) pkey=(0x[0-7][0-9a-f]{{3}}|-) name=({NAME})"
-    rf" parent=({NAME}) mode=(datagram|connected) mtu=([0-9]{{1,5}}|-) addresses=([0-9a-f.:/,]*)(?:\s|$)",
+    rf" parent=({NAME}) mode=(datagram|connected) mtu=([0-9]{{1,5}}|-) addresses=([0-9a-f.:/,]*)"
+    rf"(?: slot=({_SLOT}))?(?:\s|$)",
     re.MULTILINE,
 )
 
 
 class Interface(NamedTuple):
-    """`pkey` is None for the port's own interface, the parent, and then `parent` is its own name."""
+    """`pkey` is None for the port's own interface, the parent, and then `parent` is its own name.
+
+    `slot` finds the port again once its card is replaced. The first release wrote none."""
 
     manager: str
     guid: str
@@ -30,6 +34,7 @@ class Interface(NamedTuple):
     mode: str
     mtu: Optional[int]
     addresses: List[str]
+    slot: Optional[str] = None
 
     @property
     def is_child(self) -> bool:
@@ -59,7 +64,12 @@ class Interface(NamedTuple):
             f" pkey={format(self.pkey, '#06x') if self.pkey else '-'} name={self.name} parent={self.parent}"
             f" mode={self.mode} mtu={self.mtu or '-'} addresses={','.join(self.addresses)}"
         )
-        return managed_file(stamp, *lines)
+        return managed_file(f"{stamp} slot={self.slot}" if self.slot else stamp, *lines)
+
+
+def slot_of(port: Port) -> Optional[str]:
+    slot = f"{port.pci}/{port.port}"
+    return slot if re.fullmatch(_SLOT, slot) else None
 
 
 def managed_file(*lines: str) -> str:
@@ -77,10 +87,10 @@ def recorded_in(text: str) -> Optional[Interface]:
     found = _RECORD.search(text)
     if not found:
         return None
-    manager, guid, pkey, name, parent, mode, mtu, listed = found.groups()
+    manager, guid, pkey, name, parent, mode, mtu, listed, slot = found.groups()
     try:
         addresses = [str(ipaddress.ip_interface(address)) for address in listed.split(",") if address]
     except ValueError:
         return None
     key = None if pkey == "-" else int(pkey, 16)
-    return Interface(manager, guid, key, name, parent, mode, None if mtu == "-" else int(mtu), addresses)
+    return Interface(manager, guid, key, name, parent, mode, None if mtu == "-" else int(mtu), addresses, slot)

@@ -8,29 +8,42 @@ from ..selection import PortRequest, is_excluded, lists_ports, matching, request
 from ..survey.ports import MEMBERSHIP_BIT, Port
 from . import troubles
 from .evidence import Facts
-from .interface import NAME, Interface
+from .interface import NAME, Interface, slot_of
 from .links import Link
 from .managers.base import Manager
-from .request import CONNECTED, DATAGRAM, LARGEST_MTU, Request
+from .request import CONNECTED, DATAGRAM, LARGEST_MTU, Request, host_part
+
+
+def fitting_ports(request: Request, ports: Sequence[Port], wanted: Sequence[PortRequest]) -> List[Port]:
+    if any(request.match):
+        return matching(request.match, ports, wanted)
+    allowed = (port for port in ports if not is_excluded(port, wanted))
+    return [port for port in allowed if request_for(port, wanted) or not lists_ports(wanted)]
+
+
+def records_with(request: Request, facts: Facts) -> List[Interface]:
+    """The interfaces to which Linkup has given any of these addresses."""
+    ips = set(map(host_part, request.address))
+    return [each for each in facts.recorded if not ips.isdisjoint(map(host_part, each.addresses))]
 
 
 def choose_port(request: Request, ports: Sequence[Port], wanted: Sequence[PortRequest], facts: Facts) -> Port:
-    """An address stays on the port that has it, so that a pulled cable does not move it."""
-    fitting = matching(request.match, ports, wanted)
-    if not any(request.match):
-        fitting = [port for port in fitting if not is_excluded(port, wanted)]
-        fitting = [port for port in fitting if request_for(port, wanted) or not lists_ports(wanted)]
+    """An address stays on its port, or else in its slot, so that neither a pulled cable nor a new card moves it."""
+    fitting = fitting_ports(request, ports, wanted)
     if not fitting:
         fix = "correct the match in rdma_ipoib or rdma_ports, or fit the card"
         seen = f"no port is there for {request.address[0]} ({request.match})"
         raise Refusal(Finding("ipoib-missing", WHOLE_HOST, seen, "an InfiniBand port", fix))
-    holders = {each.guid for each in facts.recorded if set(each.addresses) & set(request.address)}
+    records = records_with(request, facts)
+    holders = {each.guid for each in records}
+    swapped = [each for each in records if facts.parent_on(each.guid) is None]
     in_use = {each.guid for each in facts.recorded}
     return max(
         fitting,
         key=lambda port: (
+            port.is_infiniband and port.guid in holders,
+            any(facts.is_in_slot_of(each, port) for each in swapped),
             port.is_infiniband,
-            port.guid in holders,
             request.pkey is None or has_key(port, request.pkey),
             port.guid in in_use,
             port.has_link,
@@ -55,7 +68,7 @@ def resolve(
             raise Refusal(troubles.missing(port))
         if request.mode == CONNECTED and parent.offers_connected is False:
             raise Refusal(troubles.datagram_only(port.name, parent, f"the entry for {request.address[0]}"))
-        interface = _interface(request, port.guid, parent, manager)
+        interface = _with_slot(_interface(request, port.guid, parent, manager), port, facts)
         earlier = found.get(interface.identity)
         if earlier and earlier.addresses:
             seen = f"the entries for {earlier.addresses[0]} and {request.address[0]} both mean {interface.name}"
@@ -105,6 +118,12 @@ def _interface(request: Request, guid: str, parent: Link, manager: Manager) -> I
         elif present and name not in present:
             name = present[0]
     return interface._replace(name=name)
+
+
+def _with_slot(interface: Interface, port: Port, facts: Facts) -> Interface:
+    """An interface that is otherwise right stays as recorded: neither an upgrade nor a shifted address restarts it."""
+    same = (each for each in facts.recorded if each._replace(slot=None) == interface)
+    return next(same, interface._replace(slot=slot_of(port)))
 
 
 def _unusable_name(interface: Interface, interfaces: Sequence[Interface]) -> Optional[str]:

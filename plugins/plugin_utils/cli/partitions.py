@@ -39,7 +39,7 @@ def _render(sources: list[str] | None) -> None:
         say(f"warning: {finding}")
     if deployment.never_known:
         # Nothing is printed, so that no script installs a file that lacks a member.
-        say(f"error: {never_known(deployment.never_known)}")
+        say(f"error: {never_known(deployment.never_known, deployment)}")
         raise typer.Exit(ERROR_FOUND)
     print(deployment.text, end="")
 

@@ -13,6 +13,7 @@ from ..text import name_some
 from . import running
 from .deployment import Deployment
 from .rules import duplicate_guids
+from .tenancy import untrusted_tenants
 from .work import Work
 
 # Every later card takes 4096 bytes.
@@ -29,33 +30,43 @@ def judge_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pen
     if deployment.remembered:
         plan.note(manager, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
 
+    changing = any(work.changes_partitions for work in works)
+    if changing and (missing := [f"{name} {port.label}" for name, port in deployment.missing_ports]):
+        plan.note(manager, f"keep the place of {name_some(missing)}, which the survey does not show")
+
     unknown = deployment.never_known
     at_risk = bool(unknown) and any(_drops_unclaimed_port(work.host, deployment) for work in works)
     if not at_risk and (later := [member for member in unknown if member in pending]):
         plan.note(manager, f"add {name_some(later)} to the partitions once their ports are up")
         unknown = [member for member in unknown if member not in pending]
     if unknown:
-        plan.refuse(manager, never_known(unknown))
+        plan.refuse(manager, never_known(unknown, deployment))
     # A new fabric does not wait for a dead host, which has no key to lose.
     dead_only = all(member in rack.lost or member in rack.hosts for member in unknown)
     waits = bool(unknown) and not (fresh and dead_only)
 
     # Two hosts with one GUID would each get the other's partitions.
     twins = duplicate_guids(rack) if deployment.stated else ()
-    misfits = [*_misfits(deployment), *twins] if any(work.changes_partitions for work in works) else []
-    for member, finding in misfits:
-        plan.refuse(member, finding)
-    return at_risk or waits or bool(misfits)
+    misfits = [*_misfits(deployment), *twins] if changing else []
+    untrusted = list(untrusted_tenants(deployment))
+    for member, finding in (*misfits, *untrusted):
+        plan.refuse(member if member in rack.hosts else manager, finding)
+    return at_risk or waits or bool(misfits or untrusted)
 
 
-def never_known(names: list[str]) -> Finding:
-    return Finding(
-        "member-guids-unknown",
-        WHOLE_HOST,
-        f"Linkup has never seen the port GUIDs of {name_some(names)}, which rdma_partitions lists",
-        "the GUIDs of every member",
-        "include the host in one run while it is up, or write its GUIDs in rdma_port_guids",
-    )
+def never_known(names: list[str], deployment: Deployment) -> Finding:
+    unseen = [name for name in names if name not in deployment.guids_of]
+    unnamed = [name for name in names if name in deployment.guids_of]
+    problems = [
+        unseen and f"has never seen the port GUIDs of {name_some(unseen)}, which rdma_partitions lists",
+        unnamed and f"does not know which GUIDs of {name_some(unnamed)} are the ports that rdma_partitions names",
+    ]
+    fix = "include the host in one run while it is up, or write its GUIDs in rdma_port_guids"
+    asked = (roster.partition.ports for roster in deployment.rosters if not roster.hosts.keys().isdisjoint(names))
+    if port_names := next(filter(None, asked), None):
+        fix += f", as in {{{port_names[0]}: [GUID, ...]}}"
+    seen = f"Linkup {', and '.join(problem for problem in problems if problem)}"
+    return Finding("member-guids-unknown", WHOLE_HOST, seen, "the GUIDs of every member", fix)
 
 
 def without_full_member(deployment: Deployment) -> Iterator[Finding]:
@@ -86,7 +97,7 @@ def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
     meaning = running.meaning_on(manager)
     if meaning is None:
         return True
-    claimed = {guid for guids in deployment.guids_of.values() for guid in guids}
+    claimed = {port.guid for ports in deployment.ports_of.values() for port in ports if port.name_is_known}
     kept = {(rule.key, member) for rule in deployment.rules for member in rule.members}
     return any(
         member.startswith("0x") and member not in claimed and (key, member) not in kept

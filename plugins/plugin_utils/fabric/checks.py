@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_guid
@@ -72,12 +72,52 @@ def members_are_known(inventory: Inventory) -> Iterator[Mistake]:
         yield Mistake(owner, "rdma_partitions", problem)
 
 
+def port_names_are_known(inventory: Inventory) -> Iterator[Mistake]:
+    """A member with none of a partition's names would be left out of it without a word."""
+    owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
+    if owner is None:
+        return
+    names_of = {
+        name: settings.port_names.union(filter(None, settings.port_guids.values()))
+        for name, settings in inventory.hosts.items()
+    }
+    known = set().union(*names_of.values())
+    by_key = {roster.partition.pkey: roster for roster in rosters(inventory)}
+    for at, partition in enumerate(inventory.hosts[owner].partitions):
+        if not partition.ports:
+            continue
+        variable, asked = f"rdma_partitions[{at}].ports", " or ".join(partition.ports)
+        listed = {member for members in partition.listed.values() for member in members}
+        if everyone := listed & {codes.ALL, codes.ALL_CAS}:
+            problem = f"does not narrow {min(everyone)}, which is every port on the fabric; list the group all instead"
+            yield Mistake(owner, variable, problem)
+        elif unknown := [name for name in partition.ports if name not in known]:
+            yield Mistake(owner, variable, unknown_port_name(unknown[0], known))
+        else:
+            problem = (
+                f"this member has no port named {asked}, so it would not join {partition.name!r}; "
+                "name its ports in rdma_ports, add their name here, or take the host out of the partition"
+            )
+            members = by_key[partition.pkey].hosts
+            yield from (
+                Mistake(host, variable, problem) for host in members if names_of[host].isdisjoint(partition.ports)
+            )
+
+
 def declared_guids_differ(inventory: Inventory) -> Iterator[Mistake]:
     owners: dict[str, str] = {}
     for name, settings in inventory.hosts.items():
         for guid in settings.port_guids:
             if owners.setdefault(guid, name) != name:
                 yield Mistake(name, "rdma_port_guids", f"{guid} is {owners[guid]}'s too; set this for each host")
+
+
+def declared_names_are_known(inventory: Inventory) -> Iterator[Mistake]:
+    """A host that Linkup cannot survey has no rdma_ports, and names its ports here alone."""
+    for name, settings in inventory.hosts.items():
+        declared = set(filter(None, settings.port_guids.values()))
+        for unknown in sorted(declared - settings.port_names) if settings.ports else ():
+            yield Mistake(name, "rdma_port_guids", unknown_port_name(unknown, settings.port_names))
 
 
 def options_agree(inventory: Inventory) -> Iterator[Mistake]:
@@ -113,6 +153,12 @@ def _unknown(member: str, inventory: Inventory, suggest: bool) -> str:
     return f"{member!r:.80} is no group, host or port GUID" + (f"; did you mean {near}?" if near else "")
 
 
+def unknown_port_name(name: str, known: Collection[str]) -> str:
+    near = suggestion(name, sorted(known))
+    advice = f"did you mean {near}?" if near else f"write name: {name} in the entry for those ports"
+    return f"no entry of rdma_ports has the name {name}; {advice}"
+
+
 def _is_ambiguous(member: str, inventory: Inventory) -> bool:
     is_host = member in inventory.hosts
     if member in codes.KEYWORDS:
@@ -124,13 +170,29 @@ def _index0_rivals(looked_up: list[Roster]) -> dict[tuple[str, str], list[str]]:
     """The members that two partitions both claim, by the names of the two."""
     claimants = [roster for roster in looked_up if roster.partition.index0]
     on_all = next((roster for roster in claimants if roster.keywords.keys() & {codes.ALL, codes.ALL_CAS}), None)
-    first: dict[str, Roster] = {}
+    claims: dict[str, list[Roster]] = {}
     rivals: dict[tuple[str, str], list[str]] = {}
     for roster in claimants:
         for member in (*roster.hosts, *roster.guids, *roster.keywords):
-            if (other := on_all or first.setdefault(member, roster)) is not roster:
+            earlier = claims.setdefault(member, [])
+            sharing = (each for each in earlier if member not in roster.hosts or _share_ports(each, roster))
+            if (other := on_all or next(sharing, roster)) is not roster:
                 rivals.setdefault((other.partition.name, roster.partition.name), []).append(member)
+            earlier.append(roster)
     return rivals
 
 
-CHECKS = (one_set_of_partitions, default_is_chosen, members_are_known, declared_guids_differ, options_agree)
+def _share_ports(one: Roster, other: Roster) -> bool:
+    names, other_names = one.partition.ports, other.partition.ports
+    return not (names and other_names) or not set(names).isdisjoint(other_names)
+
+
+CHECKS = (
+    one_set_of_partitions,
+    default_is_chosen,
+    members_are_known,
+    port_names_are_known,
+    declared_guids_differ,
+    declared_names_are_known,
+    options_agree,
+)

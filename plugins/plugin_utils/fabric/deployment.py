@@ -8,6 +8,7 @@ from ...module_utils.opensm.rules_file import Rule
 from ...module_utils.survey.ports import Port
 from ..rack import Rack
 from . import known, members, render
+from .member_ports import MemberPort, member_ports
 
 
 class Deployment:
@@ -19,8 +20,13 @@ class Deployment:
         self.guids_of = known.port_guids(rack, self.known)
 
     @cached_property
+    def ports_of(self) -> dict[str, list[MemberPort]]:
+        hosts = self.rack.inventory.hosts
+        return {name: member_ports(hosts[name], map(self.known.port, guids)) for name, guids in self.guids_of.items()}
+
+    @cached_property
     def rules(self) -> list[Rule]:
-        return members.rules_of(self.rosters, self.guids_of)
+        return members.rules_of(self.rosters, self.ports_of)
 
     @cached_property
     def text(self) -> str:
@@ -38,7 +44,26 @@ class Deployment:
 
     @property
     def never_known(self) -> list[str]:
-        return [name for name in self.member_hosts if name not in self.guids_of]
+        """The members whose GUIDs are not known, or not by the names that one of their partitions asks for."""
+        by_name = {name for roster in self.rosters if roster.partition.ports for name in roster.hosts}
+        return [
+            name
+            for name in self.member_hosts
+            if name not in self.guids_of
+            or (name in by_name and not all(port.name_is_known for port in self.ports_of[name]))
+        ]
+
+    @property
+    def missing_ports(self) -> list[tuple[str, MemberPort]]:
+        """The ports that surveyed members no longer show, and that keep their place."""
+        listed = {member for rule in self.rules for member in rule.members}
+        return [
+            (name, port)
+            for name in self.member_hosts
+            if (host := self.rack.hosts.get(name))
+            for port in self.ports_of.get(name, ())
+            if port.guid in listed and all(seen.guid != port.guid for seen in host.survey.ports)
+        ]
 
     @property
     def remembered(self) -> list[str]:

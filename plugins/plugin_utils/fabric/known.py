@@ -1,10 +1,11 @@
-"""Each host's last known port GUIDs, so that a host which a run does not reach keeps its partitions.
+"""Each host's last known InfiniBand ports, so that a host or a card which a run does not see keeps its partitions.
 
 Every manager holds a copy, which outlives any controller. The controller's own serves `linkup partitions`.
 """
 
 import contextlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -13,23 +14,57 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ...module_utils.files import read_text, replace_file
 from ...module_utils.finding import WHOLE_HOST
 from ...module_utils.opensm import layouts, stored
+from ...module_utils.selection import is_excluded, matching, shortfalls
+from ...module_utils.survey.ports import Port
 from ..inventory.model import Inventory, Mistake
 from ..inventory.types import Guid
 from ..rack import Host, Rack
 from .members import managers, partitions_stated
 
 
+class Place(BaseModel):
+    """All that rdma_ports can match a port by. Its name is not stored, so that today's inventory decides that."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    device: str
+    port: int
+    connector: int
+    pci: str | None = None
+    card: str | None = None
+    model: str | None = None
+    psid: str | None = None
+
+
 class KnownGuids(BaseModel):
-    """`revision` grows with each change, so that of two managers' copies the newer wins."""
+    """`revision` grows with each change, so that of two managers' copies the newer wins.
+
+    `places` is by GUID. The first release stored none."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     format: Literal[1] = 1
     revision: int = 0
     hosts: dict[str, list[Guid]] = {}
+    places: dict[str, Place] = {}
 
     def text(self) -> str:
-        return self.model_dump_json(indent=1) + "\n"
+        """One line for each host and each port, which keeps the file and its diff short."""
+        hosts, places = (
+            ",".join(f"\n  {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items())
+            for table in self.model_dump(include={"hosts", "places"}, exclude_none=True).values()
+        )
+        head = f'"format": {self.format},\n "revision": {self.revision}'
+        return f'{{\n {head},\n "hosts": {{{hosts}\n }},\n "places": {{{places}\n }}\n}}\n'
+
+    def port(self, guid: str) -> Port:
+        place = self.places.get(guid)
+        return Port(**vars(place), guid=guid) if place else bare_port(guid)
+
+
+def bare_port(guid: str) -> Port:
+    """A port of which only the GUID is known. It has no `device`."""
+    return Port("", 0, 0, guid=guid)
 
 
 def controller_file(inventory: Inventory) -> Path:
@@ -38,9 +73,11 @@ def controller_file(inventory: Inventory) -> Path:
 
 
 def check_controller_file(inventory: Inventory) -> Iterator[Mistake]:
+    if not partitions_stated(inventory):
+        return
     text = None
     try:
-        text = _read_controller_copy(inventory)
+        text = read_text(str(controller_file(inventory)))
         KnownGuids.model_validate_json(text or "{}")
     except (ValidationError, OSError):
         problem = "is damaged or unreadable; delete it, and the managers' copy takes over"
@@ -50,29 +87,47 @@ def check_controller_file(inventory: Inventory) -> Iterator[Mistake]:
         yield Mistake(host, "rdma_known_guids_file", f"{controller_file(inventory)} {problem}")
 
 
+def stored_copies(rack: Rack) -> list[KnownGuids]:
+    """The oldest first. The controller's copy only fills gaps: it may be a stale checkout's, or another inventory's."""
+    present = (rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts)
+    texts = {host.survey.opensm.files.get(layouts.KNOWN_GUIDS) or "" for host in present} - {""}
+    from_managers = sorted(map(_parse, sorted(texts)), key=lambda copy: copy.revision)
+    return [_parse(_read_controller_copy(rack.inventory)), *from_managers]
+
+
 def known_guids(rack: Rack) -> KnownGuids:
     """What was remembered, brought up to date with this run's surveys."""
-    copies = (rack.hosts[name].survey.opensm.files.get(layouts.KNOWN_GUIDS) for name in _present_managers(rack))
-    from_managers = sorted(map(_parse, set(filter(None, copies))), key=lambda copy: (copy.revision, copy.text()))
-    # The controller's copy only fills gaps: it may be a stale checkout's, or another inventory's.
-    oldest_first = [_parse(_read_controller_copy(rack.inventory)), *from_managers]
-    remembered = {name: guids for copy in oldest_first for name, guids in copy.hosts.items()}
-    owners = {guid: name for copy in oldest_first for name, guids in copy.hosts.items() for guid in guids}
+    copies = stored_copies(rack)
+    remembered = {name: (copy, guids) for copy in copies for name, guids in copy.hosts.items()}
+    owners = {guid: name for copy in copies for name, guids in copy.hosts.items() for guid in guids}
 
     seen = {name: _seen(host) for name, host in rack.hosts.items()}
-    taken = {guid for guids in seen.values() for guid in guids}
-    hosts = {}
+    taken = {guid for ports in seen.values() for guid in ports}
+    hosts, ports = {}, {}
     for name in sorted(rack.inventory.hosts):
         host = rack.hosts.get(name)
+        if name in remembered:
+            copy, guids = remembered[name]
+            earlier = {guid: copy.port(guid) for guid in guids}
+        else:
+            earlier = _missing_by_record(host) if host else {}
         # A card that now sits in another host must not bring its old partitions along.
-        earlier = [] if host and _is_certain(host) else remembered.get(name, [])
-        kept = [guid for guid in earlier if guid not in taken and owners[guid] == name]
-        guids = sorted({*seen.get(name, ()), *kept})
-        known_to_have_none = not _has_dark_card(host) if host else remembered.get(name) == []
-        if guids or known_to_have_none:
-            hosts[name] = guids
-    newest = oldest_first[-1]
-    return newest if hosts == newest.hosts else KnownGuids(revision=newest.revision + 1, hosts=hosts)
+        kept = {
+            guid: port
+            for guid, port in earlier.items()
+            if guid not in taken and owners.get(guid, name) == name
+            if host is None or _keeps_its_place(host, port, earlier)
+        }
+        own = dict(sorted({**kept, **seen.get(name, {})}.items()))
+        known_to_have_none = not _has_dark_card(host) if host else name in remembered and not earlier
+        if own or known_to_have_none:
+            hosts[name] = list(own)
+            ports.update(own)
+    places = {guid: Place.model_validate(port, from_attributes=True) for guid, port in ports.items() if port.device}
+    newest = copies[-1]
+    if (hosts, places) == (newest.hosts, newest.places):
+        return newest
+    return KnownGuids(revision=newest.revision + 1, hosts=hosts, places=places)
 
 
 def port_guids(rack: Rack, known: KnownGuids) -> dict[str, list[str]]:
@@ -87,21 +142,40 @@ def port_guids(rack: Rack, known: KnownGuids) -> dict[str, list[str]]:
 
 
 def record(rack: Rack) -> None:
-    if not partitions_stated(rack.inventory):
-        return
-    text = known_guids(rack).text()
-    # The managers have it too, so an inventory in a read-only folder is no reason to fail.
-    with contextlib.suppress(OSError):
-        if text != _read_controller_copy(rack.inventory):
-            replace_file(str(controller_file(rack.inventory)), text)
+    """Also with no partitions yet, so that the first can be previewed."""
+    known, before = known_guids(rack), _read_controller_copy(rack.inventory)
+    worth_keeping = partitions_stated(rack.inventory) or any(known.hosts.values())
+    if worth_keeping and known.text() != before and not stored.is_newer(before):
+        # The managers have it too, so an inventory in a read-only folder is no reason to fail.
+        with contextlib.suppress(OSError):
+            replace_file(str(controller_file(rack.inventory)), known.text())
 
 
-def _present_managers(rack: Rack) -> list[str]:
-    return [name for name in managers(rack.inventory) if name in rack.hosts]
+def is_awaited(host: Host, gone: Port) -> bool:
+    """Whether the host should still have this port, by its record or by an entry of rdma_ports that is not met."""
+    requests = host.settings.port_requests
+    if any(each.guid == gone.guid for each in host.recorded.missing):
+        return True
+    replaced = any(each.guid == gone.guid for each in host.recorded.present.values())
+    if replaced or is_excluded(gone, requests):
+        return False
+    too_few = (unmet for unmet in shortfalls(host.survey.ports, requests) if len(unmet.found) < (unmet.exactly or 1))
+    return any(not gone.device or matching(unmet.match, [gone], requests) for unmet in too_few)
+
+
+def _keeps_its_place(host: Host, gone: Port, earlier: Mapping[str, Port]) -> bool:
+    # A card that the host had before is no replacement: addresses can shift when one falls off the bus.
+    new_ports = (port for guid, port in _seen(host).items() if guid not in earlier)
+    if gone.pci and any((port.pci, port.port) == (gone.pci, gone.port) for port in new_ports):
+        return False
+    return not _is_certain(host) or is_awaited(host, gone)
 
 
 def _read_controller_copy(inventory: Inventory) -> str | None:
-    return read_text(str(controller_file(inventory))) if partitions_stated(inventory) else None
+    """With partitions, `check_controller_file` has already refused a file that cannot be read."""
+    with contextlib.suppress(OSError):
+        return read_text(str(controller_file(inventory)))
+    return None
 
 
 def _parse(text: str | None) -> KnownGuids:
@@ -113,8 +187,13 @@ def _parse(text: str | None) -> KnownGuids:
         return KnownGuids()
 
 
-def _seen(host: Host) -> list[str]:
-    return [port.guid for port in host.survey.ports if port.is_infiniband and port.guid]
+def _seen(host: Host) -> dict[str, Port]:
+    return {port.guid: port for port in host.survey.ports if port.is_infiniband and port.guid}
+
+
+def _missing_by_record(host: Host) -> dict[str, Port]:
+    ports = (each.as_port() for each in host.recorded.missing)
+    return {port.guid: port for port in ports if port.is_infiniband and port.guid}
 
 
 def _has_dark_card(host: Host) -> bool:
@@ -123,5 +202,5 @@ def _has_dark_card(host: Host) -> bool:
 
 
 def _is_certain(host: Host) -> bool:
-    """The survey shows all of the host's InfiniBand ports, so any other GUID has left it."""
+    """The survey shows all of the host's InfiniBand ports that are on the bus."""
     return bool(_seen(host)) and not host.failed and not _has_dark_card(host)

@@ -8,6 +8,7 @@ from ...module_utils.identifiers import parse_guid
 from ...module_utils.opensm import codes
 from ...module_utils.opensm.rules_file import Rule
 from ..inventory.model import Inventory
+from .member_ports import MemberPort
 from .partition import BroadcastGroup, Partition
 from .variables import MANAGERS
 
@@ -26,8 +27,18 @@ class Roster:
 
     def membership(self, host: str, guids: Collection[str] = ()) -> str | None:
         """The host's strongest membership, by its name, a group, a keyword or one of these port GUIDs."""
-        kinds = [self.hosts.get(host), self.keywords.get(codes.ALL), self.keywords.get(codes.ALL_CAS)]
-        return max(filter(None, [*kinds, *map(self.guids.get, guids)]), key=codes.KINDS.index, default=None)
+        return self._strongest(self.hosts.get(host), *map(self.guids.get, guids))
+
+    def port_membership(self, host: str, port: MemberPort) -> str | None:
+        return self._strongest(self.hosts.get(host) if self.takes(port) else None, self.guids.get(port.guid))
+
+    def takes(self, port: MemberPort) -> bool:
+        """Whether this port of a member joins by its host's name."""
+        return not port.excluded and (not self.partition.ports or port.name in self.partition.ports)
+
+    def _strongest(self, *kinds: str | None) -> str | None:
+        everyone = (self.keywords.get(codes.ALL), self.keywords.get(codes.ALL_CAS))
+        return max(filter(None, (*kinds, *everyone)), key=codes.KINDS.index, default=None)
 
 
 def managers(inventory: Inventory) -> list[str]:
@@ -59,11 +70,16 @@ def with_default(partitions: list[Partition], default_kind: str | None) -> list[
     return [default.model_copy(update={**listed, "ipoib": ipoib}), *others]
 
 
-def rules_of(looked_up: Sequence[Roster], guids_of: Mapping[str, Sequence[str]]) -> list[Rule]:
+def rules_of(looked_up: Sequence[Roster], ports_of: Mapping[str, Sequence[MemberPort]]) -> list[Rule]:
     """Each port once, with its strongest kind, and the weakest kinds first: in opensm the last mention wins."""
     rules = []
     for roster in looked_up:
-        by_host = ((guid, kind) for host, kind in roster.hosts.items() for guid in guids_of.get(host, ()))
+        by_host = (
+            (port.guid, kind)
+            for host, kind in roster.hosts.items()
+            for port in ports_of.get(host, ())
+            if roster.takes(port)
+        )
         mentions = [*roster.keywords.items(), *roster.guids.items(), *by_host]
         strongest = dict(sorted(mentions, key=lambda mention: codes.KINDS.index(mention[1])))
         members = dict(sorted(strongest.items(), key=lambda mention: (codes.KINDS.index(mention[1]), mention[0])))

@@ -8,6 +8,7 @@ from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_guid
 from ...module_utils.opensm import codes
 from ...module_utils.port_options import parse_rate
+from ..inventory.ports import PortName
 from ..inventory.types import AlsoWrittenAs, Model, OneOrMany, WholeNumber
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -50,6 +51,12 @@ def _switch_or_mapping(value: Any) -> Any:
     return value if switch is None else {} if switch else None
 
 
+def _not_empty(names: list[str]) -> list[str]:
+    if not names:
+        raise InvalidValue("an empty list names no port; write a name of rdma_ports, or remove the key for all ports")
+    return names
+
+
 class BroadcastGroup(Model):
     """What a port must support to join the partition's IPoIB network: bytes, and Gb/s."""
 
@@ -62,16 +69,20 @@ Members = OneOrMany[Annotated[str, BeforeValidator(_parse_member)]]
 
 
 class Partition(Model):
-    """`ipoib` is None for a partition with no IPoIB network."""
+    """`ipoib` is None for a partition with no IPoIB network. With `ports`, a host joins only with the ports so named.
+
+    One that is `trusted` may include a subnet manager."""
 
     name: Annotated[str, BeforeValidator(_parse_name)]
     pkey: Pkey
     full: Members = Field(default=[])
     limited: Members = Field(default=[])
     both: Members = Field(default=[])
+    ports: Annotated[OneOrMany[PortName], AfterValidator(_not_empty)] = Field(default=[])
     ipoib: Annotated[BroadcastGroup | None, BeforeValidator(_switch_or_mapping), AlsoWrittenAs("boolean")] = None
     sl: Annotated[WholeNumber, Field(ge=0, le=15)] = 0
     index0: bool = False
+    trusted: bool = False
 
     @property
     def listed(self) -> dict[str, list[str]]:

@@ -1,14 +1,17 @@
 """Plans the subnet managers: one at a time, standbys first, and never so that two of them would differ."""
 
+from dataclasses import replace
+
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.opensm import rules_file
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from ..text import name_some
-from . import masters
+from . import changes, masters
 from .admission import judge_members
 from .deployment import Deployment
 from .members import managers
-from .work import MODULE, find_work, is_up_to_date, wanted_of
+from .work import MODULE, Work, find_work, is_up_to_date, wanted_of
 
 STAGE = "opensm"
 RESTORE_STAGE = "opensm-restore"
@@ -36,7 +39,7 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         if behind and shared and not fresh:
             plan.refuse(name, _held_back(behind))
         elif work.difference.describe() and not (held_by_members and work.changes_partitions):
-            plan.add(STAGE, name, work.step())
+            plan.add(STAGE, name, _naming_members(work, deployment).step())
             order.append(name)
         # By the step that is planned now, or by one that an earlier plan of this run had.
         gets_ahead = name in order if shared else _wrote(work.host, "/partitions.conf")
@@ -48,6 +51,16 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         held = [work.host.name for work in works if work.changes_partitions and work.host.name not in order]
         order.extend(_plan_retirements(rack, plan, [*behind, *held]))
     plan.batches[STAGE] = [[name] for name in order]
+
+
+def _naming_members(work: Work, deployment: Deployment) -> Work:
+    """The host can only count members. So it must for a file in another layout, which Linkup is to replace."""
+    difference = work.difference
+    before = rules_file.parse_if_ours(work.host.survey.opensm.files.get(difference.layout.partitions))
+    if before is None or not work.changes_partitions:
+        return work
+    lines = changes.describe(before, rules_file.parse(work.wanted.partitions), changes.owners_of(deployment))
+    return replace(work, difference=difference._replace(partition_changes=list(lines)))
 
 
 def _left_behind(rack: Rack, deployment: Deployment, following: set[str]) -> list[str]:
@@ -67,8 +80,8 @@ def _left_behind(rack: Rack, deployment: Deployment, following: set[str]) -> lis
 def _wrote(host: Host, *files: str) -> bool:
     """Whether this run has written any of these files there, and not restored it since."""
     results = host.results_of(MODULE)
-    changes = results[-1].values.get("changes", ()) if results and results[-1].stage == STAGE else ()
-    return any(change.startswith("write /") and file in change for change in changes for file in files)
+    made = results[-1].values.get("changes", ()) if results and results[-1].stage == STAGE else ()
+    return any(change.startswith("write /") and file in change for change in made for file in files)
 
 
 def _undo(plan: Plan, host: Host, failed: str) -> None:

@@ -2,7 +2,7 @@
 
 from ...module_utils.opensm.evidence import TOPIC
 from ..subject import Subject
-from . import known, masters, routing, rules, running, sm_checks
+from . import known, masters, routing, rules, running, sm_checks, tenancy
 from .checks import CHECKS
 from .faults import FAULTS
 from .planner import plan_managers
@@ -21,7 +21,8 @@ SUBJECT = Subject(
         rules.wrong_keys,
         masters.foreign_masters,
         running.unequal_managers,
+        tenancy.tenants_on_managers,
     ),
-    faults=FAULTS,
+    faults=(*FAULTS, *tenancy.FAULTS),
     recorders=(known.record,),
 )

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from ..inventory.ports import PortMatch
-from ..inventory.types import AlsoWrittenAs, AnyCase, ControllerPath, Guid, OneOrMany, Variables, WholeNumber
+from ..inventory.types import AlsoWrittenAs, AnyCase, ControllerPath, OneOrMany, Variables, WholeNumber
+from .declared import DeclaredGuids
 from .partition import Partitions
 from .sm_options import SmOptions
 
@@ -23,8 +24,10 @@ class FabricVariables(Variables):
         description="Every port's membership of the default partition: limited keeps the partitions apart, and full "
         "lets all ports talk. Required as soon as there are partitions.",
     )
-    port_guids: OneOrMany[Guid] = Field(
-        default=[], description="This host's port GUIDs, so that it can be a member before Linkup has seen it."
+    port_guids: DeclaredGuids = Field(
+        default={},
+        description="This host's port GUIDs, so that it can be a member before Linkup has seen it. "
+        "For a partition with ports, write them under their names in rdma_ports, as in {rails: [GUID, GUID]}.",
     )
     known_guids_file: ControllerPath | None = Field(
         default=None,

@@ -65,7 +65,7 @@ def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Want
         *render.opensm_conf(settings, position),
         partitions=deployment.text,
         partitions_stated=deployment.stated,
-        known_guids=deployment.known.text() if deployment.stated and deployment.known.hosts else None,
+        known_guids=deployment.known.text() if any(deployment.known.hosts.values()) else None,
         ports=masters.port_matches(settings),
         requests=settings.port_requests,
         adopt=settings.sm_adopt,

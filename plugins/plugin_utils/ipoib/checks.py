@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from ...module_utils.ipoib.request import host_part
+from ..fabric.checks import unknown_port_name
 from ..fabric.members import Roster
 from ..inventory.model import Inventory, Mistake, Settings
 from ..inventory.types import suggestion
@@ -20,6 +21,14 @@ def addresses_differ(inventory: Inventory) -> Iterator[Mistake]:
                 yield Mistake(name, "rdma_ipoib", f"{ip} is given twice; keep one")
             elif owners.setdefault(ip, name) != name:
                 yield Mistake(name, "rdma_ipoib", f"{ip} is {owners[ip]}'s too; give each host its own address")
+
+
+def port_names_are_known(inventory: Inventory) -> Iterator[Mistake]:
+    for name, settings in inventory.hosts.items():
+        for position, entry in enumerate(settings.ipoib):
+            for unknown in (each for each in entry.port_names if each not in settings.port_names):
+                problem = unknown_port_name(unknown, settings.port_names)
+                yield Mistake(name, f"rdma_ipoib[{position}].match.name", problem)
 
 
 def partitions_fit(inventory: Inventory) -> Iterator[Mistake]:
@@ -52,11 +61,16 @@ def _problem(name: str, settings: Settings, entry: IpoibEntry, roster: Roster | 
         advice = f"did you mean {near}?" if near else "add it there, or give its pkey if someone else manages it"
         return f"{entry.partition!r:.80} is not in rdma_partitions; {advice}"
     if roster is None:
-        return f"no entry of rdma_partitions has the key {entry.pkey:#06x}; add one" if networks.stated else None
+        is_unknown = networks.stated and entry.pkey
+        return f"no entry of rdma_partitions has the key {entry.pkey:#06x}; add one" if is_unknown else None
     partition = roster.partition
     # A member that is listed by GUID may prove to be this host; the plan decides that.
     if not roster.membership(name, settings.port_guids) and not roster.guids:
         return f"this host is no member of {partition.name!r}; add it to that partition, or remove the address"
+    by_name_alone = partition.ports and not (roster.guids or roster is networks.default)
+    if by_name_alone and entry.port_names and set(entry.port_names).isdisjoint(partition.ports):
+        taken = " or ".join(partition.ports)
+        return f"{partition.name!r} has only the ports named {taken}; match one of those, or add this name to its ports"
     if partition.ipoib is None:
         return f"{partition.name!r} has no IPoIB network; add ipoib: true to it in rdma_partitions"
     largest = networks.largest_mtu(entry, roster)

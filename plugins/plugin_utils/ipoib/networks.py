@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from ...module_utils.ipoib.request import DATAGRAM, HEADER_BYTES
+from ..fabric.member_ports import MemberPort
 from ..fabric.members import Roster, partitions_stated, rosters
 from ..inventory.model import Inventory
 from .variables import IpoibEntry
@@ -14,21 +15,32 @@ class Networks:
     def __init__(self, inventory: Inventory) -> None:
         self.stated = partitions_stated(inventory)
         self.default, *others = self.rosters = rosters(inventory)
+        self.by_key = {roster.partition.pkey: roster for roster in self.rosters}
         self._by_name = {roster.partition.name.lower(): roster for roster in self.rosters}
-        self._by_key = {roster.partition.pkey: roster for roster in self.rosters}
         self._first_in_tables = [roster for roster in others if roster.partition.index0]
 
-    def roster_of(self, entry: IpoibEntry, host: str, guids: Collection[str]) -> Roster | None:
-        """None for a partition that the inventory does not describe."""
+    def named_by(self, entry: IpoibEntry) -> Roster | None:
+        """None for an entry that names no partition, or one that the inventory does not describe."""
         if entry.partition is not None:
             return self._by_name.get(entry.partition.lower())
-        if entry.pkey is not None:
-            return self._by_key.get(entry.pkey)
-        return self.first_on(host, guids)
+        return self.by_key.get(entry.pkey or 0)
 
-    def first_on(self, host: str, guids: Collection[str]) -> Roster:
+    def roster_of(self, entry: IpoibEntry, host: str, guids: Collection[str]) -> Roster | None:
+        """By the inventory alone. None also where it depends on which port the entry gets."""
+        if entry.names_a_partition:
+            return self.named_by(entry)
+        for roster in (each for each in self._first_in_tables if each.membership(host, guids)):
+            narrowed_to = set(roster.partition.ports)
+            if not narrowed_to or (entry.port_names and narrowed_to.issuperset(entry.port_names)):
+                return roster
+            if not (entry.port_names and narrowed_to.isdisjoint(entry.port_names)):
+                return None
+        return self.default
+
+    def first_on(self, host: str, ports: Collection[MemberPort]) -> Roster:
         """The partition at index 0 of these ports' tables."""
-        return next((each for each in self._first_in_tables if each.membership(host, guids)), self.default)
+        claiming = (each for each in self._first_in_tables if any(each.port_membership(host, port) for port in ports))
+        return next(claiming, self.default)
 
     def largest_mtu(self, entry: IpoibEntry, roster: Roster | None) -> int | None:
         """What the partition allows a datagram interface, if it is Linkup that sets it."""

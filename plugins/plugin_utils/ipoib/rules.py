@@ -16,7 +16,7 @@ from ...module_utils.survey.ports import MEMBERSHIP_BIT
 from ..rack import Host, Rack
 from ..text import name_some
 from .networks import Networks
-from .planner import wish_of
+from .wishes import wish_of
 
 # Only the broadcast group counts: joins of other groups, and those marked sendonly, fail on healthy fabrics too.
 _BROADCAST_JOIN = re.compile(

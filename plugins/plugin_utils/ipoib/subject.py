@@ -8,7 +8,7 @@ from .planner import plan_ipoib
 _UNFINISHED = ("ipoib-not-configured",)
 
 SUBJECT = Subject(
-    checks=(checks.addresses_differ, checks.partitions_fit),
+    checks=(checks.addresses_differ, checks.port_names_are_known, checks.partitions_fit),
     topics=lambda settings: [TOPIC] if settings.ipoib else [],
     planners=(plan_ipoib,),
     host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.unlike_their_files),
@@ -22,7 +22,7 @@ SUBJECT = Subject(
         ),
         Fault(
             "ipoib-not-member",
-            "An address is on a partition that lists its members by GUID, and the port is not among them.",
+            "An address is on a partition, and its port is not among the GUIDs or the named ports of that partition.",
             _UNFINISHED,
         ),
         Fault(

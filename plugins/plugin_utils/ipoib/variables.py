@@ -23,6 +23,14 @@ class IpoibEntry(Model):
     mtu: Annotated[int, BeforeValidator(request.parse_mtu)] | None = None
     mode: Annotated[str, BeforeValidator(request.parse_mode)] = request.DATAGRAM
 
+    @property
+    def names_a_partition(self) -> bool:
+        return self.partition is not None or self.pkey is not None
+
+    @property
+    def port_names(self) -> list[str]:
+        return (self.match and self.match.name) or []
+
     def as_request(self) -> request.Request:
         match = self.match.as_match() if self.match else Match()
         return request.Request(self.address, self.pkey, match, self.mtu, self.mode)
@@ -46,7 +54,8 @@ class IpoibVariables(Variables):
     ipoib: OneOrMany[Interface] = Field(
         default=[],
         description="This host's IP interfaces on InfiniBand, each with its address and any of partition, pkey, match, "
-        "mtu and mode. One that leaves the list is removed from the host.",
+        "mtu and mode. One that leaves the list is removed from the host, and [] removes all. "
+        "Default: the interfaces stay as they are.",
     )
     ipoib_manager: Annotated[str, BeforeValidator(parse_manager)] = Field(
         default=AUTO,
@@ -59,3 +68,8 @@ class IpoibVariables(Variables):
     ipoib_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
         default=30, description="How many seconds IPoIB interfaces may take to come up."
     )
+
+    @property
+    def ipoib_is_set(self) -> bool:
+        """A variable that is merely absent, as when a host_vars file is lost, removes nothing."""
+        return "ipoib" in self.model_fields_set
