@@ -1,7 +1,7 @@
 """The record on a host of the ports that provision has proven, and where each of them is now."""
 
 import json
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Collection, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from .files import STATE_FOLDER
 from .finding import WHOLE_HOST, Finding
@@ -21,8 +21,8 @@ ROWS = (Texts((PATH,)),)
 class RecordedPort(NamedTuple):
     """A port as it was when recorded. `min_rate` and `name` are the inventory's, and `master` is the master SM's GUID.
 
-    `proof` is loopback or fabric. It is None for a port that was never proven, which is `unused` if the inventory did
-    not want it even with a link.
+    `proof` is loopback or fabric, or None for a port that was never proven. `wanted` is None for a spare that would be
+    wanted once it had a link.
     """
 
     device: str
@@ -39,8 +39,9 @@ class RecordedPort(NamedTuple):
     min_rate: Optional[float] = None
     name: Optional[str] = None
     master: Optional[str] = None
+    subnet_prefix: Optional[str] = None
     proof: Optional[str] = None
-    unused: bool = False
+    wanted: Optional[bool] = None
 
     def as_port(self) -> Port:
         return Port(**{key: value for key, value in self._asdict().items() if key in Port._fields})
@@ -64,6 +65,15 @@ class Record(NamedTuple):
         stored = {"format": FORMAT, "ports": plain(self.ports), "probe": plain(self.probe)}
         return json.dumps(stored, indent=1, sort_keys=True) + "\n"
 
+    def summary(self) -> str:
+        """One line for each port, for a diff."""
+        return "".join(
+            f"{port.as_port().name} {port.pci or ''} {port.guid or ''}: "
+            + (f"{port.link_layer}, {port.rate_gbps or 0:g} Gb/s, {port.proof}\n" if port.proof else "not proven\n")
+            for port in self.ports
+            if port.wanted
+        )
+
 
 class Located(NamedTuple):
     """The proven ports that must still work: `present` by today's device/number, and those that are `missing`."""
@@ -78,7 +88,7 @@ _FIXES = {
     DAMAGED: f"check that no card or cable is missing, then delete {PATH} and provision",
     FORBIDDEN: f"run as root, or chmod a+rX {STATE_FOLDER} {PATH}",
 }
-_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "unused")
+_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "wanted")
 
 
 def read_record(evidence: Evidence) -> Optional[Record]:
@@ -95,7 +105,7 @@ def parse_record(text: str) -> Record:
         probe = stored.get("probe")
         installed = InstalledProbe(str(probe["source"]), str(probe["sha256"])) if probe else None
         return Record([_parse_port(port) for port in stored["ports"]], installed)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         return Record([], problem=DAMAGED)
 
 
@@ -104,7 +114,7 @@ def _parse_port(stored: Dict[str, Any]) -> RecordedPort:
     if not all(isinstance(value, (int, float) if key in _NUMBERS else str) for key, value in given.items()):
         raise TypeError
     port = RecordedPort(**given)
-    return port._replace(port=int(port.port), connector=int(port.connector), unused=bool(port.unused))
+    return port._replace(port=int(port.port), connector=int(port.connector))
 
 
 def unusable(record: Optional[Record]) -> Optional[Finding]:
@@ -115,13 +125,46 @@ def unusable(record: Optional[Record]) -> Optional[Finding]:
 
 
 def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[PortRequest]) -> Located:
-    """Finds a card that has moved by its GUID, and one that was replaced by its slot.
+    """A proven port stays wanted until the requests exclude it."""
+    excluded = {port.name for port in ports if is_excluded(port, requests)}
+    found, missing = _follow(record.ports if record else [], ports, excluded)
+    # Once the kernel has given a lost port's name to the next card, that name no longer means the lost one.
+    taken = {port.device for port in ports}
+    lost = (each.as_port()._replace(device="" if each.device in taken else each.device) for each in missing)
+    return Located(
+        {name: each for name, each in found.items() if each.proof and name not in excluded},
+        [each for each, port in zip(missing, lost) if each.proof and not is_excluded(port, requests)],
+    )
+
+
+def implied_requests(record: Optional[Record], ports: Sequence[Port]) -> List[PortRequest]:
+    """What the inventory said at the last provision, for where there is none at hand."""
+    if record is None or not record.ports:
+        return []
+    found, missing = _follow(record.ports, ports, ())
+    requests = []
+    for port in ports:
+        match, then = Match(device=(port.device,), port=(port.port,)), found.get(port.name)
+        if then and then.wanted is False:
+            requests.append(PortRequest(match, state=UNUSED))
+        elif then and then.wanted:
+            requests.append(PortRequest(match, min_rate=then.min_rate, name=then.name))
+        elif port.has_link and not port.virtual:
+            requests.append(PortRequest(match))
+    never_proven = (each for each in missing if each.wanted and not each.proof and each.pci)
+    return requests + [PortRequest(Match(pci=(each.pci or "",), port=(each.port,))) for each in never_proven]
+
+
+def _follow(
+    recorded: Sequence[RecordedPort], ports: Sequence[Port], excluded: Collection[str]
+) -> Tuple[Dict[str, RecordedPort], List[RecordedPort]]:
+    """Finds a card that has moved by its GUID, and one that was replaced by its slot. Also returns those not found.
 
     GUIDs go first, since the addresses of the other cards can shift when one falls off the bus.
     """
-    recorded = record.ports if record else []
     free = {port.name: port for port in ports}
-    missing = [each for each in recorded if each.proof or each.unused]
+    # Proven ports choose first. A spare that was moved into the slot of one has replaced it.
+    missing = sorted((each for each in recorded if each.wanted is not None), key=lambda each: not each.proof)
     known = {key for each in recorded for key in (_identity(each.as_port()), _slot(each.as_port()))} - {None}
     found: Dict[str, RecordedPort] = {}
 
@@ -129,13 +172,13 @@ def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[P
         return _identity(then) is not None and _identity(then) == _identity(now)
 
     def replaced(then: Port, now: Port) -> bool:
-        return _slot(then) == _slot(now) and not is_excluded(now, requests)
+        return _slot(then) == _slot(now) and now.name not in excluded
 
     def replaced_and_moved(then: Port, now: Port) -> bool:
-        is_new = known.isdisjoint((_identity(now), _slot(now)))
+        is_new = known.isdisjoint((_identity(now), _slot(now))) and now.name not in excluded
         alike = (then.connector, then.link_layer) == (now.connector, now.link_layer)
-        # A virtual function that was made since does not stand in for a card.
-        return is_new and alike and (not now.virtual or then.model == now.model) and not is_excluded(now, requests)
+        # Neither a virtual function nor a software device that was made since stands in for a card.
+        return is_new and alike and (then.model == now.model or now.virtual is False)
 
     def assign(fits: Callable[[Port, Port], bool]) -> None:
         for each in list(missing):
@@ -147,26 +190,9 @@ def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[P
 
     assign(lambda then, now: same_card(then, now) and _slot(then) == _slot(now))
     assign(same_card)
-    missing[:] = [each for each in missing if each.proof]
     assign(replaced)
     assign(replaced_and_moved)
-    excluded = {port.name for port in ports if is_excluded(port, requests)}
-    return Located(
-        {name: each for name, each in found.items() if each.proof and name not in excluded},
-        [each for each in missing if not is_excluded(each.as_port(), requests)],
-    )
-
-
-def exclusions(record: Optional[Record], ports: Sequence[Port]) -> List[PortRequest]:
-    """Stands in for the inventory where there is none: the ports that it did not want are unused."""
-    unused = [each.as_port() for each in record.ports if each.unused] if record else []
-    proven = {_identity(each.as_port()) for each in record.ports if each.proof} - {None} if record else set()
-    identities, slots = {_identity(port) for port in unused} - {None}, {_slot(port) for port in unused}
-    return [
-        PortRequest(Match(device=(port.device,), port=(port.port,)), state=UNUSED)
-        for port in ports
-        if _identity(port) in identities or (_slot(port) in slots and _identity(port) not in proven)
-    ]
+    return found, missing
 
 
 def _identity(port: Port) -> Optional[Tuple[str, int]]:

@@ -12,9 +12,25 @@ extends_documentation_fragment:
 options:
   ports:
     description:
-      - The ports that must work, as in C(rdma_ports). By default, all that have a link.
+      - The ports that must work, as in C(rdma_ports).
+      - By default, those in the record that C(linkup.rdma.provision) left on the host, or else all that have a link.
     type: list
     elements: dict
+  recorded:
+    description:
+      - V(true) adds the ports that the host's record lists as proven, unless O(ports) excludes them.
+      - V(false) ignores the record. By default it is read only if O(ports) is empty.
+    type: bool
+  link_checks:
+    description:
+      - Whether to name a port that is missing, down, slow, or in another mode or fabric than the record has.
+      - The playbooks turn this off, since they judge the links from a full survey.
+    type: bool
+    default: true
+  for_peers:
+    description: At any level, also return what V(peer) returns.
+    type: bool
+    default: false
   level:
     description:
       - V(quick) makes the transfers, at sizes from 1 byte to 64 KiB.
@@ -108,6 +124,9 @@ from ..module_utils.probe.host import Settings, probe_host
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict"},
+    "recorded": {"type": "bool"},
+    "link_checks": {"type": "bool", "default": True},
+    "for_peers": {"type": "bool", "default": False},
     "level": {"type": "str", "choices": ["quick", "bandwidth", "soak", "peer"], "default": "quick"},
     "duration": {"type": "float"},
     "wait": {"type": "float", "default": 0},
@@ -118,7 +137,16 @@ ARGUMENT_SPEC: Options = {
 
 def probe(options: Options, outcome: Outcome) -> None:
     outcome.values["ports"] = []
-    settings = Settings(options["level"], options["duration"], options["timeout"], options["user"], as_login=True)
+    settings = Settings(
+        options["level"],
+        options["duration"],
+        options["timeout"],
+        options["user"],
+        as_login=True,
+        recorded=options["recorded"],
+        link_checks=options["link_checks"],
+        for_peers=options["for_peers"],
+    )
     proofs, outcome.findings = probe_host(parse_requests(options["ports"]), options["wait"], settings)
     outcome.values["ports"] = [proof.entry for proof in proofs]
 

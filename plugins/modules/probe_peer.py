@@ -6,7 +6,7 @@ short_description: Prove that a port carries RDMA to a port of another host
 description:
   - Makes the transfers of M(linkup.rdma.probe) across the fabric. Ansible carries the addresses between the hosts,
     so no network port is opened.
-  - One host calls and the other answers, in four steps. With C(rdma_probe_level=peer), the playbooks choose the pairs,
+  - One host calls and the other answers, in four steps. The playbooks choose the pairs,
     take these steps and say which end is to blame.
   - Between steps a background process holds the queue pairs. It ends by itself after ten minutes.
   - It changes nothing, so it also runs in check mode. iWARP is not supported.
@@ -154,7 +154,7 @@ def take_step(options: Options, outcome: Outcome) -> None:
     if step in ("exchange", "close"):
         steps.exchange(options["session"])
     else:
-        targets = find_targets([PortRequest()], 0, options["timeout"])
+        targets = find_targets([PortRequest()], 0, options["timeout"]).targets
         (steps.offer if step == "offer" else steps.answer)(targets, options["user"])
 
 

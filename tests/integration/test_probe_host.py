@@ -270,7 +270,7 @@ def test_a_soak_reports_only_counters_that_rise_during_it(host):
 
 def test_linkup_probe_prints_the_reason_first_and_exits_as_a_prolog_needs(host):
     command = [*LINKUP_IN_SANDBOX, "probe"]
-    assert host.run(command).stdout == "mlx5_0/1 proven: WRITE, SEND, READ, ATOMIC (InfiniBand, MTU 4096)\n"
+    assert host.run(command).stdout == "mlx5_0/1 proven: WRITE, SEND, READ, ATOMIC (loopback, InfiniBand, MTU 4096)\n"
     failed = host.run([*command, "mlx5_0:1", "mlx5_7"], check=False)
     assert (failed.returncode, failed.stdout.startswith("error port-not-found")) == (1, True)
     host.run([*command, "--export", "/run/exported"])

@@ -159,6 +159,19 @@ class Rack:
         card = self[host].cards[card]
         card.set(uncabled=[each for each in card.uncabled if each != port])
 
+    def move_cable(self, host, fabric, card=0, port=0):
+        with self._lock:
+            self[host].kernel.move_cable(self[host].cards[card].ports[port], fabric, self.fabrics[fabric])
+
+    def remove_card(self, host, card=0):
+        """It falls off the bus. The other cards' devices are numbered anew, as after a boot."""
+        with self._lock:
+            self[host].kernel.remove_card(self[host].cards[card].pci)
+
+    def restore_card(self, host, card=0):
+        with self._lock:
+            self[host].kernel.restore_card(self[host].cards[card].pci)
+
     def start_subnet_manager(self, host):
         """Start the packaged opensm as it comes, and wait until a master is elected and every link is ACTIVE."""
         host = self[host]
@@ -190,7 +203,8 @@ class Rack:
             base.keep_zipped_bytecode(self.folder)
         addresses, fabric_names = self._make_cards()
         for name in dict.fromkeys(fabric_names.values()):
-            guids = [guid for guid, own in fabric_names.items() if own == name]
+            # The other fabrics' ports stay unlinked, until a test moves their cables.
+            guids = sorted(fabric_names, key=lambda guid: fabric_names[guid] != name)
             self.fabrics[name] = fabric = Fabric(self.folder, guids, self._port_changed, lock=self._lock)
             self._cleanup.callback(fabric.stop)
             self._cleanup.callback(Gateway(self.folder / "gateways" / name, fabric.server).stop)

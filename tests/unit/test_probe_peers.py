@@ -6,26 +6,14 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe import peer_rules
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.pairing import Place
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peer_planner import plan_peers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peers import ROUNDS, stage, trials_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peers import ROUNDS, trials_of
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.results import proofs
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Rack, StepResult
 from support.hosts import HostBuilder
+from support.peers import NO_ANSWER, infiniband, roce, take_rounds
 from support.racks import make_rack
-
-NO_ANSWER = Finding("peer-unreachable", "", "no answer", "an answer", "check the cable")._asdict()
-
-
-def infiniband(*pkeys, prefix="fe80::"):
-    return {"transport": "InfiniBand", "gid": f"{prefix}1", "mtu": 4096, "pkeys": list(pkeys or ["0xffff"])}
-
-
-def roce(network="192.0.2.0/24", mtu=1024):
-    return {"transport": "RoCE v2", "gid": "::ffff:192.0.2.1", "mtu": mtu, "network": network}
 
 
 @functools.cache
@@ -41,30 +29,14 @@ def place(host, rail=0):
 
 
 def cross(hosts, works=lambda *_: True, failure=NO_ANSWER):
-    """Takes the steps as the role does. `hosts` holds each host's ports, and `works` says whether a pair passes."""
+    """`hosts` holds each host's ports, and `works` says whether a pair passes."""
     rack = Rack(None, {})
     for number, ports in enumerate(hosts):
         common = {"port": 1, "proven": True, "ready_for_peer": True}
         values = {"ports": [{"device": f"mlx5_{rail}", **common, **port} for rail, port in enumerate(ports)]}
         results = [StepResult("prove", "probe", False, [], values)]
         rack.hosts[f"node{number}"] = replace(host_with(len(ports)), name=f"node{number}", results=results)
-    for number in ROUNDS:
-        for steps in (["offer"], ["answer"], ["exchange", "close"]):
-            plan_peers(rack, plan := Plan())
-            for name in (stage(step, number) for step in steps):
-                for host, (step,) in plan.steps.get(name, {}).items():
-                    values = take_step(host, step.options, works, failure)
-                    rack.hosts[host].results.append(StepResult(name, step.module, False, [], values))
-    return rack
-
-
-def take_step(host, options, works, failure):
-    links = options.get("links", [])
-    if options["step"] in ("offer", "answer"):
-        return {"session": "held", "links": [{**link, "end": {}} for link in links]}
-    passed = [works(Place(host, link["device"], link["port"]), Place(*link["partner"])) for link in links]
-    verdicts = [{"proven": True} if each else {"proven": False, "failure": failure} for each in passed]
-    return {"links": [link | verdict for link, verdict in zip(links, verdicts, strict=True)]}
+    return take_rounds(rack, works, failure)
 
 
 def found(rack):

@@ -189,10 +189,10 @@ def test_a_rollouts_proof_does_not_outlast_a_prove_stage_that_never_reached_the_
     ("goal", "check_mode", "stages"),
     [("provision", False, ["prove"]), ("provision", True, []), ("validate", True, ["prove"])],
 )
-def test_the_default_is_one_step_that_does_not_wait(goal, check_mode, stages):
+def test_the_default_starts_with_one_step_that_does_not_wait(goal, check_mode, stages):
     rack, plan = make_rack({"node01": healthy(), "node02": healthy()}, goal=goal, check_mode=check_mode), Plan()
     plan_probes(rack, plan)
     plan_peers(rack, plan)
-    assert (list(plan.steps), plan.batches) == (stages, {})
+    assert list(plan.steps) == stages
     for steps in plan.steps.get("prove", {}).values():
         assert [(step.options["level"], step.options["wait"]) for step in steps] == [("quick", 0)]

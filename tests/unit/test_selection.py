@@ -2,8 +2,10 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
 from ansible_collections.linkup.rdma.plugins.module_utils.port_options import parse_requests
-from ansible_collections.linkup.rdma.plugins.module_utils.selection import wanted_ports
+from ansible_collections.linkup.rdma.plugins.module_utils.selection import ports_with_modes, shortfalls, wanted_ports
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
 from support.hosts import HostBuilder
+from support.racks import make_inventory
 
 PORTS = (
     HostBuilder()
@@ -65,3 +67,65 @@ def test_a_module_takes_the_keys_that_the_inventory_takes():
     assert parse_requests([{"Min-Rate": 100, "mode": None}]) == parse_requests([{"min_rate": 100}])
     with pytest.raises(InvalidValue, match="mode is given twice"):
         parse_requests([{"mode": "ib", "MODE": "eth"}])
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        ([{"match": {"pci": ["41:00.1", "81:00.0"]}}], ["mlx5_1/1", "mlx4_0/1", "mlx4_0/2"]),
+        ([{"match": {"model": ["cx3", "cx7"], "port": [2, 3]}}], ["mlx4_0/2"]),
+        ([{}, {"match": {"model": "cx3"}, "state": "Unused"}], ["mlx5_0/1", "mlx5_1/1"]),
+        ([{"match": {"model": "cx3"}, "rdma": "no"}], ["mlx5_0/1"]),
+        ([{"state": "unused"}, {"match": {"device": "mlx5_1"}}], ["mlx5_1/1"]),
+        (
+            [{"name": "Old", "match": {"model": "cx3"}}, {"match": {"name": "old", "port": 2}, "state": "unused"}],
+            ["mlx4_0/1"],
+        ),
+    ],
+)
+def test_lists_names_and_exclusions(entries, expected):
+    assert names(*entries) == expected
+
+
+@pytest.mark.parametrize(
+    ("entry", "unmet"),
+    [
+        ({"match": {"model": "cx6"}, "count": 2}, []),
+        ({"match": {"model": "cx6"}, "count": 1}, ["1 port with model ConnectX-6"]),
+        ({"match": {"model": ["cx6", "cx7"]}}, []),
+        ({"match": {"pci": ["41:00.0", "42:00.0"]}}, ["a port with pci 0000:42:00.0"]),
+        ({"match": {"pci": ["41:00.0", "42:00.0"]}, "count": 1}, []),
+        ({"match": {"pci": "42:00.0"}, "state": "unused"}, []),
+    ],
+)
+def test_what_must_be_there(entry, unmet):
+    assert list(map(str, shortfalls(PORTS, parse_requests([entry])))) == unmet
+
+
+def test_a_plain_ethernet_port_gets_its_mode_and_an_unused_one_does_not():
+    entries = [{"mode": "ib"}, {"match": {"port": 2}, "mode": "eth", "rdma": False}]
+    requests = parse_requests([*entries, {"match": {"model": "cx3"}, "state": "unused"}])
+    assert [(port.name, mode) for port, mode, _ in ports_with_modes(PORTS, requests)] == [
+        ("mlx5_0/1", "ib"),
+        ("mlx5_1/1", "eth"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ({"match": {"pci": []}}, "an empty list matches no port"),
+        ({"match": {"name": "rails"}}, "no earlier entry has the name rails"),
+        ({"count": 0}, "is not a number of ports"),
+        ({"count": True}, "is not a number of ports"),
+        ({"name": "two words"}, "is not a name for ports"),
+        ({"state": "absent"}, "write unused"),
+        ({"state": "unused", "mode": "ib"}, "give only match"),
+        ({"rdma": False, "min_rate": 100}, "min_rate would do nothing"),
+    ],
+)
+def test_the_inventory_and_a_module_refuse_the_same_entries(entry, words):
+    with pytest.raises(InvalidValue, match=words):
+        parse_requests([entry])
+    with pytest.raises(InventoryError, match=words):
+        make_inventory(["node01"], {"rdma_ports": [entry]})

@@ -9,7 +9,7 @@ from ..hardware import FAMILIES
 from ..survey.evidence import Evidence
 from ..survey.rows import Command, Entries, Texts
 from ..survey.system import System
-from . import boot, limits
+from . import boot, daemons, limits
 
 CORE_MODULES = ("ib_uverbs", "rdma_ucm", "ib_umad")
 IPOIB_MODULE = "ib_ipoib"
@@ -42,6 +42,7 @@ ROWS = (
     # These filter Linkup's own files too, which the later rows then read whole.
     *boot.rows(ANY_MODULE),
     *limits.BOOT_ROWS,
+    *daemons.ROWS,
     *STORED_ROWS,
     Texts((f"{_VERBS}/uverbs*/ibdev", _UMAD)),
     Texts(("/proc/modules",), lines=f"^({ANY_MODULE}|mlx_compat) "),
@@ -77,6 +78,7 @@ class Stack(NamedTuple):
     managed_files: Optional[Dict[str, str]] = None
     listed_at_boot: Optional[List[str]] = None
     service_memlock_at_boot: Optional[int] = None
+    limited_daemons: Optional[List[daemons.Daemon]] = None
 
 
 def read_stack(evidence: Evidence, system: System) -> Stack:
@@ -94,6 +96,7 @@ def read_stack(evidence: Evidence, system: System) -> Stack:
         managed_files={path: evidence.texts[path] for path in MANAGED_FILES if path in evidence.texts},
         listed_at_boot=boot.read_listed(evidence),
         service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if evidence.complete else None,
+        limited_daemons=daemons.read_limited(evidence),
     )
 
 

@@ -70,7 +70,7 @@ def choose_pkey(table: List[int], partition: Optional[int] = None) -> Tuple[int,
             "probe-needs-peer",
             "the port is only a limited member of its partitions, so it may not talk to itself",
             "bytes moved through the port",
-            "prove it against a full member, with rdma_probe_level: peer",
+            "run linkup.rdma.validate with a full member in the run, and without rdma_probe_level: quick",
             WARNING,
         )
     return index, key

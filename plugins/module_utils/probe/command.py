@@ -9,6 +9,7 @@ from typing import Any, Dict, List, Sequence
 from ..finding import ERROR, WARNING, InvalidValue
 from ..plain import plain
 from ..port_options import parse_port_number
+from ..port_record import LOOPBACK
 from ..selection import Match, PortRequest
 from .host import BANDWIDTH, DEFAULT_TIMEOUT, QUICK, SOAK, Proof, Proofs, Settings, probe_host
 
@@ -25,7 +26,12 @@ def make_parser(program: str) -> argparse.ArgumentParser:
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=100),
     )
     add = parser.add_argument
-    add("ports", nargs="*", metavar="DEVICE[/PORT]", help="the ports that must work (default: all with a link)")
+    add(
+        "ports",
+        nargs="*",
+        metavar="DEVICE[/PORT]",
+        help="the ports that must work (default: those that provision recorded, or else all with a link)",
+    )
     add("--level", type=str.lower, choices=(QUICK, BANDWIDTH, SOAK), default=QUICK, help="default: quick")
     add("--duration", type=float, metavar="SECONDS", help="how long to stream (default: 2, or 60 for a soak)")
     add("--wait", type=float, default=0, metavar="SECONDS", help="for the ports to become ACTIVE (default: 0)")
@@ -65,7 +71,12 @@ def _verdict(proofs: Proofs) -> str:
 
 def _report(proofs: Proofs) -> Dict[str, Any]:
     ports = [
-        {**{name: getattr(target.port, name) for name in _PORT_FIELDS}, "proven": entry["proven"], "probe": entry}
+        {
+            **{name: getattr(target.port, name) for name in _PORT_FIELDS},
+            "proven": entry["proven"],
+            "proof": LOOPBACK if entry["proven"] else None,
+            "probe": entry,
+        }
         for target, entry, _ in proofs.ports
     ]
     host = {"verdict": _verdict(proofs), "ports": ports, "findings": plain(proofs.findings)}
@@ -83,7 +94,7 @@ def _summary(proof: Proof) -> str:
     if not entry["proven"]:
         return f"{proof.target.port.name} not proven"
     speed = f", {entry['bandwidth_gbps']:.3g} Gb/s" if "bandwidth_gbps" in entry else ""
-    how = f"{entry['transport']}, MTU {entry['mtu']}{speed}"
+    how = f"{LOOPBACK}, {entry['transport']}, MTU {entry['mtu']}{speed}"
     return f"{proof.target.port.name} proven: {', '.join(entry['operations'])} ({how})"
 
 

@@ -5,8 +5,8 @@ What only the slower levels need is imported where they begin, since a host comp
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
-from ..finding import WHOLE_HOST, Finding, Refusal
-from ..selection import PortRequest, shortfalls
+from ..finding import ERROR, Finding, Refusal
+from ..selection import PortRequest
 from . import loopback
 from .addressing import ROCE_V2
 from .children import Answer, Parent, Work, answers, running
@@ -26,6 +26,9 @@ class Settings(NamedTuple):
     timeout: float = DEFAULT_TIMEOUT
     user: Optional[str] = None
     as_login: bool = False
+    recorded: Optional[bool] = None
+    link_checks: bool = True
+    for_peers: bool = False
 
     @property
     def streaming_seconds(self) -> float:
@@ -54,25 +57,23 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     check_seconds("duration", settings.duration, 0.1)
     check_seconds("timeout", settings.timeout, 0.1)
     try:
-        targets = find_targets(requests, wait, settings.timeout)
+        targets, faults = find_targets(requests, wait, settings.timeout, settings.recorded)
         proofs = _probe_targets(targets, settings)
     except Refusal as refusal:
         return Proofs([], [refusal.finding])
-    findings = list(dict.fromkeys(finding for proof in proofs for finding in proof.findings))
-    missing = shortfalls([target.port for target in targets], requests)
-    if missing or not targets:
-        wanted = " and ".join(map(str, missing)) or "an RDMA port"
-        seen = "no port matches" if missing else "the host has no RDMA port"
-        fix = "compare with what ibstat lists; if the card is not there, load its driver"
-        findings.append(Finding("port-not-found", WHOLE_HOST, seen, wanted, fix))
-    return Proofs(proofs, findings)
+    faults = faults if settings.link_checks else []
+    # A port that is not ACTIVE fails its probe, and its fault says why.
+    explained = {fault.subject for fault in faults} - {each.port.name for each in targets if each.port.is_active}
+    findings = (finding for proof in proofs for finding in proof.findings)
+    own = (finding for finding in findings if finding.code != "probe-failed" or finding.subject not in explained)
+    return Proofs(proofs, list(dict.fromkeys([*faults, *own])))
 
 
 def _probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     proofs = _soak(targets, settings) if settings.level == SOAK else _run(targets, settings)
     if settings.streaming_seconds:
         _hold_to_ceilings(proofs)
-    if settings.level == PEER:
+    if settings.level == PEER or settings.for_peers:
         _prepare_for_peers(proofs, settings.timeout)
     return proofs
 
@@ -143,4 +144,4 @@ def _prepare_for_peers(proofs: Sequence[Proof], timeout: float) -> None:
         entry["network"] = network_of(entry["gid"], networks)
     for _, entry, findings in proofs:
         findings[:] = [finding for finding in findings if finding.code != "probe-needs-peer"]
-        entry["ready_for_peer"] = not findings
+        entry["ready_for_peer"] = not any(finding.severity == ERROR for finding in findings)

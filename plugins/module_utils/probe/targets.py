@@ -3,6 +3,7 @@
 import time
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
+from .. import port_record
 from ..finding import Finding, InvalidValue
 from ..selection import PortRequest, shortfalls, wanted_ports
 from ..survey import cards
@@ -12,11 +13,21 @@ from ..survey.rows import Texts
 from ..survey.scopes import DEVICES
 from .children import read_within
 from .failures import THIS_PORT
+from .link_checks import check_links
 
 _VERBS = "/sys/class/infiniband_verbs"
 # Not the survey's tables and counters: those are hundreds of files, and the probe asks libibverbs.
-_FILES = ("fw_ver", "board_id", "node_type", "hca_type", "ports/*/phys_state", "ports/*/rate", "ports/*/gids/0")
-_ROWS = (Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))), *cards.ROWS)
+_FILES = (
+    "fw_ver",
+    "board_id",
+    "node_guid",
+    "node_type",
+    "hca_type",
+    "ports/*/phys_state",
+    "ports/*/rate",
+    "ports/*/gids/0",
+)
+_ROWS = (Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))), *cards.ROWS, *port_record.ROWS)
 _SECONDS_BETWEEN_LOOKS = 0.25
 _A_WEEK = 7 * 24 * 3600
 
@@ -30,14 +41,24 @@ class Target(NamedTuple):
     pcie: cards.PcieLink = cards.PcieLink()
 
 
+class Found(NamedTuple):
+    """`faults` are those that sysfs and the record show, before any byte is moved."""
+
+    targets: List[Target]
+    faults: List[Finding]
+
+
 def check_seconds(name: str, seconds: Optional[float], least: float) -> None:
     if seconds is not None and not least <= seconds <= _A_WEEK:
         raise InvalidValue(f"{name}: {seconds:g} is out of range; give {least:g} to {_A_WEEK} seconds")
 
 
-def find_targets(requests: Sequence[PortRequest], wait: float, timeout: float) -> List[Target]:
-    found = read_within(wait + timeout, "the ports in sysfs", lambda: _wait_for_targets(requests, wait))
-    return [_from_plain(target) for target in found]
+def find_targets(
+    requests: Sequence[PortRequest], wait: float, timeout: float, recorded: Optional[bool] = None
+) -> Found:
+    """`recorded` adds the proven ports of the host's record. With neither that nor requests, the record decides."""
+    found = read_within(wait + timeout, "the ports in sysfs", lambda: _wait_for_targets(requests, recorded, wait))
+    return Found([_from_plain(target) for target in found["targets"]], [Finding(**each) for each in found["faults"]])
 
 
 def _from_plain(target: Dict[str, Any]) -> Target:
@@ -45,19 +66,27 @@ def _from_plain(target: Dict[str, Any]) -> Target:
     return Target(port, target["node"], target["numa_node"], cards.PcieLink(**target["pcie"]))
 
 
-def _wait_for_targets(requests: Sequence[PortRequest], wait: float) -> List[Target]:
+def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wait: float) -> Found:
     deadline = time.monotonic() + wait
+    by_record_alone = recorded is None and not given
     while True:
         evidence = collect(_ROWS)
         ports = read_ports(evidence)
-        wanted = [wanted.port for wanted in wanted_ports(ports, requests)]
-        ready = wanted and all(port.is_active for port in wanted) and not shortfalls(ports, requests)
-        if ready or time.monotonic() >= deadline:
+        record = port_record.read_record(evidence) if recorded or by_record_alone else None
+        requests = port_record.implied_requests(record, ports) if by_record_alone else given
+        located = port_record.locate(record, ports, requests)
+        wanted = wanted_ports(ports, requests, located.present)
+        all_there = ports and not located.missing and not shortfalls(ports, requests)
+        if (all_there and all(each.port.is_active for each in wanted)) or time.monotonic() >= deadline:
             break
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     nodes = {evidence.value(f"{_VERBS}/{node}/ibdev"): f"/dev/infiniband/{node}" for node in evidence.children(_VERBS)}
-    slots = {card.pci: (card.numa_node, card.pcie) for card in cards.read_cards(evidence, ports)}
-    return [Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port in wanted]
+    found_cards = cards.read_cards(evidence, ports)
+    slots = {card.pci: (card.numa_node, card.pcie) for card in found_cards}
+    return Found(
+        [Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port, _, _ in wanted],
+        [*filter(None, [port_record.unusable(record)]), *check_links(found_cards, ports, requests, located)],
+    )
 
 
 def obstacle(target: Target) -> Optional[Finding]:

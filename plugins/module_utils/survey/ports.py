@@ -81,6 +81,12 @@ class Port(NamedTuple):
         return self.state == "ACTIVE"
 
     @property
+    def subnet_prefix(self) -> Optional[str]:
+        """As the subnet manager set it, so only on an ACTIVE InfiniBand port."""
+        first = self.gids[0].gid if self.gids and self.is_infiniband and self.is_active else None
+        return first and "0x" + first.replace(":", "")[:16]
+
+    @property
     def has_link(self) -> bool:
         return self.state in ("INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER") or self.physical_state == "LinkUp"
 

@@ -9,6 +9,7 @@ from ..firmware import evidence as firmware
 from ..ipoib import evidence as ipoib
 from ..kernels import next_boot
 from ..opensm import evidence as opensm
+from ..probe import installed
 from . import adapters, dapl, logs, platforms, system
 from .cards import Card
 from .dapl import Registry
@@ -29,6 +30,7 @@ TABLE: Tuple[Row, ...] = (
     *platforms.ROWS,
     *dapl.ROWS,
     *port_record.ROWS,
+    *installed.ROWS,
 )
 TOPICS = sorted({row.topic for row in TABLE if isinstance(row, Command) and row.topic})
 
@@ -54,6 +56,7 @@ class Survey(NamedTuple):
     all_ports: bool
     dapl: Optional[Registry] = None
     record: Optional[port_record.Record] = None
+    probe_digest: Optional[str] = None
 
 
 def read_survey(evidence: Evidence) -> Survey:
@@ -79,4 +82,5 @@ def read_survey(evidence: Evidence) -> Survey:
         all_ports=evidence.was_searched(DEVICES),
         dapl=dapl.read_registry(evidence),
         record=port_record.read_record(evidence),
+        probe_digest=installed.read_digest(evidence),
     )

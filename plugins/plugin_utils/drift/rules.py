@@ -12,6 +12,7 @@ from ...module_utils.drivers.compare import compare
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding, Refusal
 from ...module_utils.hardware import PHYSICAL
 from ...module_utils.kernels.evidence import version_order
+from ...module_utils.links import link_slow
 from ...module_utils.selection import is_excluded, lists_ports
 from ...module_utils.survey.ports import NO_GUID, Port
 from ..fabric.members import partitions_stated
@@ -159,7 +160,10 @@ def _pcie(host: Host) -> Iterator[Reading]:
 
 
 def _rates(host: Host) -> Iterator[Reading]:
-    stated = {wanted.port.name for wanted in host.wanted_ports if wanted.min_rate}
+    recorded = host.recorded.present
+    stated = {
+        each.port.name for each in host.wanted_ports if each.min_rate or link_slow(each, recorded.get(each.port.name))
+    }
     for port, like in _active_ports(host):
         if port.rate_gbps and port.name not in stated:
             yield Reading(port.name, like, f"{port.rate_gbps:g} Gb/s", [port.rate_gbps])

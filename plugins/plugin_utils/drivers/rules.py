@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...module_utils.drivers import limits
+from ...module_utils.drivers import daemons, limits
 from ...module_utils.drivers.compare import PACKAGES, module_blocked, modules_missing, no_adapter
 from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import FAMILIES, RECOVERY
@@ -150,6 +150,8 @@ def connection_manager(host: Host) -> Iterator[Finding]:
 def memlock(host: Host) -> Iterator[Finding]:
     if host.survey.ports:
         yield from limits.shortfalls(host.survey.stack.memlock)
+    if host.wanted_ports:
+        yield from daemons.shortfalls(host.survey.stack.limited_daemons or [])
 
 
 def _load_command(module: str, survey: Survey) -> str:

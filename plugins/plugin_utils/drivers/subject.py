@@ -85,7 +85,8 @@ SUBJECT = Subject(
         Fault(
             "memlock-low",
             "RDMA pins its buffers, and the memlock limit caps them. Small tests pass and real jobs fail with "
-            "'Cannot allocate memory'. Services ignore limits.conf, and root ignores the limit.",
+            "'Cannot allocate memory'. Services ignore limits.conf, and root ignores the limit. "
+            "A running slurmd, pbs_mom, containerd or kubelet keeps its old limit until it is restarted.",
             ("probe-failed",),
         ),
     ),

@@ -39,6 +39,20 @@ class PortEntry(Model):
     state: Annotated[str, BeforeValidator(port_options.parse_state)] | None = None
     rdma: Annotated[bool, BeforeValidator(port_options.parse_boolean)] | None = None
 
+    @classmethod
+    def of(cls, request: PortRequest) -> "PortEntry":
+        """Not validated, since it does not come from a user."""
+        match, mode, min_rate, name, count, state, rdma = request
+        return cls.model_construct(
+            match=PortMatch.model_construct(None, **match.as_option()),
+            mode=mode,
+            min_rate=min_rate,
+            name=name,
+            count=count,
+            state=state,
+            rdma=rdma,
+        )
+
     def as_request(self) -> PortRequest:
         match = self.match.as_match() if self.match else Match()
         return PortRequest(match, self.mode, self.min_rate, self.name, self.count, self.state, self.rdma is not False)

@@ -1,43 +1,37 @@
 """Rules about whether a wanted port is there, has a link, and is fast enough."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils import links
+from ...module_utils.finding import WARNING, Finding
 from ...module_utils.hardware import PHYSICAL
-from ...module_utils.selection import Match, matches, shortfalls
+from ...module_utils.port_record import unusable
+from ...module_utils.selection import Match, matches, request_for
 from ...module_utils.survey.platforms import ESXI, ILLUMOS
 from ...module_utils.survey.ports import Port
-from ...module_utils.survey.reader import Survey
 from ..logs.kernel import WIDER_SLOT
 from ..rack import Host, Rack
 
-_LINK = "a physical link"
-_BETTER_CABLE = "replace the cable, or check the speed and width of the switch port"
-_FAR_END = "reseat or replace the cable, and check that the far end is on, enabled and in InfiniBand mode"
+
+def unusable_record(host: Host) -> Iterator[Finding]:
+    yield from filter(None, [unusable(host.survey.record)])
 
 
 def missing_ports(host: Host) -> Iterator[Finding]:
     if not host.survey.all_ports:
         return
-    ports, missing = host.survey.ports, []
-    for request in shortfalls(ports, host.settings.port_requests):
-        if port := _renamed(request.match, host):
-            seen = f"the host has no {request.match.device[0]}, but it has {port.device}, which no entry matches"
+    yield from links.lost_cards(host.recorded.missing)
+    ports, unmet = host.survey.ports, []
+    for shortfall in links.unexplained_shortfalls(ports, host.settings.port_requests, host.recorded.missing):
+        if port := _renamed(shortfall.match, host):
+            seen = f"the host has no {shortfall.match.device[0]}, but it has {port.device}, which no entry matches"
             fix = "match it in rdma_ports by " + (f'pci: "{port.pci}"' if port.pci else f'guid: "{port.guid}"')
-            yield Finding("device-renamed", port.device, seen, f"a port with {request.match}", fix)
+            yield Finding("device-renamed", port.device, seen, str(shortfall), fix)
         else:
-            missing.append(request)
-    if missing:
-        present = "; ".join(f"{port.name} ({port.model}, {port.pci}, port {port.connector})" for port in ports)
-        yield Finding(
-            "port-not-found",
-            WHOLE_HOST,
-            f"the host has {present or 'no port'}",
-            " and ".join(map(str, missing)),
-            "correct the match in rdma_ports, or fit the card",
-        )
+            unmet.append(shortfall)
+    if unmet:
+        yield links.ports_not_found(ports, unmet)
 
 
 def _renamed(match: Match, host: Host) -> Port | None:
@@ -47,44 +41,26 @@ def _renamed(match: Match, host: Host) -> Port | None:
         return None
     if not all(card.devices or card.parent for card in survey.cards):
         return None
-    claimed = {wanted.port.device for wanted in host.wanted_ports}
+    claimed = {port.device for port in survey.ports if request_for(port, host.settings.port_requests)}
     fitting = [port for port in survey.ports if matches(match._replace(device=()), port)]
     return max((port for port in fitting if port.device not in claimed), key=lambda port: port.has_link, default=None)
 
 
 def links_down(host: Host) -> Iterator[Finding]:
     platform = host.survey.platform.name if host.survey.platform else None
-    for port, _, _ in host.wanted_ports:
-        if port.state != "DOWN" or port.has_link:
-            continue
-        seen = "the port is DOWN" + (f", physical state {port.physical_state}" if port.physical_state else "")
-        if port.link_layer == "Ethernet":
-            linux = f"ip link set {_interface_of(port, host.survey)} up"
-            command = "esxcli network nic up -n UPLINK" if platform == ESXI else linux
-            fix = f"{command}, then check the cable and the switch port"
-            yield Finding("ethernet-link-down", port.name, seen, _LINK, fix)
-        elif port.physical_state == "Disabled":
-            fix = f"ibportstate -C {port.device} -P {port.port} -D 0 {port.port} enable"
-            yield Finding("port-disabled", port.name, seen, _LINK, fix)
+    for finding in filter(None, (links.link_down(port, host.survey.cards) for port, _, _ in host.wanted_ports)):
+        if platform == ESXI:
+            yield finding._replace(fix="esxcli network nic up -n UPLINK, then check the cable and the switch port")
         elif platform == ILLUMOS:
-            fix = f"dladm also says down while no subnet manager runs. If one does, {_FAR_END}"
-            yield Finding("link-polling", port.name, seen, _LINK, fix)
+            yield finding._replace(fix=f"dladm also says down while no subnet manager runs. If one does, {finding.fix}")
         else:
-            yield Finding("link-polling", port.name, seen, _LINK, _FAR_END)
+            yield finding
 
 
-def _interface_of(port: Port, survey: Survey) -> str:
-    names = [gid.netdev for gid in port.gids or () if gid.netdev]
-    names += [card.netdevs[0] for card in survey.cards if card.pci == port.card and len(card.netdevs) == 1]
-    return shlex.quote(names[0]) if names else "INTERFACE"
-
-
-def slow_links(host: Host) -> Iterator[Finding]:
-    for port, _, min_rate in host.wanted_ports:
-        # The rate of a port that is not ACTIVE is stale, or a placeholder.
-        if port.is_active and min_rate and port.rate_gbps and port.rate_gbps < min_rate:
-            seen = f"the link runs at {port.rate_gbps:g} Gb/s"
-            yield Finding("link-degraded", port.name, seen, f"at least {min_rate:g} Gb/s", _BETTER_CABLE, WARNING)
+def slow_or_changed_links(host: Host) -> Iterator[Finding]:
+    for wanted in host.wanted_ports:
+        recorded = host.recorded.present.get(wanted.port.name)
+        yield from filter(None, (links.mode_changed(wanted, recorded), links.link_slow(wanted, recorded)))
 
 
 def slow_siblings(rack: Rack) -> Iterator[tuple[str, Finding]]:
@@ -94,7 +70,7 @@ def slow_siblings(rack: Rack) -> Iterator[tuple[str, Finding]]:
     [host] = rack.hosts.values()
     siblings: dict[tuple[str | None, ...], dict[str, float]] = {}
     for port, _, min_rate in host.wanted_ports:
-        if port.is_active and port.rate_gbps and not min_rate:
+        if port.is_active and port.rate_gbps and not min_rate and port.name not in host.recorded.present:
             siblings.setdefault((port.model, port.psid, port.firmware, port.link_layer), {})[port.name] = port.rate_gbps
     for rates in siblings.values():
         [(usual, count)] = Counter(rates.values()).most_common(1)
@@ -102,7 +78,7 @@ def slow_siblings(rack: Rack) -> Iterator[tuple[str, Finding]]:
         for name, rate in rates.items():
             if is_majority and rate < usual:
                 seen, wanted = f"the link runs at {rate:g} Gb/s", f"{usual:g} Gb/s, as {count} like it"
-                yield host.name, Finding("link-degraded", name, seen, wanted, _BETTER_CABLE, WARNING)
+                yield host.name, Finding("link-degraded", name, seen, wanted, links.BETTER_CABLE, WARNING)
 
 
 def slow_slots(host: Host) -> Iterator[Finding]:

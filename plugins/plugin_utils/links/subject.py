@@ -1,7 +1,7 @@
 """What this package adds to a run."""
 
 from ..subject import Fault, Subject
-from . import counters, rules
+from . import counters, fabrics, rules
 
 _NEEDS_A_LINK = (
     "no-subnet-manager",
@@ -13,13 +13,24 @@ _NEEDS_A_LINK = (
 )
 
 SUBJECT = Subject(
-    host_rules=(rules.missing_ports, rules.links_down, rules.slow_links, rules.slow_slots),
-    rack_rules=(rules.slow_siblings, counters.unstable_links),
+    host_rules=(
+        rules.unusable_record,
+        rules.missing_ports,
+        rules.links_down,
+        rules.slow_or_changed_links,
+        rules.slow_slots,
+    ),
+    rack_rules=(rules.slow_siblings, counters.unstable_links, fabrics.wrong_fabrics),
     faults=(
         Fault(
             "port-record-unreadable",
             "The host's record of its proven ports, /var/lib/linkup/ports.json, is damaged, closed to this user or "
             "from a newer Linkup. Without it, a lost card or a pulled cable could pass for a spare.",
+        ),
+        Fault(
+            "port-record-not-saved",
+            "The host's file system is read-only, so provision could not leave the record of proven ports or "
+            "linkup-probe there. Without the record, only rdma_ports tells a lost card or cable from a spare.",
         ),
         Fault(
             "device-renamed",
@@ -28,8 +39,9 @@ SUBJECT = Subject(
         ),
         Fault(
             "port-not-found",
-            "An entry of rdma_ports matches no port of the host. Either the entry is meant for other hosts, or a card "
-            "is missing. Device names change between releases, so match by pci, guid or model.",
+            "A port that provision has proven is gone, or an entry of rdma_ports does not match as many ports as it "
+            "should. A card has failed or was removed, or the entry is meant for other hosts. A proven port stays "
+            "wanted until rdma_ports gives it state: unused.",
         ),
         Fault(
             "cable-error",
@@ -50,9 +62,24 @@ SUBJECT = Subject(
             (*_NEEDS_A_LINK, "roce-gid-unusable"),
         ),
         Fault(
+            "wrong-fabric",
+            "Ports that share a name in rdma_ports, an IP subnet, or the fabric that they had at the last provision, "
+            "are on two InfiniBand fabrics. Usually two cables of a host are swapped, such as compute and storage. "
+            "A fabric that has lost the links between its switches looks the same.",
+            (
+                "link-degraded",
+                "pkey-missing",
+                "pkey-unexpected",
+                "sm-not-running",
+                "peer-unreachable",
+                "peer-not-found",
+            ),
+        ),
+        Fault(
             "link-degraded",
-            "The link trained below min_rate, or below most like ports of its host. A damaged or older cable is the "
-            "usual cause, then the switch port.",
+            "The link trained below min_rate, or below its rate at the last provision. A damaged or older cable is the "
+            "usual cause, then the switch port. With neither to go by, a link that is slower than most similar ports "
+            "of its host gets a warning.",
             ("probe-slow",),
         ),
         Fault(

@@ -23,13 +23,13 @@ class Place(NamedTuple):
 class Candidate(NamedTuple):
     """Ports of one `fabric` may reach each other. `partitions` says of each whether the port is a full member.
 
-    `rail` is the port's position among its host's. Two InfiniBand subnets can look alike from a host, and then ports in
-    the same position are the likeliest to be in the same one.
+    `rail` is the port's name and its position among its host's ports of that name. Under an M_Key two InfiniBand
+    fabrics can look alike, and then the ports of one rail are the likeliest to be on the same one.
     """
 
     place: Place
     fabric: Hashable
-    rail: int
+    rail: Hashable
     partitions: Mapping[int, bool]
 
 
@@ -53,7 +53,7 @@ class _Pool:
             for rail in (member.rail, None):
                 self._queues[member.fabric, rail, partition, full].append(member)
 
-    def partners(self, seeker: Candidate, rail: int | None) -> Iterator[tuple[Candidate, int]]:
+    def partners(self, seeker: Candidate, rail: Hashable) -> Iterator[tuple[Candidate, int]]:
         # Jobs run in the named partitions, so those come first.
         for partition, full in sorted(seeker.partitions.items(), key=lambda item: item[0] == DEFAULT_PARTITION):
             for other_full in (True, False) if full else (True,):
@@ -66,18 +66,25 @@ class _Pool:
 
 
 def next_pairs(
-    candidates: Sequence[Candidate], proven: Collection[Place], tried: Collection[frozenset[Place]]
+    candidates: Sequence[Candidate],
+    proven: Collection[Place],
+    tried: Collection[frozenset[Place]],
+    bystanders: Collection[Place] = (),
 ) -> list[Pair]:
     """A partner for each port that is not yet proven. In a round a port either makes one call, or answers any number.
 
     A proven partner is best, since a failure with it blames the caller. Next is one that needs a partner itself.
+    `bystanders` need none, and answer only where no other port can.
     """
     busy: set[Place] = set()
-    waiting = [candidate for candidate in candidates if candidate.place not in proven]
+    waiting = [
+        candidate for candidate in candidates if candidate.place not in proven and candidate.place not in bystanders
+    ]
     trusted = _Pool(candidate for candidate in candidates if candidate.place in proven)
     # From the far end of the inventory, which is the likeliest to be on another switch.
     free = _Pool(reversed(waiting), busy.__contains__)
     answering = _Pool()
+    standing_by = _Pool(candidate for candidate in candidates if candidate.place in bystanders)
 
     pairs = []
     # Limited members choose first, or the few full members might all be callers by then.
@@ -87,7 +94,7 @@ def next_pairs(
         options = (
             (pool, callee, partition)
             for rail in (caller.rail, None)
-            for pool in (trusted, free, answering)
+            for pool in (trusted, free, answering, standing_by)
             for callee, partition in pool.partners(caller, rail)
             if callee.place.host != caller.place.host and frozenset((caller.place, callee.place)) not in tried
         )

@@ -1,4 +1,4 @@
-"""Plans the peer level. Each step follows from the results of the one before, so the run plans again in between."""
+"""Plans the proof across the fabric. Each step follows from the one before, so the run plans again in between."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,18 +6,34 @@ from typing import Any
 
 from ..plan import Plan, Step
 from ..rack import Host, Rack
+from .crossing import may_cross, ports_to_cross
 from .pairing import Candidate, Pair, Place, next_pairs
 from .peers import MODULE, ROUNDS, Trial, candidates, links_of, session_of, stage, trials_of
+from .planner import STAGE as PROVE_STAGE
 from .planner import probes
 
 PLAY = "peers"
 
 
+def enter_last_play(plan: Plan, hosts: Iterable[str]) -> None:
+    """The play that crosses the fabric and writes the records. Its hosts are chosen before the probe has run."""
+    if entering := list(dict.fromkeys([*plan.batches.get(PLAY, [[]])[0], *hosts])):
+        plan.batches[PLAY] = [entering]
+
+
+def may_change(rack: Rack, plan: Plan) -> bool:
+    """Whether the probe may find other ports than the surveys show."""
+    return rack.changed or bool(plan.steps.keys() - {PROVE_STAGE})
+
+
 def plan_peers(rack: Rack, plan: Plan) -> None:
-    hosts = [host.name for host in rack.hosts.values() if host.settings.probe_level == "peer" and host.wanted_ports]
-    if not hosts or not probes(rack):
+    if not probes(rack):
         return
-    plan.batches[PLAY] = [hosts]
+    hosts = [host.name for host in rack.hosts.values() if may_cross(host) and host.wanted_ports]
+    needing = ports_to_cross(rack)
+    if len(hosts) < 2 or not (needing or may_change(rack, plan)):
+        return
+    enter_last_play(plan, hosts)
     ports = candidates(rack)
     earlier: list[Trial] = []
     for number in ROUNDS:
@@ -25,12 +41,12 @@ def plan_peers(rack: Rack, plan: Plan) -> None:
             _plan_rest_of_round(rack, plan, number)
             earlier += trials_of(rack, number)
             continue
-        offers = (_link(caller, callee, f"{key:#06x}") for caller, callee, key in _pairs_after(earlier, ports))
+        offers = (_link(caller, callee, f"{key:#06x}") for caller, callee, key in _pairs_after(earlier, ports, needing))
         for name, links in _by_host(offers).items():
             _add(plan, rack.hosts[name], "offer", number, links=links)
 
 
-def _pairs_after(trials: Sequence[Trial], ports: Sequence[Candidate]) -> list[Pair]:
+def _pairs_after(trials: Sequence[Trial], ports: Sequence[Candidate], needing: set[Place]) -> list[Pair]:
     proven = {place for trial in trials if trial.passed for place in (trial.caller, trial.callee)}
     failed_with_proven = Counter(
         place
@@ -40,7 +56,9 @@ def _pairs_after(trials: Sequence[Trial], ports: Sequence[Candidate]) -> list[Pa
     )
     # One such failure may be the path's fault. After two there is nothing more to learn.
     open_cases = [port for port in ports if port.place in proven or failed_with_proven[port.place] < 2]
-    return next_pairs(open_cases, proven, {frozenset((trial.caller, trial.callee)) for trial in trials})
+    tried = {frozenset((trial.caller, trial.callee)) for trial in trials}
+    # A port that took part in a failure is a suspect, and needs a proof of its own.
+    return next_pairs(open_cases, proven, tried, {port.place for port in ports} - needing.union(*tried))
 
 
 def _plan_rest_of_round(rack: Rack, plan: Plan, number: int) -> None:

@@ -7,8 +7,9 @@ from ...module_utils.finding import WARNING, Finding
 from ...module_utils.probe.addressing import INFINIBAND, IWARP
 from ..rack import Rack
 from ..text import name_some
+from .crossing import insists_on_crossing
 from .pairing import Place
-from .peers import Entry, Trial, candidates, dropped_out, entries, trials_by_port
+from .peers import Entry, Trial, candidates, dropped_out, entries, is_assumed, trials_by_port
 
 _A_PARTNER = "a partner across the fabric"
 
@@ -18,6 +19,7 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
     proven = {place for place, own in trials.items() if any(trial.passed for trial in own)}
     # Such as the one full member of a partition, which all the limited members must call.
     hubs = {place for place, own in trials.items() if place not in proven and len(_failed_partners(place, own)) > 1}
+    assumed = _assumed(rack) if trials else set()
     for place, entry in entries(rack).items():
         if not entry.get("ready_for_peer"):
             continue
@@ -29,17 +31,24 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
         elif place not in hubs and hubs.intersection(partners := _failed_partners(place, failed)):
             yield place.host, _only_partner_failed(place, partners[0])
         elif failed:
-            yield place.host, _blame(place, failed, proven)
-        elif not dropped_out(rack.hosts[place.host]):
+            finding = _blame(place, failed, proven)
+            unsure = place in assumed and finding.code == "peer-unreachable" and assumed.isdisjoint(proven)
+            yield place.host, _perhaps_not_routed(finding) if unsure else finding
+        elif dropped_out(rack.hosts[place.host]):
+            continue
+        elif insists_on_crossing(rack.hosts[place.host]):
             yield place.host, _no_partner(place, entry)
+        elif not entry["proven"]:
+            yield place.host, _only_limited(place)
 
 
 def differing_mtus(rack: Rack) -> Iterator[tuple[str, Finding]]:
     """Only on Ethernet: on InfiniBand the subnet manager tells programs the MTU of each path."""
     probed = entries(rack)
     fabrics: dict[Hashable, list[Place]] = defaultdict(list)
+    assumed = _assumed(rack)
     for candidate in candidates(rack):
-        if probed[candidate.place]["transport"] != INFINIBAND:
+        if probed[candidate.place]["transport"] != INFINIBAND and candidate.place not in assumed:
             fabrics[candidate.fabric].append(candidate.place)
     for places in fabrics.values():
         counts = Counter(probed[place]["mtu"] for place in places)
@@ -50,6 +59,26 @@ def differing_mtus(rack: Rack) -> Iterator[tuple[str, Finding]]:
                 fix = "give the network interfaces of all hosts the same MTU: ip link set NAME mtu BYTES"
                 seen, wanted = f"the RoCE MTU is {mtu}", f"{usual}, as on {others}"
                 yield place.host, Finding("mtu-mismatch", place.port_name, seen, wanted, fix)
+
+
+def _assumed(rack: Rack) -> set[Place]:
+    """At the peer level the admin has said that the ports must reach each other, so nothing is assumed."""
+    return {
+        candidate.place
+        for candidate in candidates(rack)
+        if is_assumed(candidate) and not insists_on_crossing(rack.hosts[candidate.place.host])
+    }
+
+
+def _perhaps_not_routed(finding: Finding) -> Finding:
+    fix = f"{finding.fix}. If these IP networks are not meant to be routed to each other, set rdma_probe_level: quick"
+    return finding._replace(fix=fix, severity=WARNING)
+
+
+def _only_limited(place: Place) -> Finding:
+    seen = "the port is only a limited member of its partitions, and this run has no full member to prove it with"
+    fix = "add a full member of one of its partitions to the run"
+    return Finding("probe-needs-peer", place.port_name, seen, "bytes moved through the port", fix, WARNING)
 
 
 def _failed_partners(place: Place, trials: Sequence[Trial]) -> list[Place]:
@@ -97,6 +126,6 @@ def _no_partner(place: Place, entry: Entry) -> Finding:
         seen = "iWARP connects only through a listening TCP port, and the peer level opens none"
         fix = "set rdma_probe_level: quick for this host"
     else:
-        seen = "no working port of another host at the peer level shares its network and may talk to it"
+        seen = "no other host in this run has a working port on this network that may talk to it"
         fix = "add such a host to the run; in a partition, one of the two must be a full member"
     return Finding("peer-not-found", place.port_name, seen, _A_PARTNER, fix, WARNING)

@@ -1,13 +1,14 @@
 """Reads what the peer level has found so far from the results of its steps."""
 
 import ipaddress
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...module_utils.finding import Finding
-from ...module_utils.probe.addressing import FULL_MEMBER, INFINIBAND, IWARP
+from ...module_utils.probe.addressing import FULL_MEMBER, INFINIBAND, IWARP, ROCE_V2
+from ..links.fabrics import fabrics_of
 from ..rack import Host, Rack, StepResult
 from .pairing import DEFAULT_PARTITION, Candidate, Place
 from .planner import STAGE
@@ -31,6 +32,19 @@ class Trial(NamedTuple):
 
     def partner_of(self, place: Place) -> Place:
         return self.callee if self.caller == place else self.caller
+
+
+class RoceNetwork(NamedTuple):
+    """`network` is None for ports that are each alone in their IP network, and so are likely to be routed."""
+
+    transport: str
+    is_ipv6: bool
+    network: str | None
+
+
+def is_assumed(candidate: Candidate) -> bool:
+    """Whether it is only a guess that the port should reach its partners."""
+    return isinstance(candidate.fabric, RoceNetwork) and candidate.fabric == (ROCE_V2, candidate.fabric.is_ipv6, None)
 
 
 def stage(step: str, number: int) -> str:
@@ -105,22 +119,47 @@ def candidates(rack: Rack) -> list[Candidate]:
     for place, entry in ready.items():
         hosts_on[entry.get("network")].add(place.host)
 
+    fabrics = _infiniband_fabrics(rack)
+    rails = {host: _rails(rack.hosts[host]) for host in {place.host for place in ready}}
+
     found = []
     for place, entry in ready.items():
-        ports = rack.hosts[place.host].survey.ports
-        rail = next((position for position, port in enumerate(ports) if port.name == place.port_name), None)
-        if rail is not None:
-            fabric = _fabric(entry, ports[rail].sm_lid, len(hosts_on[entry.get("network")]) > 1)
-            found.append(Candidate(place, fabric, rail, _partitions(entry)))
+        if place.port_name not in rails[place.host]:
+            continue
+        gid = ipaddress.IPv6Address(entry["gid"])
+        fabric: Hashable
+        if entry["transport"] == INFINIBAND:
+            fabric = INFINIBAND, gid.packed[:8], fabrics[place.host, place.port_name]
+        else:
+            network = entry.get("network") if len(hosts_on[entry.get("network")]) > 1 else None
+            fabric = RoceNetwork(entry["transport"], gid.ipv4_mapped is None, network)
+        found.append(Candidate(place, fabric, rails[place.host][place.port_name], _partitions(entry)))
     return found
 
 
-def _fabric(entry: Entry, sm_lid: int | None, has_neighbours: bool) -> Hashable:
-    gid = ipaddress.IPv6Address(entry["gid"])
-    if entry["transport"] == INFINIBAND:
-        return INFINIBAND, gid.packed[:8], sm_lid
-    # Ports that are alone in their IP network can only be meant to be routed to each other.
-    return entry["transport"], gid.ipv4_mapped is None, entry.get("network") if has_neighbours else None
+def _rails(host: Host) -> dict[str, Hashable]:
+    counts: Counter[str | None] = Counter()
+    rails: dict[str, Hashable] = {}
+    for port in host.survey.ports:
+        name = host.name_of(port)
+        counts[name] += 1
+        rails[port.name] = name, counts[name]
+    return rails
+
+
+def _infiniband_fabrics(rack: Rack) -> dict[tuple[str, str], Hashable]:
+    """By its master SM. A port whose master did not answer goes by that master's LID, with others that have it."""
+    known = fabrics_of(rack)
+    lids = {
+        (host.name, port.name): (port.subnet_prefix, port.sm_lid)
+        for host in rack.hosts.values()
+        for port in host.survey.ports
+    }
+    seen_at = defaultdict(set)
+    for place, fabric in known.items():
+        seen_at[lids[place]].add(fabric)
+    unambiguous = {lid: min(fabrics) for lid, fabrics in seen_at.items() if len(fabrics) == 1}
+    return {place: known.get(place) or unambiguous.get(lid, lid) for place, lid in lids.items()}
 
 
 def _partitions(entry: Entry) -> dict[int, bool]:

@@ -2,6 +2,7 @@
 
 from ..plan import Plan, Step
 from ..rack import Host, Rack
+from .crossing import may_cross
 
 STAGE = "prove"
 # opensm sweeps every 10 seconds.
@@ -26,13 +27,18 @@ def plan_probes(rack: Rack, plan: Plan) -> None:
         settings = host.settings
         options = {
             "ports": settings.ports_option,
-            "level": settings.probe_level,
+            "recorded": True,
+            "link_checks": False,
+            "level": settings.probe_level or "quick",
+            "for_peers": may_cross(host),
             "duration": settings.probe_duration,
             "wait": _seconds_to_wait(rack, host, managed),
             "timeout": settings.probe_timeout,
             "user": settings.probe_user,
         }
-        settled = not rack.changed and all(wanted.port.is_active for wanted in host.wanted_ports)
+        settled = not (rack.changed or host.recorded.missing) and all(
+            wanted.port.is_active for wanted in host.wanted_ports
+        )
         plan.add(STAGE, host.name, Step("probe", options, resurvey="if-changed" if settled else "always"))
 
 

@@ -1,6 +1,8 @@
 """Packs the probe into one file that runs on a host with nothing but Python 3.6 and libibverbs."""
 
 import ast
+import functools
+import hashlib
 import io
 import py_compile
 import tempfile
@@ -26,6 +28,12 @@ def standalone_probe() -> bytes:
             archive.writestr(zipfile.ZipInfo(name), source)
             archive.writestr(zipfile.ZipInfo(f"{name}c"), _bytecode(name, source, Path(scratch)))
     return packed.getvalue()
+
+
+@functools.cache
+def source_digest() -> str:
+    """Of all host code, which is quicker to read than the probe's imports are to follow."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(MODULE_UTILS.rglob("*.py")))).hexdigest()
 
 
 def _bytecode(name: str, source: str, scratch: Path) -> bytes:

@@ -4,11 +4,12 @@ from ..subject import Fault, Subject
 from . import peer_rules, rules
 from .peer_planner import plan_peers
 from .planner import plan_probes
+from .record_planner import plan_records
 
 _NO_PROOF = ("probe-failed",)
 
 SUBJECT = Subject(
-    planners=(plan_probes, plan_peers),
+    planners=(plan_probes, plan_peers, plan_records),
     host_rules=(rules.ports_left_out,),
     rack_rules=(rules.slower_than_their_like, peer_rules.failed_pairs, peer_rules.differing_mtus),
     faults=(
@@ -48,7 +49,7 @@ SUBJECT = Subject(
         Fault(
             "probe-needs-peer",
             "Two limited members of a partition may not talk, so a port that is a full member of none cannot talk to "
-            "itself. It opened, but no bytes were moved. The peer level proves it against a full member.",
+            "itself. It opened, but no bytes were moved. A run that also has a full member proves it.",
         ),
         Fault(
             "probe-slow",
@@ -67,7 +68,7 @@ SUBJECT = Subject(
         ),
         Fault(
             "peer-not-found",
-            "The peer level had no partner for the port, so it is not proven across the fabric. A partner is a "
+            "At the peer level the port had no partner, so it is not proven across the fabric. A partner is a "
             "working port of another host in the run, on the same network and in a partition that lets them talk.",
         ),
     ),

@@ -8,8 +8,10 @@ from ..inventory.types import AnyCase, Variables, WholeNumber
 
 
 class ProbeVariables(Variables):
-    probe_level: Annotated[Literal["quick", "bandwidth", "soak", "peer"], AnyCase] = Field(
-        default="quick", description="How much to prove. Only peer crosses the fabric."
+    probe_level: Annotated[Literal["quick", "bandwidth", "soak", "peer"], AnyCase] | None = Field(
+        default=None,
+        description="How much to prove: quick, bandwidth, soak or peer. Default: loopback, and then across the fabric "
+        "wherever the run has a peer; provision crosses only with ports that changed. quick stays on loopback.",
     )
     probe_duration: WholeNumber | None = Field(
         default=None, ge=1, le=86400, description="Seconds to stream for. Default: 2 for bandwidth, 60 for soak."

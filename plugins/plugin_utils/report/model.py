@@ -72,8 +72,17 @@ class Report(BaseModel):
         verdicts = Counter(host.verdict for host in self.hosts.values())
         counts = ", ".join(f"{verdicts[name]} {name}" for name in get_args(Verdict) if verdicts[name])
         wanted = [port for host in self.hosts.values() for port in host.ports if port.wanted]
-        proven = f" Ports proven: {sum(bool(port.proven) for port in wanted)} of {len(wanted)}."
-        return f"Hosts: {counts or 'none'}." + (proven if any(port.probe for port in wanted) else "")
+        proofs = Counter(port.proof for port in wanted)
+        how = ", ".join(f"{proofs[proof]} {proof}" for proof in ("fabric", "loopback") if proofs[proof])
+        held = sum(any(finding.code == "rollout-held" for finding in host.findings) for host in self.hosts.values())
+        sentences = [f"Hosts: {counts or 'none'}."]
+        if any(port.probe for port in wanted):
+            sentences.append(f"Ports proven: {sum(bool(port.proven) for port in wanted)} of {len(wanted)}.")
+        if how:
+            sentences.append(f"Proof: {how}.")
+        if held:
+            sentences.append(f"Held by a rollout: {held}.")
+        return " ".join(sentences)
 
 
 def judged(findings: Sequence[Finding], *, known: bool = True) -> HostReport:

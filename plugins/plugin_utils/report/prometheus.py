@@ -29,12 +29,17 @@ def prometheus_report(report: Report) -> str:
         *_gauge(
             "linkup_port_active",
             "Whether a wanted port is ACTIVE.",
-            ((labels, port.state == "ACTIVE") for labels, port in ports if port.state),
+            ((labels, port.state == "ACTIVE") for labels, port in ports if port.state or not port.present),
         ),
         *_gauge(
             "linkup_port_proven",
             "Whether the probe moved verified bytes through a wanted port.",
             ((labels, port.proven) for labels, port in ports if port.proven is not None),
+        ),
+        *_gauge(
+            "linkup_port_proven_across_fabric",
+            "Whether those bytes went to a port of another host and back.",
+            ((labels, port.proof == "fabric") for labels, port in ports if port.proven is not None),
         ),
     ]
     return "\n".join(lines) + "\n"

@@ -3,13 +3,14 @@ argument_specs:
   main:
     short_description: Prove that each wanted port carries RDMA
     description:
-      - Runs M(linkup.rdma.probe) on each host that has a port. Changes nothing.
+      - Runs M(linkup.rdma.probe) on each host that has a port, then proves the ports across the fabric.
+      - Its only changes are the host's record of proven ports and C(/usr/local/bin/linkup-probe).
     options:
       rdma_ports:
-        description: The ports that must work. By default, all that have a link.
+        description: The ports that must work. By default, all that have a link or were proven before.
         type: raw
       rdma_probe_level:
-        description: How much to prove, as V(quick), V(bandwidth), V(soak) or V(peer). The default is V(quick).
+        description: How much to prove, as V(quick), V(bandwidth), V(soak) or V(peer). By default it crosses the fabric.
         type: str
       rdma_probe_duration:
         description: Seconds to stream for. The default is 2 for V(bandwidth) and 60 for V(soak).

@@ -20,7 +20,7 @@ class Kernel:
         self._home, self._sys, self._dev = home, Tree(home / "sys"), Tree(home / "dev")
         self.modules, self.interfaces, self.log = [], [], []
         self.indexes = itertools.count(2)
-        self._port_type_array, self._nodes = (), {}
+        self._port_type_array, self._nodes, self._removed = (), {}, {}
 
     def halt(self):
         self.modules, self.log = [], []
@@ -44,7 +44,24 @@ class Kernel:
 
     def restart_card(self, pci):
         """The card's links drop, and its interfaces are made anew."""
-        guids = [port.guid for card in self.cards if card.pci == pci for port in card.ports]
+        self._drop_links([port for card in self.cards if card.pci == pci for port in card.ports])
+
+    def remove_card(self, pci):
+        card = self._removed[pci] = self._card(pci)
+        self.cards.remove(card)
+        self._drop_links(card.ports)
+
+    def restore_card(self, pci):
+        self.cards = sorted([*self.cards, self._removed.pop(pci)], key=lambda card: card.pci)
+        self.refresh()
+
+    def move_cable(self, port, name, fabric):
+        self._fabrics[port.guid][1].unlink(port.guid)
+        self._fabrics[port.guid] = name, fabric
+        self.refresh()
+
+    def _drop_links(self, ports):
+        guids = [port.guid for port in ports]
         self.interfaces = [each for each in self.interfaces if each.guid not in guids]
         for guid in guids:
             self._fabrics[guid][1].unlink(guid)

@@ -88,7 +88,7 @@ CASES = [
         "esxcli network nic up",
         Pasted("vmrdma0 nmlx5_rdma Active 1024 25 Gbps vmnic4 MT27800 Family"),
     ),
-    Case("link-degraded", healthy(rate="100 Gb/sec (2X HDR)"), "100", healthy(), "warning", ports={"min_rate": 200}),
+    Case("link-degraded", healthy(rate="100 Gb/sec (2X HDR)"), "100", healthy(), ports={"min_rate": 200}),
     Case("link-degraded", at_rates(40, 10, 40), "10 Gb/s", at_rates(40, 10), "warning"),
     Case(
         "link-unstable",

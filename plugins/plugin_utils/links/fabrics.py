@@ -1,0 +1,118 @@
+"""Tells InfiniBand fabrics apart by their master SMs, and finds the ports that are cabled to the wrong one."""
+
+import ipaddress
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...module_utils import links
+from ...module_utils.finding import Finding
+from ...module_utils.survey.ports import Port
+from ..rack import Host, Rack
+from ..text import name_some
+
+
+class Member(NamedTuple):
+    host: Host
+    port: Port
+
+
+class Group(NamedTuple):
+    """Ports that must share a fabric. `fix` is for a layout that is meant as it is."""
+
+    title: str
+    fix: str
+
+
+def masters_of(host: Host) -> dict[str, str]:
+    """By port, the GUID of the master SM that answered."""
+    return {name: master.guid for name, master in host.survey.opensm.masters.items() if master}
+
+
+def fabrics_of(rack: Rack) -> dict[tuple[str, str], str]:
+    """By host and port, one GUID that stands for the fabric. A port whose master did not answer is absent.
+
+    During a handover the ports of one fabric name two masters. One master's own port then names the other, which joins
+    the two.
+    """
+    joined: dict[str, str] = {}
+
+    def root(guid: str) -> str:
+        while guid in joined:
+            guid = joined[guid]
+        return guid
+
+    named = {}
+    for host in rack.hosts.values():
+        masters = masters_of(host)
+        for port in host.survey.ports:
+            if master := masters.get(port.name):
+                named[host.name, port.name] = master
+                if port.guid and root(port.guid) != root(master):
+                    joined[root(port.guid)] = root(master)
+    return {place: root(master) for place, master in named.items()}
+
+
+def wrong_fabrics(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    fabrics = fabrics_of(rack)
+
+    def by_master(member: Member) -> str | None:
+        guid = fabrics.get((member.host.name, member.port.name))
+        return guid and f"the master SM {guid}"
+
+    def by_prefix(member: Member) -> str | None:
+        """For fabrics on which an M_Key keeps the masters from answering."""
+        return member.port.subnet_prefix and f"the subnet prefix {member.port.subnet_prefix}"
+
+    for group, members in _groups(rack).items():
+        yield from _odd_ones(group, members, by_master)
+        yield from _odd_ones(group, members, by_prefix)
+    if len(rack.hosts) == 1:
+        [host] = rack.hosts.values()
+        swapped = links.swapped_cables(
+            host.survey.ports, host.settings.port_requests, host.recorded.present, masters_of(host)
+        )
+        yield from ((host.name, finding) for finding in swapped)
+
+
+def _groups(rack: Rack) -> dict[Group, list[Member]]:
+    groups = defaultdict(list)
+    for host in rack.hosts.values():
+        for port, _, _ in host.wanted_ports:
+            if port.is_infiniband and port.is_active:
+                for group in dict.fromkeys(_groups_of(host, port)):
+                    groups[group].append(Member(host, port))
+    return groups
+
+
+def _groups_of(host: Host, port: Port) -> Iterator[Group]:
+    recorded = host.recorded.present.get(port.name)
+    if name := host.name_of(port):
+        yield Group(f"the ports named {name}", "give the ports of each fabric their own name in rdma_ports")
+    elif recorded and recorded.master:
+        yield Group(f"the ports that {recorded.master} served at the last provision", links.FORGET)
+    for link in host.survey.ipoib.links:
+        for address in link.addresses or () if link.guid == port.guid else ():
+            network = ipaddress.ip_interface(address).network
+            partition = f" on the partition {link.pkey:#06x}" if link.pkey else ""
+            if not network.is_link_local and network.num_addresses > 1:
+                yield Group(f"the ports in {network}{partition}", "give each fabric its own IP subnet")
+
+
+def _odd_ones(
+    group: Group, members: Sequence[Member], fabric_of: Callable[[Member], str | None]
+) -> Iterator[tuple[str, Finding]]:
+    """Those that are not with the most. In a tie nothing tells which are wrong, so all are named."""
+    known = [(member, fabric) for member in members if (fabric := fabric_of(member))]
+    counts = Counter(fabric for _, fabric in known).most_common()
+    if len(counts) < 2:
+        return
+    (usual, most), (second, next_most), *_ = counts
+    hosts_on = {each: name_some([member.host.name for member, on in known if on == each]) for each in (usual, second)}
+    for (host, port), fabric in known:
+        if fabric != usual or most == next_most:
+            other = second if fabric == usual else usual
+            share = "others" if most == next_most else "most"
+            seen = f"the port has {fabric}, and {share} of {group.title} have {other} ({hosts_on[other]})"
+            fix = "move the cable to the right fabric; two cables of a host may be swapped. If this is intended, "
+            yield host.name, Finding("wrong-fabric", port.name, seen, "one fabric for all of them", fix + group.fix)

@@ -1,0 +1,54 @@
+"""Says which ports a run must prove across the fabric."""
+
+from ...module_utils.port_record import FABRIC
+from ...module_utils.survey.ports import MEMBERSHIP_BIT, Port
+from ..rack import Host, Rack
+from .pairing import Place
+
+RECORD_MODULE = "port_record"
+
+
+def may_cross(host: Host) -> bool:
+    return host.settings.probe_level != "quick"
+
+
+def insists_on_crossing(host: Host) -> bool:
+    """At the peer level, loopback alone proves nothing."""
+    return host.settings.probe_level == "peer"
+
+
+def ports_to_cross(rack: Rack) -> set[Place]:
+    """All, except that provision leaves a port on loopback if it has crossed before and has not changed since."""
+    return {
+        Place(host.name, port.device, port.port)
+        for host in rack.hosts.values()
+        for port, _, _ in (host.wanted_ports if may_cross(host) else ())
+        if rack.goal != "provision"
+        or insists_on_crossing(host)
+        or _is_only_limited(port)
+        or not has_crossed(host, port)
+    }
+
+
+def has_crossed(host: Host, port: Port) -> bool:
+    """Whether an earlier run proved the port across the fabric, as it is now."""
+    recorded = host.recorded.present.get(port.name)
+    if recorded is None or recorded.proof != FABRIC:
+        return False
+    if any(result.changed for result in host.results if result.module != RECORD_MODULE):
+        return False
+    then = recorded.as_port()
+    if (then.guid, then.pci, then.link_layer) != (port.guid, port.pci, port.link_layer):
+        return False
+    # A change on the subnet manager reaches a host on which nothing ran.
+    return _on_the_fabric(port) in map(_on_the_fabric, host.first_survey.ports)
+
+
+def _on_the_fabric(port: Port) -> tuple[object, ...]:
+    return port.guid, port.state, port.lid, port.pkeys, port.subnet_prefix
+
+
+def _is_only_limited(port: Port) -> bool:
+    """Such a port may not talk to itself, so only a peer can prove it."""
+    keys = port.pkeys if port.is_infiniband else None
+    return bool(keys) and not any(int(key, 16) & MEMBERSHIP_BIT for key in keys or ())
