@@ -1,6 +1,7 @@
 ---
 - name: Drivers
   hosts: "{{ lookup('linkup.rdma.batches', 'drivers').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

@@ -2,6 +2,7 @@
 - name: Subnet managers, standbys first
   hosts: "{{ lookup('linkup.rdma.batches', 'opensm').hosts }}"
   serial: 1
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors
@@ -16,6 +17,7 @@
 - name: Standbys whose master has failed
   hosts: "{{ lookup('linkup.rdma.batches', 'opensm-restore').hosts }}"
   serial: 1
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

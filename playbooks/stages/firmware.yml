@@ -1,6 +1,7 @@
 ---
 - name: Firmware
   hosts: "{{ lookup('linkup.rdma.batches', 'firmware', 'firmware-helpers').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

@@ -1,6 +1,7 @@
 ---
 - name: IPoIB
   hosts: "{{ lookup('linkup.rdma.batches', 'ipoib').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

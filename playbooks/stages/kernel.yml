@@ -1,6 +1,7 @@
 ---
 - name: Kernel modules
   hosts: "{{ lookup('linkup.rdma.batches', 'kernel').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

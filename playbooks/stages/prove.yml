@@ -1,6 +1,7 @@
 ---
 - name: Prove
   hosts: "{{ lookup('linkup.rdma.batches', 'prove').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors
@@ -14,6 +15,7 @@
 
 - name: Prove across the fabric
   hosts: "{{ lookup('linkup.rdma.batches', 'peers').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

@@ -1,6 +1,7 @@
 ---
 - name: Reboot
   hosts: "{{ lookup('linkup.rdma.batches', 'reboot', 'reboot-helpers').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   become: true
   ignore_errors: true # noqa: ignore-errors

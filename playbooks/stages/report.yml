@@ -1,6 +1,7 @@
 ---
 - name: Report
-  hosts: all
+  hosts: "{{ lookup('linkup.rdma.batches', 'report').hosts }}"
+  strategy: ansible.builtin.linear
   gather_facts: false
   tags: [always]
   tasks:
@@ -12,7 +13,7 @@
     # Even a skipped task costs time on each host, and prints a line that scrolls the report away.
     - name: End here if all is well
       ansible.builtin.meta: end_play
-      when: report_result.failed_hosts == []
+      when: report_result.errors | length == 0
 
     - name: Fail the hosts with an error
       ansible.builtin.import_role:

@@ -13,6 +13,7 @@ from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
+from ..plugin_utils.run.faults import task_message
 from ..plugin_utils.run.planning import current_plan, plan_lines
 from ..plugin_utils.run.store import Store
 from ..plugin_utils.subjects import final_plan, record
@@ -28,6 +29,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         store = Store()
+        if not store.started_roles():
+            show(Text("None of Linkup's roles has run, so there is nothing to report."))
+            return {"changed": False, "errors": {}}
         rack = store.rack(with_earlier_plays=True)
         store.mark_reported()
         record(rack)
@@ -49,7 +53,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     save_report(report, kind, path)
         except InvalidValue as error:
             return {"failed": True, "msg": str(error)}
-        result: dict[str, Any] = {"changed": False, "failed_hosts": report.failed_hosts}
+        errors = {name: task_message(findings[name]) for name in report.failed_hosts}
+        result: dict[str, Any] = {"changed": False, "errors": errors}
         if _RUNNER_MARK in os.environ:
             # What set_stats returns, which AWX keeps as the job's artifact.
             result["ansible_stats"] = {"data": {"rdma_report": report.model_dump()}, "aggregate": False}

@@ -1,8 +1,10 @@
 """Validates the inventory and starts a run."""
 
-from typing import Any, get_args
+from collections.abc import Mapping
+from typing import Any, cast, get_args
 
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from ..plugin_utils.inventory.loading import load_inventory
 from ..plugin_utils.inventory.model import InventoryError
@@ -34,15 +36,27 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if role and ROLES[role].orders_hosts and len(batch) < len(task_vars["ansible_play_hosts"]):
             why = "makes its own batches, with the subnet managers last, and must see all hosts of the play at once"
             return {"failed": True, "msg": f"linkup.rdma.{role} {why}: remove serial from the play."}
+        entered: dict[str, Mapping[str, Any]] = {}
+
+        def variables_of(host: Any) -> Mapping[str, Any]:
+            own = variables.get_vars(play, host, self._task, _hosts=play_hosts, _hosts_all=play_hosts)
+            entered[str(host.name)] = own.get("__survey_entered") or {}
+            return cast(Mapping[str, Any], own)
+
         try:
             require_parsed(variables._inventory)
-            inventory = load_inventory(
-                variables._inventory,
-                self._loader,
-                lambda host: variables.get_vars(play, host, self._task, _hosts=play_hosts, _hosts_all=play_hosts),
-            )
+            inventory = load_inventory(variables._inventory, self._loader, variables_of)
         except InventoryError as error:
             return {"failed": True, "msg": str(error)}
-        expected = frozenset() if role else batch
-        Store().start(Start(inventory, untagged(options["goal"]), bool(self._task.check_mode), role, expected))
+        # A host for which the user's `when` is false is left out, as by --limit. One for which it failed is not.
+        expected = frozenset(
+            name
+            for name, result in entered.items()
+            if not role and not result.get("skipped") and (name in batch or result.get("failed"))
+        )
+        goal, first_host = untagged(options["goal"]), untagged(task_vars["inventory_hostname"])
+        store = Store()
+        store.start(Start(inventory, goal, bool(self._task.check_mode), role, expected, first_host))
+        for _, warning in store.first_time([("", warning) for warning in inventory.warnings]):
+            Display().warning(warning)
         return {"changed": False}

@@ -11,6 +11,9 @@ class ActionModule(HostAction):
         if brief.role != options["role"]:
             self.result.update(failed=True, msg=SKIPPED_START)
             return
+        if not brief.settings.enabled:
+            self.result.update(skipped=True, msg="rdma_enabled is false")
+            return
         if brief.role in self.record.roles:
             # Or the planners would take the host to have had its turn.
             self.record = Record()

@@ -4,10 +4,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils.run.faults import task_message
 from ..plugin_utils.run.roles import ROLES, errors_of_role
 from ..plugin_utils.run.store import Store
 from ..plugin_utils.subjects import record
-from ..plugin_utils.text import printable
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -22,7 +22,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # A later play on other hosts, such as the subnet managers, knows these only from the record.
         record(rack)
         errors = errors_of_role(options["role"], rack, store.started_roles())
-        return {
-            "changed": False,
-            "errors": {host: "\n".join(printable(str(each)) for each in found) for host, found in errors.items()},
-        }
+        return {"changed": False, "errors": {host: task_message(found) for host, found in errors.items()}}

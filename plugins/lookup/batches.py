@@ -8,6 +8,7 @@ short_description: Give a play the hosts that have work in a stage
 description:
   - Used by Linkup's playbooks, so that a host with nothing to do never enters a play.
   - Gives the batches of the first stage, then those of the next; a host is in the first batch that names it.
+  - Gives no host if tags or a condition have skipped the survey.
 extends_documentation_fragment:
   - linkup.rdma.private
 options:
@@ -49,8 +50,8 @@ _ONLY_LOOKING = ("syntax", "listhosts", "listtasks", "listtags")
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[dict[str, Any]]:
-        if not Store().started_roles() and not any(map(context.CLIARGS.get, _ONLY_LOOKING)):
-            raise AnsibleError("No host was surveyed: the inventory that -i names is empty, or the survey was skipped.")
+        if not variables["groups"]["all"] and not any(map(context.CLIARGS.get, _ONLY_LOOKING)):
+            raise AnsibleError("No host was surveyed: the inventory that -i names is empty.")
         hosts: dict[str, None] = {}
         sizes = []
         for batch in (batch for stage in terms for batch in Store().batches(str(stage))):

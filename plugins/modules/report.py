@@ -18,9 +18,8 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-failed_hosts:
-  description: The hosts with an error.
+errors:
+  description: For each host with an error, its findings as text.
   returned: success
-  type: list
-  elements: str
+  type: dict
 """

@@ -59,7 +59,7 @@ def test_a_host_whose_survey_never_began_is_not_left_out_of_the_report(store):
 
 def test_a_run_on_no_host_does_not_end_green(store):
     with pytest.raises(AnsibleError, match="No host was surveyed"):
-        LookupModule().run(["prove"])
+        LookupModule().run(["prove"], {"groups": {"all": []}})
 
 
 @pytest.mark.parametrize(

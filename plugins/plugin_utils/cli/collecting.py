@@ -71,14 +71,23 @@ def over_ssh(
     from ..evidence.logins import login_of
     from ..evidence.remote import collect_rack
     from ..evidence.ssh import unreachable
+    from ..inventory.model import InventoryError
 
     logins = []
-    for host in _chosen_hosts(sources, limit):
+    chosen, disabled = _chosen_hosts(sources, limit), 0
+    for host in chosen:
         try:
-            logins.append((login_of(sources, host), topics[host.name]))
+            if sources.is_enabled(host):
+                logins.append((login_of(sources, host), topics[host.name]))
+            else:
+                disabled += 1
+        except InventoryError as error:
+            raise BadInput(str(error)) from error
         except (InvalidValue, AnsibleError) as error:
             fix = "mend the variable, or use the playbook linkup.rdma.validate"
             yield Collected(str(host.name), failure=unreachable(str(error), fix).finding)
+    if disabled == len(chosen):
+        raise BadInput("Each of these hosts has rdma_enabled: false, so there is none to ask.")
     yield from with_progress(collect_rack(logins, timeout=timeout, forks=forks), len(logins))
 
 

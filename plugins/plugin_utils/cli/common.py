@@ -102,11 +102,14 @@ def validate_inventory(opened: "Sources") -> "Inventory":
     from ..inventory.model import InventoryError
 
     try:
-        return opened.validated()
+        inventory = opened.validated()
     except AnsibleError as error:
         raise BadInput(f"Ansible cannot read the inventory's variables: {_with_place_and_fix(error)}") from error
     except InventoryError as error:
         raise BadInput(str(error)) from error
+    for warning in inventory.warnings:
+        say(warning)
+    return inventory
 
 
 def _with_place_and_fix(error: Exception) -> str:

@@ -68,7 +68,8 @@ def doctor(
         say(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
     if paths and len(paths) > 1 and _has_finding(report, "duplicate-guid"):
         say("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a folder of its texts.")
-    if earlier and not limit and (absent := [name for name in earlier.hosts if name not in report.hosts]):
+    expected = {*report.hosts, *(wanted.disabled if wanted else ())}
+    if earlier and not limit and (absent := [name for name in earlier.hosts if name not in expected]):
         say(f"Only in the baseline: {name_some(absent)}.")
     publish(report, as_json=as_json, junit=junit, html=html, prometheus=prometheus)
 
@@ -77,8 +78,9 @@ def _saved(paths: list[Path], inventory: "Inventory | None") -> "Rack":
     from ..doctor.examine import rack_of
     from ..evidence.paths import read_paths
 
+    disabled = set(inventory.disabled if inventory else ())
     try:
-        return rack_of(with_progress(read_paths(paths)), inventory)
+        return rack_of((each for each in with_progress(read_paths(paths)) if each.host not in disabled), inventory)
     except InvalidValue as error:
         raise BadInput(str(error)) from error
 

@@ -10,7 +10,7 @@ from ansible.template import Templar
 from ..subjects import SUBJECTS
 from ..text import in_name_order
 from .model import Inventory, InventoryError
-from .validation import Validator
+from .validation import ENABLED, Validator
 
 
 def load_inventory(manager: Any, loader: Any, variables_of: Callable[[Any], Mapping[str, Any]]) -> Inventory:
@@ -29,11 +29,21 @@ def load_inventory(manager: Any, loader: Any, variables_of: Callable[[Any], Mapp
     # Each kind of source lists hosts in an order of its own, which must not decide who is a canary.
     groups = {str(group): in_name_order(map(str, names)) for group, names in manager.get_groups_dict().items()}
     hosts = {name: hosts[name] for name in in_name_order(hosts)}
-    inventory = Inventory(hosts, groups, folders[0] if folders else Path.cwd())
+    inventory = Inventory(hosts, groups, folders[0] if folders else Path.cwd(), tuple(sorted(validator.ignored)))
     mistakes = [mistake for subject in SUBJECTS for check in subject.checks for mistake in check(inventory)]
     if mistakes:
         raise InventoryError(mistakes)
     return inventory
+
+
+def is_enabled(name: str, loader: Any, variables: Mapping[str, Any]) -> bool:
+    """For the commands that must work whatever else is wrong with the inventory. Raises InventoryError."""
+    validator = Validator()
+    alone = {ENABLED: variables.get(ENABLED)}
+    settings = validator.settings(name, alone, functools.partial(_render, loader, variables), Path())
+    if validator.mistakes:
+        raise InventoryError(validator.mistakes)
+    return settings.enabled
 
 
 def _render(loader: Any, variables: Mapping[str, Any], value: Any) -> Any:

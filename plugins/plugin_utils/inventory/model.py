@@ -11,25 +11,51 @@ from ..firmware.variables import FirmwareVariables
 from ..ipoib.variables import IpoibVariables
 from ..probe.variables import ProbeVariables
 from ..report.variables import ReportVariables
-from ..text import name_some
+from ..text import name_some, printable
+from .participation import ParticipationVariables
 from .ports import PortVariables
 
 PREFIX = "rdma_"
 
 
 class Settings(
-    ReportVariables, ProbeVariables, IpoibVariables, FabricVariables, FirmwareVariables, DriverVariables, PortVariables
+    ReportVariables,
+    ProbeVariables,
+    IpoibVariables,
+    FabricVariables,
+    FirmwareVariables,
+    DriverVariables,
+    PortVariables,
+    ParticipationVariables,
 ):
     """One host's rdma_ variables."""
 
 
 @dataclass(frozen=True)
 class Inventory:
-    """All hosts, whatever --limit says. `folder` is that of the first source with a host."""
+    """All hosts, whatever --limit says. `folder` is that of the first source with a host.
+
+    A host that is `disabled` is in no run, but stays here, so that it keeps its place in the partitions.
+    `ignored` names the variables that have Linkup's prefix and are not Linkup's.
+    """
 
     hosts: dict[str, Settings]
     groups: dict[str, list[str]]
     folder: Path
+    ignored: tuple[str, ...] = ()
+
+    @property
+    def enabled(self) -> list[str]:
+        return [name for name, settings in self.hosts.items() if settings.enabled]
+
+    @property
+    def disabled(self) -> list[str]:
+        return [name for name, settings in self.hosts.items() if not settings.enabled]
+
+    @property
+    def warnings(self) -> list[str]:
+        names = printable(", ".join(self.ignored))
+        return [f"Linkup has no such variable, and ignores it: {names}"] if names else []
 
 
 class Mistake(NamedTuple):

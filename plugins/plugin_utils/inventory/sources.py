@@ -15,7 +15,7 @@ from ansible.parsing.vault import get_file_vault_secret
 from ansible.plugins.loader import init_plugin_loader
 from ansible.vars.manager import VariableManager
 
-from .loading import load_inventory
+from .loading import is_enabled, load_inventory
 from .model import Inventory
 from .parsed import require_parsed
 
@@ -27,6 +27,9 @@ class Sources(NamedTuple):
 
     def variables_of(self, host: Any) -> dict[str, Any]:
         return dict(self.variables.get_vars(host=host))
+
+    def is_enabled(self, host: Any) -> bool:
+        return is_enabled(str(host.name), self.loader, self.variables_of(host))
 
     def validated(self) -> Inventory:
         return load_inventory(self.manager, self.loader, self.variables_of)

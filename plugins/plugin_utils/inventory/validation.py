@@ -16,6 +16,9 @@ from .model import PREFIX, Mistake, Settings
 # Other roles use the prefix too (rdma_core_packages), so only a name this close to one of ours is taken for a slip.
 NEAR_MISS = 0.8
 
+ENABLED = f"{PREFIX}enabled"
+_READ_WHEN_DISABLED = (ENABLED, f"{PREFIX}port_guids")
+
 Problems = list[tuple[str, str]]
 
 
@@ -24,10 +27,14 @@ class Validator:
 
     def __init__(self) -> None:
         self.mistakes: list[Mistake] = []
+        self.ignored: set[str] = set()
         # Keyed by the raw value's identity; the entry holds that value, so that its id is not reused.
         self._seen: dict[tuple[str, int, Path], tuple[object, Any, Problems]] = {}
 
     def settings(self, host: str, variables: Mapping[str, Any], render: Callable[[Any], Any], folder: Path) -> Settings:
+        if ENABLED in variables and self._field("enabled", variables[ENABLED], render, folder)[0] is False:
+            # Its groups' templates may well need variables that it lacks.
+            variables = {name: variables[name] for name in _READ_WHEN_DISABLED if name in variables}
         values = {}
         for name in filter(_has_prefix, variables):
             field = name[len(PREFIX) :]
@@ -37,6 +44,7 @@ class Validator:
                     values[field] = value
             else:
                 problems = list(_near_miss(name))
+                self.ignored.add(str(name))
             self.mistakes.extend(Mistake(host, variable, problem) for variable, problem in problems)
         return Settings.model_construct(**values)
 

@@ -1,11 +1,27 @@
 """The faults of a run itself, as opposed to those of a card or a fabric."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from ...module_utils.finding import WHOLE_HOST, Finding
+from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ..fabric.variables import MANAGERS
+from ..inventory.model import Inventory, Mistake
 from ..subject import Fault, Subject
+from ..text import printable
+
+
+def managers_are_enabled(inventory: Inventory) -> Iterator[Mistake]:
+    problem = (
+        f"is false, but the host is in {MANAGERS}, and could take over with partitions that no run updates; "
+        "enable it, or run linkup.rdma.retire on it and take it out of the group"
+    )
+    for name in inventory.groups.get(MANAGERS, ()):
+        if not inventory.hosts[name].enabled:
+            yield Mistake(name, "rdma_enabled", problem)
+
 
 SUBJECT = Subject(
+    checks=(managers_are_enabled,),
     faults=(
         Fault(
             "host-unreachable",
@@ -16,8 +32,13 @@ SUBJECT = Subject(
             "A module stopped for a reason outside RDMA, such as a full disk, a missing Python or a refused sudo. "
             "The finding quotes the message. Linkup changes that host no further in this run.",
         ),
-    )
+    ),
 )
+
+
+def task_message(findings: Iterable[Finding]) -> str:
+    """AWX shows only a failed task's message, so that has each error's code and fix."""
+    return "\n".join(printable(str(finding)) for finding in findings if finding.severity == ERROR)
 
 
 def step_failed(seen: str) -> Finding:

@@ -12,10 +12,11 @@ from ...module_utils.finding import ERROR, Finding
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
 from ..platforms.refusal import PLATFORMS, refusal
-from ..rack import StepResult
+from ..rack import Host, StepResult
 from ..text import printable
 from ..untagged import untagged
-from .faults import host_unreachable, step_failed
+from .facts import public_facts
+from .faults import host_unreachable, step_failed, task_message
 from .nested import run_action
 from .store import Record, Store
 
@@ -71,6 +72,8 @@ class HostAction(ActionBase):  # type: ignore[misc]
             survey = self.record.survey = SURVEY.validate_python(returned["ansible_facts"]["rdma"])
             self.record.first_survey = self.record.first_survey or survey
             self.record.lost = [refusal(survey.platform.name, survey.ports)] if survey.platform else []
+            facts = public_facts(Host(self.host, brief.settings, survey, survey))
+            self.result.setdefault("ansible_facts", {})["rdma"] = facts
         if self.record.lost:
             self._fail(self.record.lost)
 
@@ -129,13 +132,12 @@ class HostAction(ActionBase):  # type: ignore[misc]
         return {option: [copies[path] for path in paths] for option, paths in uploads.items()}
 
     def _fail(self, findings: list[Finding]) -> None:
-        errors = [printable(str(finding)) for finding in findings if finding.severity == ERROR]
-        self.result.update(failed=True, msg="\n".join(errors))
+        self.result.update(failed=True, msg=task_message(findings))
 
     def _lose_connection(self, message: str) -> None:
         said = " ".join(str(message).split())
         self.record.lost = [host_unreachable(said, str(self._play_context.remote_addr or self.host))]
-        self.result.update(unreachable=True, msg=printable(said))
+        self.result.update(unreachable=True, msg=f"{task_message(self.record.lost)}\n{printable(said)}")
 
 
 def _findings(returned: Result) -> list[Finding]:

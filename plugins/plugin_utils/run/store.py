@@ -17,16 +17,14 @@ from ansible.errors import AnsibleError
 
 from ...module_utils.finding import Finding
 from ...module_utils.survey.reader import Survey
-from ..inventory.model import Inventory
+from ..inventory.model import Inventory, Settings
 from ..plan import Step
 from ..rack import Goal, Host, Rack, StepResult
 from ..subjects import survey_topics
 from .faults import step_failed
 
-SKIPPED_START = (
-    "Linkup's run was not started. The role linkup.rdma.survey does that, on the first host of the play, so a 'when' "
-    "that skips this host skips it for all: choose the hosts with 'hosts', or put the 'when' on an include_role."
-)
+SKIPPED_START = "Linkup's run was not started. Begin with its survey: do not skip that with --start-at-task or --step."
+_BRIEF_FIELDS = ("enabled", "ports")
 
 
 @dataclass
@@ -45,8 +43,12 @@ class Record:
 
 @dataclass(frozen=True)
 class Brief:
-    """What a host's survey needs to know of the inventory and of the latest start."""
+    """What a host's survey needs to know of the inventory and of the latest start.
 
+    `settings` has only the few variables that the host's own tasks read, as the partitions grow with the rack.
+    """
+
+    settings: Settings
     topics: list[str]
     is_image: bool
     role: str
@@ -56,13 +58,15 @@ class Brief:
 @dataclass(frozen=True)
 class Start:
     """`role` is the role that a user's play runs, and empty in Linkup's playbooks. Those let tasks fail, so they
-    name the `expected` hosts, none of which may drop out of the report."""
+    name the `expected` hosts, none of which may drop out of the report, and `first_host`, for which the user's
+    `when` holds, so that the tasks which run once can run there."""
 
     inventory: Inventory
     goal: Goal
     check_mode: bool
     role: str = ""
     expected: frozenset[str] = frozenset()
+    first_host: str = ""
 
 
 class Store:
@@ -80,7 +84,10 @@ class Store:
         topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
             is_image = bool(settings.cards) and start.goal == "provision"
-            self._write(Brief(topics[name], is_image, start.role, len(roles)), "brief", name)
+            own = Settings.model_construct(**{field: getattr(settings, field) for field in _BRIEF_FIELDS})
+            self._write(Brief(own, topics[name], is_image, start.role, len(roles)), "brief", name)
+        if not start.role:
+            self._write([[start.first_host], ["all"]], "audience")
 
     def started_roles(self) -> list[str]:
         """The `role` of each start of this run, in order. Starts are numbered from 1."""
@@ -88,6 +95,8 @@ class Store:
 
     def mark_reported(self) -> None:
         self._write(True, "reported")
+        self._write([], "audience")
+        self._write({}, "batches")
 
     def brief(self, host: str) -> Brief:
         return cast(Brief, self._required("brief", host))
@@ -110,7 +119,7 @@ class Store:
             if record.lost:
                 before_loss[name] = record.results
                 lost[name] = [*(finding for result in record.results for finding in result.findings), *record.lost]
-            elif not surveyed_now and name in start.expected:
+            elif not surveyed_now and name in start.expected and settings.enabled:
                 lost[name] = [step_failed("Ansible could not start the survey, as its error above says")]
             elif not (surveyed_now or with_earlier_plays or has_failed):
                 continue
@@ -135,6 +144,8 @@ class Store:
         return cast(list[Step], (self._read("steps", host) or {}).get(stage, []))
 
     def batches(self, stage: str) -> list[list[str]]:
+        if stage == "report":
+            return cast(list[list[str]], self._read("audience") or [])
         return cast(list[list[str]], (self._read("batches") or {}).get(stage, []))
 
     def first_time(self, lines: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -1,17 +1,4 @@
 ---
-- name: Survey and plan
-  ansible.builtin.import_role:
-    name: linkup.rdma.survey
-  vars:
-    survey_goal: reboot
-    survey_role: reboot
-
-- name: Do the planned work
-  ansible.builtin.import_tasks: work.yml
-
-- name: Fail the hosts where the work is not done
-  ansible.builtin.import_role:
-    name: linkup.rdma.report
-    tasks_from: verdict
-  vars:
-    report_role: reboot
+# Included, so that the tasks which run once do so on a host for which the user's `when` holds.
+- name: Choose the hosts
+  ansible.builtin.include_tasks: run.yml

@@ -1,6 +1,4 @@
 ---
-- name: Show the report
-  ansible.builtin.import_tasks: show.yml
-
-- name: Act on the report
-  ansible.builtin.import_tasks: fail.yml
+# Included, so that the tasks which run once do so on a host for which the user's `when` holds.
+- name: Choose the hosts
+  ansible.builtin.include_tasks: run.yml

@@ -1,15 +1,7 @@
 ---
-- name: Check the inventory
-  linkup.rdma.start:
-    goal: "{{ survey_goal }}"
-    role: "{{ survey_role }}"
-  # A mistake here stops the run even in a play that lets hosts fail.
-  ignore_errors: false
-
-- name: Survey the hosts
-  linkup.rdma.survey:
-    role: "{{ survey_role }}"
-
-- name: Plan
-  linkup.rdma.plan:
+# Included, so that the tasks which run once do so on a host for which the user's `when` holds.
+- name: Choose the hosts
+  ansible.builtin.include_tasks: run.yml
+  register: __survey_entered
+  # Or a `when` that fails on every host would pass for one that is false.
   ignore_errors: false

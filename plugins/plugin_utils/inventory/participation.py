@@ -1,0 +1,16 @@
+"""The variables that say whether, and on what terms, a host takes part in a run."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from ...module_utils.port_options import parse_boolean
+from .types import Variables
+
+
+class ParticipationVariables(Variables):
+    enabled: Annotated[bool, BeforeValidator(parse_boolean)] = Field(
+        default=True,
+        description="false leaves the host out of every playbook, role and command. It is not contacted, and of its "
+        "variables only rdma_port_guids is read. It keeps the partitions that it has.",
+    )
