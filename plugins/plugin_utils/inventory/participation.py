@@ -12,5 +12,5 @@ class ParticipationVariables(Variables):
     enabled: Annotated[bool, BeforeValidator(parse_boolean)] = Field(
         default=True,
         description="false leaves the host out of every playbook, role and command. It is not contacted, and of its "
-        "variables only rdma_port_guids is read. It keeps the partitions that it has.",
+        "variables only rdma_ports and rdma_port_guids are read. It keeps the partitions that it has.",
     )

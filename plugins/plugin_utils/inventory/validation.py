@@ -17,7 +17,8 @@ from .model import PREFIX, Mistake, Settings
 NEAR_MISS = 0.8
 
 ENABLED = f"{PREFIX}enabled"
-_READ_WHEN_DISABLED = (ENABLED, f"{PREFIX}port_guids")
+# The others say which of its ports are members of which partitions.
+_READ_WHEN_DISABLED = (ENABLED, f"{PREFIX}ports", f"{PREFIX}port_guids")
 
 Problems = list[tuple[str, str]]
 
