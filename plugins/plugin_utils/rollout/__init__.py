@@ -1,0 +1,1 @@
+"""Canaries, batches and their state, for any change that interrupts a host. It knows no subject."""

@@ -1,0 +1,68 @@
+"""The variables of a rollout."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from ...module_utils.finding import InvalidValue
+from ..inventory.types import AlsoWrittenAs, AnyCase, OneOrMany, Variables, WholeNumber
+
+Permission = Annotated[Literal["refuse", "allow"], AnyCase]
+Seconds = Annotated[WholeNumber, Field(ge=0, le=86400)]
+
+
+def _parse_batch(value: object) -> str:
+    text = str(value).replace(" ", "")
+    if not re.fullmatch("[1-9][0-9]{0,5}|([1-9][0-9]?|100)%", text):
+        raise InvalidValue(f"{value!r} is not a batch size; write a number of hosts, or a share such as 25%")
+    return text
+
+
+def _split_at_commas(value: object) -> object:
+    """As -e gives a list."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Names = Annotated[OneOrMany[str], BeforeValidator(_split_at_commas)]
+
+
+class RolloutVariables(Variables):
+    canary: bool | None = Field(
+        default=None, description="true makes this host the first to get a change. false means that it never is."
+    )
+    forget_canary: Names = Field(
+        default=[],
+        description="Canaries that the other hosts stop waiting for, so that another host is put at risk. "
+        "Give it for one run, with -e.",
+    )
+    activation_canary: Annotated[Literal["require", "skip"], AnyCase] = Field(
+        default="require", description="Whether a host waits until another with its PSID has proven the change."
+    )
+    activation_batch: Annotated[str, BeforeValidator(_parse_batch), AlsoWrittenAs("integer")] = Field(
+        default="25%", description="How many hosts are changed at once: a number, or a share of the inventory."
+    )
+    activation_apart: Names = Field(
+        default=[], description="Inventory groups of which no two hosts are ever taken down at once."
+    )
+    activation_drain: str | None = Field(
+        default=None, description="A shell command that takes the host out of service and ends once it is idle."
+    )
+    activation_resume: str | None = Field(
+        default=None, description="A shell command that brings a drained host back once it is proven."
+    )
+    activation_last_manager: Permission = Field(
+        default="refuse", description="Whether the fabric's only live subnet manager may be taken down."
+    )
+    activation_wait: Seconds = Field(
+        default=120, description="The most seconds to wait for links after a reset or a reboot."
+    )
+    activation_reboot_timeout: Seconds = Field(
+        default=1200, description="The most seconds to wait for a host to come back from a reboot."
+    )
+
+    @property
+    def interruption_options(self) -> dict[str, object]:
+        """For the modules that take a card down. The resume command has a step of its own, after the proof."""
+        drain = {"drain": self.activation_drain} if self.activation_drain else {}
+        return {**drain, "last_manager": self.activation_last_manager, "wait": self.activation_wait}
