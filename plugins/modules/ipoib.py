@@ -8,6 +8,7 @@ description:
     reboot, and reads them back from the kernel.
   - The list is complete. An interface that an earlier run configured, and that is not listed, is removed.
   - Refuses an interface that something else configures, and any change to one that carries its own SSH connection.
+  - Refuses to move a working address to a partition whose key the port lacks.
 extends_documentation_fragment:
   - linkup.rdma.common
 options:

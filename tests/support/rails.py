@@ -1,7 +1,5 @@
 """Hosts with two rails and a storage port, for the unit tests of tenants."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils import port_record
-
 from .hosts import HostBuilder
 from .ipoib import add_link, running
 
@@ -30,15 +28,3 @@ def rail_host(number, cards=(0, 1, 2), slots=SLOTS, ports=None, **port):
                 host.text(f"/sys/class/infiniband/mlx5_{slot}/ports/1/pkeys/{spare}", "0x0000\n")
             add_link(host, f"ib{slot}", guid=guid)
     return running(host.stack(), "networkd")
-
-
-def with_record(host, of):
-    """As if provision had proven the ports of the builder `of` there."""
-    fields = port_record.RecordedPort._fields
-    ports = [
-        port_record.RecordedPort(
-            **{key: value for key, value in port._asdict().items() if key in fields}, proof="fabric"
-        )
-        for port in of.survey().ports
-    ]
-    return host.text(port_record.PATH, port_record.Record(ports).text())

@@ -131,16 +131,25 @@ def test_membership_by_guid_picks_the_port_or_is_refused():
 
 def test_an_address_that_another_host_holds_is_refused_unless_linkup_will_take_it_away():
     by_hand = ipoib_host(guid=GUID + 1, addresses=["10.10.0.1/24"])
-    assert refused(plan_for({"a": ipoib_host(), "b": by_hand}, a="10.10.0.1/24")) == {"a": ["ipoib-address-duplicate"]}
+    assert refused(plan_for({"a": ipoib_host(), "b": by_hand}, {}, a="10.10.0.1/24")) == {
+        "a": ["ipoib-address-duplicate"]
+    }
     by_linkup = configured(ipoib_host(guid=GUID + 1), {"address": "10.10.0.1/24"})
-    assert refused(plan_for({"a": ipoib_host(), "b": by_linkup}, a="10.10.0.1/24")) == {}
+    hosts, duplicate = {"a": ipoib_host(), "b": by_linkup}, {"a": ["ipoib-address-duplicate"]}
+    assert refused(plan_for(hosts, {}, a="10.10.0.1/24", b=[])) == {}
+    assert refused(plan_for(hosts, {}, a="10.10.0.1/24")) == duplicate
+    impossible = {"address": "10.10.0.2/24", "mode": "connected"}
+    assert refused(plan_for(hosts, {}, a="10.10.0.1/24", b=impossible)) == {
+        **duplicate,
+        "b": ["ipoib-mode-unsupported"],
+    }
 
 
 def test_a_host_that_has_failed_gives_no_address_up():
     hosts = {"a": ipoib_host(), "b": configured(ipoib_host(guid=GUID + 1), {"address": "10.10.0.1/24"})}
     failure = StepResult("drivers", "drivers", False, [Finding("step-failed", WHOLE_HOST, "", "", "")], {})
     plan = Plan()
-    plan_ipoib(make_rack(hosts, host_variables=by_host({"a": "10.10.0.1/24"}), results={"b": [failure]}), plan)
+    plan_ipoib(make_rack(hosts, host_variables=by_host({"a": "10.10.0.1/24", "b": []}), results={"b": [failure]}), plan)
     assert refused(plan) == {"a": ["ipoib-address-duplicate"]}
 
 

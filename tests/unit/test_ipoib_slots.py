@@ -10,7 +10,8 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.subject import S
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from support.ipoib import configured, work_on
 from support.racks import make_inventory, make_rack
-from support.rails import PORTS, SLOTS, port_guid, rail_host, with_record
+from support.rails import PORTS, SLOTS, port_guid, rail_host
+from support.recorded import since
 
 ADDRESS = "10.20.0.1/24"
 ON_JOBS = {"partition": "jobs", "address": ADDRESS}
@@ -89,7 +90,7 @@ def test_the_slot_outweighs_the_names_of_interfaces():
 
 def test_a_new_card_in_another_slot_is_found_by_the_hosts_record():
     swapped = rail_host(1, (0, 7, 2), slots=(SLOTS[0], "0000:5a:00.0", SLOTS[2]), pkeys=KEYS)
-    assert outcome(with_record(with_files(swapped, on_second_rail()), rail_host(1))) == "ib1.8010"
+    assert outcome(since(rail_host(1), with_files(swapped, on_second_rail()))) == "ib1.8010"
 
 
 def test_a_new_card_in_ethernet_mode_does_not_send_the_address_elsewhere():
@@ -106,7 +107,7 @@ def test_a_partition_that_still_lists_the_old_card_does_not_send_the_address_els
 def test_an_address_waits_for_a_card_that_fell_off_the_bus_until_the_inventory_moves_it():
     host = with_files(rail_host(1, (0, None, 2), pkeys=KEYS), on_second_rail())
     assert outcome(host, rdma_ports=[{**PORTS[0], "count": 2}]) == "ipoib-missing"
-    with_record(host, rail_host(1))
+    since(rail_host(1), host)
     assert outcome(host) == "ipoib-missing"
     assert outcome(host, {**ON_JOBS, "match": {"pci": SLOTS[0]}}) == "ib0.8010"
     assert outcome(host, rdma_ports=[*PORTS, {"match": {"pci": SLOTS[1]}, "state": "unused"}]) == "ib0.8010"

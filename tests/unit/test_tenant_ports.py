@@ -15,7 +15,8 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from support.command import linkup
 from support.fabrics import guid, member, provision
 from support.racks import make_inventory, make_rack, rack_findings
-from support.rails import PORTS, SLOTS, port_guid, rail_host, with_record
+from support.rails import PORTS, SLOTS, port_guid, rail_host
+from support.recorded import since
 
 GROUPS = {"subnet_managers": ["sm"], "gpu": ["gpu01", "gpu02"]}
 RAILS_1, RAILS_2 = ({port_guid(host, 0), port_guid(host, 1)} for host in (1, 2))
@@ -160,7 +161,7 @@ def test_mistakes_in_names(partition, gpu02, message):
 def test_a_card_that_fell_off_the_bus_keeps_its_place_until_it_is_replaced_or_unused(site, recorded, ports):
     def with_cards(*cards, **more):
         host = rail_host(2, cards, **more)
-        return site | {"gpu02": with_record(host, site["gpu02"]) if recorded else host}
+        return site | {"gpu02": since(rail_host(2), host) if recorded else host}
 
     assert members(with_cards(0, None, 2), ports=ports) == RAILS_1 | RAILS_2
     assert members(with_cards(0, 7, 2), ports=ports) == {*RAILS_1, port_guid(2, 0), port_guid(2, 7)}
@@ -170,18 +171,18 @@ def test_a_card_that_fell_off_the_bus_keeps_its_place_until_it_is_replaced_or_un
 
 
 def test_a_card_whose_address_shifts_does_not_replace_the_one_that_fell_off(site):
-    shifted = with_record(rail_host(2, (1, None, 2)), site["gpu02"])
+    shifted = since(rail_host(2), rail_host(2, (1, None, 2)))
     assert members(site | {"gpu02": shifted}) == RAILS_1 | RAILS_2
 
 
 def test_a_missing_card_keeps_its_place_by_the_hosts_record_alone():
-    hosts = bare() | {"gpu02": with_record(rail_host(2, (0, None, 2)), rail_host(2))}
+    hosts = bare() | {"gpu02": since(rail_host(2), rail_host(2, (0, None, 2)))}
     assert members(hosts) == RAILS_1 | RAILS_2
     assert plan_of(hosts, jobs()).notes["sm"] == ["keep the place of gpu02 mlx5_1/1, which the survey does not show"]
 
 
 def test_a_missing_card_that_turns_up_in_another_host_leaves_its_tenant(site):
-    site["gpu02"] = with_record(rail_host(2, (0, None, 2)), site["gpu02"])
+    site["gpu02"] = since(rail_host(2), rail_host(2, (0, None, 2)))
     site["sm"].card("0000:42:00.0", driver="mlx5_core").port("mlx5_1", guid=int(port_guid(2, 1), 16))
     assert members(site) == {*RAILS_1, port_guid(2, 0)}
 
@@ -237,3 +238,15 @@ def test_a_tenant_on_a_manager_must_be_trusted_where_there_are_others(site, list
     for variables in (jobs({**admin, "trusted": True}), jobs(admin, default="full"), alone):
         plan = plan_of(site, variables)
         assert (list(plan.steps), codes(plan)) == (["opensm"], [])
+
+
+def test_a_disabled_member_keeps_its_ports_and_one_never_seen_holds_nothing_back(site):
+    own = options(rdma_enabled=False)
+    own["host_variables"]["login"] = {"rdma_enabled": False}
+    hosts, variables = site | {"gpu02": None, "login": None}, jobs(full=["gpu", "login"])
+    assert plan_of(hosts, variables, **own) == Plan(batches={"opensm": []})
+    swapped = plan_of(hosts | {"gpu01": rail_host(1, (0, 7, 2))}, variables, **own)
+    assert (len(lines(swapped)), codes(swapped)) == (2, [])
+
+    hosts["sm"].text("/etc/opensm/partitions.conf", f"Default=0x7fff: ALL;\nold=0x10: {guid(9)}=full;\n")
+    assert codes(plan_of(hosts, variables | {"rdma_sm_adopt": True}, **own)) == ["member-guids-unknown"]

@@ -14,6 +14,7 @@ from ..survey.live import collect
 from . import evidence, troubles
 from .compare import Wish, Work, compare
 from .evidence import Facts
+from .guards import stranded_address
 from .interface import Interface
 from .links import TOPIC
 from .managers.base import Commands
@@ -39,6 +40,10 @@ def converge(wish: Wish, timeout: int, outcome: Outcome) -> None:
     if not work.describe():
         return
     _guard_connection(work, host)
+    # In check mode the subnet managers have not set the keys that an earlier task would.
+    stranded = None if outcome.check_mode else stranded_address(work, host.ports)
+    if stranded:
+        raise Refusal(stranded)
     for action in work.actions():
         outcome.changed(action)
     if not outcome.check_mode:

@@ -32,14 +32,22 @@ def _render(sources: list[str] | None) -> None:
 
     from ..fabric.admission import never_known, without_full_member
     from ..fabric.deployment import Deployment
+    from ..fabric.tenancy import untrusted_tenants
+    from ..ipoib.subnets import cuts
     from ..rack import Rack
 
     deployment = Deployment(Rack(inventory, {}))
     for finding in without_full_member(deployment):
         say(f"warning: {finding}")
-    if deployment.never_known:
-        # Nothing is printed, so that no script installs a file that lacks a member.
-        say(f"error: {never_known(deployment.never_known, deployment)}")
+    errors = [
+        *([never_known(deployment.required_unknown, deployment)] if deployment.required_unknown else []),
+        *(finding for _, finding in untrusted_tenants(deployment)),
+        *(cut.finding for cut in cuts(deployment)),
+    ]
+    for finding in errors:
+        say(f"error: {finding}")
+    if errors:
+        # Nothing is printed, so that no script installs a file that provision would refuse.
         raise typer.Exit(ERROR_FOUND)
     print(deployment.text, end="")
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.hardware import MODELS
-from ...module_utils.opensm import codes
+from ...module_utils.opensm import codes, layouts
 from ...module_utils.opensm.binding import is_managed_by_opensm
 from ...module_utils.opensm.rules_file import Rule
+from ...module_utils.opensm.wanted import is_ours
 from ..plan import Plan
 from ..rack import Host
 from ..text import name_some
@@ -34,8 +35,11 @@ def judge_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pen
     if changing and (missing := [f"{name} {port.label}" for name, port in deployment.missing_ports]):
         plan.note(manager, f"keep the place of {name_some(missing)}, which the survey does not show")
 
-    unknown = deployment.never_known
-    at_risk = bool(unknown) and any(_drops_unclaimed_port(work.host, deployment) for work in works)
+    # Linkup's own file lists no port of a host that Linkup has never seen. Someone else's may.
+    all_known = all(_has_own_file_and_memory(work) for work in works)
+    suspects = deployment.required_unknown if all_known else deployment.never_known
+    at_risk = bool(suspects) and any(_drops_unclaimed_port(work.host, deployment) for work in works)
+    unknown = suspects if at_risk else deployment.required_unknown
     if not at_risk and (later := [member for member in unknown if member in pending]):
         plan.note(manager, f"add {name_some(later)} to the partitions once their ports are up")
         unknown = [member for member in unknown if member not in pending]
@@ -90,6 +94,11 @@ def _node_guids(deployment: Deployment) -> Iterator[Finding]:
         seen = f"rdma_partitions lists {name_some(wrong)}, the GUID of a card and of no port, which opensm ignores"
         fix = f"list the host by its name, or its port's GUID, such as {meant[wrong[0]]}"
         yield Finding("member-not-a-port", WHOLE_HOST, seen, "port GUIDs", fix, WARNING)
+
+
+def _has_own_file_and_memory(work: Work) -> bool:
+    files = work.host.survey.opensm.files
+    return is_ours(files.get(work.difference.layout.partitions, "")) and layouts.KNOWN_GUIDS in files
 
 
 def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:

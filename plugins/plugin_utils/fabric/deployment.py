@@ -54,6 +54,12 @@ class Deployment:
         ]
 
     @property
+    def required_unknown(self) -> list[str]:
+        """Without the disabled hosts that were never seen, such as a login node in the group all."""
+        hosts = self.rack.inventory.hosts
+        return [name for name in self.never_known if hosts[name].enabled or name in self.guids_of]
+
+    @property
     def missing_ports(self) -> list[tuple[str, MemberPort]]:
         """The ports that surveyed members no longer show, and that keep their place."""
         listed = {member for rule in self.rules for member in rule.members}
@@ -68,7 +74,8 @@ class Deployment:
     @property
     def remembered(self) -> list[str]:
         """The members that this run did not reach, and that keep their place."""
-        return [name for name in self.member_hosts if name not in self.rack.hosts and self.guids_of.get(name)]
+        absent = (name for name in self.member_hosts if name not in self.rack.hosts and self.guids_of.get(name))
+        return [name for name in absent if self.rack.inventory.hosts[name].enabled]
 
     def mismatch(self, port: Port) -> Mismatch | None:
         """None also for a port whose keys say nothing."""

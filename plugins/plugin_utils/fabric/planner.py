@@ -1,9 +1,11 @@
 """Plans the subnet managers: one at a time, standbys first, and never so that two of them would differ."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.opensm import rules_file
+from ..ipoib import subnets
 from ..plan import Plan, Step
 from ..rack import Host, Rack
 from ..text import name_some
@@ -30,6 +32,8 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
     behind = _left_behind(rack, deployment, {*(work.host.name for work in works), *coming})
     fresh = masters.is_fresh(rack)
     held_by_members = judge_members(plan, deployment, works, pending, fresh)
+    held_by_addresses = _refuse_cut_subnets(plan, deployment, works)
+    partitions_held = held_by_members or held_by_addresses
 
     failed = [name for name in behind if name in rack.hosts and rack.hosts[name].results_of(MODULE)]
     order = []
@@ -38,7 +42,7 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         shared = work.changes_what_managers_share
         if behind and shared and not fresh:
             plan.refuse(name, _held_back(behind))
-        elif work.difference.describe() and not (held_by_members and work.changes_partitions):
+        elif work.difference.describe() and not (partitions_held and work.changes_partitions):
             plan.add(STAGE, name, _naming_members(work, deployment).step())
             order.append(name)
         # By the step that is planned now, or by one that an earlier plan of this run had.
@@ -51,6 +55,34 @@ def plan_managers(rack: Rack, plan: Plan) -> None:
         held = [work.host.name for work in works if work.changes_partitions and work.host.name not in order]
         order.extend(_plan_retirements(rack, plan, [*behind, *held]))
     plan.batches[STAGE] = [[name] for name in order]
+
+
+def refusing_managers(rack: Rack, plan: Plan) -> list[str]:
+    """The hosts with an error that keeps the partitions from being deployed in this run.
+
+    The managers are planned anew, since `plan` has the findings of other subjects too, and a role's has none of these.
+    """
+    hosts = [rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts]
+    if failed := [host.name for host in hosts if any(result.failed for result in host.results_of(MODULE))]:
+        return failed
+    own = Plan({stage: steps for stage, steps in plan.steps.items() if stage not in (STAGE, RESTORE_STAGE)})
+    plan_managers(rack, own)
+    planned = (change for steps in own.steps.get(STAGE, {}).values() for step in steps for change in step.changes)
+    if _writes(planned, "/partitions.conf") or any(_wrote(host, "/partitions.conf") for host in hosts):
+        return []
+    return [name for name, findings in own.findings.items() if any(each.severity == ERROR for each in findings)]
+
+
+def _refuse_cut_subnets(plan: Plan, deployment: Deployment, works: Sequence[Work]) -> bool:
+    changing = [work.host.name for work in works if work.changes_partitions]
+    if not changing:
+        return False
+    findings = [cut.finding for cut in subnets.cuts(deployment)] or list(
+        filter(None, [subnets.unseen_hosts(deployment)])
+    )
+    for finding in findings:
+        plan.refuse(changing[0], finding)
+    return bool(findings)
 
 
 def _naming_members(work: Work, deployment: Deployment) -> Work:
@@ -80,8 +112,11 @@ def _left_behind(rack: Rack, deployment: Deployment, following: set[str]) -> lis
 def _wrote(host: Host, *files: str) -> bool:
     """Whether this run has written any of these files there, and not restored it since."""
     results = host.results_of(MODULE)
-    made = results[-1].values.get("changes", ()) if results and results[-1].stage == STAGE else ()
-    return any(change.startswith("write /") and file in change for change in made for file in files)
+    return bool(results) and results[-1].stage == STAGE and _writes(results[-1].values.get("changes", ()), *files)
+
+
+def _writes(lines: Iterable[str], *files: str) -> bool:
+    return any(line.startswith("write /") and file in line for line in lines for file in files)
 
 
 def _undo(plan: Plan, host: Host, failed: str) -> None:

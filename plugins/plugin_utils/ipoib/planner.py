@@ -1,17 +1,22 @@
 """Plans the IPoIB stage."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
-from ...module_utils.finding import Refusal
+from ...module_utils.finding import WHOLE_HOST, Finding, Refusal
 from ...module_utils.ipoib import troubles
-from ...module_utils.ipoib.compare import Wish, compare
+from ...module_utils.ipoib.compare import Wish, Work, compare
+from ...module_utils.ipoib.guards import lacks_key, stranded_address
 from ...module_utils.ipoib.request import host_part
 from ...module_utils.ipoib.resolve import choose_port
+from ..fabric.deployment import Deployment
 from ..fabric.planner import STAGE as MANAGERS_STAGE
+from ..fabric.planner import refusing_managers
 from ..fabric.work import MODULE as MANAGERS_MODULE
 from ..plan import Plan, Step
 from ..rack import Host, Rack
+from ..text import name_some
 from .networks import Networks
+from .subnets import cuts
 from .wishes import wish_of, with_coming_keys
 
 STAGE = "ipoib"
@@ -23,14 +28,14 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
     hosts = [host for host in rack.working() if _has_work_to_compare(host)]
     if rack.goal != "provision" or not hosts:
         return
-    networks, holders = Networks(rack.inventory), dict(_addresses_set_by_others(rack))
+    networks = Networks(rack.inventory)
     keys_change = networks.stated and _managers_change(rack, plan)
+    changing = []
     for host in hosts:
         facts = with_coming_keys(host, networks) if keys_change else host.survey.ipoib
         try:
             wish = wish_of(host, networks)
-            _refuse_held_addresses(host, wish, holders)
-            changes = compare(wish, host.survey.ports, facts).describe()
+            work = compare(wish, host.survey.ports, facts)
         except Refusal as refusal:
             if refusal.finding.code == "ipoib-missing" and any(plan.has_work(s, host.name) for s in _EARLIER_STAGES):
                 addresses = ", ".join(address for entry in host.settings.ipoib for address in entry.address)
@@ -38,8 +43,44 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
             else:
                 plan.refuse(host.name, refusal.finding)
             continue
-        if changes:
-            plan.add(STAGE, host.name, Step("ipoib", _options(host, wish), changes))
+        if work.describe():
+            changing.append((host, wish, work))
+    if not changing:
+        return
+    cut = {name: each.finding for each in cuts(Deployment(rack)) for name in each.hosts}
+    refusing = refusing_managers(rack, plan)
+    ready = {}
+    for host, wish, work in changing:
+        obstacle = cut.get(host.name) or _held_by_managers(host, work, refusing)
+        if obstacle := obstacle or (None if keys_change else stranded_address(work, host.survey.ports)):
+            plan.refuse(host.name, obstacle)
+        else:
+            ready[host.name] = wish, work
+    _add_steps(rack, plan, ready)
+
+
+def _add_steps(rack: Rack, plan: Plan, ready: dict[str, tuple[Wish, Work]]) -> None:
+    """An address is free only if the host that has it is changed too, and one refusal can so lead to the next."""
+    while True:
+        holders = dict(_addresses_that_stay(rack, ready))
+        clashes = {name: _taken_address(rack.hosts[name], wish, holders) for name, (wish, _) in ready.items()}
+        if not any(clashes.values()):
+            break
+        for name, clash in clashes.items():
+            if clash:
+                plan.refuse(name, clash)
+                del ready[name]
+    for name, (wish, work) in ready.items():
+        plan.add(STAGE, name, Step("ipoib", _options(rack.hosts[name], wish), work.describe()))
+
+
+def _held_by_managers(host: Host, work: Work, refusing: list[str]) -> Finding | None:
+    """An interface that is only added, on a key that the port already has, does not depend on the managers."""
+    if refusing and (work.retired or work.adopted or any(lacks_key(new, host.survey.ports) for new in work.started)):
+        seen = f"the interfaces stay as they are, since an error on {name_some(refusing)} holds the partitions back"
+        fix = f"fix the error on {name_some(refusing)}, and run again"
+        return Finding("ipoib-held", WHOLE_HOST, seen, "the partitions first", fix)
+    return None
 
 
 def _has_work_to_compare(host: Host) -> bool:
@@ -51,23 +92,22 @@ def _managers_change(rack: Rack, plan: Plan) -> bool:
     return MANAGERS_STAGE in plan.steps or any(result.changed for result in results)
 
 
-def _addresses_set_by_others(rack: Rack) -> Iterator[tuple[str, str]]:
-    """What Linkup set itself is left out: that goes when it leaves the inventory, so two hosts can swap addresses.
-
-    A host that has failed is changed no further, and so keeps all of its own."""
+def _addresses_that_stay(rack: Rack, changing: Container[str]) -> Iterator[tuple[str, str]]:
+    """A host that is changed gives up what Linkup set and the inventory no longer lists, so two can swap addresses."""
     for host in rack.hosts.values():
         facts = host.survey.ipoib
-        own = {address for interface in facts.recorded for address in interface.addresses if not host.failed}
+        own = {address for interface in facts.recorded for address in interface.addresses if host.name in changing}
         for address in (each for link in facts.links for each in link.addresses or () if each not in own):
             yield host_part(address), host.name
 
 
-def _refuse_held_addresses(host: Host, wish: Wish, holders: dict[str, str]) -> None:
+def _taken_address(host: Host, wish: Wish, holders: dict[str, str]) -> Finding | None:
     for request in wish.requests:
         for ip in map(host_part, request.address):
             if holders.get(ip, host.name) != host.name:
                 port = choose_port(request, host.survey.ports, wish.ports, host.survey.ipoib)
-                raise Refusal(troubles.duplicate(port.name, f"{ip} is meant for this host, and {holders[ip]} has it"))
+                return troubles.duplicate(port.name, f"{ip} is meant for this host, and {holders[ip]} has it")
+    return None
 
 
 def _options(host: Host, wish: Wish) -> dict[str, object]:

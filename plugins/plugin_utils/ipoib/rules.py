@@ -1,4 +1,4 @@
-"""Rules about IPoIB interfaces. All but `unlike_the_inventory` need no inventory."""
+"""Rules about IPoIB interfaces. All but `unlike_the_inventory` and `cut_subnets` need no inventory."""
 
 import ipaddress
 import re
@@ -13,9 +13,12 @@ from ...module_utils.ipoib.links import Link
 from ...module_utils.ipoib.request import host_part
 from ...module_utils.ipoib.resolve import has_key
 from ...module_utils.survey.ports import MEMBERSHIP_BIT
+from ..fabric.deployment import Deployment
+from ..fabric.members import partitions_stated
 from ..rack import Host, Rack
 from ..text import name_some
 from .networks import Networks
+from .subnets import cuts
 from .wishes import wish_of
 
 # Only the broadcast group counts: joins of other groups, and those marked sendonly, fail on healthy fabrics too.
@@ -92,6 +95,12 @@ def unlike_the_inventory(rack: Rack) -> Iterator[tuple[str, Finding]]:
             seen, fix = f"provisioning would {'; '.join(changes)}", "run linkup.rdma.provision"
             severity = ERROR if work.started else WARNING
             yield host.name, Finding("ipoib-not-configured", subject, seen, "what rdma_ipoib says", fix, severity)
+
+
+def cut_subnets(rack: Rack) -> Iterator[tuple[str, Finding]]:
+    if any(host.settings.ipoib for host in rack.hosts.values()) and partitions_stated(rack.inventory):
+        for cut in cuts(Deployment(rack)):
+            yield from ((name, cut.finding) for name in sorted(cut.hosts) if name in rack.hosts)
 
 
 def duplicate_addresses(rack: Rack) -> Iterator[tuple[str, Finding]]:

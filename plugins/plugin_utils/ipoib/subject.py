@@ -12,7 +12,7 @@ SUBJECT = Subject(
     topics=lambda settings: [TOPIC] if settings.ipoib else [],
     planners=(plan_ipoib,),
     host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.unlike_their_files),
-    rack_rules=(rules.unlike_the_inventory, rules.duplicate_addresses, rules.unequal_mtus),
+    rack_rules=(rules.unlike_the_inventory, rules.cut_subnets, rules.duplicate_addresses, rules.unequal_mtus),
     faults=(
         Fault(
             "ipoib-missing",
@@ -23,6 +23,20 @@ SUBJECT = Subject(
         Fault(
             "ipoib-not-member",
             "An address is on a partition, and its port is not among the GUIDs or the named ports of that partition.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-subnet-cut",
+            "Under the inventory's partitions, addresses of one IP subnet cannot talk: they are on different "
+            "partitions, or all on limited members of one. Most often the first tenant makes the default partition "
+            "limited while NFS or Lustre runs on it. Neither the partitions nor these addresses are changed. Give the "
+            "network a partition of its own; clients may be limited if a server is full.",
+            _UNFINISHED,
+        ),
+        Fault(
+            "ipoib-held",
+            "A change of the interfaces waits for the partitions: the subnet managers were refused or have failed, or "
+            "a working address would move to a key that the port does not have and this run does not give it.",
             _UNFINISHED,
         ),
         Fault(
