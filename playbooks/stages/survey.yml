@@ -9,6 +9,7 @@
   ignore_errors: true # noqa: ignore-errors
   ignore_unreachable: true
   vars:
+    __survey_in_playbook: true
     __survey_stage_tags: [kernel, drivers, firmware, fabric, ipoib, reboot, prove]
   tasks:
     - name: Survey

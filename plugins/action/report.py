@@ -4,13 +4,16 @@ import os
 from typing import Any
 
 from ansible.plugins.action import ActionBase
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.text import Text
 
 from ..module_utils.finding import InvalidValue
 from ..plugin_utils.diagnosis.diagnose import diagnose
+from ..plugin_utils.diagnosis.unfixed import before_the_rehearsal, unfixed
+from ..plugin_utils.plan import Plan
 from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
+from ..plugin_utils.report.model import Report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.faults import task_message
@@ -36,14 +39,13 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         store.mark_reported()
         record(rack)
         rehearsal = rack.check_mode and rack.goal != "validate"
-        findings = diagnose(rack, final_plan(rack), with_rules=not rehearsal)
+        plan = current_plan(store, before_the_rehearsal(rack)) if rehearsal else final_plan(rack)
+        findings = unfixed(rack, plan) if rehearsal else diagnose(rack, plan)
         for name, results in rack.images.items():
             findings[name] = [finding for result in results for finding in result.findings]
         report = build_report(rack, findings)
         if rehearsal:
-            lines = plan_lines(current_plan(store, rack))
-            title = "The plan (check mode: nothing was changed):" if lines else "Nothing to change."
-            show(Group(Text(title, "bold"), plan_view(lines), *findings_view(report)))
+            show(_rehearsal_view(store, plan, report))
         else:
             show(report_view(report))
 
@@ -59,3 +61,16 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             # What set_stats returns, which AWX keeps as the job's artifact.
             result["ansible_stats"] = {"data": {"rdma_report": report.model_dump()}, "aggregate": False}
         return result
+
+
+def _rehearsal_view(store: Store, plan: Plan, report: Report) -> RenderableType:
+    lines = plan_lines(plan, with_findings=False)
+    # Roles show their plans as they go, since no report need follow them.
+    news = store.first_time(lines)
+    if news:
+        title = "The plan (check mode: nothing was changed):"
+    elif lines:
+        title = "The plan is above (check mode: nothing was changed)."
+    else:
+        title = "The plan has no change, and these errors remain:" if report.failed_hosts else "Nothing to change."
+    return Group(Text(title, "bold"), plan_view(news), *findings_view(report))

@@ -54,7 +54,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             for name, result in entered.items()
             if not role and not result.get("skipped") and (name in batch or result.get("failed"))
         )
-        goal, first_host = untagged(options["goal"]), untagged(task_vars["inventory_hostname"])
+        goal = untagged(options["goal"])
+        first_host = untagged(task_vars["inventory_hostname"]) if task_vars.get("__survey_in_playbook") else ""
         store = Store()
         store.start(Start(inventory, goal, bool(self._task.check_mode), role, expected, first_host))
         for _, warning in store.first_time([("", warning) for warning in inventory.warnings]):

@@ -19,11 +19,28 @@ from .platforms.subject import SUBJECT as PLATFORMS
 from .probe.peers import before_the_proof
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
+from .rollout.subject import SUBJECT as ROLLOUT
 from .run.faults import SUBJECT as RUN
 from .subject import Subject
 from .upgrades.subject import SUBJECT as UPGRADES
 
-SUBJECTS = (RUN, PLATFORMS, LOGS, UPGRADES, DRIVERS, FIRMWARE, LINKS, FABRIC, IPOIB, PROBE, MPI, DRIFT, BASELINE, IMAGE)
+SUBJECTS = (
+    RUN,
+    PLATFORMS,
+    LOGS,
+    UPGRADES,
+    DRIVERS,
+    FIRMWARE,
+    ROLLOUT,
+    LINKS,
+    FABRIC,
+    IPOIB,
+    PROBE,
+    MPI,
+    DRIFT,
+    BASELINE,
+    IMAGE,
+)
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
 

@@ -42,13 +42,14 @@ def test_check_mode_prints_the_plan_and_changes_nothing(story):
     assert untouched
     assert "+DefaultLimitMEMLOCK=infinity" in rehearsal.stdout
     plan = rehearsal.stdout.partition("The plan (check mode")[2]
+    assert rehearsal.stdout.count("- write /etc/systemd/system.conf.d/99-linkup.conf") == 1
     assert all(word in plan for word in ("node01", "node02", "ibverbs-providers", "firmware", "opensm")), plan
 
 
 def test_one_run_takes_fresh_hosts_to_proven_ports(story):
     rack, _, _, run = story
     assert_provisioned(rack, run)
-    assert re.search(rf"^node02 +mlx5_0/1 +IB +ACTIVE +200 +{NEW} +proven$", run.stdout, re.MULTILINE)
+    assert re.search(rf"^node02 +mlx5_0/1 +IB +ACTIVE +200 +{NEW} +proven \(fabric\)$", run.stdout, re.MULTILINE)
     assert any(OLD in change and NEW in change for change in report_of(rack)["node01"]["changes"])
 
 
@@ -59,6 +60,15 @@ def test_a_converged_run_changes_nothing_in_two_module_runs_a_host(story, tmp_pa
     assert_provisioned(rack, run)
     assert re.findall(r"changed=(\d+)", run.stdout) == ["0", "0"]
     assert module_runs(tmp_path) == {"node01": 2, "node02": 2}
+
+
+def test_check_mode_fails_for_a_pulled_cable(story):
+    rack = story[0]
+    rack.pull_cable("node02")
+    run = rack.playbook("linkup.rdma.provision", "--check")
+    rack.restore_cable("node02")
+    assert (run.returncode, codes_by_host(rack)) == (2, {"node01": [], "node02": ["link-polling"]}), run.stdout
+    assert "Nothing to change" not in run.stdout
 
 
 def test_a_dead_host_and_a_failed_one_do_not_stop_the_others(make_rack):

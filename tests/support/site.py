@@ -58,10 +58,12 @@ class Site:
 
 
 def results(printed):
-    """The last column of a report's table, by host, with a word for each port."""
+    """The last column of a report's table, by host, with a word for each row. The kind of proof is left out."""
     found = {}
-    for host, result in re.findall(r"^(\S+) +mlx\d_\d/\d +(?:\S+ +){4}(\S.*)$", printed, re.MULTILINE):
-        found.setdefault(host, []).append(result)
+    cells = 5 if re.search("^Host +Port +Name ", printed, re.MULTILINE) else 4
+    row = rf"^(\S+) +(?:mlx\d_\d/\d|\d+ ports|\d+ of \d+|host) +(?:\S+ +){{{cells}}}(\S.*)$"
+    for host, result in re.findall(row, printed, re.MULTILINE):
+        found.setdefault(host, []).append(re.sub(r" \((fabric|loopback)\)", "", result))
     return found
 
 

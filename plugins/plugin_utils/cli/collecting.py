@@ -45,7 +45,7 @@ def _probe_this_host() -> "StepResult":
     from ...module_utils.probe.host import Settings, probe_host
     from ..evidence.collected import probe_result
 
-    proofs = probe_host([], 0, Settings())
+    proofs = probe_host([], 0, Settings(link_checks=False))
     return probe_result([proof.entry for proof in proofs.ports], proofs.findings)
 
 

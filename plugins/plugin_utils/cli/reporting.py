@@ -40,7 +40,7 @@ def _print(report: "Report", as_json: bool) -> None:
         # JSON is UTF-8 in any locale.
         typer.echo(json_report(report).encode(), nl=False)
     elif (console := Console()).is_terminal:
-        console.print(report_view(report))
+        console.print(report_view(report), crop=False)
     else:
         print(as_text(report_view(report), colour=False))
 

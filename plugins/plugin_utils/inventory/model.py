@@ -11,6 +11,7 @@ from ..firmware.variables import FirmwareVariables
 from ..ipoib.variables import IpoibVariables
 from ..probe.variables import ProbeVariables
 from ..report.variables import ReportVariables
+from ..rollout.variables import RolloutVariables
 from ..text import name_some, printable
 from .participation import ParticipationVariables
 from .ports import PortVariables
@@ -24,6 +25,7 @@ class Settings(
     IpoibVariables,
     FabricVariables,
     FirmwareVariables,
+    RolloutVariables,
     DriverVariables,
     PortVariables,
     ParticipationVariables,

@@ -58,27 +58,39 @@ def _rank(severity: str) -> int:
 
 
 def findings_on(host: HostReport, port: PortReport) -> list[FindingReport]:
-    """Those that bear on this port, errors first. A spare port has only its own and its card's."""
-    subjects = {port.label, port.device, port.pci, port.card, WHOLE_HOST if port.wanted else None}
-    return [finding for finding in host.findings if finding.subject in subjects]
+    """Those of this port, and of its card."""
+    return [finding for finding in host.findings if finding.subject in (port.label, port.device, port.pci, port.card)]
 
 
 def outcome_of(findings: list[FindingReport], otherwise: str) -> tuple[str, str]:
     """A few words for a table's cell, and their tone: error, warning, ok, or none."""
     worst = min(findings, key=lambda finding: _rank(finding.severity), default=None)
+    is_proven = otherwise.startswith("proven")
     if worst and worst.severity == ERROR:
         return worst.code, ERROR
     if worst and worst.severity == WARNING:
-        return ("proven, " if otherwise == "proven" else "") + worst.code, WARNING
-    return otherwise, "ok" if otherwise in ("proven", "ok") else "none"
+        return f"{otherwise}, {worst.code}" if is_proven else worst.code, WARNING
+    return otherwise, "ok" if is_proven or otherwise == "ok" else "none"
 
 
 def port_outcome(host: HostReport, port: PortReport) -> tuple[str, str]:
+    findings = findings_on(host, port)
     if port.proven:
-        otherwise = "proven"
-    elif not port.wanted:
-        otherwise = "unused"
-    else:
-        # Where nothing probes, as in linkup doctor, an ACTIVE port with no finding is ok, which is less than proven.
-        otherwise = "ok" if port.state == "ACTIVE" and host.verdict != "unknown" else "unknown"
-    return outcome_of(findings_on(host, port), otherwise)
+        return outcome_of(findings, f"proven ({port.proof})" if port.proof else "proven")
+    if not port.wanted:
+        return outcome_of(findings, "unused")
+    # Where nothing probes, as in linkup doctor, an ACTIVE port with no finding is ok, which is less than proven.
+    if port.state == "ACTIVE" and port.proven is None and host.verdict != "unknown":
+        return outcome_of(findings, "ok")
+    whole = [each for each in host.findings if each.subject == WHOLE_HOST and each.severity == ERROR]
+    return outcome_of([*findings, *whole], "unknown")
+
+
+def host_outcome(host: HostReport) -> tuple[str, str] | None:
+    """For the findings that no port's result tells of, such as a low memlock limit, or for a host with no port."""
+    if not host.ports:
+        return outcome_of(host.findings, host.verdict)
+    told = {each.code for port in host.ports for each in findings_on(host, port)}
+    told |= {port_outcome(host, port)[0] for port in host.ports}
+    others = [each for each in host.findings if each.code not in told and each.severity in (ERROR, WARNING)]
+    return outcome_of(others, host.verdict) if others else None

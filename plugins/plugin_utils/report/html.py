@@ -7,7 +7,7 @@ import jinja2
 
 from ..subjects import FAULTS
 from ..text import printable
-from .causes import causes_of, outcome_of, port_outcome
+from .causes import causes_of, host_outcome, port_outcome
 from .model import Report
 
 MOST_VARIANTS_OPEN = 3
@@ -27,7 +27,7 @@ def html_report(report: Report) -> str:
         report=report,
         causes=causes_of(report),
         faults=FAULTS,
-        outcome_of=outcome_of,
+        host_outcome=host_outcome,
         port_outcome=port_outcome,
         verdicts=Counter(host.verdict for host in report.hosts.values()),
         most_open=MOST_VARIANTS_OPEN,

@@ -1,4 +1,7 @@
-"""The report and the plan for a terminal of 80 columns. All text goes in as Text, never as markup."""
+"""The report and the plan for a terminal of 80 columns, which only a row of the table may pass.
+
+All text goes in as Text, never as markup.
+"""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -10,39 +13,30 @@ from rich.text import Text
 
 from ...module_utils.finding import ERROR, WARNING
 from ..text import name_some, printable
-from .causes import causes_of, outcome_of, port_outcome
-from .model import HostReport, Report
+from .causes import causes_of
+from .model import Report
+from .plan_sections import MOST_NAMED, plan_sections
+from .rows import rows_of
 
 WIDTH = 80
-MOST_NAMED = 8
 MOST_VARIANTS = 3
 MOST_ROWS = 64
+SHORT_NAME = 16
 
 _STYLES = {"ok": "green", WARNING: "yellow", ERROR: "bold red"}
-_TITLES = ("Host", "Port", "Mode", "State", "Gb/s", "Firmware", "Result")
-_MODES = {"InfiniBand": "IB", "Ethernet": "Eth"}
+_TITLES = ("Host", "Port", "Name", "Mode", "State", "Gb/s", "Firmware", "Result")
 
 
 def as_text(renderable: RenderableType, *, colour: bool) -> str:
     page = io.StringIO()
-    Console(file=page, width=WIDTH, force_terminal=colour, color_system="standard" if colour else None).print(
-        renderable
-    )
+    console = Console(file=page, width=WIDTH, force_terminal=colour, color_system="standard" if colour else None)
+    console.print(renderable, crop=False)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 
 def plan_view(lines: Iterable[tuple[str, str]]) -> RenderableType:
-    """Takes (host, change) pairs. Hosts with the same work share an entry."""
-    changes: dict[str, list[str]] = {}
-    for host, change in lines:
-        changes.setdefault(host, []).append(change)
-    alike: dict[tuple[str, ...], list[str]] = {}
-    for host, work in changes.items():
-        alike.setdefault(tuple(work), []).append(host)
-    parts: list[RenderableType] = []
-    for same_work, hosts in alike.items():
-        parts += [_text(name_some(hosts, MOST_NAMED), "bold"), _labelled(("  -", change) for change in same_work)]
-    return Group(*parts)
+    """Takes (host, change) pairs."""
+    return Group(*(part for hosts, rows in plan_sections(lines) for part in (_text(hosts, "bold"), _labelled(rows))))
 
 
 def report_view(report: Report) -> RenderableType:
@@ -69,38 +63,35 @@ def findings_view(report: Report) -> Iterator[RenderableType]:
 
 def _ports_table(report: Report) -> RenderableType:
     """A large rack's rows that differ only in the host are one row, so that the odd ones stand out."""
-    rows = [(name, *cells) for name, host in report.hosts.items() for cells in _rows(host)]
+    rows: list[tuple[str, ...]] = [(name, *cells) for name, host in report.hosts.items() for cells in rows_of(host)]
     if len(rows) > MOST_ROWS:
         alike: dict[tuple[str, ...], list[str]] = {}
         for row in rows:
             alike.setdefault(row[1:], []).append(row[0])
         rows = [(f"{first} +{len(more)}" if more else first, *row) for row, (first, *more) in alike.items()]
     rows = [(*_TITLES, "title"), *(tuple(map(printable, row)) for row in rows)]
-    widths = [max(cell_len(row[column]) for row in rows) for column in range(len(_TITLES))]
+    if not any(port.name for host in report.hosts.values() for port in host.ports):
+        named = _TITLES.index("Name")
+        rows = [(*row[:named], *row[named + 1 :]) for row in rows]
+    titles = rows[0][:-1]
+    widths = [max(cell_len(row[column]) for row in rows) for column in range(len(titles))]
     # Long names, such as those with a domain, get a line of their own, and no cell is folded.
-    has_room = sum(widths) + len(widths) - 1 <= WIDTH
+    has_room = widths[0] <= SHORT_NAME or sum(widths) + len(widths) - 1 <= WIDTH
     lines, previous = [], None
     for name, *cells, result, tone in rows:
         if not has_room and name != previous and tone != "title":
             lines.append(Text(name, "bold"))
         padded = [
             cell.rjust(width) if title == "Gb/s" else set_cell_size(cell, width)
-            for title, cell, width in zip(_TITLES, (name, *cells), widths, strict=False)
+            for title, cell, width in zip(titles, (name, *cells), widths, strict=False)
         ]
         start = " ".join(padded if has_room else [" ", *padded[1:]])
         style = "bold" if tone == "title" else ""
-        lines.append(Text.assemble(f"{start} ", (result, _STYLES.get(tone, "")), style=style))
+        lines.append(
+            Text.assemble(f"{start} ", (result, _STYLES.get(tone, "")), style=style, no_wrap=True, overflow="ignore")
+        )
         previous = name
     return Group(*lines)
-
-
-def _rows(host: HostReport) -> Iterator[tuple[str, ...]]:
-    if not host.ports:
-        yield (*["-"] * 5, *outcome_of(host.findings, host.verdict))
-    for port in host.ports:
-        mode = _MODES.get(port.link_layer or "", port.link_layer)
-        cells = (port.label, mode, port.state, f"{port.rate_gbps:g}" if port.rate_gbps else None, port.firmware)
-        yield (*(cell or "-" for cell in cells), *port_outcome(host, port))
 
 
 def _labelled(rows: Iterable[tuple[str | Text, str]]) -> Table:

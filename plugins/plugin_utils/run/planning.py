@@ -16,12 +16,11 @@ def current_plan(store: Store, rack: Rack) -> Plan:
 def replan(store: Store) -> None:
     plan = current_plan(store, store.rack())
     store.save_work(plan.steps, {stage: plan.batches_of(stage) for stage in {*plan.steps, *plan.batches}})
-    news = store.first_time(plan_lines(plan))
-    if news:
+    if not store.started().plan_is_shown_last and (news := store.first_time(plan_lines(plan))):
         show(plan_view(news))
 
 
-def plan_lines(plan: Plan) -> list[tuple[str, str]]:
+def plan_lines(plan: Plan, *, with_findings: bool = True) -> list[tuple[str, str]]:
     return [
         *(
             (host, change)
@@ -35,6 +34,7 @@ def plan_lines(plan: Plan) -> list[tuple[str, str]]:
             (host, f"{finding.severity} {finding.code}: {finding.seen}")
             for host, findings in plan.findings.items()
             for finding in findings
+            if with_findings
         ),
         *((title, line) for title, lines in plan.outlines.items() for line in lines),
     ]

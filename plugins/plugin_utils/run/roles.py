@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
 from ..diagnosis.diagnose import diagnose, root_causes
+from ..diagnosis.unfixed import before_the_rehearsal, unfixed
 from ..drivers.subject import SUBJECT as DRIVERS
 from ..fabric.subject import SUBJECT as FABRIC
 from ..firmware.subject import SUBJECT as FIRMWARE
@@ -52,6 +53,8 @@ def errors_of_role(name: str, rack: Rack, earlier: Collection[str] = ()) -> dict
     """What the role refused or left undone. What a later role is to mend, such as a port in INIT, is no error yet."""
     if name == "prove" and not rack.check_mode:
         found = diagnose(rack, final_plan(rack))
+    elif name == "prove":
+        found = unfixed(rack, plan_of_role(name, before_the_rehearsal(rack), earlier))
     else:
         plan = plan_of_role(name, rack, earlier)
         found = {host: list(findings) for host, findings in plan.findings.items()}

@@ -68,6 +68,11 @@ class Start:
     expected: frozenset[str] = frozenset()
     first_host: str = ""
 
+    @property
+    def plan_is_shown_last(self) -> bool:
+        """In check mode the plan is what a playbook is run for, so it stands with the report."""
+        return self.check_mode and bool(self.first_host)
+
 
 class Store:
     def __init__(self) -> None:
@@ -86,12 +91,14 @@ class Store:
             is_image = bool(settings.cards) and start.goal == "provision"
             own = Settings.model_construct(**{field: getattr(settings, field) for field in _BRIEF_FIELDS})
             self._write(Brief(own, topics[name], is_image, start.role, len(roles)), "brief", name)
-        if not start.role:
-            self._write([[start.first_host], ["all"]], "audience")
+        self._write([[start.first_host], ["all"]] if start.first_host else [], "audience")
 
     def started_roles(self) -> list[str]:
         """The `role` of each start of this run, in order. Starts are numbered from 1."""
         return cast(list[str], self._read("roles") or [])
+
+    def started(self) -> Start:
+        return cast(Start, self._required("start"))
 
     def mark_reported(self) -> None:
         self._write(True, "reported")
@@ -109,7 +116,7 @@ class Store:
 
     def rack(self, *, with_earlier_plays: bool = False) -> Rack:
         """A host that the latest role did not survey will take none of its steps, so it counts as left out."""
-        start: Start = self._required("start")
+        start = self.started()
         latest = len(self.started_roles())
         hosts, lost, images, before_loss = {}, {}, {}, {}
         for name, settings in start.inventory.hosts.items():
