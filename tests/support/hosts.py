@@ -3,9 +3,6 @@
 import fnmatch
 
 from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import PACKAGES, compare
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers.stack import CORE_MODULES, IPOIB_MODULE
-from ansible_collections.linkup.rdma.plugins.module_utils.hardware import FAMILIES, MODELS
 from ansible_collections.linkup.rdma.plugins.module_utils.survey.evidence import Evidence
 from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
 
@@ -20,7 +17,37 @@ OS_RELEASES = {
     "leap": 'PRETTY_NAME="openSUSE Leap 15.6"\nVERSION_ID="15.6"\nID="opensuse-leap"\nID_LIKE="suse opensuse"\n',
     "arch": 'PRETTY_NAME="Arch Linux"\nID=arch\n',
 }
-ALL_MODULES = (*(name for family in FAMILIES.values() for name in family.modules), *CORE_MODULES, IPOIB_MODULE)
+# Written out here, and not taken from the product, so that a wrong name in its tables fails a test.
+# The modules and the verbs provider of each driver, from the kernel's Makefiles and rdma-core's providers.
+DRIVERS = {
+    "hfi1": (["hfi1"], "hfi1verbs"),
+    "mlx4": (["mlx4_core", "mlx4_en", "mlx4_ib"], "mlx4"),
+    "mlx5": (["mlx5_core", "mlx5_ib"], "mlx5"),
+    "mthca": (["ib_mthca"], "mthca"),
+    "qib": (["ib_qib"], "ipathverbs"),
+}
+UPPER_MODULES = ["ib_uverbs", "rdma_ucm", "ib_umad", "ib_ipoib"]
+ALL_MODULES = (*(name for modules, _ in DRIVERS.values() for name in modules), *UPPER_MODULES)
+# From rdma-core's debian/control, redhat/rdma-core.spec and suse/rdma-core.spec.
+_DEBIAN_PACKAGES = ["libibverbs1", "ibverbs-providers", "ibverbs-utils", "librdmacm1"]
+_EL_PACKAGES = ["libibverbs", "libibverbs-utils", "librdmacm"]
+STACK_PACKAGES = {
+    "debian": _DEBIAN_PACKAGES,
+    "ubuntu": _DEBIAN_PACKAGES,
+    "centos7": _EL_PACKAGES,
+    "rocky": _EL_PACKAGES,
+    "leap": ["libibverbs", "libibverbs1", "libibverbs-utils", "librdmacm1"],
+}
+WRITTEN_BY_LINKUP = "# Written by Linkup (linkup.rdma). Changes made here are overwritten.\n"
+
+
+def driver_of(pci_id):
+    vendor, device = pci_id.split(":")
+    if vendor != "15b3":
+        return {"8086": "hfi1", "1077": "qib", "1fc1": "qib", "1867": "mthca"}[vendor]
+    if device in ("5a44", "5e8c", "6274", "6278", "6282"):
+        return "mthca"
+    return "mlx4" if device.startswith(("6", "100")) or device in ("0191", "01f6", "01f8") else "mlx5"
 
 
 class HostBuilder:
@@ -28,6 +55,7 @@ class HostBuilder:
 
     def __init__(self, distribution="debian"):
         self.texts, self.links, self.modes, self.outputs = {}, {}, {}, {}
+        self._distribution = distribution
         self.text("/etc/os-release", OS_RELEASES[distribution])
         self.text("/proc/sys/kernel/osrelease", KERNEL)
         self.text("/proc/modules", "")
@@ -116,16 +144,22 @@ class HostBuilder:
     def stack(self):
         """All that the drivers module leaves behind, for the cards and ports added so far."""
         survey = self.survey()
-        for change in compare(survey.system, survey.cards, survey.stack).files:
-            self.text(change.path, change.after)
-        families = [FAMILIES[MODELS[card.pci_id].family] for card in survey.cards]
-        self.loaded([*(name for family in families for name in family.modules), *CORE_MODULES, IPOIB_MODULE])
-        self.installed([*PACKAGES[survey.system.family], "mstflint"]).entry("/usr/bin/mstflint", 0o755)
+        drivers = [DRIVERS[name] for name in sorted({driver_of(card.pci_id) for card in survey.cards})]
+        modules = [*(name for names, _ in drivers for name in names), *UPPER_MODULES]
+        files = {
+            "modules-load.d/linkup.conf": modules,
+            "security/limits.d/99-linkup.conf": ["* - memlock unlimited", "root - memlock unlimited"],
+            "systemd/system.conf.d/99-linkup.conf": ["[Manager]", "DefaultLimitMEMLOCK=infinity"],
+        }
+        for path, lines in files.items():
+            self.text(f"/etc/{path}", WRITTEN_BY_LINKUP + "".join(f"{line}\n" for line in lines))
+        self.loaded(modules).entry("/usr/bin/mstflint", 0o755)
+        self.installed([*STACK_PACKAGES[self._distribution], "rdma-core", "infiniband-diags", "mstflint"])
         self.output("service-memlock", "DefaultLimitMEMLOCK=infinity\n")
         self.text("/sys/class/infiniband_mad/abi_version", "5\n").entry("/dev/infiniband/rdma_cm", 0o666)
-        for family in families:
-            self.entry(f"/etc/libibverbs.d/{family.provider}.driver")
-            self.entry(f"/usr/lib64/libibverbs/lib{family.provider}-rdmav34.so")
+        for _, provider in drivers:
+            self.entry(f"/etc/libibverbs.d/{provider}.driver")
+            self.entry(f"/usr/lib64/libibverbs/lib{provider}-rdmav34.so")
         for number, device in enumerate(sorted({port.device for port in survey.ports})):
             self.text(f"/sys/class/infiniband_verbs/uverbs{number}/ibdev", f"{device}\n")
             self.entry(f"/dev/infiniband/uverbs{number}", 0o666)
