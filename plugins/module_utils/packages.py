@@ -37,6 +37,8 @@ _COMMANDS = {
 }
 _APT_LOCK_WAIT = ("-o", "DPkg::Lock::Timeout=120")
 _APT_KEEP_CONFIGURATION = ("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold")
+# zypper(8): done, but a reboot or a restart is advised, or some other repository did not refresh.
+_ZYPPER_DONE = (102, 103, 106)
 _QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
 # systemctl then enables units for the packages' scripts, and starts none, as in a chroot.
 _START_NOTHING = {"SYSTEMD_OFFLINE": "1"}
@@ -100,7 +102,8 @@ def _install(family: str, names: Sequence[str], *, again: bool = False, start: b
     manage = functools.partial(run, timeout=None, env={**_QUIET_APT, **({} if start else _START_NOTHING)})
     if family == SUSE:
         force = ["--force"] if again else []
-        return manage(["zypper", "--non-interactive", "install", "--no-recommends", *force, *names])
+        output = manage(["zypper", "--non-interactive", "install", "--no-recommends", *force, *names])
+        return output._replace(status=0) if output.status in _ZYPPER_DONE else output
     if family == EL:
         return manage([find_program("dnf") or "yum", "reinstall" if again else "install", "-y", *names])
     options = ["-y", "--no-install-recommends", "--no-remove", *_APT_LOCK_WAIT, *_APT_KEEP_CONFIGURATION]
