@@ -21,6 +21,14 @@ options:
     type: list
     elements: str
     default: []
+  device_names:
+    description:
+      - rdma-core has a udev rule that renames C(mlx5_0) after its slot, as in C(ibp65s0), when the device next appears.
+      - V(keep) leaves the host the names that it has. Where the module installs rdma-core, those are the kernel's.
+      - V(kernel) switches the rule off and V(persistent) leaves it on, from the next boot.
+    type: str
+    choices: [keep, kernel, persistent]
+    default: keep
 notes:
   - A login or a service that is already running keeps its old memlock limit until it is started again.
   - A module that a file in C(modprobe.d) blocks is not loaded. The module fails and names the file.
@@ -60,17 +68,21 @@ findings:
 
 from ..module_utils.drivers.converge import converge
 from ..module_utils.drivers.image import prepare_image
+from ..module_utils.drivers.naming import CHOICES, KEEP
 from ..module_utils.module import Options, run_module
 from ..module_utils.outcome import Outcome
 
-ARGUMENT_SPEC: Options = {"cards": {"type": "list", "elements": "str", "default": []}}
+ARGUMENT_SPEC: Options = {
+    "cards": {"type": "list", "elements": "str", "default": []},
+    "device_names": {"type": "str", "choices": CHOICES, "default": KEEP},
+}
 
 
 def main(options: Options, outcome: Outcome) -> None:
     if options["cards"]:
-        prepare_image(options["cards"], outcome)
+        prepare_image(options["cards"], options["device_names"], outcome)
     else:
-        converge(outcome)
+        converge(options["device_names"], outcome)
 
 
 if __name__ == "__main__":

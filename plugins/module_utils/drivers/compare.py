@@ -8,7 +8,7 @@ from ..finding import WHOLE_HOST, Finding, Refusal
 from ..hardware import FAMILIES, MELLANOX, VIRTUAL
 from ..survey.cards import Card
 from ..survey.system import DEBIAN, EL, SUSE, System
-from . import limits
+from . import limits, naming
 from .stack import BOOT_MODULES_FILE, CORE_MODULES, IPOIB_MODULE, Stack
 
 # The package that holds the verbs providers comes first.
@@ -28,9 +28,11 @@ class Shortfall(NamedTuple):
     files: List[FileChange]
     modules: List[str]
     reload_systemd: bool
+    device_names: Optional[FileChange]
 
     def describe(self) -> List[str]:
         return [
+            *([naming.describe(self.device_names)] if self.device_names else []),
             *([f"install {', '.join(self.packages)}"] if self.packages else []),
             *(f"write {change.path}" for change in self.files),
             *([f"load {', '.join(self.modules)}"] if self.modules else []),
@@ -60,7 +62,7 @@ def el_kernel_package(release: str, part: str = "") -> str:
     return "-".join(filter(None, ("kernel", variant, part, version)))
 
 
-def compare(system: System, cards: Sequence[Card], stack: Stack) -> Shortfall:
+def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: str = naming.KEEP) -> Shortfall:
     """Refuses a host whose stack Linkup cannot complete."""
     family = packages.require_supported(system)
     modules = required_modules(cards)
@@ -100,6 +102,7 @@ def compare(system: System, cards: Sequence[Card], stack: Stack) -> Shortfall:
         # A running manager that reports a lower limit although the file was there is overruled by another file,
         # and no reload would change that.
         reload_systemd=any(file.path == limits.SERVICE_FILE for file in files) and stack.memlock.service is not None,
+        device_names=naming.compare(device_names, stack.device_naming, cards, "rdma-core" in missing_packages),
     )
 
 
@@ -129,6 +132,8 @@ def modules_missing(system: System, absent: Sequence[str]) -> Finding:
     extra = kernel_package(system)
     if system.vendor_stack:
         fix = f"rebuild the vendor's modules for this kernel: dkms autoinstall -k {system.kernel}"
+        if system.family != DEBIAN:
+            fix += "; if they came as kmod RPMs, install those for this kernel, or build them with doca-kernel-support"
     elif extra:
         fix = f"{packages.install_command(system.family, [extra])}; if it is installed, {reinstall_kernel(system)}"
     else:

@@ -22,19 +22,22 @@ class _Host(NamedTuple):
     stack: stack.Stack
 
 
-def converge(outcome: Outcome) -> None:
+def converge(device_names: str, outcome: Outcome) -> None:
     host = _look()
     outcome.values.update(families=sorted({card.family for card in host.cards if card.family}))
     if not host.cards:
         outcome.findings.append(no_adapter()._replace(severity=WARNING))
         return
-    shortfall = compare(*host)
+    shortfall = compare(*host, device_names)
+    if shortfall.device_names:
+        # First, since udev applies a package's rule as soon as the file is there.
+        outcome.change_file(shortfall.device_names)
     if shortfall.packages:
         install(host.system, host.stack, shortfall.packages, outcome)
         if not outcome.check_mode:
             # The packages' own udev rules load modules, and a kernel package brings new ones.
             host = _look()
-            shortfall = compare(*host)
+            shortfall = compare(*host, device_names)
             if shortfall.packages:
                 absent = set(required_modules(host.cards)) - set(host.stack.modules.available or ())
                 raise Refusal(modules_missing(host.system, sorted(absent)))

@@ -21,18 +21,20 @@ class _Image(NamedTuple):
     kernels: List[kernels.Kernel]
 
 
-def prepare_image(models: Sequence[str], outcome: Outcome) -> None:
+def prepare_image(models: Sequence[str], device_names: str, outcome: Outcome) -> None:
     cards = [_card(parse_model(model)) for model in models]
     families = sorted({card.family for card in cards if card.family})
     outcome.values.update(families=families)
     image = _look()
-    shortfalls = _compare(image, cards)
+    shortfalls = _compare(image, cards, device_names)
+    if shortfalls[-1].device_names:
+        outcome.change_file(shortfalls[-1].device_names)
     missing = list(dict.fromkeys(name for shortfall in shortfalls for name in shortfall.packages))
     if missing:
         install(image.system, image.stack, missing, outcome, start=False)
         if not outcome.check_mode:
             image = _look()
-            shortfalls = _compare(image, cards)
+            shortfalls = _compare(image, cards, device_names)
     for change in shortfalls[-1].files:
         outcome.change_file(change)
     if not (missing and outcome.check_mode):
@@ -53,7 +55,7 @@ def _look() -> _Image:
     return _Image(target, stack.read_stack(evidence, target), kernels.read_kernels(evidence))
 
 
-def _compare(image: _Image, cards: Sequence[Card]) -> List[Shortfall]:
+def _compare(image: _Image, cards: Sequence[Card], device_names: str) -> List[Shortfall]:
     """One for each kernel, the newest last. An image with no kernel has one all the same."""
     names = [*required_modules(cards), stack.IPOIB_MODULE]
     available = {kernel.release: [name for name in names if not absent(kernel, [name])] for kernel in image.kernels}
@@ -62,6 +64,7 @@ def _compare(image: _Image, cards: Sequence[Card]) -> List[Shortfall]:
             image.system._replace(kernel=release or None),
             cards,
             image.stack._replace(modules=image.stack.modules._replace(available=available.get(release))),
+            device_names,
         )
         for release in [*available] or [""]
     ]

@@ -9,7 +9,7 @@ from ..hardware import FAMILIES
 from ..survey.evidence import Evidence
 from ..survey.rows import Command, Entries, Texts
 from ..survey.system import System
-from . import boot, daemons, limits
+from . import boot, daemons, limits, naming
 
 CORE_MODULES = ("ib_uverbs", "rdma_ucm", "ib_umad")
 IPOIB_MODULE = "ib_ipoib"
@@ -31,6 +31,7 @@ _TOOLS = {"mstflint": "mstflint", "flint": "mft"}
 STORED_ROWS = (
     *packages.ROWS,
     *limits.ROWS,
+    *naming.ROWS,
     Texts((BOOT_MODULES_FILE,)),
     Texts(tuple(f"{folder}/*.conf" for folder in _MODPROBE_FOLDERS), lines=f"{ANY_MODULE}|install.*{_DEPENDENCY}"),
     Entries(("/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_FOLDERS))),
@@ -79,6 +80,7 @@ class Stack(NamedTuple):
     listed_at_boot: Optional[List[str]] = None
     service_memlock_at_boot: Optional[int] = None
     limited_daemons: Optional[List[daemons.Daemon]] = None
+    device_naming: naming.Naming = naming.Naming()
 
 
 def read_stack(evidence: Evidence, system: System) -> Stack:
@@ -97,6 +99,7 @@ def read_stack(evidence: Evidence, system: System) -> Stack:
         listed_at_boot=boot.read_listed(evidence),
         service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if evidence.complete else None,
         limited_daemons=daemons.read_limited(evidence),
+        device_naming=naming.read_naming(evidence),
     )
 
 

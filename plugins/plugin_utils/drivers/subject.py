@@ -40,6 +40,11 @@ SUBJECT = Subject(
             ("modules-missing-for-kernel", *_NO_STACK),
         ),
         Fault(
+            "device-names-conflict",
+            "rdma_device_names asks for one kind of name, and the site's own udev rule gives the other. Linkup does "
+            "not replace that rule.",
+        ),
+        Fault(
             "modules-missing-for-kernel",
             "The kernel has no driver for the card. This follows a kernel upgrade without its extra-modules package "
             "or DKMS build, and is normal for cloud kernels and for cards that a distribution has dropped.",

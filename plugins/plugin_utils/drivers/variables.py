@@ -1,11 +1,11 @@
 """The drivers' variables."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from ...module_utils.hardware import parse_model
-from ..inventory.types import OneOrMany, Variables
+from ..inventory.types import AnyCase, OneOrMany, Variables
 
 
 class DriverVariables(Variables):
@@ -13,4 +13,9 @@ class DriverVariables(Variables):
         default=[],
         description="Only for an image being built: the card models that it must serve. "
         "Linkup then installs and configures, and starts, loads, burns and probes nothing.",
+    )
+    device_names: Annotated[Literal["keep", "kernel", "persistent"], AnyCase] = Field(
+        default="keep",
+        description="What RDMA devices are called from the next boot: keep for the names that the host has, kernel "
+        "for names such as mlx5_0, or persistent for rdma-core's names by slot, such as ibp65s0.",
     )

@@ -8,3 +8,6 @@ argument_specs:
       rdma_cards:
         description: Only for an image being built. The card models that it must serve.
         type: raw
+      rdma_device_names:
+        description: What RDMA devices are called from the next boot, as V(keep), V(kernel) or V(persistent).
+        type: str

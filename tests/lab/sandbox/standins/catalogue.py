@@ -12,9 +12,10 @@ DIAGNOSTICS = (
     "smpquery",
 )
 PROVIDERS = ("mlx4", "mlx5", "mthca", "hfi1verbs", "ipathverbs", "rxe", "siw")
+NAMING_RULE = "udev/rules.d/60-rdma-persistent-naming.rules"
 
 _COMMON = {
-    "rdma-core": [],
+    "rdma-core": ["naming-rule"],
     "infiniband-diags": ["diagnostics"],
     "mstflint": ["mstflint"],
     "mft": ["mft"],

@@ -172,6 +172,12 @@ def _opensm():
         _configuration("/etc/rdma/partitions.conf", "Default=0x7fff, ipoib, mtu=4, rate=3, defmember=full: ALL;\n")
 
 
+def _naming_rule():
+    path = f"/usr/lib/{catalogue.NAMING_RULE}"
+    write(path, 'ACTION=="add", SUBSYSTEM=="infiniband", PROGRAM="rdma_rename %k NAME_FALLBACK"\n')
+    return [path]
+
+
 def _configuration(path, text):
     if not os.path.exists(path):
         write(path, text)
@@ -185,6 +191,7 @@ _PARTS = {
     "diagnostics": lambda: [_real(f"/usr/sbin/{name}") for name in catalogue.DIAGNOSTICS],
     "mstflint": lambda: _standins("mstflint", "mstconfig", "mstfwreset"),
     "mft": lambda: _standins("flint", "mlxconfig", "mlxfwreset"),
+    "naming-rule": _naming_rule,
     "opensm": _opensm,
     "providers": _providers,
     "verbs": lambda: [_link(f"{LIBRARY}/libibverbs.so.1", f"{MULTIARCH}/libibverbs.so.1")],

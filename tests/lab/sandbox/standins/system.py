@@ -1,7 +1,7 @@
 """Starting and stopping the host."""
 
 from ...card.state import cards_in
-from . import CARDS, files_in, kernel, modprobe, networkd, read, write
+from . import CARDS, catalogue, files_in, kernel, modprobe, networkd, read, write
 
 
 def startup(*first_time):
@@ -16,6 +16,7 @@ def startup(*first_time):
         if contents == "stack":
             modules = [*(f"{driver}_ib" for driver in drivers), "ib_uverbs", "rdma_ucm", "ib_umad", "ib_ipoib"]
             write("/etc/modules-load.d/site.conf", "".join(f"{name}\n" for name in modules))
+            write(f"/etc/{catalogue.NAMING_RULE}", "# This site keeps the kernel's names.\n")
     modprobe.load_at_boot([*(f"{driver}_core" for driver in drivers), *["mlx4_en"] * ("mlx4" in drivers)])
     for path in files_in(["/etc/modules-load.d"], ".conf"):
         modprobe.load_at_boot(line.strip() for line in read(path).splitlines())
