@@ -19,14 +19,14 @@ _LIMITS_FOLDER = "/etc/security/limits.d"
 
 ROWS = (Texts((_LIMITS_CONF, f"{_LIMITS_FOLDER}/*.conf", SERVICE_FILE)),)
 
-_MANAGER_FILES = ("/usr/lib/systemd/system.conf", "/etc/systemd/system.conf")
-_MANAGER_FOLDERS = tuple(f"{path}.d" for path in _MANAGER_FILES)
+MANAGER_FILES = ("/usr/lib/systemd/system.conf", "/etc/systemd/system.conf")
+_MANAGER_FOLDERS = tuple(f"{path}.d" for path in MANAGER_FILES)
 # Since Linux 5.16; it was 64 KiB before.
 _KERNEL_DEFAULT = "8M"
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 # What systemd will read at the next boot.
-BOOT_ROWS = (Texts((*_MANAGER_FILES, *(f"{folder}/*.conf" for folder in _MANAGER_FOLDERS)), lines="MEMLOCK"),)
+BOOT_ROWS = (Texts((*MANAGER_FILES, *(f"{folder}/*.conf" for folder in _MANAGER_FOLDERS)), lines="MEMLOCK"),)
 
 
 class Memlock(NamedTuple):
@@ -47,7 +47,7 @@ def read_memlock(evidence: Evidence, user: str = "", groups: Sequence[str] = ())
 
 def read_memlock_at_boot(evidence: Evidence) -> Memlock:
     drop_ins = {name: f"{folder}/{name}" for folder in _MANAGER_FOLDERS for name in evidence.children(folder)}
-    paths = (*_MANAGER_FILES, *(drop_ins[name] for name in sorted(drop_ins)))
+    paths = (*MANAGER_FILES, *(drop_ins[name] for name in sorted(drop_ins)))
     # Of soft:hard, the first counts.
     setting = re.compile(r"^[ \t]*DefaultLimitMEMLOCK[ \t]*=[ \t]*(infinity|[0-9]{1,20}[KMGT]?)\b", re.MULTILINE)
     values = [value for path in paths for value in setting.findall(evidence.texts.get(path, ""))]

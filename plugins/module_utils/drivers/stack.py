@@ -89,15 +89,16 @@ def read_stack(evidence: Evidence, system: System) -> Stack:
         for tool, suite in _TOOLS.items()
         if evidence.exists(f"/usr/bin/{tool}") or evidence.exists(f"/usr/local/bin/{tool}")
     }
+    knows_boot = evidence.was_searched(limits.MANAGER_FILES[-1])
     return Stack(
         packages=packages.read_installed(evidence, system),
-        firmware_tools=sorted(tools) if evidence.complete else None,
+        firmware_tools=sorted(tools) if evidence.was_searched("/usr/bin/mstflint") else None,
         modules=_read_modules(evidence, system),
         verbs=_read_verbs(evidence),
         memlock=limits.read_memlock(evidence),
         managed_files={path: evidence.texts[path] for path in MANAGED_FILES if path in evidence.texts},
         listed_at_boot=boot.read_listed(evidence),
-        service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if evidence.complete else None,
+        service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if knows_boot else None,
         limited_daemons=daemons.read_limited(evidence),
         device_naming=naming.read_naming(evidence),
     )
@@ -148,9 +149,10 @@ def _read_verbs(evidence: Evidence) -> Verbs:
     # Most ways of copying a tree lose its device nodes, and some lose what links lead to.
     knows_owners = all(owners.values()) if owners else evidence.was_searched(_VERBS)
     knows_nodes = evidence.was_searched("/dev/infiniband") or any(name.startswith("uverbs") for name in nodes)
+    knows_providers = evidence.was_searched("/etc/libibverbs.d/any.driver") or (libraries and configured)
     return Verbs(
         devices={device: node for node, device in owners.items() if device} if knows_owners else None,
         nodes=nodes if knows_nodes else None,
-        providers=sorted(libraries & configured) if evidence.complete or (libraries and configured) else None,
+        providers=sorted(libraries & configured) if knows_providers else None,
         umad=evidence.exists(_UMAD),
     )
