@@ -35,7 +35,8 @@ def play(site, playbook, status=0):
 
 def errors(report):
     found = {
-        name: {each["code"] for each in host["findings"] if each["severity"] == "error"} for name, host in report.items()
+        name: {each["code"] for each in host["findings"] if each["severity"] == "error"}
+        for name, host in report.items()
     }
     return {name: codes for name, codes in found.items() if codes}
 

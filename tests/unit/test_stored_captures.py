@@ -1,0 +1,29 @@
+"""A capture that a release made still tells all that it told that release."""
+
+import json
+
+import pytest
+
+from ansible_collections.linkup.rdma.plugins.module_utils.plain import plain
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import SUFFIX, from_capture, parse_capture
+from support.command import CHECKOUT
+
+CAPTURES = CHECKOUT / "tests/fixtures/captures"
+# What the release that wrote format 1 read in each capture.
+SURVEYS = json.loads((CAPTURES / "format-1-surveys.json").read_text())
+
+
+def losses(then, now, path=""):
+    """The values that today's survey lacks. It may have more."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return [each for key in then for each in losses(then[key], now.get(key), f"{path}.{key}")]
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return [each for at, pair in enumerate(zip(then, now, strict=True)) for each in losses(*pair, f"{path}[{at}]")]
+    return [] if then in (None, now) else [path]
+
+
+@pytest.mark.parametrize("host", SURVEYS)
+def test_nothing_is_lost(host):
+    capture = parse_capture((CAPTURES / "format-1" / f"{host}{SUFFIX}").read_bytes())
+    assert losses(SURVEYS[host], plain(read_survey(from_capture(capture).evidence))) == []
