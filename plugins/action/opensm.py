@@ -7,6 +7,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.finding import InvalidValue
 from ..plugin_utils.fabric.alone import render_options
+from ..plugin_utils.fabric.work import revealed
 from ..plugin_utils.untagged import untagged
 
 
@@ -15,14 +16,24 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         result = super().run(tmp, task_vars)
         options = untagged(self._task.args)
         # Linkup's own plan has rendered them already.
-        if "rendered" not in options and options.get("state") in (None, "started", "reloaded"):
+        if "rendered" not in options:
             try:
                 options, warnings = render_options(options)
             except InvalidValue as error:
                 return {"failed": True, "msg": str(error)}
             for warning in warnings:
                 Display().warning(warning)
+        if "rendered" in options:
+            if options["rendered"]["secrets"]:
+                self._use_pipelining(task_vars or {})
+            options = revealed(options)
         try:
             return {**result, **self._execute_module("linkup.rdma.opensm", options, task_vars=task_vars)}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _use_pipelining(self, task_vars: dict[str, Any]) -> None:
+        """Without it the keys are in a temporary file on both sides, which a killed run leaves behind."""
+        chosen_for_host = task_vars.keys() & {"ansible_pipelining", "ansible_ssh_pipelining"}
+        if self._connection.has_option("pipelining") and not chosen_for_host:
+            self._connection.set_option("pipelining", True)

@@ -44,7 +44,9 @@ def find_program(*names: str) -> Optional[str]:
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
 
 
-def run(argv: Sequence[str], *, timeout: Optional[float] = 60, env: Optional[Mapping[str, str]] = None) -> Output:
+def run(
+    argv: Sequence[str], *, timeout: Optional[float] = 60, env: Optional[Mapping[str, str]] = None, stdin: str = ""
+) -> Output:
     """Runs a program. One that is missing or outlives the timeout gives the status that a shell would give."""
     import subprocess
 
@@ -53,7 +55,7 @@ def run(argv: Sequence[str], *, timeout: Optional[float] = 60, env: Optional[Map
         return Output(NOT_FOUND, "", f"{argv[0]} is not installed")
     with subprocess.Popen(
         [program, *argv[1:]],
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
@@ -62,7 +64,7 @@ def run(argv: Sequence[str], *, timeout: Optional[float] = 60, env: Optional[Map
         start_new_session=True,
     ) as process:
         try:
-            stdout, stderr = process.communicate(timeout=timeout)
+            stdout, stderr = process.communicate(stdin or None, timeout=timeout)
         except subprocess.TimeoutExpired:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

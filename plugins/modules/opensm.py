@@ -6,6 +6,7 @@ short_description: Run the InfiniBand subnet manager, with partitions that never
 description:
   - Installs opensm and runs the packaged service, with one instance for each fabric that the host is cabled to.
   - Checks opensm.conf with C(opensm -c) and partitions.conf with a strict parser before either is put in place.
+  - Gives each new fabric a subnet prefix of its own, and keeps that of a live one.
   - Reloads opensm where that is enough, and restarts it where it is not.
   - Waits until C(sminfo) shows a master or a standby. A master then reads the keys back from every port of its
     fabric. On any difference the previous files return and the module fails.
@@ -32,7 +33,9 @@ options:
       - All InfiniBand ports if omitted. The names of C(rdma_ports) are known only to the role and the playbooks.
     type: raw
   sm_adopt:
-    description: Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it.
+    description:
+      - Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it.
+      - Refused while that opensm.conf sets an option that O(sm_options) lacks. The value V([]) drops one.
     type: bool
     default: false
   sm_timeout:
@@ -76,6 +79,21 @@ options:
       ports:
         description: The host's C(rdma_ports).
         type: raw
+      stated:
+        description: The names of the options that the user gave.
+        type: list
+        elements: str
+        required: true
+      prefixes:
+        description: Pairs of a match and the subnet prefix that its ports' fabrics must have.
+        type: list
+        elements: list
+        required: true
+      prefixes_in_use:
+        description: The subnet prefixes that a new fabric must not get.
+        type: list
+        elements: str
+        required: true
 notes:
   - With several managers, give all the same partitions, and change the standbys first, one at a time.
     The playbook C(linkup.rdma.provision) does so, and also looks for a foreign master before it starts opensm.
@@ -130,6 +148,7 @@ from ..module_utils.opensm import converge
 from ..module_utils.opensm.wanted import Wanted
 from ..module_utils.outcome import Outcome
 from ..module_utils.port_options import parse_match, parse_requests
+from ..module_utils.secret import Secret
 
 ARGUMENT_SPEC: Options = {
     "state": {"type": "str", "choices": ["started", "reloaded", "stopped", "restored"], "default": "started"},
@@ -149,6 +168,9 @@ ARGUMENT_SPEC: Options = {
             "partitions_stated": {"type": "bool", "required": True},
             "known_guids": {"type": "str"},
             "ports": {"type": "raw"},
+            "stated": {"type": "list", "elements": "str", "required": True},
+            "prefixes": {"type": "list", "elements": "list", "required": True},
+            "prefixes_in_use": {"type": "list", "elements": "str", "required": True},
         },
     },
 }
@@ -165,6 +187,9 @@ def work(options: Options, outcome: Outcome) -> None:
         rendered = dict(options["rendered"])
         wanted = Wanted(
             ports=[parse_match(port) for port in options["sm_ports"] or ()],
+            secrets=Secret(rendered.pop("secrets")),
+            prefixes=[(parse_match(match), int(prefix, 16)) for match, prefix in rendered.pop("prefixes")],
+            prefixes_in_use=[int(prefix, 16) for prefix in rendered.pop("prefixes_in_use")],
             requests=parse_requests(rendered.pop("ports")),
             adopt=options["sm_adopt"],
             reload=options["state"] == "reloaded",

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..module_utils.secret import Secret
+
 
 def untagged(value: Any) -> Any:
     """The same value in built-in types only. A vaulted value is decrypted."""
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool | Secret):
         return value
     if isinstance(value, Mapping):
         return {untagged(key): untagged(item) for key, item in value.items()}

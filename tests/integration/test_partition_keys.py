@@ -242,6 +242,11 @@ def as_variable(text):
     return {name: yaml.safe_load(value) if bare.fullmatch(value.strip()) else value for name, value in lines}
 
 
+def opensm_conf(settings):
+    plain, keys = render.opensm_conf(settings)
+    return plain + keys.reveal()
+
+
 def understood(text, folder):
     (folder / "given").write_text(text)
     run(["opensm", "-F", str(folder / "given"), "-c", str(folder / "understood")])
@@ -251,7 +256,7 @@ def understood(text, folder):
 def assert_expressible(text, folder):
     inventory = make_inventory(["sm"], {"rdma_sm_options": as_variable(text)}, groups={"subnet_managers": ["sm"]})
     assert [mistake for check in CHECKS for mistake in check(inventory)] == []
-    rendered = "".join(render.opensm_conf(inventory.hosts["sm"]))
+    rendered = opensm_conf(inventory.hosts["sm"])
     service.check_options(rendered)
     before, after = understood(text, folder), understood(rendered, folder)
     defaults = {*render.DEFAULT_OPTIONS, "sm_priority"} - options.parse(text).keys()
@@ -283,5 +288,5 @@ def test_each_public_opensm_conf_can_be_expressed(field_data, tmp_path):
 def test_an_option_that_opensm_would_misread_is_refused(option, complaint):
     host = make_inventory(["sm"], {"rdma_sm_options": option}).hosts["sm"]
     with pytest.raises(Refusal) as refusal:
-        service.check_options("".join(render.opensm_conf(host)))
+        service.check_options(opensm_conf(host))
     assert (refusal.value.finding.code, complaint in refusal.value.finding.seen) == ("sm-option-rejected", True)

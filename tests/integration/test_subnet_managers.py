@@ -21,7 +21,7 @@ HOSTILE = {"__ansible_unsafe": "{{ 7 * 7 }}: ALL=full;\nblue"}
 
 def write_site(rack, limited=(), **variables):
     partitions = [
-        {"name": "red", "pkey": "0x0010", "full": "storage", "limited": list(limited)},
+        {"name": "red", "pkey": "0x0010", "full": "storage", "limited": list(limited), "trusted": True},
         {"name": HOSTILE, "pkey": "0x0020", "full": "b"},
     ]
     rack.write_inventory(

@@ -53,9 +53,11 @@ def provision(builders, variables, **inventory_options):
     deployment = Deployment(rack)
     for position, name in enumerate(rack.inventory.groups["subnet_managers"]):
         host = rack.hosts[name]
-        files = compare.compare(as_manager(host), wanted_of(host.settings, position, deployment)).files
+        difference = compare.compare(as_manager(host), wanted_of(host.settings, position, deployment))
+        files = [*difference.files, *difference.records]
         for change in files:
             builders[name].text(change.path, change.after)
+        builders[name].entry(layouts.CACHE, 0o700)
         digests = (f"{hashlib.sha256(change.after.encode()).hexdigest()}  {change.path}\n" for change in files)
         builders[name].output("opensm-digests", "".join(digests))
         run_opensm(builders[name], host.survey.ports[0].lid, "STANDBY" if position else "MASTER")

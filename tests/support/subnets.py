@@ -3,12 +3,14 @@
 import re
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
+from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import revealed
 from lab.rack import wait_until
 
 
 def run_opensm_module(rack, host, check=False, **options):
     """As its action plugin would."""
-    return rack.module(host, "opensm", render_options({"sm_timeout": 60, **options})[0], check=check, diff=True)
+    arguments = revealed(render_options({"sm_timeout": 60, **options})[0])
+    return rack.module(host, "opensm", arguments, check=check, diff=True)
 
 
 def guid_of(host, card=0):

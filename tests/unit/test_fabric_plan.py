@@ -291,7 +291,7 @@ def test_a_failed_master_takes_the_standby_back(site, path):
         ("debian", PARTITIONS, FOREIGN, True),
         ("debian", "/etc/opensm/opensm.conf", "sm_key 0x5\n", True),
         ("debian", "/etc/default/opensm", "PORTS=ALL\n", False),
-        ("rocky", "/etc/rdma/opensm.conf.1", "lmc 1\n", True),
+        ("rocky", "/etc/rdma/opensm.conf.1", "sm_priority 1\n", True),
         ("rocky", "/etc/sysconfig/opensm", f'GUIDS="{guid(1)}"\n', True),
         ("leap", "/etc/sysconfig/opensm", '#PRIORITY=15\nOPTIONS=""\n', False),
     ],

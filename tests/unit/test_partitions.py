@@ -102,7 +102,7 @@ def test_options_are_spelt_for_opensm_and_the_log_is_capped():
         "sminfo_polling_timeout": "1000",
         "polling_retry_number": "4",
     }
-    assert (secret, options.without_secrets(plain + secret)) == ("sm_key 7\n", plain)
+    assert (secret.reveal(), options.without_secrets(plain + secret.reveal())) == ("sm_key 7\n", plain)
 
 
 def test_the_module_alone_takes_only_guids():

@@ -2,16 +2,16 @@
 
 import hashlib
 import re
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional
 
 from ..files import FileChange
 from ..finding import WHOLE_HOST, Finding, Refusal
 from ..survey.ports import Port
 from ..survey.system import EL
-from . import binding, guards, layouts, options, rules_file, stored
+from . import adoption, binding, guards, layouts, options, prefixes, rules_file, stored
 from .evidence import Facts, Process, is_silent
 from .host import Host
-from .wanted import Wanted, is_ours, option_files, unit_files
+from .wanted import Wanted, is_ours, option_files, prefix_drop_ins, unit_files
 
 RELOAD = "reload"
 RESTART = "restart"
@@ -19,9 +19,15 @@ RESTART = "restart"
 # What /etc/sysconfig/opensm can say that replacing it would lose. GUIDS also sets each fabric's subnet prefix.
 _LAUNCHER_SETTING = re.compile(r"^[ \t]*(GUIDS|PRIORITY|OPTIONS)=[\"']?[^\"'\s]", re.MULTILINE)
 
+_RECORDS = {
+    layouts.KNOWN_GUIDS: f"write {layouts.KNOWN_GUIDS}",
+    layouts.DEPLOYED_PARTITIONS: "keep a copy of partitions.conf, to detect edits",
+}
+
 
 class Difference(NamedTuple):
-    """opensm belongs on `ports`. `refresh` is what those of them that already run need: RELOAD, RESTART or None."""
+    """opensm belongs on `ports`. `refresh` is what those of them that already run need: RELOAD, RESTART or None.
+    `records` are Linkup's own files, which opensm never reads."""
 
     layout: layouts.Layout
     ports: List[Port]
@@ -32,6 +38,9 @@ class Difference(NamedTuple):
     stop: List[Process]
     refresh: Optional[str]
     enable: bool
+    prefixes: Dict[str, int]
+    records: List[FileChange]
+    close_cache: bool
 
     @property
     def running(self) -> List[Port]:
@@ -50,17 +59,32 @@ class Difference(NamedTuple):
             *([f"start {self.layout.unit} at boot"] if self.enable else []),
         ]
 
+    def quiet_changes(self) -> List[str]:
+        """Those that need nothing of opensm. Beside other changes, the copy of partitions.conf goes without saying."""
+        implied = self.files or self.service_changes()
+        return [
+            *(_RECORDS[change.path] for change in self.records if not implied or change.path == layouts.KNOWN_GUIDS),
+            *([f"let only root read {layouts.CACHE}"] if self.close_cache else []),
+        ]
+
     def describe(self) -> List[str]:
         return [
             *([f"install {', '.join(self.packages)}"] if self.packages else []),
             *(f"{'remove' if change.after is None else 'write'} {change.path}" for change in self.files),
+            *self.quiet_changes(),
             *self.partition_changes,
             *self.service_changes(),
         ]
 
 
-def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = None) -> Difference:
-    """`fabrics` gives the same name to ports that are known to share a fabric. Raises Refusal."""
+def compare(
+    host: Host,
+    wanted: Wanted,
+    fabrics: Optional[Mapping[str, str]] = None,
+    neighbours: Optional[Mapping[str, Optional[int]]] = None,
+) -> Difference:
+    """`fabrics` gives the same name to ports that are known to share a fabric. `neighbours` is as in
+    `prefixes.choose`. Raises Refusal."""
     host.require_known_layout()
     layout, facts = host.layout, host.facts
     candidates = wanted.candidates(host.adapters)
@@ -71,14 +95,21 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
         raise Refusal(stray)
     ports = binding.choose(candidates, layout, facts, fabrics or binding.surveyed_fabrics(candidates, facts))
     guids = [port.guid or "" for port in ports]
+    subnets = prefixes.choose(ports, host, wanted, neighbours or {})
 
     partitions = _partitions_change(layout, facts, wanted)
-    settings = _option_changes(layout, facts, wanted, guids)
+    settings = _option_changes(layout, facts, wanted, subnets)
+    stale = dict.fromkeys(filter(layouts.is_prefix_drop_in, facts.files))
+    drop_ins = _changes(facts, {**stale, **prefix_drop_ins(layout, subnets)})
     units = _changes(facts, unit_files(layout, guids))
     if any(_LAUNCHER_SETTING.search(change.before or "") for change in units):
         guards.require_adoption(layout.settings or "", wanted, "carry its settings over to the rdma_sm_ variables")
+    if settings or units:
+        adoption.require_nothing_lost(layout, facts, wanted, list(subnets.values()))
     stored.refuse_newer(layouts.KNOWN_GUIDS, facts.files.get(layouts.KNOWN_GUIDS))
-    memory = _changes(facts, {layouts.KNOWN_GUIDS: wanted.known_guids} if wanted.known_guids else {})
+    records = {layouts.KNOWN_GUIDS: wanted.known_guids} if wanted.known_guids else {}
+    if partitions or facts.files.get(layout.partitions) == wanted.partitions:
+        records[layouts.DEPLOYED_PARTITIONS] = wanted.partitions
 
     needs = {_option_need(change, facts, wanted) for change in settings}
     if wanted.reload:
@@ -94,6 +125,9 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
     bound = {process.guid for process in facts.processes or ()}
     start = [port for port in ports if port.guid not in bound]
     stop = [process for process in facts.processes or () if process.guid not in guids]
+    restarted = {layouts.prefix_drop_in(port.guid or "") for port in ports if port not in start}
+    if any(change.path in restarted for change in drop_ins):
+        needs.add(RESTART)
     silent = any(is_silent(facts.local, port) for port in ports if port not in start)
     if silent and not options.hides_from_queries(options.parse(wanted.options)):
         needs.add(RESTART)
@@ -104,12 +138,15 @@ def compare(host: Host, wanted: Wanted, fabrics: Optional[Mapping[str, str]] = N
         ports=ports,
         packages=_packages(host),
         # opensm never runs without its partitions, so they come first.
-        files=[*partitions, *settings, *units, *memory],
+        files=[*partitions, *settings, *units, *drop_ins],
         partition_changes=partition_changes,
         start=start,
         stop=stop,
         refresh=next((need for need in (RESTART, RELOAD) if need in needs), None),
         enable=layout.unit not in facts.enabled or any(change.path == layouts.BOOT_DROP_IN for change in units),
+        prefixes=subnets,
+        records=_changes(facts, records),
+        close_cache=bool(options.number(wanted.settings.get("m_key"))) and not facts.cache_is_private,
     )
     guards.require_no_keys_lost(host, wanted, difference.contenders)
     return difference
@@ -151,8 +188,10 @@ def _partitions_change(layout: layouts.Layout, facts: Facts, wanted: Wanted) -> 
     return _changes(facts, {layout.partitions: wanted.partitions})
 
 
-def _option_changes(layout: layouts.Layout, facts: Facts, wanted: Wanted, guids: Sequence[str]) -> List[FileChange]:
-    texts: Dict[str, Optional[str]] = dict(option_files(layout, wanted, guids))
+def _option_changes(
+    layout: layouts.Layout, facts: Facts, wanted: Wanted, subnets: Mapping[str, int]
+) -> List[FileChange]:
+    texts: Dict[str, Optional[str]] = dict(option_files(layout, wanted, subnets))
     in_use = options.parse(wanted.options).get("partition_config_file", layout.partitions)
     if layout.instances != layouts.TEMPLATE_UNIT:
         for path, text in facts.files.items():
@@ -167,7 +206,9 @@ def _option_changes(layout: layouts.Layout, facts: Facts, wanted: Wanted, guids:
             continue
         settings = options.parse(before)
         if before is not None and not is_ours(before):
-            guards.require_adoption(path, wanted, "copy the options that you need to rdma_sm_options")
+            guards.require_adoption(
+                path, wanted, f"put its options in rdma_sm_options (linkup partitions --import {path})"
+            )
         elsewhere = settings.get("partition_config_file", in_use)
         if elsewhere != in_use and not wanted.partitions_stated:
             raise Refusal(guards.would_open(f"opensm takes its partitions from {elsewhere}"))
@@ -183,5 +224,5 @@ def _digest_fits(path: str, text: str, facts: Facts) -> bool:
 
 def _option_need(change: FileChange, facts: Facts, wanted: Wanted) -> str:
     before, after = options.parse(change.before), options.parse(options.without_secrets(change.after))
-    same_secrets = _digest_fits(change.path, (change.before or "") + wanted.secrets, facts)
+    same_secrets = _digest_fits(change.path, (change.before or "") + wanted.secrets.reveal(), facts)
     return RELOAD if same_secrets and options.reload_suffices(before, after) else RESTART

@@ -1,13 +1,13 @@
 """Brings a manager to what is wanted: check, keep the old state, change, prove, and go back if the proof fails."""
 
 import os
-import shutil
 from typing import Any, Dict, Optional
 
 from .. import packages
-from ..files import read_text, replace_file
+from ..files import apply_change, read_text, replace_file
 from ..finding import WARNING, WHOLE_HOST, Finding, InvalidValue, Refusal
 from ..outcome import Outcome
+from ..secret import Secret
 from ..survey import adapters, system
 from ..survey.live import collect
 from ..survey.ports import Port
@@ -39,17 +39,17 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
         if not outcome.check_mode:
             # Whatever files the package has just brought are nobody's work.
             host = _look()
-            difference = _compare(host, wanted._replace(adopt=True))
+            difference = _compare(host, wanted._replace(adopt=True, stated=[*wanted.stated, *host.facts.defaults]))
     if "opensm" in host.facts.programs and any(layouts.is_option_file(change.path) for change in difference.files):
-        texts = option_files(difference.layout, wanted, [port.guid or "" for port in difference.ports])
+        texts = option_files(difference.layout, wanted, difference.prefixes)
         service.check_options(next(iter(texts.values())))
 
-    disturbs = difference.service_changes() or any(change.path != layouts.KNOWN_GUIDS for change in difference.files)
+    disturbs = difference.service_changes() or difference.files
     if outcome.check_mode or not disturbs:
         _change(difference, outcome)
         outcome.values.update(instances=[_instance(port, host.facts.local.get(port.name)) for port in difference.ports])
         return
-    settings = options.parse(wanted.options + wanted.secrets)
+    settings = wanted.settings
     logs = {port.name: Log(difference.layout, settings, port.guid or "") for port in difference.ports}
     previous.keep(host, difference)
     try:
@@ -110,12 +110,16 @@ def _look() -> Host:
 
 
 def _compare(host: Host, wanted: Wanted) -> Difference:
-    difference = compare(host, wanted)
+    m_key = _m_key(wanted.settings)
+    ports = [port for port in wanted.candidates(host.adapters) if port.has_link]
+    # Until infiniband-diags is installed, nothing can be asked.
+    waiting = [port for port in ports if port.name not in host.facts.prefixes and "sminfo" in host.facts.programs]
+    neighbours = {port.name: Fabric(port, m_key).neighbour_prefix() for port in waiting}
+    difference = compare(host, wanted, neighbours=neighbours)
     linked = [port for port in difference.ports if port.has_link]
     if len(linked) < 2 or all(host.facts.masters.get(port.name) for port in linked):
         return difference
-    ports = [port for port in wanted.candidates(host.adapters) if port.has_link]
-    return compare(host, wanted, group_by_fabric(ports, _m_key(options.parse(wanted.options + wanted.secrets))))
+    return compare(host, wanted, group_by_fabric(ports, m_key), neighbours)
 
 
 def _install(host: Host, difference: Difference, outcome: Outcome) -> None:
@@ -129,11 +133,16 @@ def _install(host: Host, difference: Difference, outcome: Outcome) -> None:
 
 
 def _change(difference: Difference, outcome: Outcome) -> None:
+    if difference.close_cache and not outcome.check_mode:
+        os.makedirs(layouts.CACHE, exist_ok=True)
+        os.chmod(layouts.CACHE, 0o700)
     for change in difference.files:
-        if change.before is not None and change.path != layouts.KNOWN_GUIDS and not is_ours(change.before):
+        if change.before is not None and not is_ours(change.before):
             _keep_copy(change.path, outcome)
         previous.write(change, outcome, "write")
-    outcome.changes.extend([*difference.partition_changes, *difference.service_changes()])
+    for change in () if outcome.check_mode else difference.records:
+        apply_change(change)
+    outcome.changes.extend([*difference.quiet_changes(), *difference.partition_changes, *difference.service_changes()])
 
 
 def _keep_copy(path: str, outcome: Outcome) -> None:
@@ -143,7 +152,9 @@ def _keep_copy(path: str, outcome: Outcome) -> None:
     while os.path.lexists(copy):
         copy += "~"
     if not outcome.check_mode:
-        shutil.copy2(path, copy)
+        with open(path, "rb") as original:
+            # It may hold keys, if only in a comment.
+            replace_file(copy, original.read(), 0o600)
     outcome.changed(f"keep {path} as {copy}")
 
 
@@ -174,5 +185,5 @@ def _instance(port: Port, manager: Optional[evidence.Manager], verified: int = 0
     return {"port": port.name, "guid": port.guid, "state": state, "ports_verified": verified}
 
 
-def _m_key(settings: Dict[str, str]) -> Optional[str]:
-    return settings.get("m_key") if options.hides_from_queries(settings) else None
+def _m_key(settings: Dict[str, str]) -> Optional[Secret]:
+    return Secret(settings.get("m_key", "")) if options.hides_from_queries(settings) else None

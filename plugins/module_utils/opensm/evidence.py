@@ -5,6 +5,7 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from ..commands import Output
 from ..finding import ERROR, Finding
+from ..secret import hide_keys
 from ..survey.adapters import Adapters
 from ..survey.evidence import Evidence
 from ..survey.ports import Port
@@ -30,10 +31,10 @@ _OPTION_FILES = tuple(
 _PARTITION_FILES = tuple(f"{folder}/partitions.conf" for folder in layouts.FOLDERS)
 _OTHER_FILES = (
     *_PARTITION_FILES,
-    "/etc/default/opensm",
-    "/etc/sysconfig/opensm",
+    *layouts.SETTINGS_FILES,
     *layouts.DROP_INS,
     layouts.KNOWN_GUIDS,
+    layouts.DEPLOYED_PARTITIONS,
     layouts.UNFINISHED,
 )
 _PORT = ("-C", "{device}", "-P", "{port}")
@@ -43,20 +44,37 @@ _FLAGS = {
     "routing_engine": "-R ?|--routing_engine[ =]",
     "log_file": "-f ?|--log_file[ =]",
     "log_flags": "-D ?",
+    "subnet_prefix": "--subnet_prefix[ =]",
 }
+_ALL_OPTION_FILES = " ".join(f"{folder}/opensm.conf*" for folder in layouts.FOLDERS)
+# The names of the keys that do not have their default, which is 1 for sm_key and sa_key and 0 for the others.
+_KEYS_SET = f"""
+grep -s -H -E '^[[:blank:]]*[a-z0-9_]*(key|_seed)[[:blank:]]' {_ALL_OPTION_FILES} |
+grep -v -E '^[^:]*:[[:blank:]]*(s[ma]_key[[:blank:]]+(0x)?0*1|[a-rt-z][a-z0-9_]*[[:blank:]]+(0x)?0+)[[:space:]]*(#|$)' |
+grep -o -E '^[^:]*:[[:blank:]]*[a-z0-9_]*'; true
+"""
+# They differ between builds, and matter only beside a file that someone else wrote. With -c, opensm opens no port.
+_DEFAULTS = f"""
+grep -s -L 'Written by Linkup' {_ALL_OPTION_FILES} | grep -q . &&
+opensm -F /dev/null -c /dev/stdout | grep '^[a-z]'; true
+"""
+_STATES = ("NOTACT", "DISCOVER", STANDBY, MASTER)
 
 PROCESSES = Command("opensm-processes", ("pgrep",), ("-a", "-x", "opensm"))
 ROWS: Tuple[Row, ...] = (
-    Texts((_UMAD, *_OTHER_FILES)),
+    Texts((_UMAD, *_OTHER_FILES, layouts.prefix_drop_in("*"))),
     Texts(
         tuple(f"{folder}/opensm.conf{ending}" for folder in layouts.FOLDERS for ending in ("", ".[0-9]*")),
         lines=options.NOT_SECRET,
     ),
-    Entries((*_PROGRAMS.values(), *_VENDOR_UNITS, f"{_UNITS}/*.wants/opensm*.service")),
+    Entries((layouts.CACHE, *_PROGRAMS.values(), *_VENDOR_UNITS, f"{_UNITS}/*.wants/opensm*.service")),
     Entries(tuple(f"{folder}/S[0-9][0-9]opensmd" for folder in _START_LINKS)),
     PROCESSES,
     Command("sminfo", ("sminfo",), _PORT, each=LINKED_IB_PORT),
     Command("sminfo-local", ("sminfo",), (*_PORT, "-D", "0"), each=LINKED_IB_PORT, topic=TOPIC),
+    Command("sm-records", ("saquery",), (*_PORT, "SMIR"), each=LINKED_IB_PORT, topic=TOPIC),
+    Command("opensm-keys-set", ("sh",), ("-c", _KEYS_SET), topic=TOPIC),
+    Command("opensm-defaults", ("sh",), ("-c", _DEFAULTS), topic=TOPIC),
     Command("opensm-digests", ("sha256sum",), _OPTION_FILES, topic=TOPIC),
     Command(
         "opensm-units",
@@ -89,7 +107,9 @@ class Facts(NamedTuple):
     """`masters` holds, by port, the manager that the port names as its own, and `local` the one on the port itself.
     In both, None is a query that nobody answered, and a port that could not be asked is absent.
     `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity.
-    `no_partitions` holds the usual paths of partitions.conf at which there is certainly no file."""
+    `no_partitions` holds the usual paths of partitions.conf at which there is certainly no file.
+    By port, `all_managers` are those that the fabric's SA knows, and `prefixes` the subnet prefix that an SM has set.
+    `keys_set` names the keys in each option file, and `defaults` are opensm's own options."""
 
     umad: Optional[bool]
     programs: List[str]
@@ -103,14 +123,23 @@ class Facts(NamedTuple):
     digests: Dict[str, str]
     key_slots: Dict[str, int]
     no_partitions: List[str]
+    cache_is_private: bool
+    all_managers: Dict[str, List[Manager]]
+    prefixes: Dict[str, int]
+    keys_set: Dict[str, List[str]]
+    defaults: Dict[str, str]
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
-    files = {path: evidence.texts[path] for path in _OTHER_FILES if path in evidence.texts}
+    files = {path: public_text(path, evidence.texts[path]) for path in _OTHER_FILES if path in evidence.texts}
     for folder in layouts.FOLDERS:
         for path, text in evidence.texts_in(folder).items():
             if re.fullmatch(r".*/opensm\.conf(\.[0-9].*)?", path):
-                files[path] = options.without_secrets(text) or ""
+                files[path] = public_text(path, text)
+    for unit in evidence.children(_UNITS):
+        drop_ins = evidence.texts_in(f"{_UNITS}/{unit}")
+        files.update({path: text for path, text in drop_ins.items() if layouts.is_prefix_drop_in(path)})
+    defaults = evidence.output("opensm-defaults")
     units, digests = evidence.output("opensm-units"), evidence.output("opensm-digests")
     vendor_unit = any(map(evidence.exists, _VENDOR_UNITS))
     layout = layouts.layout_of(system.family, vendor_unit)
@@ -133,7 +162,19 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
             for port in adapters.ports
         },
         no_partitions=[path for path in _PARTITION_FILES if evidence.exists(path) is False],
+        cache_is_private=not evidence.modes.get(layouts.CACHE, 0o755) & 0o077,
+        all_managers={port.name: _read_records(evidence.output("sm-records", port.name)) for port in adapters.ports},
+        prefixes=_prefixes(evidence, adapters),
+        keys_set=_keys_set(evidence.output("opensm-keys-set")),
+        defaults=options.parse(options.without_secrets(defaults.stdout if defaults else "")),
     )
+
+
+def public_text(path: str, text: Optional[str]) -> str:
+    """One of opensm's files without its keys."""
+    if layouts.is_option_file(path):
+        return options.without_secrets(text) or ""
+    return hide_keys(text or "") if path in layouts.SETTINGS_FILES else text or ""
 
 
 def is_silent(answers: Mapping[str, Optional[Manager]], port: Port) -> bool:
@@ -161,7 +202,9 @@ def read_processes(output: Optional[Output], files: Dict[str, str], layout: layo
             continue
         given = re.search(r" (?:-g ?|--guid[ =])(?:0x)?([0-9a-fA-F]{1,16})\b", command)
         config = re.search(r" (?:-F ?|--config[ =])(\S+)", command)
-        settings = options.parse(files.get(config.group(1) if config else layout.options))
+        text = files.get(config.group(1) if config else layout.options)
+        # Only a file that could be read shows that the prefix is the default one.
+        settings = {} if text is None else {"subnet_prefix": hex(options.DEFAULT_PREFIX), **options.parse(text)}
         guid = int(given.group(1), 16) if given else options.number(settings.get("guid"))
         for name, flag in _FLAGS.items():
             told = re.search(f" (?:{flag})(\\S+)", command)
@@ -170,6 +213,26 @@ def read_processes(output: Optional[Output], files: Dict[str, str], layout: layo
         kept = {name: settings[name] for name in (*_FLAGS, "force_log_flush") if name in settings}
         processes.append(Process(int(pid), f"{guid:#018x}" if guid else None, kept.get("partition_config_file"), kept))
     return processes
+
+
+def _read_records(output: Optional[Output]) -> List[Manager]:
+    pattern = r"GUID\.+0x([0-9a-f]{16})\n(?:.*\n){2}\s*Priority\.+([0-9]{1,2})\n\s*SMState\.+([0-3])"
+    records = re.findall(pattern, output.stdout if output else "")
+    return [Manager(f"0x{guid}", int(priority), _STATES[int(state)]) for guid, priority, state in records]
+
+
+def _prefixes(evidence: Evidence, adapters: Adapters) -> Dict[str, int]:
+    set_up = (port for port in adapters.ports if port.is_infiniband and port.state in ("ARMED", "ACTIVE"))
+    gids = {port.name: evidence.value(f"{DEVICES}/{port.device}/ports/{port.port}/gids/0") for port in set_up}
+    found = {name: re.match("([0-9a-f]{4}:){4}", gid or "") for name, gid in gids.items()}
+    return {name: int(match.group().replace(":", ""), 16) for name, match in found.items() if match}
+
+
+def _keys_set(output: Optional[Output]) -> Dict[str, List[str]]:
+    names: Dict[str, List[str]] = {}
+    for path, name in re.findall(r"^([^:\n]+):[ \t]*(\w+)$", output.stdout if output else "", re.MULTILINE):
+        names.setdefault(path, []).append(name)
+    return names
 
 
 def _answers(evidence: Evidence, command: str, adapters: Adapters) -> Dict[str, Optional[Manager]]:

@@ -11,7 +11,12 @@ ONE_AND_EXTRAS = "one and extras"  # the unit starts one for opensm.conf, and a 
 
 MOST_INSTANCES = 16
 
+# Its guid2mkey holds the M_Key, and opensm lets every user read that.
+CACHE = "/var/cache/opensm"
+
 KNOWN_GUIDS = f"{STATE_FOLDER}/opensm/port-guids.json"
+# A copy of partitions.conf as Linkup wrote it, which shows an edit where there is no inventory.
+DEPLOYED_PARTITIONS = f"{STATE_FOLDER}/opensm/deployed/partitions.conf"
 PREVIOUS = f"{STATE_FOLDER}/opensm/previous.json"
 # Holds "reload" or "restart" from before the first file changes until the result is proven.
 # It belongs to PREVIOUS, whose format number stands for both.
@@ -48,6 +53,7 @@ DISTRIBUTIONS = {
 # MLNX_OFED and DOCA.
 VENDOR = Layout("/etc/opensm", "opensmd.service", ONE_AND_EXTRAS, None)
 FOLDERS = ("/etc/opensm", "/etc/rdma")
+SETTINGS_FILES = ("/etc/default/opensm", "/etc/sysconfig/opensm")
 
 
 def layout_of(family: Optional[str], vendor_unit: bool) -> Layout:
@@ -61,6 +67,14 @@ def is_option_file(path: str) -> bool:
 
 def instance_unit(guid: str) -> str:
     return f"opensm@{guid}.service"
+
+
+def prefix_drop_in(guid: str) -> str:
+    return f"/etc/systemd/system/{instance_unit(guid)}.d/linkup-prefix.conf"
+
+
+def is_prefix_drop_in(path: str) -> bool:
+    return path.endswith("/linkup-prefix.conf")
 
 
 def log_file(guid: str) -> str:

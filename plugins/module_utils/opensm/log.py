@@ -4,6 +4,7 @@ import os
 import re
 from typing import List, Mapping
 
+from ..secret import hide_keys
 from . import layouts
 
 TAIL_BYTES = 2**20
@@ -26,7 +27,7 @@ class Log:
             # opensm empties a log that has reached its cap.
             file.seek(max(self._start if size >= self._start else 0, size - TAIL_BYTES))
             lines = re.findall(r" 0x01 -> (?:\w+: )?(.*)", file.read(TAIL_BYTES).decode("ascii", "replace"))
-        return list(dict.fromkeys(line[:LONGEST_ERROR] for line in lines))
+        return list(dict.fromkeys(hide_keys(line[:LONGEST_ERROR]) for line in lines))
 
     def quote(self) -> str:
         errors = self.errors()[-3:]

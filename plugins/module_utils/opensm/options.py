@@ -1,10 +1,22 @@
 """Reads opensm.conf, and knows what a change to it needs."""
 
+import difflib
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
-# Each line but those whose option ends in "key", such as sm_key: keys stay out of surveys, captures and diffs.
+from ..files import MANAGED
+from ..secret import hide_keys
+
+# Each line but those whose option ends in "key". Stored captures name this filter; `without_secrets` does the rest.
 NOT_SECRET = "^[ \t]*[^ \t]*([^ \ty]|[^ \te]y|[^ \tk]ey)[ \t]"
+DEFAULT_PREFIX = 0xFE80 << 48
+# These take one line for each service level.
+REPEATED = re.compile("cc_ca_cong_setting_(ccti_timer|ccti_increase|trigger_threshold|ccti_min)")
+
+# Of upstream's opensm and NVIDIA's, for finding a misspelt one.
+_KEYS = ("m_key", "sm_key", "sa_key", "cc_key", "vs_key", "n2n_key", "key_mgr_seed")
+_NEAR_A_KEY = 0.8
+_NAME = re.compile("[a-z][a-z0-9_]*")
 
 # Those that opensm's own table (opt_tbl in osm_subnet.c) marks as updatable. Any other needs a restart.
 _RELOADABLE = re.compile(
@@ -23,14 +35,44 @@ _RELOADABLE = re.compile(
 _COMPLAINT = re.compile("Unrecognized token|Parsing error|Invalid Cached Option|Warning: Cached Option")
 
 
+def is_secret(name: str) -> bool:
+    return name.endswith(("key", "_seed"))
+
+
+def misspelt_key(name: str) -> Optional[str]:
+    """The key that this option was probably meant to be."""
+    near = [] if is_secret(name) else difflib.get_close_matches(name, _KEYS, n=1, cutoff=_NEAR_A_KEY)
+    return near[0] if near else None
+
+
 def without_secrets(text: Optional[str]) -> Optional[str]:
-    return None if text is None else "".join(filter(re.compile(NOT_SECRET).search, text.splitlines(True)))
+    """For surveys, captures and diffs. A comment or a line that opensm cannot read may hold a key too."""
+    if text is None:
+        return None
+    kept = [f"{MANAGED}\n"] if MANAGED in text[:200] else []
+    for name, value in rows(text):
+        if _NAME.fullmatch(name) and not is_secret(name) and not misspelt_key(name):
+            kept.append(f"{name} {hide_keys(value)}\n")
+    return "".join(kept)
+
+
+def has_secrets(text: Optional[str]) -> bool:
+    return parse(without_secrets(text)) != parse(text)
+
+
+def with_dummy_keys(text: str) -> str:
+    """opensm prints and logs each value that it reads."""
+    return "".join(f"{name} {'1' if is_secret(name) else value}\n" for name, value in rows(text))
 
 
 def parse(text: Optional[str]) -> Dict[str, str]:
     """As opensm reads it: the last line for an option wins."""
-    rows = (line.partition("#")[0].split(None, 1) for line in (text or "").splitlines())
-    return {row[0]: row[1].strip() for row in rows if len(row) == 2}
+    return dict(rows(text or ""))
+
+
+def rows(text: str) -> List[Tuple[str, str]]:
+    split = (line.partition("#")[0].split(None, 1) for line in text.splitlines())
+    return [(row[0], row[1].strip()) for row in split if len(row) == 2]
 
 
 def changed(before: Dict[str, str], after: Dict[str, str]) -> List[str]:
@@ -46,6 +88,10 @@ def number(text: Optional[str]) -> Optional[int]:
     """As C reads it: 0x is hex, and a leading 0 is octal."""
     match = re.fullmatch("(0[xX][0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]{0,30})", text or "")
     return int(match.group(), 16 if match.group(1) else 8 if match.group(2) else 10) if match else None
+
+
+def prefix(settings: Dict[str, str]) -> int:
+    return number(settings.get("subnet_prefix")) or DEFAULT_PREFIX
 
 
 def hides_from_queries(settings: Dict[str, str]) -> bool:

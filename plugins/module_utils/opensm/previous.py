@@ -7,7 +7,7 @@ from typing import Dict, List, NamedTuple, Optional
 from ..files import FileChange, apply_change, read_text, replace_file
 from ..finding import WHOLE_HOST, Finding, Refusal
 from ..outcome import Outcome
-from . import layouts, options, service, stored
+from . import evidence, layouts, options, service, stored
 from .compare import RELOAD, Difference
 from .host import Host
 
@@ -35,10 +35,9 @@ def load() -> Optional[State]:
 
 
 def keep(host: Host, difference: Difference) -> None:
+    changes = [*difference.files, *difference.records]
     state = State(
-        files={
-            change.path: read_text(change.path) for change in difference.files if change.path != layouts.KNOWN_GUIDS
-        },
+        files={change.path: read_text(change.path) for change in changes if change.path != layouts.KNOWN_GUIDS},
         guids=[process.guid for process in host.facts.processes or ()],
         reloads=difference.refresh == RELOAD and not difference.start and not difference.stop,
     )
@@ -60,8 +59,12 @@ def restore(host: Host, outcome: Outcome) -> List[str]:
         if not outcome.check_mode:
             service.retire(layout, processes)
     for change in changes_back(state, layout):
-        if change.before != change.after:
+        if change.before == change.after:
+            continue
+        if change.path != layouts.DEPLOYED_PARTITIONS:
             write(change, outcome, "restore")
+        elif not outcome.check_mode:
+            apply_change(change)
     if outcome.check_mode:
         return []
     if state.guids and state.reloads:
@@ -94,11 +97,9 @@ def finish() -> None:
 
 def write(change: FileChange, outcome: Outcome, verb: str) -> None:
     """As Outcome.change_file, but opensm's secret keys stay out of the diff, and away from other users."""
-    shown = (change.before, change.after)
-    if layouts.is_option_file(change.path):
-        shown = (options.without_secrets(change.before), options.without_secrets(change.after))
+    shown = (evidence.public_text(change.path, text) for text in (change.before, change.after))
     if not outcome.check_mode:
-        has_secrets = options.parse(shown[1]) != options.parse(change.after)
+        has_secrets = layouts.is_option_file(change.path) and options.has_secrets(change.after)
         apply_change(change, 0o600 if has_secrets else 0o644)
     outcome.changed(f"{'remove' if change.after is None else verb} {change.path}")
     outcome.diff(change.path, *shown)

@@ -4,18 +4,20 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ..commands import Output, run
+from ..secret import Secret
 from ..survey.ports import MEMBERSHIP_BIT, Port
 from .evidence import Manager, read_manager
 
 DISCOVERY_SECONDS = 300
+FIRST_MULTICAST_LID = 0xC000
 
 
 class Fabric:
     """As seen from one local port."""
 
-    def __init__(self, port: Port, m_key: Optional[str] = None) -> None:
+    def __init__(self, port: Port, m_key: Optional[Secret] = None) -> None:
         self.port = port
-        self._options = ["-C", port.device, "-P", str(port.port), *(["-y", m_key] if m_key else [])]
+        self._m_key = m_key
 
     def local_manager(self) -> Optional[Manager]:
         return read_manager(self._ask("sminfo", "-D", "0"))
@@ -43,11 +45,25 @@ class Fabric:
         table = [int(key, 16) for row in rows for key in row.split()]
         return [key for key in table if key & ~MEMBERSHIP_BIT] if output.ok and table else None
 
+    def neighbour_prefix(self) -> Optional[int]:
+        """A switch keeps its fabric's subnet prefix when the SM dies. 0 if it was never given one."""
+        said = self._ask("smpquery", "-D", "portinfo", f"0,{self.port.port}").stdout
+        lid = re.search(r"^Lid:\.+([0-9]+)", said, re.MULTILINE)
+        prefix = re.search(r"^GidPrefix:\.+(0x[0-9a-f]+)", said, re.MULTILINE)
+        if not (lid and prefix):
+            return None
+        return int(prefix.group(1), 16) if 0 < int(lid.group(1)) < FIRST_MULTICAST_LID else 0
+
     def _ask(self, program: str, *arguments: str, timeout: int = 20) -> Output:
-        return run([program, *self._options, *arguments], timeout=timeout)
+        # Every user of the host could read the option -y, so the key goes through a pipe, as a configuration file.
+        port = ["-C", self.port.device, "-P", str(self.port.port)]
+        if not self._m_key:
+            return run([program, *port, *arguments], timeout=timeout)
+        configuration = f"m_key={self._m_key.reveal()}\n"
+        return run([program, "-z", "/dev/stdin", *port, *arguments], timeout=timeout, stdin=configuration)
 
 
-def group_by_fabric(ports: Sequence[Port], m_key: Optional[str]) -> Dict[str, str]:
+def group_by_fabric(ports: Sequence[Port], m_key: Optional[Secret]) -> Dict[str, str]:
     """Gives ports that share a fabric the same name."""
     names: Dict[str, str] = {}
     for port in ports:

@@ -28,6 +28,7 @@ def systemctl(*arguments: str) -> None:
 
 
 def check_options(text: str) -> None:
+    text = options.with_dummy_keys(text)
     with tempfile.TemporaryDirectory(prefix="linkup-") as folder:
         meant, understood = f"{folder}/meant", f"{folder}/understood"
         replace_file(meant, text, 0o600)
@@ -43,7 +44,7 @@ def check_options(text: str) -> None:
 
 def apply(difference: Difference, processes: Sequence[Process]) -> None:
     layout = difference.layout
-    if any(change.path in layouts.DROP_INS for change in difference.files):
+    if any(change.path in layouts.DROP_INS or layouts.is_prefix_drop_in(change.path) for change in difference.files):
         systemctl("daemon-reload")
     if difference.refresh == RELOAD:
         reload([process for process in processes if process not in difference.stop])

@@ -1,8 +1,9 @@
 """What a manager should have: the controller's rendering, and the files that follow from it on one host."""
 
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..files import MANAGED
+from ..secret import Secret
 from ..selection import Match, PortRequest
 from ..survey.adapters import Adapters
 from ..survey.ports import Port
@@ -27,16 +28,24 @@ _EXTRAS_DROP_IN = f"""{MANAGED}
 [Service]
 KillMode=control-group
 """
+_PREFIX_DROP_IN = f"""{MANAGED}
+# All instances share opensm.conf, and this fabric has a subnet prefix of its own.
+[Service]
+ExecStart=
+ExecStart=/usr/sbin/opensm --guid %I --log_file {layouts.log_file("%I")} --subnet_prefix {{:#018x}}
+"""
 _EXTRA = "ExecStartPost=/usr/bin/env OSM_CACHE_DIR=/var/cache/opensm/{guid} /usr/sbin/opensm --daemon --config {path}\n"
 
 
 class Wanted(NamedTuple):
     """`options` and `secrets` are lines of opensm.conf. Unless `partitions_stated`, the user has said nothing of
     partitions, and `partitions` is the open fabric: good for a new manager, but never to replace another file.
-    `reload` has opensm take its files up again even if they stay as they are. `requests` are those of rdma_ports."""
+    `reload` has opensm take its files up again even if they stay as they are. `requests` are those of rdma_ports.
+    `stated` names the options that the user gave. `prefixes` are the subnet prefixes that the user asks for, and
+    `prefixes_in_use` those of the fabrics that the controller can see."""
 
     options: str
-    secrets: str
+    secrets: Secret
     partitions: str
     partitions_stated: bool
     known_guids: Optional[str] = None
@@ -44,6 +53,14 @@ class Wanted(NamedTuple):
     adopt: bool = False
     reload: bool = False
     requests: Sequence[PortRequest] = ()
+    stated: Sequence[str] = ()
+    prefixes: Sequence[Tuple[Match, int]] = ()
+    prefixes_in_use: Sequence[int] = ()
+
+    @property
+    def settings(self) -> Dict[str, str]:
+        """With the keys."""
+        return options.parse(self.options + self.secrets.reveal())
 
     def candidates(self, adapters: Adapters) -> List[Port]:
         return binding.candidates(adapters, self.ports, self.requests)
@@ -53,16 +70,30 @@ def is_ours(text: str) -> bool:
     return MANAGED in text[:200]
 
 
-def option_files(layout: layouts.Layout, wanted: Wanted, guids: Sequence[str]) -> Dict[str, str]:
-    def text(**own: str) -> str:
+def option_files(layout: layouts.Layout, wanted: Wanted, prefixes: Mapping[str, int]) -> Dict[str, str]:
+    """`prefixes` has the GUID of each instance's port, with its fabric's subnet prefix."""
+
+    def text(prefix: int, **own: str) -> str:
         given = options.parse(wanted.options)
         lines = {"partition_config_file": layout.partitions, **own}
         added = "".join(f"{name} {value}\n" for name, value in lines.items() if name not in given)
-        return wanted.options + added + wanted.secrets
+        if prefix != options.prefix(given):
+            added += f"subnet_prefix {prefix:#018x}\n"
+        return wanted.options + added + wanted.secrets.reveal()
 
     if layout.instances == layouts.TEMPLATE_UNIT:
-        return {layout.options: text()}
-    return {path: text(guid=guid, log_file=layouts.log_file(guid)) for path, guid in _option_paths(layout, guids)}
+        return {layout.options: text(next(iter(prefixes.values())))}
+    paths = _option_paths(layout, list(prefixes))
+    return {path: text(prefixes[guid], guid=guid, log_file=layouts.log_file(guid)) for path, guid in paths}
+
+
+def prefix_drop_ins(layout: layouts.Layout, prefixes: Mapping[str, int]) -> Dict[str, str]:
+    """For the instances that do not have the prefix of the opensm.conf that they share."""
+    shared = next(iter(prefixes.values()))
+    others = {guid: prefix for guid, prefix in prefixes.items() if prefix != shared}
+    if layout.instances != layouts.TEMPLATE_UNIT:
+        return {}
+    return {layouts.prefix_drop_in(guid): _PREFIX_DROP_IN.format(prefix) for guid, prefix in others.items()}
 
 
 def unit_files(layout: layouts.Layout, guids: Sequence[str]) -> Dict[str, Optional[str]]:

@@ -131,14 +131,22 @@ class Pseudonyms:
         if address.ipv4_mapped:
             rest = 0xFFFF << 32 | int(self._ipv4(address.ipv4_mapped))
         elif not address.is_multicast:
-            prefix = prefix if prefix in (0, _LINK_LOCAL) else 0xFD << 56 | self._scrambled(prefix, 64) % 2**56
+            prefix = self._prefix(prefix)
             rest = self._guid(rest)
         new = prefix << 64 | rest
         return _spelt_like(text, f"{new:032x}") if len(text) == 39 else str(ipaddress.IPv6Address(new))
 
+    def _prefix(self, prefix: int) -> int:
+        """The subnet prefixes that count up from the default one name no site."""
+        is_common = prefix == 0 or prefix >> 16 == _LINK_LOCAL >> 16
+        return prefix if is_common else 0xFD << 56 | self._scrambled(prefix, 64) % 2**56
+
     def _guid(self, guid: int) -> int:
-        if guid < _LEAST_GUID or guid in (_LINK_LOCAL, 2**64 - 1):
+        if guid < _LEAST_GUID or guid == 2**64 - 1:
             return guid
+        # A subnet prefix in opensm.conf must still equal that in the ports' GIDs.
+        if guid >> 56 == 0xFD or guid >> 52 in (0xFE8, 0xFEC):
+            return self._prefix(guid)
         return 0x02 << 56 | int.from_bytes(self._digest(guid >> 8)[:6], "big") << 8 | guid & 0xFF
 
     def _ipv4(self, address: ipaddress.IPv4Address) -> ipaddress.IPv4Address:

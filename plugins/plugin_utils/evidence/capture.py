@@ -11,7 +11,10 @@ from pydantic import BaseModel, ValidationError
 
 from ...module_utils.commands import Output
 from ...module_utils.finding import Finding, InvalidValue
+from ...module_utils.opensm.evidence import public_text
+from ...module_utils.opensm.layouts import is_option_file
 from ...module_utils.plain import plain
+from ...module_utils.secret import hide_keys
 from ...module_utils.survey import scopes
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.reader import TABLE
@@ -20,9 +23,6 @@ from ..report.model import FindingReport
 from .collected import Collected, probe_result
 
 SUFFIX = ".linkup.json"
-
-# The table drops opensm's key options. These are the keys on its command line or in a comment, and the vendor's seed.
-_OPENSM_KEY = re.compile(r"""((?:(?<=[\s"'=])-k[ \t]*|--smkey[ \t=]+|_(?:key|seed)[ \t]+))(?:0[xX])?[0-9a-fA-F]+\b""")
 
 
 class Asked(BaseModel):
@@ -109,7 +109,10 @@ def to_capture(collected: Collected) -> Capture:
 
 
 def _without_keys(source: str, text: str) -> str:
-    return _OPENSM_KEY.sub(r"\1redacted", text) if "opensm" in source else text
+    if is_option_file(source):
+        return public_text(source, text)
+    # Such as its command line, its log and the launcher's settings.
+    return hide_keys(text) if "opensm" in source and not source.endswith((".json", "/partitions.conf")) else text
 
 
 def parse_capture(content: bytes) -> Capture:
@@ -140,10 +143,13 @@ def _to_evidence(capture: Capture) -> Evidence:
     same = [path for path, lines in today.paths.items() if path in then.paths and then.paths[path] == lines]
     evidence = Evidence(complete=len(same) == len(today.paths))
     evidence.searched = [_as_glob(path) for path in same]
-    # Another filter may have dropped the very lines that are looked for now.
+    # Another filter may have dropped the very lines that are looked for now. A log is never whole, so it still counts.
+    logs = {path for row in TABLE if isinstance(row, Texts) and row.tail for path in row.paths}
     refiltered = Evidence(complete=False)
     refiltered.searched = [
-        _as_glob(path) for path, lines in then.paths.items() if lines not in (None, today.paths.get(path))
+        _as_glob(path)
+        for path, lines in then.paths.items()
+        if lines not in (None, today.paths.get(path)) and path not in logs
     ]
     for path, text in capture.texts.items():
         if refiltered.searched and refiltered.was_searched(path):

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.finding import InvalidValue
+from ...module_utils.secret import hide_numbers
 from ..inventory.model import PREFIX, Inventory
+from ..inventory.types import suggestion
 from ..inventory.validation import Validator
 from ..rack import Rack
 from . import sm_checks
@@ -20,6 +22,13 @@ OPTIONS = ("sm_priority", "sm_options", "sm_ports", "sm_adopt", "sm_timeout", "p
 
 def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The options for the host side, and warnings. Raises InvalidValue with every mistake."""
+    # Refused here, since Ansible would log an unknown option with its value, which may hold a key.
+    for name in sorted(arguments.keys() - {"state", *OPTIONS}):
+        near = suggestion(str(name), ["state", *OPTIONS])
+        advice = f"did you mean {near}?" if near else "opensm's own options go under sm_options"
+        raise InvalidValue(f"{hide_numbers(str(name))} is not an option of this module; {advice}")
+    if arguments.get("state") not in (None, "started", "reloaded"):
+        return {name: arguments[name] for name in ("state", "sm_timeout") if name in arguments}, []
     validator = Validator()
     variables = {PREFIX + name: value for name, value in arguments.items() if name in OPTIONS}
     # A name that no member can have: here members are GUIDs.

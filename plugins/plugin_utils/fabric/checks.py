@@ -7,12 +7,10 @@ from collections.abc import Collection, Iterator
 from ...module_utils.finding import InvalidValue
 from ...module_utils.identifiers import parse_guid
 from ...module_utils.opensm import codes
-from ...module_utils.opensm.options import number
 from ..inventory.model import Inventory, Mistake
 from ..inventory.types import suggestion
 from ..text import name_some
 from .members import Roster, managers, partitions_stated, rosters
-from .variables import MANAGERS
 
 # A suggestion compares a name with every host's, so only the first few unknown names get one.
 MOST_SUGGESTIONS = 10
@@ -120,29 +118,6 @@ def declared_names_are_known(inventory: Inventory) -> Iterator[Mistake]:
             yield Mistake(name, "rdma_port_guids", unknown_port_name(unknown, settings.port_names))
 
 
-def options_agree(inventory: Inventory) -> Iterator[Mistake]:
-    names = managers(inventory)
-    for name in names:
-        settings = inventory.hosts[name]
-        given = settings.sm_options
-        if settings.sm_priority is not None and "sm_priority" in given:
-            yield Mistake(name, "rdma_sm_options", "sm_priority is also given as rdma_sm_priority; keep one")
-        if "partition_config_file" in given and partitions_stated(inventory):
-            problem = "partition_config_file would hide the file that Linkup writes from rdma_partitions; remove it"
-            yield Mistake(name, "rdma_sm_options", problem)
-        if given.get("ignore_other_sm") == ["TRUE"] and len(names) > 1:
-            problem = "ignore_other_sm would make each manager rule as master; remove it, or keep one manager"
-            yield Mistake(name, "rdma_sm_options", problem)
-        for option, default, harm in (
-            ("sm_key", "1", "each would rule as master"),
-            ("allow_both_pkeys", "FALSE", "a takeover would change the keys"),
-        ):
-            mine, first = (inventory.hosts[host].sm_options.get(option, [default])[0] for host in (name, names[0]))
-            if (number(mine) or mine) != (number(first) or first):
-                problem = f"{option} differs from that of {names[0]}, so {harm}; set it for the group {MANAGERS}"
-                yield Mistake(name, "rdma_sm_options", problem)
-
-
 def _unknown(member: str, inventory: Inventory, suggest: bool) -> str:
     if re.fullmatch("0[xX].*|[0-9a-fA-F:]{12,}", member):
         try:
@@ -194,5 +169,4 @@ CHECKS = (
     port_names_are_known,
     declared_guids_differ,
     declared_names_are_known,
-    options_agree,
 )

@@ -56,6 +56,12 @@ FAULTS = (
         _NO_MANAGER,
     ),
     Fault(
+        "sm-options-lost",
+        "The opensm.conf that rdma_sm_adopt would replace sets options that rdma_sm_options lacks. Losing one could "
+        "change the routing, end QoS, or lock opensm out of ports that have an M_Key. The finding lists them.",
+        _NO_MANAGER,
+    ),
+    Fault(
         "sm-option-rejected",
         "This host's opensm does not know an option of rdma_sm_options, or would read its value as another. opensm "
         "itself would start all the same, with the default.",
@@ -64,7 +70,8 @@ FAULTS = (
     Fault(
         "member-guids-unknown",
         "A member of a partition is off, outside --limit or without its driver, and no run has seen its ports yet. "
-        "The partitions stay as they are. Only a new fabric is brought up without a member that is dead.",
+        "The partitions stay as they are. Only a new fabric is brought up without a member that is dead. For a "
+        "partition with ports, Linkup must also know which GUIDs have those names.",
         _NO_MANAGER,
     ),
     Fault(
@@ -107,6 +114,21 @@ FAULTS = (
         ("sm-not-running",),
     ),
     Fault(
+        "sm-unknown-standby",
+        "The fabric's SA knows a subnet manager that is not in subnet_managers, such as a host that left the "
+        "inventory, or a switch. It would take over with its own partitions, and give removed members their keys back.",
+    ),
+    Fault(
+        "sm-prefix-differs",
+        "This opensm is set to another subnet prefix than its fabric has. When it takes over or restarts, every GID "
+        "changes, and connections that use them break.",
+    ),
+    Fault(
+        "subnet-prefix-shared",
+        "Two fabrics have one subnet prefix, so MPI libraries take them for one, and try to connect ports that have "
+        "no path. Linkup changes the prefix of a live fabric only when asked.",
+    ),
+    Fault(
         "sm-two-masters",
         "Two managers rule one fabric and overwrite each other's work. They differ in sm_key, or one ignores others.",
         _NEEDS_A_MANAGER,
@@ -116,7 +138,13 @@ FAULTS = (
         "This opensm's partitions.conf has a slip such as CRLF line ends or a missing semicolon. opensm then drops the "
         "whole file and makes every port a full member of the default partition: at once if it rules, or else when "
         "it takes over.",
-        ("sm-partitions-differ", *_OLD_KEYS),
+        ("partitions-edited", "sm-partitions-differ", *_OLD_KEYS),
+    ),
+    Fault(
+        "partitions-edited",
+        "This manager's partitions.conf was edited or removed after Linkup wrote it. The ports may still be right, "
+        "but opensm reads the file at each heavy sweep, and any link that goes up or down starts one.",
+        ("sm-partitions-differ",),
     ),
     Fault(
         "partition-not-enforced",

@@ -9,6 +9,8 @@ import jinja2
 
 from ...module_utils.files import MANAGED
 from ...module_utils.opensm.rules_file import Rule
+from ...module_utils.secret import Secret
+from .sm_options import key_options, plain_options
 from .variables import FabricVariables
 
 HIGHEST_PRIORITY = 15
@@ -22,17 +24,21 @@ def partitions_conf(rules: Sequence[Rule], guids_of: Mapping[str, Sequence[str]]
     return _environment().get_template("partitions.conf.j2").render(managed=MANAGED, rules=rules, owners=owners)
 
 
-def opensm_conf(settings: FabricVariables, position: int = 0) -> tuple[str, str]:
+def opensm_conf(settings: FabricVariables, position: int = 0) -> tuple[str, Secret]:
     """The plain lines and the secret ones, for the manager at this position in its group."""
-    options = {**DEFAULT_OPTIONS, "sm_priority": [str(max(HIGHEST_PRIORITY - position, 0))], **settings.sm_options}
+    options = {
+        **DEFAULT_OPTIONS,
+        "sm_priority": [str(max(HIGHEST_PRIORITY - position, 0))],
+        **plain_options(settings.sm_options),
+    }
     if "routing_engine" in options:
         # opensm buffers the one line that says which engine has routed the fabric.
         options.setdefault("force_log_flush", ["TRUE"])
     if settings.sm_priority is not None:
         options["sm_priority"] = [str(settings.sm_priority)]
-    secrets = {name: options.pop(name) for name in list(options) if name.endswith("key")}
+    secrets = {name: [key.reveal()] for name, key in key_options(settings.sm_options).items()}
     template = _environment().get_template("opensm.conf.j2")
-    return template.render(managed=MANAGED, options=options), template.render(managed=None, options=secrets)
+    return template.render(managed=MANAGED, options=options), Secret(template.render(managed=None, options=secrets))
 
 
 def _token(name: str) -> str:

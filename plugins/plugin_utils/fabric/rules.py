@@ -13,6 +13,7 @@ from ..rack import Host, Rack
 from .deployment import Deployment
 from .masters import allowed_ports, as_manager, bound_guids
 from .members import managers, partitions_stated
+from .sm_options import plain_options
 
 _ACTIVE = "an ACTIVE port"
 
@@ -57,7 +58,7 @@ def silent_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
 
 def _is_protected(rack: Rack) -> bool:
     """By the options that the inventory gives its managers, or those of any opensm that runs."""
-    wanted = (rack.inventory.hosts[name].sm_options for name in managers(rack.inventory))
+    wanted = (plain_options(rack.inventory.hosts[name].sm_options) for name in managers(rack.inventory))
     settings = [{option: values[0] for option, values in given.items()} for given in wanted]
     for facts in (host.survey.opensm for host in rack.hosts.values() if host.survey.opensm.processes):
         settings += [options.parse(text) for path, text in facts.files.items() if layouts.is_option_file(path)]

@@ -21,10 +21,11 @@ OPEN: Members = {codes.DEFAULT_KEY: dict.fromkeys(NODE_TYPES, codes.FULL)}
 
 class Meaning(NamedTuple):
     """`members` gives each key's members and their kinds, as the author meant them. `slip` is why opensm drops the
-    file, if it does."""
+    file, if it does. Some slips strike only by the bytes around them, and are not `certain`."""
 
     members: Members
     slip: str | None = None
+    certain: bool = True
 
     @property
     def in_force(self) -> Members:
@@ -41,7 +42,7 @@ def meaning_on(host: Host) -> Meaning | None:
         path = process.partitions or path
     if path in facts.no_partitions:
         return Meaning(OPEN)
-    return _meaning(facts.files[path]) if path in facts.files else None
+    return meaning_of(facts.files[path]) if path in facts.files else None
 
 
 def would_open(host: Host, wanted: Wanted, rack: Rack) -> Finding | None:
@@ -49,7 +50,7 @@ def would_open(host: Host, wanted: Wanted, rack: Rack) -> Finding | None:
     seen = as_manager(host)
     if "partition_config_file" in options.parse(wanted.options):
         return None
-    own = _meaning(seen.facts.files.get(seen.layout.partitions, "")).in_force
+    own = meaning_of(seen.facts.files.get(seen.layout.partitions, "")).in_force
     rivals = [
         other.name
         for other in rack.hosts.values()
@@ -69,9 +70,9 @@ def dropped_files(host: Host) -> Iterator[Finding]:
     meaning = meaning_on(host) if host.survey.opensm.processes else None
     if meaning is None or meaning.slip is None:
         return
-    # Some slips depend on the bytes around them, and a master's own port shows whether this one struck.
+    # A master's own port shows whether a slip has struck. A certain one strikes at the next sweep at the latest.
     rules_here = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
-    if not any(map(guards.holds_partitions, rules_here)):
+    if meaning.certain or not any(map(guards.holds_partitions, rules_here)):
         seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.slip}"
         fix = "linkup partitions --import FILE names each slip, and prints what was meant as variables"
         yield Finding("partitions-rejected", WHOLE_HOST, seen, "a file that opensm reads", fix)
@@ -93,7 +94,7 @@ def unequal_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
 
 
 @functools.lru_cache(maxsize=16)
-def _meaning(text: str) -> Meaning:
+def meaning_of(text: str) -> Meaning:
     remarks = Remarks()
     player = Player(remarks)
     try:
@@ -112,4 +113,4 @@ def _meaning(text: str) -> Meaning:
         }
         if kinds or exceptions:
             members[key] = kinds | exceptions
-    return Meaning(members, next(iter(remarks.slips), None))
+    return Meaning(members, next(iter(remarks.slips), None), remarks.surely_dropped)

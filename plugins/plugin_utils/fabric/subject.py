@@ -2,7 +2,7 @@
 
 from ...module_utils.opensm.evidence import TOPIC
 from ..subject import Subject
-from . import known, masters, routing, rules, running, sm_checks, tenancy
+from . import edits, known, masters, routing, rules, running, sm_checks, standbys, tenancy
 from .checks import CHECKS
 from .faults import FAULTS
 from .planner import plan_managers
@@ -12,7 +12,7 @@ SUBJECT = Subject(
     checks=(*CHECKS, *sm_checks.CHECKS, known.check_controller_file),
     group_topics={MANAGERS: [TOPIC]},
     planners=(plan_managers,),
-    host_rules=(masters.two_masters, running.dropped_files, routing.fallbacks),
+    host_rules=(masters.two_masters, running.dropped_files, routing.fallbacks, standbys.wrong_prefixes),
     rack_rules=(
         rules.unserved_ports,
         rules.silent_managers,
@@ -20,6 +20,8 @@ SUBJECT = Subject(
         rules.duplicate_guids,
         rules.wrong_keys,
         masters.foreign_masters,
+        standbys.unknown_standbys,
+        edits.edited_partitions,
         running.unequal_managers,
         tenancy.tenants_on_managers,
     ),

@@ -5,16 +5,24 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from ..inventory.ports import PortMatch
-from ..inventory.types import AlsoWrittenAs, AnyCase, ControllerPath, OneOrMany, Variables, WholeNumber
+from ..inventory.types import AlsoWrittenAs, AnyCase, ControllerPath, Model, OneOrMany, Variables, WholeNumber
 from .declared import DeclaredGuids
 from .partition import Partitions
-from .sm_options import SmOptions
+from .sm_options import SmOptions, parse_prefix
 
 MANAGERS = "subnet_managers"
 
 
 def _name_or_match(value: object) -> object:
     return {"name": value} if isinstance(value, str) else value
+
+
+Ports = OneOrMany[Annotated[PortMatch, BeforeValidator(_name_or_match), AlsoWrittenAs("string")]]
+
+
+class SubnetPrefix(Model):
+    ports: Ports
+    prefix: Annotated[int, BeforeValidator(parse_prefix), AlsoWrittenAs("string")]
 
 
 class FabricVariables(Variables):
@@ -40,19 +48,25 @@ class FabricVariables(Variables):
         "Default: 15 for the group's first host by name, 14 for the next, and so on.",
     )
     sm_options: SmOptions = Field(default={}, description="Any options of opensm.conf, by name.")
-    sm_ports: OneOrMany[Annotated[PortMatch, BeforeValidator(_name_or_match), AlsoWrittenAs("string")]] = Field(
+    sm_ports: Ports = Field(
         default=[],
         description="The ports that opensm may use, each written as a name or a match of rdma_ports. "
         "Default: those of rdma_ports, or else all. Never one with state: unused or rdma: false.",
     )
+    sm_subnet_prefixes: OneOrMany[SubnetPrefix] = Field(
+        default=[],
+        description="Sets or changes fabrics' subnet prefixes. Each entry has ports, as in rdma_sm_ports, and prefix. "
+        "Default: a live fabric keeps its prefix, and a new one gets the lowest that is free.",
+    )
     sm_adopt: bool = Field(
         default=False,
-        description="Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it.",
+        description="Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it. "
+        "Refused while that opensm.conf sets an option that rdma_sm_options lacks.",
     )
     sm_foreign_master: Annotated[Literal["refuse", "allow"], AnyCase] = Field(
         default="refuse",
         description="Whether opensm is started or changed on a fabric that a switch, UFM or another host rules. "
-        "With allow, the higher priority takes the fabric.",
+        "With allow, the higher priority takes the fabric, and a standby outside the inventory is only a warning.",
     )
     sm_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
         default=30, description="How many seconds opensm may take to come up, and to set the keys of one more port."

@@ -16,7 +16,7 @@ from .members import managers
 MODULE = "opensm"
 # Managers may differ in these.
 _OWN_OPTIONS = {"sm_priority", "guid", "log_file"}
-_RENDERED = ("options", "secrets", "partitions", "partitions_stated", "known_guids")
+_RENDERED = ("options", "secrets", "partitions", "partitions_stated", "known_guids", "stated")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Work:
         changes = (change for change in self.difference.files if layouts.is_option_file(change.path))
         names = (options.changed(options.parse(old), options.parse(new)) for _, old, new in changes)
         # Where no option shows a change, a secret key has gone.
-        return any(not changed or set(changed) - _OWN_OPTIONS for changed in names)
+        in_files = any(not changed or set(changed) - _OWN_OPTIONS for changed in names)
+        return in_files or any(layouts.is_prefix_drop_in(change.path) for change in self.difference.files)
 
     @property
     def changes_what_managers_share(self) -> bool:
@@ -53,14 +54,26 @@ def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
     rendered = {name: getattr(wanted, name) for name in _RENDERED}
     return {
         "state": "reloaded" if wanted.reload else "started",
-        "rendered": {**rendered, "ports": settings.ports_option},
+        "rendered": {
+            **rendered,
+            "ports": settings.ports_option,
+            "prefixes": [[match.as_option(), hex(prefix)] for match, prefix in wanted.prefixes],
+            "prefixes_in_use": [hex(prefix) for prefix in wanted.prefixes_in_use],
+        },
         "sm_ports": [match.as_option() for match in wanted.ports],
         "sm_adopt": wanted.adopt,
         "sm_timeout": settings.sm_timeout,
     }
 
 
+def revealed(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The module's options as they are sent. It marks the keys no_log."""
+    rendered = arguments["rendered"]
+    return {**arguments, "rendered": {**rendered, "secrets": rendered["secrets"].reveal()}}
+
+
 def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Wanted:
+    hosts = deployment.rack.hosts.values()
     return Wanted(
         *render.opensm_conf(settings, position),
         partitions=deployment.text,
@@ -69,6 +82,9 @@ def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Want
         ports=masters.port_matches(settings),
         requests=settings.port_requests,
         adopt=settings.sm_adopt,
+        stated=list(settings.sm_options),
+        prefixes=[(match.as_match(), entry.prefix) for entry in settings.sm_subnet_prefixes for match in entry.ports],
+        prefixes_in_use=sorted({prefix for host in hosts for prefix in host.survey.opensm.prefixes.values()}),
     )
 
 
@@ -111,7 +127,7 @@ def is_up_to_date(host: Host, wanted: Wanted) -> bool:
         difference = compare.compare(masters.as_manager(host), wanted)
     except Refusal:
         return False
-    return wanted.partitions in host.survey.opensm.files.values() and not (
+    return wanted.partitions == host.survey.opensm.files.get(difference.layout.partitions) and not (
         Work(host, wanted, difference).changes_what_managers_share
     )
 

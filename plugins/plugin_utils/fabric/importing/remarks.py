@@ -11,12 +11,14 @@ class Remarks:
     lines: list[tuple[int, str]] = field(default_factory=list)
     keys_differ: bool = False
     slips: list[str] = field(default_factory=list)
+    surely_dropped: bool = False
 
     def warn(self, line: int, text: str) -> None:
         """opensm accepts this, and does something that its author is unlikely to have meant."""
         self.lines.append((line, f"warning: {text}"))
 
-    def rejected(self, line: int, text: str) -> None:
+    def rejected(self, line: int, text: str, *, surely: bool = True) -> None:
+        self.surely_dropped |= surely
         self.keys_differ = True
         self.slips.append(f"line {line}: {text}")
         effect = "opensm drops the whole file for this, and opens the fabric; the variables hold what was meant"

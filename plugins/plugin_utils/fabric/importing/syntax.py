@@ -45,7 +45,9 @@ def statements(text: str, remarks: Remarks) -> list[Statement]:
                 remarks.rejected(number, 'the rule before this one does not end with ";"')
                 is_open = False
             if not body and ends:
-                remarks.rejected(number, 'a ";" stands alone (this depends on the bytes of the lines before it)')
+                remarks.rejected(
+                    number, 'a ";" stands alone (this depends on the bytes of the lines before it)', surely=False
+                )
             elif body and not is_open:
                 began = began if header else number
                 start, colon, body = body.partition(":")
@@ -75,12 +77,15 @@ def _lines(text: str, remarks: Remarks) -> Iterator[tuple[int, str]]:
     if "\0" in text:
         raise InvalidValue("this is not a text file in ASCII or UTF-8")
     if text.startswith("\ufeff"):
-        remarks.rejected(1, "the file starts with a byte order mark")
+        remarks.rejected(1, "the file starts with a byte order mark", surely=False)
     if "\r" in text:
-        remarks.rejected(text.count("\n", 0, text.index("\r")) + 1, "the lines end in CRLF")
+        after_a_rule = bool(re.search("^[^#\n]*;[ \t]*\r", text, re.MULTILINE))
+        remarks.rejected(text.count("\n", 0, text.index("\r")) + 1, "the lines end in CRLF", surely=after_a_rule)
     for number, line in enumerate(re.split("\r\n?|\n", text.removeprefix("\ufeff")), 1):
         if len(line.encode()) > LONGEST_LINE:
-            remarks.rejected(number, f"the line is cut after {LONGEST_LINE} bytes (or, with luck, only loses a member)")
+            remarks.rejected(
+                number, f"the line is cut after {LONGEST_LINE} bytes (or, with luck, only loses a member)", surely=False
+            )
         yield number, line.partition("#")[0]
 
 
@@ -99,7 +104,7 @@ def _members(line: int, text: str, ends: bool, remarks: Remarks) -> Iterator[Tok
         if token.value is None:
             remarks.rejected(line, "mgid has no address, which even crashes opensm")
         elif ends and token is tokens[-1]:
-            remarks.rejected(line, 'a ";" follows the address of an mgid')
+            remarks.rejected(line, 'a ";" follows the address of an mgid', surely=False)
         for lost in tokens[at + 1 :]:
             if re.match("[0-9]|ALL|SELF", lost.name):
                 remarks.warn(line, f"{lost} is on the line of an mgid, so it is no member")
