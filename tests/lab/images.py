@@ -17,6 +17,8 @@ CHIPS = {
     22: ("FS4", 0x212, 0x101D),
     26: ("FS4", 0x216, 0x101F),
     28: ("FS4", 0x218, 0x1021),
+    32: ("FS4", 0x21C, 0xA2DC),
+    40: ("FS4", 0x21E, 0x1023),  # a real one is FS5, which Debian 12's mstflint cannot read
 }
 
 _OLD_MAGIC = (0x4D544657, 0x8CDFD000, 0xDEAD9270, 0x4154BEEF)

@@ -38,6 +38,7 @@ class Card:
     On flash: `version`, `psid`, `guid`, `bootable`, `next_link_types`.
     Loaded from there at the last reset: `running`, `running_psid`, `link_types`.
     Chosen by the mlx4 driver over those: `port_types`, `sensing`, `refused_types`.
+    What was done to it: `log`; and `accesses`, the name of each firmware tool that opened it, if only to ask.
     """
 
     def __init__(self, folder, pci):
@@ -55,7 +56,8 @@ class Card:
         driver = {"port_types": None, "sensing": [], "refused_types": {}}
         card = cls(folder, pci)
         os.makedirs(folder, exist_ok=True)
-        card._write({"name": model, "next_link_types": modes, "log": [], **flash, **loaded, **driver, **KNOBS})
+        history = {"log": [], "accesses": []}
+        card._write({"name": model, "next_link_types": modes, **history, **flash, **loaded, **driver, **KNOBS})
         card.set(**knobs)
         return card
 
@@ -102,6 +104,9 @@ class Card:
 
     def record(self, action, **details):
         self._update(lambda state: state["log"].append({"action": action, **details}))
+
+    def record_access(self, tool):
+        self._update(lambda state: state["accesses"].append(tool))
 
     def restart(self, how):
         """Load firmware and settings from flash. `how` is "reset", "reboot" or "power-cycle"."""

@@ -45,6 +45,8 @@ class Call:
         address = self.device.removeprefix("pciconf-")
         owners = (card for card in cards_in(folder) for port in card.ports if port.pci in (address, f"0000:{address}"))
         self.card = next(owners, None)
+        if self.card:
+            self.card.record_access(os.path.basename(sys.argv[0]))
 
     def ask(self, prompt):
         print(prompt, end="", flush=True)
