@@ -4,6 +4,7 @@ A field may be added with a default. Any other change needs a new format number,
 """
 
 import re
+from fnmatch import fnmatchcase
 from typing import Literal
 from urllib.parse import quote
 
@@ -143,14 +144,8 @@ def _to_evidence(capture: Capture) -> Evidence:
     same = [path for path, lines in today.paths.items() if path in then.paths and then.paths[path] == lines]
     evidence = Evidence(complete=len(same) == len(today.paths))
     evidence.searched = [_as_glob(path) for path in same]
-    # Another filter may have dropped the very lines that are looked for now. A log is never whole, so it still counts.
-    logs = {path for row in TABLE if isinstance(row, Texts) and row.tail for path in row.paths}
     refiltered = Evidence(complete=False)
-    refiltered.searched = [
-        _as_glob(path)
-        for path, lines in then.paths.items()
-        if lines not in (None, today.paths.get(path)) and path not in logs
-    ]
+    refiltered.searched = [_as_glob(path) for path, lines in then.paths.items() if not _is_kept_today(path, lines)]
     for path, text in capture.texts.items():
         if refiltered.searched and refiltered.was_searched(path):
             evidence.add_entry(path)
@@ -165,6 +160,14 @@ def _to_evidence(capture: Capture) -> Evidence:
         if then.commands.get(name) == today.commands.get(name):
             evidence.outputs[label] = Output(**dict(output))
     return evidence
+
+
+def _is_kept_today(path: str, lines: str | None) -> bool:
+    """Another filter may have dropped the very lines that are looked for now. A log is never whole, so it still counts,
+    and so does a filter that has only gained alternatives at its end, or a wider glob."""
+    is_log = any(path in row.paths for row in TABLE if isinstance(row, Texts) and row.tail)
+    filters = (kept or "" for glob, kept in ASKED_TODAY.paths.items() if path == glob or fnmatchcase(path, glob))
+    return lines is None or is_log or any(kept == lines or kept.startswith(f"{lines}|") for kept in filters)
 
 
 def _as_glob(pattern: str) -> str:
