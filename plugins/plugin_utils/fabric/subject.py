@@ -1,6 +1,7 @@
 """What this package adds to a run."""
 
 from ...module_utils.opensm.evidence import TOPIC
+from .. import sealed  # noqa: F401
 from ..subject import Subject
 from . import edits, known, masters, routing, rules, running, sm_checks, standbys, tenancy
 from .checks import CHECKS
