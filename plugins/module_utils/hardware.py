@@ -6,6 +6,7 @@ from typing import Dict, NamedTuple, Optional, Tuple
 from .finding import InvalidValue
 
 MELLANOX = "15b3"
+CONNECTX_7 = f"{MELLANOX}:1021"
 
 PHYSICAL = "physical"
 VIRTUAL = "virtual"
@@ -34,6 +35,7 @@ class Model(NamedTuple):
 
 # Vendors, model, family, then the device ids of the card, of its virtual functions, and of the card in flash recovery.
 # Mellanox's bridges, switches and management functions are left out on purpose: no tool may be aimed at them.
+# The one that manages an HGX board's NVSwitches has a ConnectX-7's id, so survey/scopes.py tells it apart.
 _TABLE = (
     ("15b3 1867", "InfiniHost", "mthca", "5a44", "", "5a45"),
     ("15b3 1867", "InfiniHost III Ex", "mthca", "6278 6282", "", "6279"),

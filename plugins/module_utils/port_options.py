@@ -16,7 +16,7 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "
 
 
 def parse_port_number(value: object) -> int:
-    if not re.fullmatch("[1-8]", str(value).strip()):
+    if not re.fullmatch("[1-9][0-9]{0,3}", str(value).strip()):
         raise InvalidValue(f"{value!r} is not a port number; ports count from 1")
     return int(str(value))
 

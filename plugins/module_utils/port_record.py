@@ -8,6 +8,7 @@ from .finding import WHOLE_HOST, Finding
 from .plain import plain
 from .selection import UNUSED, Match, PortRequest, is_excluded
 from .survey.evidence import Evidence
+from .survey.kinds import DATA
 from .survey.ports import NO_GUID, Port
 from .survey.rows import Texts
 
@@ -149,7 +150,7 @@ def implied_requests(record: Optional[Record], ports: Sequence[Port]) -> List[Po
             requests.append(PortRequest(match, state=UNUSED))
         elif then and then.wanted:
             requests.append(PortRequest(match, min_rate=then.min_rate, name=then.name))
-        elif port.has_link and not port.virtual:
+        elif port.has_link and not port.virtual and port.kind == DATA:
             requests.append(PortRequest(match))
     never_proven = (each for each in missing if each.wanted and not each.proof and each.pci)
     return requests + [PortRequest(Match(pci=(each.pci or "",), port=(each.port,))) for each in never_proven]

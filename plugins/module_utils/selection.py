@@ -2,6 +2,7 @@
 
 from typing import Any, Collection, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from .survey import kinds
 from .survey.ports import Port
 
 UNUSED = "unused"
@@ -61,7 +62,22 @@ class Shortfall(NamedTuple):
 
 
 def matches(match: Match, port: Port, name: Optional[str] = None) -> bool:
-    """`name` is the port's in rdma_ports. `matching` looks it up."""
+    """Whether the match asks for this port to carry RDMA. `name` is the port's in rdma_ports; `matching` looks it up.
+
+    A bonded device answers for each of its members.
+    """
+    is_specific = names_outright(match) or match.name or (port.kind == kinds.MANAGEMENT and (match.model or match.psid))
+    if port.kind != kinds.DATA and not is_specific:
+        return False
+    return any(fits(match, each, name) for each in (port, *map(port.as_member, port.members or ())))
+
+
+def names_outright(match: Match) -> bool:
+    return bool(match.pci or match.guid or match.device)
+
+
+def fits(match: Match, port: Port, name: Optional[str] = None) -> bool:
+    """Whatever kind of port it is."""
     own = ((match.psid, port.psid), (match.model, port.model), (match.device, port.device), (match.guid, port.guid))
     if any(values and value not in values for values, value in (*own, (match.name, name))):
         return False
@@ -78,10 +94,16 @@ def requests_for(port: Port, requests: Sequence[PortRequest]) -> List[PortReques
     """The requests that match the port, in their order. One may match by a name that an earlier one gave."""
     found, name = [], None
     for request in requests:
-        if matches(request.match, port, name):
+        if _applies(request, port, name):
             found.append(request)
             name = request.name or name
     return found
+
+
+def _applies(request: PortRequest, port: Port, name: Optional[str]) -> bool:
+    """Any port can be excluded. One without RoCE can still be set to InfiniBand, and a mode is set by connector."""
+    sets_infiniband = request.mode == "ib" and port.kind in (kinds.DATA, *kinds.WITHOUT_RDMA)
+    return (fits if sets_infiniband or not request.wants_rdma else matches)(request.match, port, name)
 
 
 def request_for(port: Port, requests: Sequence[PortRequest]) -> Optional[PortRequest]:
@@ -122,16 +144,19 @@ def wanted_ports(
 ) -> List[WantedPort]:
     """The ports that must work: those that the requests list, and those that are `recorded`, as device/number.
 
-    Where no request lists any, so must the ports with a link. If that leaves none, all must, so that each says why it
-    has no link.
+    Where no request lists any, so must the data ports with a link. If that leaves none, all must, so that each says why
+    it has no link. On a host with no data port, the others say why they are none.
     """
     asked = {port.name: request_for(port, requests) for port in ports}
     allowed = [port for port in ports if (asked[port.name] or PortRequest()).wants_rdma]
     if lists_ports(requests):
         chosen = [port for port in allowed if asked[port.name] or port.name in recorded]
     else:
-        chosen = [port for port in allowed if port.has_link or port.name in recorded]
-        chosen = chosen or ([] if recorded else allowed)
+        data = [port for port in allowed if port.kind == kinds.DATA]
+        chosen = [port for port in allowed if (port.kind == kinds.DATA and port.has_link) or port.name in recorded]
+        if not (chosen or recorded):
+            has_data_ports = any(port.kind == kinds.DATA for port in ports)
+            chosen = data if has_data_ports else [port for port in allowed if port.kind in kinds.WITHOUT_RDMA]
     return [_wanted(port, asked[port.name] or PortRequest()) for port in chosen]
 
 
@@ -149,7 +174,8 @@ def shortfalls(ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[S
             continue
         # With a count, a list holds alternatives, as for hosts that have their cards in different slots.
         for match in [request.match] if request.exactly else _each_named_port(request.match):
-            found = matching(match, ports, requests[:position])
+            single, earlier = request._replace(match=match), requests[:position]
+            found = [port for port in ports if _applies(single, port, name_of(port, earlier) if match.name else None)]
             if not found or request.exactly not in (None, len(found)):
                 unmet.append(Shortfall(match, request.exactly, found))
     return unmet

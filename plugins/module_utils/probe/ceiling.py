@@ -1,4 +1,4 @@
-"""How fast a port should be, given its link and its slot."""
+"""How fast a port should be, given its link and its way to the processor."""
 
 from typing import NamedTuple, Optional, Sequence
 
@@ -30,9 +30,8 @@ def ceiling_of(target: Target, busy: Sequence[Target]) -> Optional[Ceiling]:
     speed, width = target.pcie.speed_gts, target.pcie.width
     if speed and width:
         sharing = sum(other.port.card == port.card for other in busy)
-        coding = 0.8 if speed <= 5 else 128 / 130
         slot = f"PCIe at {speed:g} GT/s x{width}" + (f", shared by {sharing} ports" if sharing > 1 else "")
-        ceilings.append(Ceiling(speed * width * coding * _PCIE_PAYLOAD / sharing, slot))
+        ceilings.append(Ceiling(target.pcie.gbps * _PCIE_PAYLOAD / sharing, slot))
     return min(ceilings, default=None)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Iterator, Optional, Sequence
 
-from .. import links
+from .. import links, unusable_ports
 from ..finding import WHOLE_HOST, Finding
 from ..port_record import Located
 from ..selection import PortRequest, wanted_ports
@@ -13,14 +13,19 @@ _ASK_DOCTOR = "linkup doctor names the cause"
 
 
 def check_links(
-    cards: Sequence[Card], ports: Sequence[Port], requests: Sequence[PortRequest], located: Located
+    cards: Sequence[Card],
+    ports: Sequence[Port],
+    requests: Sequence[PortRequest],
+    located: Located,
+    left_out: Sequence[Port] = (),
 ) -> Iterator[Finding]:
-    yield from _missing(cards, ports, requests, located)
+    yield from _missing(cards, ports, requests, located, left_out)
     swapped = {each.subject: each for each in links.swapped_cables(ports, requests, located.present, {})}
     for wanted in wanted_ports(ports, requests, located.present):
         port, recorded = wanted.port, located.present.get(wanted.port.name)
         finding = (
             links.mode_changed(wanted, recorded)
+            or unusable_ports.fault_of(wanted, requests)
             or links.link_down(port, cards)
             or _not_activated(port)
             or swapped.get(port.name)
@@ -31,7 +36,11 @@ def check_links(
 
 
 def _missing(
-    cards: Sequence[Card], ports: Sequence[Port], requests: Sequence[PortRequest], located: Located
+    cards: Sequence[Card],
+    ports: Sequence[Port],
+    requests: Sequence[PortRequest],
+    located: Located,
+    left_out: Sequence[Port],
 ) -> Iterator[Finding]:
     if located.missing and not cards and not ports:
         seen, fix = "no RDMA card is on the PCI bus", "look for PCIe errors in dmesg, then reseat or replace the card"
@@ -45,11 +54,14 @@ def _missing(
         else:
             yield lost
     unmet = links.unexplained_shortfalls(ports, requests, located.missing)
+    explained, unmet = unusable_ports.explain(unmet, left_out, requests)
+    yield from explained
     if unmet or not (ports or located.missing):
         wanted = " and ".join(map(str, unmet)) or "an RDMA port"
         seen = f"the host has {', '.join(port.name for port in ports) or 'no RDMA port'}"
         fix = "compare with what ibstat lists; if the card is not there, load its driver"
-        yield Finding("port-not-found", WHOLE_HOST, seen, wanted, fix)
+        finding = Finding("port-not-found", WHOLE_HOST, seen, wanted, fix)
+        yield unusable_ports.with_uncounted(finding, unmet, [*ports, *left_out])
 
 
 def _not_activated(port: Port) -> Optional[Finding]:

@@ -6,11 +6,14 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 from .. import port_record
 from ..finding import Finding, InvalidValue
 from ..selection import PortRequest, shortfalls, wanted_ports
-from ..survey import cards
+from ..survey import cards, kinds
+from ..survey.adapters import read_adapters
 from ..survey.live import collect
-from ..survey.ports import Port, read_ports
+from ..survey.pcie import PcieLink
+from ..survey.ports import KIND_ROWS, Port
 from ..survey.rows import Texts
 from ..survey.scopes import DEVICES
+from ..unusable_ports import without_rdma
 from .children import read_within
 from .failures import THIS_PORT
 from .link_checks import check_links
@@ -27,18 +30,23 @@ _FILES = (
     "ports/*/rate",
     "ports/*/gids/0",
 )
-_ROWS = (Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))), *cards.ROWS, *port_record.ROWS)
+_ROWS = (
+    Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))),
+    *KIND_ROWS,
+    *cards.ROWS,
+    *port_record.ROWS,
+)
 _SECONDS_BETWEEN_LOOKS = 0.25
 _A_WEEK = 7 * 24 * 3600
 
 
 class Target(NamedTuple):
-    """`node` is the path of the port's verbs device node, if the kernel has one."""
+    """`node` is the path of the port's verbs device node, if the kernel has one. `pcie` is its narrowest link."""
 
     port: Port
     node: Optional[str]
     numa_node: Optional[int] = None
-    pcie: cards.PcieLink = cards.PcieLink()
+    pcie: PcieLink = PcieLink()
 
 
 class Found(NamedTuple):
@@ -62,8 +70,8 @@ def find_targets(
 
 
 def _from_plain(target: Dict[str, Any]) -> Target:
-    port = Port(**target["port"])._replace(gids=None)
-    return Target(port, target["node"], target["numa_node"], cards.PcieLink(**target["pcie"]))
+    port = Port(**target["port"])._replace(gids=None, members=None)
+    return Target(port, target["node"], target["numa_node"], PcieLink(**target["pcie"]))
 
 
 def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wait: float) -> Found:
@@ -71,7 +79,7 @@ def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wa
     by_record_alone = recorded is None and not given
     while True:
         evidence = collect(_ROWS)
-        ports = read_ports(evidence)
+        found_cards, ports, left_out = read_adapters(evidence)
         record = port_record.read_record(evidence) if recorded or by_record_alone else None
         requests = port_record.implied_requests(record, ports) if by_record_alone else given
         located = port_record.locate(record, ports, requests)
@@ -81,17 +89,18 @@ def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wa
             break
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     nodes = {evidence.value(f"{_VERBS}/{node}/ibdev"): f"/dev/infiniband/{node}" for node in evidence.children(_VERBS)}
-    found_cards = cards.read_cards(evidence, ports)
-    slots = {card.pci: (card.numa_node, card.pcie) for card in found_cards}
+    slots = {card.pci: (card.numa_node, card.bottleneck or card.pcie) for card in found_cards}
     return Found(
         [Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port, _, _ in wanted],
-        [*filter(None, [port_record.unusable(record)]), *check_links(found_cards, ports, requests, located)],
+        [*filter(None, [port_record.unusable(record)]), *check_links(found_cards, ports, requests, located, left_out)],
     )
 
 
 def obstacle(target: Target) -> Optional[Finding]:
     """Why the port cannot even be tried."""
     port = target.port
+    if port.kind in kinds.WITHOUT_RDMA:
+        return without_rdma(port)
     # Asking libibverbs would make the kernel load ib_uverbs, and a probe changes nothing.
     if target.node is None:
         seen = f"the kernel has no verbs device for {port.device}"

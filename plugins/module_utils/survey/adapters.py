@@ -2,7 +2,7 @@
 
 from typing import List, NamedTuple
 
-from . import cards, ports
+from . import cards, kinds, ports
 from .evidence import Evidence
 from .live import collect
 
@@ -10,13 +10,17 @@ ROWS = (*ports.ROWS, *cards.ROWS)
 
 
 class Adapters(NamedTuple):
+    """`left_out` serves only to say why such a port cannot be had."""
+
     cards: List[cards.Card]
     ports: List[ports.Port]
+    left_out: List[ports.Port] = []  # noqa: RUF012
 
 
 def read_adapters(evidence: Evidence) -> Adapters:
-    found = ports.read_ports(evidence)
-    return Adapters(cards.read_cards(evidence, found), found)
+    every = ports.read_all_ports(evidence)
+    found = [port for port in every if port.kind not in kinds.LEFT_OUT]
+    return Adapters(cards.read_cards(evidence, found), found, [port for port in every if port.kind in kinds.LEFT_OUT])
 
 
 def live_adapters() -> Adapters:

@@ -3,31 +3,28 @@
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..hardware import MODELS, PHYSICAL, VIRTUAL
-from . import values
+from . import pcie, values
 from .evidence import Evidence
+from .pcie import PcieLink
 from .ports import Port, card_address
 from .rows import FUNCTION, Entries, Links, Texts
 from .scopes import PCI, function_id, rdma_functions
 
 _HERE = f"{PCI}/{{pci}}"
-_FILES = ("numa_node", "current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
 
 ROWS = (
-    Texts(tuple(f"{_HERE}/{name}" for name in _FILES), each=FUNCTION),
-    Links((f"{_HERE}/driver", f"{_HERE}/physfn"), each=FUNCTION),
+    *pcie.ROWS,
+    Texts((f"{_HERE}/numa_node",), each=FUNCTION),
+    Links((f"{_HERE}/driver",), each=FUNCTION),
     Entries((f"{_HERE}/net/*",), each=FUNCTION),
 )
 
 
-class PcieLink(NamedTuple):
-    speed_gts: Optional[float] = None
-    width: Optional[int] = None
-    max_speed_gts: Optional[float] = None
-    max_width: Optional[int] = None
-
-
 class Card(NamedTuple):
-    """`kind` is physical, virtual or recovery. `firmware` is the version that runs. `bound`: it has a driver."""
+    """`kind` is physical, virtual or recovery. `firmware` is the version that runs. `bound`: it has a driver.
+
+    `bottleneck` is a link on the way to the processor that is narrower than `pcie`, the card's own.
+    """
 
     pci: str
     functions: List[str]
@@ -44,6 +41,7 @@ class Card(NamedTuple):
     firmware: Optional[str] = None
     numa_node: Optional[int] = None
     pcie: PcieLink = PcieLink()
+    bottleneck: Optional[PcieLink] = None
 
 
 def read_cards(evidence: Evidence, ports: Sequence[Port]) -> List[Card]:
@@ -77,10 +75,6 @@ def _read_card(evidence: Evidence, address: str, functions: List[str], ports: Se
         psid=ports[0].psid if ports else None,
         firmware=ports[0].firmware if ports else None,
         numa_node=None if numa_node == -1 else numa_node,
-        pcie=PcieLink(
-            values.leading_number(evidence.value(f"{here}/current_link_speed")),
-            values.integer(evidence.value(f"{here}/current_link_width")),
-            values.leading_number(evidence.value(f"{here}/max_link_speed")),
-            values.integer(evidence.value(f"{here}/max_link_width")),
-        ),
+        pcie=pcie.read_link(evidence, functions[0]),
+        bottleneck=pcie.read_bottleneck(evidence, functions[0]),
     )

@@ -46,7 +46,7 @@ def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: s
         with open(path, "rb") as file:
             if row.tail:
                 file.seek(max(0, os.path.getsize(path) - row.tail))
-            evidence.add_text(path, kept_lines(file.read(row.tail).decode(errors="replace"), row.lines))
+            evidence.add_text(path, row.kept(file.read(row.tail)))
 
 
 def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:

@@ -39,7 +39,7 @@ class Survey(NamedTuple):
     """Whatever the evidence does not show is None.
 
     `all_cards` and `all_ports` say whether a card or port that is not listed is really absent.
-    `platform` is None for Linux.
+    `platform` is None for Linux. `left_out` are no ports of the host, and serve only to say so.
     """
 
     system: system.System
@@ -57,6 +57,7 @@ class Survey(NamedTuple):
     dapl: Optional[Registry] = None
     record: Optional[port_record.Record] = None
     probe_digest: Optional[str] = None
+    left_out: List[Port] = []  # noqa: RUF012
 
 
 def read_survey(evidence: Evidence) -> Survey:
@@ -83,4 +84,5 @@ def read_survey(evidence: Evidence) -> Survey:
         dapl=dapl.read_registry(evidence),
         record=port_record.read_record(evidence),
         probe_digest=installed.read_digest(evidence),
+        left_out=found.left_out,
     )

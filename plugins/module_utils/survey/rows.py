@@ -6,6 +6,7 @@ from typing import NamedTuple, Optional, Tuple, Union
 # What a row is repeated for, and the fields that it may then use in its paths and arguments (str.format).
 HOST = "host"  # once: {kernel}
 FUNCTION = "function"  # each PCI function that is a known card or has an RDMA device: {pci}
+MAYBE_NVSWITCH = "maybe-nvswitch"  # each ConnectX-7 function: {pci}. The other scopes leave out those that are.
 FLASH = "flash"  # function 0 of each Mellanox card that is no virtual function: {pci}
 LINKED_IB_PORT = "linked-ib-port"  # each InfiniBand port that is not DOWN: {device} {port}
 
@@ -13,13 +14,20 @@ LINKED_IB_PORT = "linked-ib-port"  # each InfiniBand port that is not DOWN: {dev
 class Texts(NamedTuple):
     """Files to read. Paths are shell globs. `lines` keeps only the lines that match, in both Python and grep -E.
 
-    Of a log, only the last `tail` bytes are read.
+    Of a log, only the last `tail` bytes are read. Of a `binary` file, only the matches themselves are kept.
     """
 
     paths: Tuple[str, ...]
     each: str = HOST
     lines: Optional[str] = None
     tail: Optional[int] = None
+    binary: bool = False
+
+    def kept(self, content: bytes) -> str:
+        text = content.decode(errors="replace")
+        if self.binary:
+            return "".join(f"{match.group()}\n" for match in re.finditer(self.lines or "", text))
+        return kept_lines(text, self.lines)
 
 
 class Links(NamedTuple):

@@ -14,6 +14,7 @@ from ...module_utils.hardware import PHYSICAL
 from ...module_utils.kernels.evidence import version_order
 from ...module_utils.links import link_slow
 from ...module_utils.selection import is_excluded, lists_ports
+from ...module_utils.survey.kinds import DATA
 from ...module_utils.survey.ports import NO_GUID, Port
 from ..fabric.members import partitions_stated
 from ..fabric.variables import MANAGERS
@@ -174,7 +175,7 @@ def _links(host: Host, groups: list[str]) -> Iterator[Reading]:
     wanted = {wanted.port.name for wanted in host.wanted_ports}
     requests = host.settings.port_requests
     for port, like in _ports(host):
-        if port.state and not lists_ports(requests) and not is_excluded(port, requests):
+        if port.state and port.kind == DATA and not lists_ports(requests) and not is_excluded(port, requests):
             value = "up" if port.has_link else "down"
             yield Reading(port.name, (like, *groups), value, [not port.has_link], suspect=port.name not in wanted)
 

@@ -6,7 +6,7 @@ import stat
 from ...module_utils.survey import scopes
 from ...module_utils.survey.evidence import Evidence
 from ...module_utils.survey.reader import TABLE
-from ...module_utils.survey.rows import Entries, Links, Texts, kept_lines
+from ...module_utils.survey.rows import Entries, Links, Texts
 from ...module_utils.survey.scopes import DEVICES, PCI
 from .pasted import add_pasted
 from .pci_listing import ADDRESS
@@ -61,4 +61,4 @@ def _collect_path(evidence: Evidence, tree: Tree, row: Texts | Links | Entries, 
             evidence.add_entry(path, stat.S_IMODE(node.mode))
     elif (content := tree.read(path, row.tail)) is not None:
         # sysfs gives each file's size as a page, and tar pads it to that.
-        evidence.add_text(path, kept_lines(content.rstrip(b"\0").decode(errors="replace"), row.lines))
+        evidence.add_text(path, row.kept(content.rstrip(b"\0")))

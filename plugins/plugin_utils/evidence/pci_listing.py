@@ -4,7 +4,7 @@ import re
 
 from ...module_utils.hardware import MELLANOX, MODELS, PHYSICAL, RECOVERY, VIRTUAL
 from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.scopes import PCI
+from ...module_utils.survey.scopes import INFINIBAND_CLASS, NVSWITCH_MARK, PCI
 
 ADDRESS = re.compile(r"(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 
@@ -17,6 +17,10 @@ def add_functions(evidence: Evidence, lines: list[str]) -> None:
     for line in lines:
         if heading := _HEADING.match(line):
             here = _add_function(evidence, heading[1], heading[2])
+            if here and " Infiniband controller" in line:
+                evidence.add_text(f"{here}/class", INFINIBAND_CLASS)
+        elif here and NVSWITCH_MARK in line:
+            evidence.add_text(f"{here}/vpd", NVSWITCH_MARK)
         elif here and (link := _LINK.match(line)):
             kind = "max" if link[1] == "Cap" else "current"
             evidence.add_text(f"{here}/{kind}_link_speed", link[2])

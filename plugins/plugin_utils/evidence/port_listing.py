@@ -58,6 +58,7 @@ _PORT_FIELDS: Fields = {
     "port lid": ("lid", str),
     "sm lid": ("sm_lid", str),
     "link layer": ("link_layer", _link_layer),
+    "capability mask": ("cap_mask", str),
     "port guid": ("gids/0", _gid),
     "default gid": ("gids/0", str),
 }

@@ -9,9 +9,20 @@ import string
 from collections.abc import Collection, Iterable, Sequence
 
 from ...module_utils.commands import SYSTEM_PATH
-from ...module_utils.hardware import MELLANOX, MODELS, VIRTUAL
+from ...module_utils.hardware import CONNECTX_7, MELLANOX, MODELS, VIRTUAL
 from ...module_utils.survey import scopes
-from ...module_utils.survey.rows import FLASH, FUNCTION, HOST, LINKED_IB_PORT, Command, Entries, Links, Row, Texts
+from ...module_utils.survey.rows import (
+    FLASH,
+    FUNCTION,
+    HOST,
+    LINKED_IB_PORT,
+    MAYBE_NVSWITCH,
+    Command,
+    Entries,
+    Links,
+    Row,
+    Texts,
+)
 
 # More than 4,000 paths could overflow one command line, as with hundreds of virtual functions.
 # `have` walks PATH itself, since busybox's `command -v` offers its own lesser rpm, ip and dmesg.
@@ -43,8 +54,14 @@ tails() {
     tail -c "$bytes" "$path" | tr -d '\000' | grep -E -e "$lines"
   done
 }
+matches() { tr -c '[:print:]' '\n' < "$2" | grep -E -o -e "$1"; }
+binaries() {
+  lines=$1; shift
+  for path do present "$path"; part tail; matches "$lines" "$path"; done
+}
 links() { part links; ls -ldn "$@"; }
 entries() { part entries; ls -ldnL "$@"; }
+without() { gone=$1; shift; for word do [ "$word" = "$gone" ] || printf ' %s' "$word"; done; }
 have() {
   for name do
     for folder in $folders; do program=$folder/$name; [ -f "$program" ] && [ -x "$program" ] && return; done
@@ -61,9 +78,9 @@ ask() {
 }
 """
 
-# What scopes.instances does, in sh.
+# What scopes.instances does, in sh. The pattern of a mask is for bit 10, "SM disabled".
 _SCOPES = string.Template(r"""
-kernel='*' functions= flashes= linked= limited=
+kernel='*' functions= flashes= connectx7= nvswitch= linked= limited=
 [ ! -r $kernel_release ] || { read -r kernel < $kernel_release; have timeout && limited=$$program; }
 for here in $pci/*; do
   [ -r "$$here/vendor" ] || continue
@@ -76,12 +93,37 @@ for here in $pci/*; do
     *) [ ! -d "$$here/infiniband" ] || functions="$$functions $$address";;
   esac
   case $$identity in $flashable) case $$address in *.0) flashes="$$flashes $$address";; esac;; esac
+  [ "$$identity" != $connectx_7 ] || connectx7="$$connectx7 $$address"
+done
+for address in $$connectx7; do
+  class= fourth=$${address%.*}.3
+  case "$$connectx7 " in *" $$fourth "*) read -r class < "$pci/$$fourth/class";; esac
+  case $$(matches '$nvswitch_mark|$vpd_end' "$pci/$$address/vpd"):$$class in
+    *$nvswitch_mark*|:$infiniband_class) nvswitch="$$nvswitch $${address%.*}";;
+  esac
+done
+hidden=' '
+for address in $$connectx7; do
+  case "$$nvswitch " in *" $${address%.*} "*)
+    functions=$$(without "$$address" $$functions) flashes=$$(without "$$address" $$flashes)
+    for here in $pci/$$address/infiniband/*; do hidden="$$hidden$${here##*/} "; done;;
+  esac
+done
+for address in $$functions; do
+  parent= smi=
+  for here in $pci/$$address/infiniband/*/ports/1/cap_mask; do
+    mask= device=$${here%/ports/*}
+    read -r mask < "$$here"
+    case $$mask in *[4-7c-f]??) parent=yes;; 0x*) smi=$${device##*/};; esac
+  done
+  [ -z "$$parent" ] || hidden="$$hidden$$smi "
 done
 for here in $devices/*/ports/*; do
   [ -r "$$here/link_layer" ] || continue
   layer= state=
   read -r layer < "$$here/link_layer"; read -r state < "$$here/state"
   device=$${here%/ports/*}
+  case $$hidden in *" $${device##*/} "*) continue;; esac
   [ "$$layer" != InfiniBand ] || [ "$$state" = '1: DOWN' ] || linked="$$linked $${device##*/}/$${here##*/}"
 done
 """)
@@ -89,6 +131,7 @@ done
 _LOOPS = {
     HOST: "subject=; {}",
     FUNCTION: "for subject in $functions; do pci=$subject; {}; done",
+    MAYBE_NVSWITCH: "for subject in $connectx7; do pci=$subject; {}; done",
     FLASH: "for subject in $flashes; do pci=$subject; {}; done",
     LINKED_IB_PORT: "for subject in $linked; do device=${{subject%/*}} port=${{subject#*/}}; {}; done",
 }
@@ -126,6 +169,10 @@ def _scopes() -> str:
         pci=scopes.PCI,
         devices=scopes.DEVICES,
         vendors="|".join(sorted({f"0x{name[:4]}" for name in MODELS})),
+        connectx_7=CONNECTX_7,
+        nvswitch_mark=scopes.NVSWITCH_MARK,
+        vpd_end=scopes.VPD_END,
+        infiniband_class=scopes.INFINIBAND_CLASS,
         known="|".join(MODELS),
         flashable="|".join(flashable),
     )
@@ -135,6 +182,8 @@ def _collector(row: Texts | Links | Entries) -> str:
     if not isinstance(row, Texts):
         return "links" if isinstance(row, Links) else "entries"
     lines = shlex.quote(row.lines or "^")
+    if row.binary:
+        return f"binaries {lines}"
     return f"tails {lines} {row.tail}" if row.tail else f"texts {lines}"
 
 

@@ -90,7 +90,7 @@ class Tree:
 
     def glob(self, pattern: str) -> list[str]:
         paths = ["/"]
-        for step in names_of(pattern):
+        for step in filter(None, pattern.split("/")):
             is_glob = any(letter in step for letter in "*?[")
             paths = [
                 posixpath.join(folder, name)

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ...module_utils import links
+from ...module_utils import links, unusable_ports
 from ...module_utils.finding import WARNING, Finding
 from ...module_utils.hardware import PHYSICAL
 from ...module_utils.port_record import unusable
 from ...module_utils.selection import Match, matches, request_for
+from ...module_utils.survey.pcie import PcieLink
 from ...module_utils.survey.platforms import ESXI, ILLUMOS
 from ...module_utils.survey.ports import Port
 from ..logs.kernel import WIDER_SLOT
@@ -22,8 +23,12 @@ def missing_ports(host: Host) -> Iterator[Finding]:
     if not host.survey.all_ports:
         return
     yield from links.lost_cards(host.recorded.missing)
-    ports, unmet = host.survey.ports, []
-    for shortfall in links.unexplained_shortfalls(ports, host.settings.port_requests, host.recorded.missing):
+    ports, left_out, unmet = host.survey.ports, host.survey.left_out, []
+    requests = host.settings.port_requests
+    shortfalls = links.unexplained_shortfalls(ports, requests, host.recorded.missing)
+    explained, shortfalls = unusable_ports.explain(shortfalls, left_out, requests)
+    yield from explained
+    for shortfall in shortfalls:
         if port := _renamed(shortfall.match, host):
             seen = f"the host has no {shortfall.match.device[0]}, but it has {port.device}, which no entry matches"
             fix = "match it in rdma_ports by " + (f'pci: "{port.pci}"' if port.pci else f'guid: "{port.guid}"')
@@ -31,7 +36,7 @@ def missing_ports(host: Host) -> Iterator[Finding]:
         else:
             unmet.append(shortfall)
     if unmet:
-        yield links.ports_not_found(ports, unmet)
+        yield unusable_ports.with_uncounted(links.ports_not_found(ports, unmet), unmet, [*ports, *left_out])
 
 
 def _renamed(match: Match, host: Host) -> Port | None:
@@ -44,6 +49,11 @@ def _renamed(match: Match, host: Host) -> Port | None:
     claimed = {port.device for port in survey.ports if request_for(port, host.settings.port_requests)}
     fitting = [port for port in survey.ports if matches(match._replace(device=()), port)]
     return max((port for port in fitting if port.device not in claimed), key=lambda port: port.has_link, default=None)
+
+
+def unfit_ports(host: Host) -> Iterator[Finding]:
+    requests = host.settings.port_requests
+    yield from filter(None, (unusable_ports.fault_of(wanted, requests) for wanted in host.wanted_ports))
 
 
 def links_down(host: Host) -> Iterator[Finding]:
@@ -87,15 +97,20 @@ def slow_slots(host: Host) -> Iterator[Finding]:
         # Pasted output does not say which card a port is on.
         in_use = {card.pci for card in host.survey.cards}
     for card in host.survey.cards:
-        speed, width, max_speed, max_width = card.pcie
-        if card.kind != PHYSICAL or card.pci not in in_use or not (speed and width and max_speed and max_width):
+        if card.kind != PHYSICAL or card.pci not in in_use:
             continue
-        if speed < max_speed or width < max_width:
-            yield Finding(
-                "pcie-degraded",
-                card.pci,
-                f"PCIe runs at {speed:g} GT/s x{width}",
-                f"{max_speed:g} GT/s x{max_width}",
-                WIDER_SLOT,
-                WARNING,
-            )
+        above = card.bottleneck
+        if above and above.is_below_maximum and not above.matches_the_fastest_slots:
+            seen = "a PCIe link between the card's switch and the processor"
+            fix = f"reseat the riser or its cable; lspci -PP -s {card.pci} names the bridges on the way"
+            yield _slow_link(card.pci, above, seen, fix)
+        elif card.pcie.is_below_maximum:
+            yield _slow_link(card.pci, card.pcie, "PCIe", WIDER_SLOT)
+
+
+def _slow_link(pci: str, link: PcieLink, what: str, fix: str) -> Finding:
+    seen, wanted = (
+        f"{what} runs at {link.speed_gts:g} GT/s x{link.width}",
+        f"{link.max_speed_gts:g} GT/s x{link.max_width}",
+    )
+    return Finding("pcie-degraded", pci, seen, wanted, fix, WARNING)

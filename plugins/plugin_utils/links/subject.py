@@ -16,6 +16,7 @@ SUBJECT = Subject(
     host_rules=(
         rules.unusable_record,
         rules.missing_ports,
+        rules.unfit_ports,
         rules.links_down,
         rules.slow_or_changed_links,
         rules.slow_slots,
@@ -42,6 +43,19 @@ SUBJECT = Subject(
             "A port that provision has proven is gone, or an entry of rdma_ports does not match as many ports as it "
             "should. A card has failed or was removed, or the entry is meant for other hosts. A proven port stays "
             "wanted until rdma_ports gives it state: unused.",
+        ),
+        Fault(
+            "port-without-rdma",
+            "A port that rdma_ports names, that provision has proven, or that is the host's only one cannot carry "
+            "RDMA. RoCE is off, the card is in switchdev mode, or it is a ConnectX-8's SMI device or the card that "
+            "manages an HGX board's NVSwitches.",
+            ("ethernet-link-down", "cable-error"),
+        ),
+        Fault(
+            "bond-member-down",
+            "The ports of a bonded card share one RDMA device, and one of them has no link. The device stays ACTIVE, "
+            "with less bandwidth and no redundancy.",
+            ("probe-slow",),
         ),
         Fault(
             "cable-error",
@@ -90,7 +104,8 @@ SUBJECT = Subject(
         ),
         Fault(
             "pcie-degraded",
-            "The card's PCIe link is slower or narrower than the card allows, which may cap its throughput.",
+            "The card's PCIe link, or one between it and the processor, is slower or narrower than it could be. That "
+            "may cap the card's throughput.",
             ("probe-slow",),
         ),
     ),

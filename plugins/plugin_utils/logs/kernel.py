@@ -74,11 +74,14 @@ def no_room_for_functions(host: Host) -> Iterator[Finding]:
 def narrow_paths(host: Host) -> Iterator[Finding]:
     """The kernel names the narrowest link up to the processor, which may be a bridge's and not the card's."""
     in_use = {wanted.port.pci for wanted in host.wanted_ports}
+    by_design = {
+        card.pci for card in host.survey.cards if card.bottleneck and card.bottleneck.matches_the_fastest_slots
+    }
     for address, messages in by_function(host.survey).items():
+        card = card_at(host.survey, address)
         # In a virtual machine the link is often of "Unknown" speed.
         line = last("PCIe bandwidth, limited by [0-9]", messages)
-        if line and (address in in_use or not host.survey.all_ports):
-            card = card_at(host.survey, address)
+        if line and card not in by_design and (address in in_use or not host.survey.all_ports):
             yield Finding("pcie-degraded", card, quoted(line), "all that the card can take", WIDER_SLOT, WARNING)
 
 

@@ -34,7 +34,7 @@ def face(cards, modules, statuses, interfaces=(), hostname="localhost", names=No
     files = {"bus/pci/devices/": ""}
     if "ib_core" in modules:
         files["class/infiniband/"] = ""
-    names = device_names(cards) | (names or {})
+    names, smi = device_names(cards) | (names or {}), smi_names(cards)
     for card in cards:
         driver, ports = card.model.driver, card.ports
         for pci in dict.fromkeys(port.pci for port in ports):
@@ -48,6 +48,8 @@ def face(cards, modules, statuses, interfaces=(), hostname="localhost", names=No
                     files |= _interface(card, port, interface, statuses.get(port.guid, PortStatus()))
             if bound and f"{driver}_ib" in modules:
                 files |= _device(card, own, names[pci], hostname, statuses, interfaces)
+                if pci in smi:
+                    files |= _device(card, own, smi[pci], hostname, statuses, interfaces, is_smi=True)
     return files
 
 
@@ -61,8 +63,17 @@ def device_names(cards):
     return names
 
 
+def smi_names(cards):
+    ports = (port for card in cards if card.model.planes for port in card.ports if card.modes[port.index] == "ib")
+    return {port.pci: f"smi{number}" for number, port in enumerate(ports)}
+
+
+def bridge_of(pci):
+    return f"0000:00:{int(pci[5:7], 16) % 32:02x}.0"
+
+
 def pci_home(pci):
-    return f"devices/pci{pci[:7]}/{pci}"
+    return f"devices/pci0000:00/{bridge_of(pci)}/{pci}"
 
 
 def _function(card, pci, bound):
@@ -84,6 +95,8 @@ def _function(card, pci, bound):
         "max_link_width": width,
         "uevent": f"DRIVER={model.driver}_core\n" * bound + f"PCI_SLOT_NAME={pci}",
     }
+    if model.driver == "mlx5":
+        attributes["vpd"] = _vpd(model, pci)
     files = _below(home, attributes) | {f"bus/pci/devices/{pci}": Link(home)}
     if bound:
         driver = f"bus/pci/drivers/{model.driver}_core"
@@ -91,7 +104,14 @@ def _function(card, pci, bound):
     return files
 
 
-def _device(card, ports, name, hostname, statuses, interfaces):
+def _vpd(model, pci):
+    """Binary, as the real one is. Only two of the four functions that manage NVSwitches have the mark."""
+    mark = ":SMDL=SW_MNG" if model.manages_nvswitches and pci[-1] in "23" else ""
+    fields = {"PN": model.part, "SN": "MT2400X00001", "VA": f"MLX:MN=MLNX:CSKU=V2:UUID=V3:PCI=V0{mark}", "RV": "\0"}
+    return f"\x82\0{model.chip}\x90\0" + "".join(f"{key}{chr(len(text))}{text}" for key, text in fields.items()) + "x"
+
+
+def _device(card, ports, name, hostname, statuses, interfaces, is_smi=False):
     model, pci = card.model, ports[0].pci
     home, is_mlx4 = f"{pci_home(pci)}/infiniband/{name}", model.driver == "mlx4"
     attributes = {
@@ -111,8 +131,27 @@ def _device(card, ports, name, hostname, statuses, interfaces):
         else:
             own = _ethernet_port(card, port, next((each for each in interfaces if each.guid == port.guid), None))
         counters = _below("counters", dict.fromkeys(COUNTERS.split(), 0))
-        attributes |= _below(f"ports/{port.number}", {"lid_mask_count": 0, "sm_sl": 0, **counters, **own})
+        for number, files in _numbered(card, port, own, is_smi).items():
+            attributes |= _below(f"ports/{number}", {"lid_mask_count": 0, "sm_sl": 0, **counters, **files})
     return _below(home, attributes) | {f"class/infiniband/{name}": Link(home)}
+
+
+def _numbered(card, port, files, is_smi):
+    """The ports that a device shows for one connector, as Linux 6.12's mlx5_ib makes them."""
+    model, is_infiniband = card.model, card.modes[port.index] == "ib"
+    if model.planes and is_infiniband:
+        # Only the vendor's stack has has_smi. The parent is "SM disabled", and the SMI device has no CM.
+        files = {name: value for name, value in files.items() if name != "has_smi"}
+        if is_smi:
+            return dict.fromkeys(range(1, model.planes + 1), files | {"cap_mask": "0xa750e848"})
+        return {port.number: files | {"cap_mask": "0xa751ec48"}}
+    if model.representors and not is_infiniband:
+        uplink = {name: value for name, value in files.items() if not name.startswith("gid")} | {
+            "cap_mask": "0x00000000"
+        }
+        idle = uplink | {"phys_state": "3: Disabled", "state": "1: DOWN"}
+        return dict.fromkeys(range(1, model.representors + 1), idle) | {model.representors + 1: uplink}
+    return {port.number: files}
 
 
 def _infiniband_port(card, port, status):

@@ -40,6 +40,7 @@ def _answer(operation, node, body, names, show, store):
     if operation in (GETATTR, SETATTR):
         return bytes(16) + _status(node)
     if operation == OPEN:
+        show(names[node])  # so that an opening alone is seen
         return struct.pack("=QI4x", 0, DIRECT_IO)
     if operation == READ:
         offset, size = struct.unpack_from("=8xQI", body)

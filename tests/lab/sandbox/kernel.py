@@ -4,7 +4,7 @@ import errno
 import itertools
 
 from ..card import mlx4
-from ..card.face import DOWN, Interface, device_names, face, pci_home
+from ..card.face import ACTIVE, DOWN, Interface, PortStatus, device_names, face, pci_home, smi_names
 from ..card.tree import Link, Tree
 from ..fabric import node_name
 from .standins.modprobe import DEPENDENCIES
@@ -21,10 +21,16 @@ class Kernel:
         self.modules, self.interfaces, self.log = [], [], []
         self.indexes = itertools.count(2)
         self._port_type_array, self._nodes, self._removed = (), {}, {}
+        self._named_by_address = False
 
     def halt(self):
-        self.modules, self.log = [], []
+        self.modules, self.log, self._named_by_address = [], [], False
         self.refresh()
+
+    def rename_devices(self):
+        """Until the next boot, the RDMA devices have the names that rdma-core's udev rule gives them."""
+        self._named_by_address = True
+        self.draw()
 
     def load(self, module, options):
         if module not in self.modules:
@@ -77,12 +83,13 @@ class Kernel:
             elif all(each.guid != port.guid for each in self.interfaces):
                 self.interfaces.append(self._new_interface(port, mode))
             linked = mode == "ib" and self._has_device(card) and card.has_link(port)
+            linked = linked and not card.model.manages_nvswitches
             (fabric.link if linked else fabric.unlink)(port.guid)
         self.draw()
 
     def draw(self):
         statuses = {port.guid: self.status(port) for _, port in self.ports()}
-        files = face(self.cards, self.modules, statuses, self.interfaces, self.hostname)
+        files = face(self.cards, self.modules, statuses, self.interfaces, self.hostname, self._names())
         for card, port in self.ports():
             if (path := f"{pci_home(port.pci)}/mlx4_port{port.number}") in files:
                 files[path] = Link(f"{ATTRIBUTES}/type@{card.pci}@{port.index}")
@@ -95,6 +102,8 @@ class Kernel:
         classes, nodes = self._character_devices()
         self._sys.draw(files | classes)
         self._draw_nodes(nodes)
+        for path in (path for path in files if path.endswith("/vpd")):
+            (self._home / "sys" / path).chmod(0o600)
         lines = (
             f"{name} 65536 {len(users)} {''.join(f'{user},' for user in users) or '-'} Live 0x0000000000000000\n"
             for name, users in ((name, self._users(name)) for name in reversed(self.modules))
@@ -104,6 +113,9 @@ class Kernel:
 
     def show(self, name):
         kind, owner, *index = name.split("@")
+        if kind == "node":
+            self._card(owner).record("open", node=index[0])
+            return ""
         return self.interface(owner).mode if kind == "mode" else mlx4.show(self._card(owner), int(index[0]))
 
     def store(self, name, text):
@@ -135,10 +147,20 @@ class Kernel:
         return [(card, port) for card in self.cards for port in card.ports]
 
     def status(self, port):
+        if any(card.pci[:-1] == port.pci[:-1] and card.model.manages_nvswitches for card in self.cards):
+            return PortStatus(ACTIVE, port.index + 1, 1)  # NVIDIA's own subnet manager has set it up
         return self._fabrics[port.guid][1].statuses[port.guid]
 
     def linked_statuses(self):
         return [status for _, port in self.ports() if (status := self.status(port)).state != DOWN]
+
+    def _names(self):
+        names = device_names(self.cards)
+        for card, port in self.ports() if self._named_by_address else ():
+            prefix = "ib" if card.modes[port.index] == "ib" else "roce"
+            function = f"f{port.pci[-1]}" if len({each.pci for each in card.ports}) > 1 else ""
+            names[port.pci] = f"{prefix}p{int(port.pci[5:7], 16)}s0{function}"
+        return names
 
     def _new_interface(self, port, mode):
         taken = {each.name for each in self.interfaces}
@@ -149,28 +171,40 @@ class Kernel:
 
     def _character_devices(self):
         """What ib_uverbs, ib_umad and rdma_ucm add to /sys and to /dev/infiniband."""
-        files, nodes, names = {}, {}, device_names(self.cards)
+        files, nodes, names = {}, {}, self._names()
         ports = [(card, port) for card, port in self.ports() if self._has_device(card)]
         if "ib_uverbs" in self.modules:
             files["class/infiniband_verbs/abi_version"] = 6
-            for number, pci in enumerate(dict.fromkeys(port.pci for _, port in ports)):
+            for number, (pci, card) in enumerate({port.pci: card for card, port in ports}.items()):
                 home = f"class/infiniband_verbs/uverbs{number}"
                 files |= {f"{home}/ibdev": names[pci], f"{home}/abi_version": 1, f"{home}/device": Link(pci_home(pci))}
-                nodes[f"uverbs{number}"] = ""
+                nodes |= _node(card, f"uverbs{number}", "")
         if "ib_umad" in self.modules:
             files["class/infiniband_mad/abi_version"] = 5
-            for (number, (card, port)), kind in itertools.product(enumerate(ports), ("umad", "issm")):
+            agents = enumerate(self._management_ports(ports, names))
+            for (number, (card, device, port, way_in)), kind in itertools.product(agents, ("umad", "issm")):
                 home = f"class/infiniband_mad/{kind}{number}"
-                files |= {f"{home}/ibdev": names[port.pci], f"{home}/port": port.number}
-                way_in = f"/run/lab/gateways/{self._fabrics[port.guid][0]} {kind}:{node_name(port.guid)}"
-                nodes[f"{kind}{number}"] = way_in if card.modes[port.index] == "ib" else ""
+                files |= {f"{home}/ibdev": device, f"{home}/port": port}
+                nodes |= _node(card, f"{kind}{number}", way_in.format(kind=kind))
         if "rdma_ucm" in self.modules:
             nodes["rdma_cm"] = ""
         return files, nodes
 
+    def _management_ports(self, ports, names):
+        """Each with its card, device, number and way into the fabric. A multi-plane port has only its SMI device's."""
+        smi = smi_names(self.cards)
+        for card, port in ports:
+            way_in = f"/run/lab/gateways/{self._fabrics[port.guid][0]} {{kind}}:{node_name(port.guid)}"
+            has_own = card.modes[port.index] == "ib" and port.pci not in smi
+            yield card, names[port.pci], port.number, way_in if has_own else ""
+            for plane in range(card.model.planes if port.pci in smi else 0):
+                yield card, smi[port.pci], plane + 1, way_in
+
     def _draw_nodes(self, nodes):
         self._dev.draw({f"infiniband/{name}": text for name, text in nodes.items()})
-        for name in (name for name, text in nodes.items() if self._nodes.get(name) != text):
+        for name in (
+            name for name, text in nodes.items() if self._nodes.get(name) != text and not isinstance(text, Link)
+        ):
             (self._home / "dev/infiniband" / name).chmod(0o600 if name.startswith(("umad", "issm")) else 0o666)
         self._nodes = nodes
 
@@ -182,3 +216,8 @@ class Kernel:
 
     def _users(self, module):
         return [name for name in self.modules if module in DEPENDENCIES[name]]
+
+
+def _node(card, name, text):
+    """Whoever opens a device node of the card that manages NVSwitches leaves an entry in its log."""
+    return {name: Link(f"{ATTRIBUTES}/node@{card.pci}@{name}") if card.model.manages_nvswitches else text}
