@@ -1,4 +1,17 @@
 ---
+- name: Unlock
+  hosts: "{{ lookup('linkup.rdma.batches', 'unlock').hosts }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tags: [always]
+  tasks:
+    - name: Release the lock
+      linkup.rdma.lock:
+        name: unlock
+
 - name: Report
   hosts: "{{ lookup('linkup.rdma.batches', 'report').hosts }}"
   strategy: ansible.builtin.linear

@@ -19,3 +19,17 @@
       # Each stage's tag brings the survey along, and skipping a stage leaves it. A site's own tags do not start it.
       tags:
         - "{{ 'always' if ansible_run_tags | intersect(__survey_stage_tags) else 'linkup' }}"
+
+- name: Lock
+  hosts: "{{ lookup('linkup.rdma.batches', 'lock-first', 'lock').hosts }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tags: [always]
+  tasks:
+    - name: Lock
+      ansible.builtin.import_role:
+        name: linkup.rdma.survey
+        tasks_from: lock

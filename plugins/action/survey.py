@@ -1,5 +1,7 @@
 """Surveys one host for the run."""
 
+import time
+
 from ..plugin_utils.run.host_action import HostAction
 from ..plugin_utils.run.store import SKIPPED_START, Record
 
@@ -19,4 +21,5 @@ class ActionModule(HostAction):
             self.record = Record()
         self.record.roles |= {brief.role} - {""}
         self.record.start_number = brief.start_number
+        self.record.surveyed_at = time.monotonic()
         self.survey()

@@ -21,6 +21,7 @@ from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
 from .rollout.subject import SUBJECT as ROLLOUT
 from .run.faults import SUBJECT as RUN
+from .run.lock_plan import yield_to_other_run
 from .subject import Subject
 from .upgrades.subject import SUBJECT as UPGRADES
 
@@ -67,7 +68,7 @@ def make_plan(rack: Rack, subjects: Iterable[Subject] = SUBJECTS) -> Plan:
     for subject in subjects:
         for planner in subject.planners:
             planner(rack, plan)
-    return plan
+    return yield_to_other_run(rack, plan)
 
 
 def final_plan(rack: Rack) -> Plan:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from ...module_utils.port_options import parse_boolean
-from .types import Variables
+from .types import Variables, WholeNumber
 
 
 class ParticipationVariables(Variables):
@@ -13,4 +13,9 @@ class ParticipationVariables(Variables):
         default=True,
         description="false leaves the host out of every playbook, role and command. It is not contacted, and of its "
         "variables only rdma_ports and rdma_port_guids are read. It keeps the partitions that it has.",
+    )
+    lock_timeout: WholeNumber = Field(
+        default=300,
+        ge=5,
+        description="Seconds after which the lock of a run that was killed lapses. A live run renews its lock.",
     )

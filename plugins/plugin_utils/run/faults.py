@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.run_lock import LOCKED, OVERTAKEN
 from ..fabric.variables import MANAGERS
 from ..inventory.model import Inventory, Mistake
 from ..subject import Fault, Subject
@@ -31,6 +32,17 @@ SUBJECT = Subject(
             "step-failed",
             "A module stopped for a reason outside RDMA, such as a full disk, a missing Python or a refused sudo. "
             "The finding quotes the message. Linkup changes that host no further in this run.",
+        ),
+        Fault(
+            LOCKED,
+            "Another run is changing this host or the subnet managers. A run that is refused a lock at its start "
+            "changes no host. The lock of a run that was killed lapses after rdma_lock_timeout, or at once for a "
+            "run from the same controller. It is the file /var/lib/linkup/lock.json.",
+        ),
+        Fault(
+            OVERTAKEN,
+            "Another run held the host's lock, or the host booted, between this run's survey and its first change "
+            "there. A plan from that survey could undo the other run's work, so it is not applied.",
         ),
     ),
 )

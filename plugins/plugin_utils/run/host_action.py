@@ -17,6 +17,9 @@ from ..text import printable
 from ..untagged import untagged
 from .facts import public_facts
 from .faults import host_unreachable, step_failed, task_message
+from .host_lock import HostLock
+from .lock_plan import MODULE as LOCK_MODULE
+from .lock_plan import needs_lock
 from .nested import run_action
 from .store import Record, Store
 
@@ -42,8 +45,11 @@ class HostAction(ActionBase):  # type: ignore[misc]
         self.host = str(self.task_vars["inventory_hostname"])
         self.store = Store()
         self.record: Record = self.store.record(self.host)
+        self.lock = HostLock(self.store, self.host, self._execute)
         try:
-            self.work()
+            # Of a large rack, the hosts that wait for their batch have no keeper.
+            if self.record.lost or not self.lock.is_held or self.hold_lock(self.stage):
+                self.work()
         except AnsibleConnectionFailure as error:
             self._lose_connection(error.message)
         except BaseException as error:
@@ -78,9 +84,22 @@ class HostAction(ActionBase):  # type: ignore[misc]
             self._fail(self.record.lost)
 
     def take_step(self, stage: str, step: Step) -> StepResult:
-        returned = self._execute(step)
+        if self._task.check_mode or self.record.is_image or not needs_lock(step):
+            return self._note_result(stage, step.module, self._execute(step))
+        if not self.hold_lock(stage):
+            return self.record.results[-1]
+        with self.lock.kept():
+            return self._note_result(stage, step.module, self._execute(step))
+
+    def hold_lock(self, stage: str) -> bool:
+        failure = self.lock.hold(self.record.surveyed_at)
+        if failure:
+            self._note_result(stage, LOCK_MODULE, failure)
+        return not failure
+
+    def _note_result(self, stage: str, module: str, returned: Result) -> StepResult:
         values = {key: value for key, value in returned.items() if key not in ("findings", "diff", "invocation")}
-        result = StepResult(stage, step.module, bool(returned.get("changed")), _findings(returned), untagged(values))
+        result = StepResult(stage, module, bool(returned.get("changed")), _findings(returned), untagged(values))
         self.record.results.append(result)
         self.result["changed"] |= result.changed
         for key in ("changes", "diff"):

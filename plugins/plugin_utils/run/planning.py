@@ -4,6 +4,7 @@ from ..plan import Plan
 from ..rack import Rack
 from ..report.terminal import plan_view
 from .display import show
+from .lock_plan import plan_locks
 from .roles import plan_of_role
 from .store import Store
 
@@ -14,7 +15,10 @@ def current_plan(store: Store, rack: Rack) -> Plan:
 
 
 def replan(store: Store) -> None:
-    plan = current_plan(store, store.rack())
+    rack = store.rack()
+    plan = current_plan(store, rack)
+    if store.is_first_plan():
+        plan_locks(rack, plan)
     store.save_work(plan.steps, {stage: plan.batches_of(stage) for stage in {*plan.steps, *plan.batches}})
     if not store.started().plan_is_shown_last and (news := store.first_time(plan_lines(plan))):
         show(plan_view(news))

@@ -8,6 +8,7 @@ import hashlib
 import os
 import pickle
 import shutil
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -22,9 +23,10 @@ from ..plan import Step
 from ..rack import Goal, Host, Rack, StepResult
 from ..subjects import survey_topics
 from .faults import step_failed
+from .lock_plan import UNLOCK
 
 SKIPPED_START = "Linkup's run was not started. Begin with its survey: do not skip that with --start-at-task or --step."
-_BRIEF_FIELDS = ("enabled", "ports")
+_BRIEF_FIELDS = ("enabled", "ports", "lock_timeout")
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Record:
     roles: set[str] = field(default_factory=set)
     # The start after which the host was last surveyed.
     start_number: int = 0
+    # When the survey of that start began, by time.monotonic.
+    surveyed_at: float = 0
 
 
 @dataclass(frozen=True)
@@ -151,9 +155,42 @@ class Store:
         return cast(list[Step], (self._read("steps", host) or {}).get(stage, []))
 
     def batches(self, stage: str) -> list[list[str]]:
+        if stage == UNLOCK:
+            return [[path.read_text() for path in self._folder.glob("lock-*")]]
         if stage == "report":
             return cast(list[list[str]], self._read("audience") or [])
         return cast(list[list[str]], (self._read("batches") or {}).get(stage, []))
+
+    def is_first_plan(self) -> bool:
+        """True once after each start."""
+        latest, earlier = len(self.started_roles()), self._read("last-planned")
+        self._write(latest, "last-planned")
+        return bool(latest != earlier)
+
+    def note_lock(self, host: str) -> None:
+        self._path("lock", host).write_text(host)
+
+    def note_renewal(self, host: str) -> None:
+        os.utime(self._path("lock", host))
+
+    def lock_age(self, host: str) -> float | None:
+        """Seconds since the host last confirmed the run's lock, or None if the run has none there."""
+        try:
+            return time.time() - self._path("lock", host).stat().st_mtime
+        except FileNotFoundError:
+            return None
+
+    def forget_lock(self, host: str) -> bool:
+        was_held = self.lock_age(host) is not None
+        for kind in ("lock", "keeper"):
+            self._path(kind, host).unlink(missing_ok=True)
+        return was_held
+
+    def note_keeper(self, host: str) -> None:
+        self._path("keeper", host).touch()
+
+    def has_keeper(self, host: str) -> bool:
+        return self._path("keeper", host).exists()
 
     def first_time(self, lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
         """Those of the plan's lines that this run has not shown yet."""

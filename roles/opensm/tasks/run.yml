@@ -6,6 +6,12 @@
   vars:
     survey_role: opensm
 
+- name: Lock the hosts, if there is work
+  ansible.builtin.include_role:
+    name: linkup.rdma.survey
+    tasks_from: lock
+  when: lookup('linkup.rdma.batches', 'lock-first').serial != [0]
+
 # One task changes all its hosts at once, so each turn is a task of its own.
 - name: Change the managers in turn, standbys first
   ansible.builtin.include_tasks: turn.yml
