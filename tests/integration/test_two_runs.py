@@ -22,7 +22,7 @@ TIMEOUT = 10
 def provisioned(make_shared_rack):
     rack = make_shared_rack(2)
     write_inventory(rack)
-    run = rack.playbook("linkup.rdma.provision", "--skip-tags", "prove")
+    run = rack.playbook("linkup.rdma.provision")
     assert run.returncode == 0, run.stdout
     return rack
 
