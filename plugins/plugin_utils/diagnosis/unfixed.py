@@ -17,10 +17,13 @@ BY_MODULES = {"rdma-driver-not-loaded", "uverbs-missing", "umad-missing", "rdma-
 BY_PACKAGES = {"provider-missing", "fw-tool-missing"}
 BY_BURN = {"firmware-not-booting", "firmware-burn-failed"}
 BY_ACTIVATION = {"port-mode-mismatch", "firmware-pending-reset"}
-BY_OPENSM_START = {"no-subnet-manager", "port-not-activated", "sm-bind-failed", "sm-wrong-port", "sm-two-masters"}
+BY_OPENSM_START = {
+    *("no-subnet-manager", "port-not-activated", "sm-bind-failed", "sm-wrong-port", "sm-two-masters"),
+    *("routing-fallback", "subnet-prefix-shared"),
+}
 BY_OPENSM_FILES = {
     *("pkey-missing", "pkey-unexpected", "partitions-rejected", "partition-not-enforced", "sm-partitions-differ"),
-    *("routing-fallback", "ipoib-join-failed"),
+    *("partitions-edited", "sm-prefix-differs", "ipoib-join-failed"),
 }
 BY_IPOIB = {"ipoib-not-configured", "ipoib-join-failed", "ipoib-mode-unsupported"}
 NO_LINK = {"link-polling", "ethernet-link-down"}
@@ -69,6 +72,8 @@ class _Forecast:
             yield from BY_OPENSM_START
         if comes_later or changes:
             yield from BY_OPENSM_FILES
+        if any(change.startswith("stop opensm,") for change in changes):
+            yield "sm-unknown-standby"
         if "ipoib" in self._plan.steps:
             # The planner refuses an address that another host would keep.
             yield "ipoib-address-duplicate"

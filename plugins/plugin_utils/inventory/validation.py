@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from ...module_utils.secret import hide_keys, hide_numbers
 from ..untagged import untagged
 from .model import PREFIX, Mistake, Settings
 
@@ -46,7 +47,7 @@ class Validator:
             else:
                 problems = list(_near_miss(name))
                 self.ignored.add(str(name))
-            self.mistakes.extend(Mistake(host, variable, problem) for variable, problem in problems)
+            self.mistakes.extend(Mistake(host, variable, hide_keys(problem)) for variable, problem in problems)
         return Settings.model_construct(**values)
 
     def _field(self, field: str, raw: Any, render: Callable[[Any], Any], folder: Path) -> tuple[Any, Problems]:
@@ -58,7 +59,9 @@ class Validator:
             templated = _has_jinja(written)
             result = _validate(field, untagged(render(raw)) if templated else written, folder)
         except AnsibleError as error:
-            return None, [(PREFIX + field, f"cannot be read: {error.message}")]
+            # Ansible quotes the template, which here may hold a key without its name.
+            message = hide_numbers(error.message) if field == "sm_options" else error.message
+            return None, [(PREFIX + field, f"cannot be read: {message}")]
         except RecursionError:
             return None, [(PREFIX + field, "contains itself; remove the YAML alias from within its own anchor")]
         if not templated:

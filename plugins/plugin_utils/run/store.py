@@ -6,7 +6,6 @@ reads only its own slice, and no text from a host ever meets Jinja.
 
 import hashlib
 import os
-import pickle
 import shutil
 import time
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils.finding import Finding
 from ...module_utils.survey.reader import Survey
+from .. import sealed
 from ..inventory.model import Inventory, Settings
 from ..plan import Step
 from ..rack import Goal, Host, Rack, StepResult
@@ -204,12 +204,12 @@ class Store:
     def _write(self, value: object, kind: str, host: str = "") -> None:
         self._folder.mkdir(exist_ok=True)
         draft = self._folder / f"draft-{os.getpid()}"
-        draft.write_bytes(pickle.dumps(value))
+        draft.write_bytes(sealed.dumps(value))
         draft.replace(self._path(kind, host))
 
     def _read(self, kind: str, host: str = "") -> Any:
         try:
-            return pickle.loads(self._path(kind, host).read_bytes())
+            return sealed.loads(self._path(kind, host).read_bytes())
         except FileNotFoundError:
             return None
 
