@@ -6,7 +6,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.finding import WHOLE_HOST, Finding
 from ..module_utils.firmware.options import MANUAL
-from ..plugin_utils.firmware.reboot import reboot_host
+from ..plugin_utils.rollout.reboot import reboot_host
 
 REBOOT_TIMEOUT = 1200
 

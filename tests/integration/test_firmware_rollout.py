@@ -65,7 +65,7 @@ def test_an_image_that_leaves_the_port_down_stops_at_its_canary(site):
     assert run.returncode == 2, run.stdout
     assert burns(rack) == {CANARY: 1, "node05": 1, "node06": 1}, run.stdout
     held = {name: ["rollout-held"] for name in (*FOLLOWERS, "node07", "node08")}
-    assert faults(rack) == {CANARY: ["activation-lost-link"], **held}
+    assert faults(rack) == {CANARY: ["activation-lost-link", "host-left-drained"], **held}
     assert [host.name for host in rack if host.exists("/run/drained")] == [CANARY]
     assert not any(rack[name].exists(JOURNALS) for name in FOLLOWERS)
 

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.activation import marks
+from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue, Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware import journal
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware.flint import Flash
 from ansible_collections.linkup.rdma.plugins.module_utils.firmware.images import Image
+from ansible_collections.linkup.rdma.plugins.module_utils.outcome import Outcome
 from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware import cache
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.trials import Entry, Ledger, Trial
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.changes import firmware_change
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import read_note
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/firmware/format-1"
 PCI, PSID, VERSION = "0000:41:00.0", "MT_0000000223", "20.39.1002"
@@ -45,11 +48,15 @@ def test_a_newer_or_damaged_journal_is_not_taken_for_an_empty_one(text):
 
 def test_a_canarys_note_of_format_1_is_read_and_a_newer_one_is_refused(tmp_path):
     (note,) = shutil.copytree(SAMPLES / "canaries", tmp_path / ".linkup/canaries").iterdir()
-    trial = Trial.of_firmware(PSID, VERSION)
-    assert Ledger(tmp_path).read(trial) == Entry(canary="node02", addressed=[(PCI, 1)])
+    change = firmware_change(PSID, VERSION)
+    mark = read_note(tmp_path, change)
+    assert (mark.canary, [(port.card, port.connector, port.carried) for port in mark.ports]) == (
+        "node02",
+        [(PCI, 1, True)],
+    )
     note.write_text(as_newer(note))
     with pytest.raises(InvalidValue, match="newer Linkup"):
-        Ledger(tmp_path).read(trial)
+        read_note(tmp_path, change)
 
 
 def test_a_cached_reading_of_format_1_is_used_and_a_newer_one_is_made_again(tmp_path, monkeypatch):
@@ -63,3 +70,28 @@ def test_a_cached_reading_of_format_1_is_used_and_a_newer_one_is_made_again(tmp_
     assert cache.images_in(path, path) == [Image(PSID, VERSION, True, "ab" * 32, path, path)]
     note.write_text(as_newer(note))
     assert cache.images_in(path, path) == []
+
+
+def test_canary_marks_of_format_1_are_read_written_once_and_cleared(tmp_path, monkeypatch):
+    text, path = (SAMPLES / "marks.json").read_text(), tmp_path / "state/canaries.json"
+    port = marks.OwedPort(PCI, 1, PCI, 1, "InfiniBand", active=True, carried=True, min_rate=200.0)
+    mark = marks.Mark(f"{PSID}-{VERSION}", "node02", "pin the old version", [port])
+    assert marks.parse(text) == [mark]
+    monkeypatch.setattr(marks, "PATH", str(path))
+
+    def changes(add=(), clear=(), check_mode=False):
+        marks.converge(add, clear, outcome := Outcome(check_mode))
+        return len(outcome.changes)
+
+    assert (changes([mark], check_mode=True), path.parent.exists()) == (1, False)
+    assert (changes([mark]), changes([mark._replace(ports=[])]), path.read_text()) == (1, 0, text)
+    assert (changes(clear=[mark]), changes(clear=[mark]), path.exists()) == (1, 0, False)
+    path.write_text(newer := as_newer(SAMPLES / "marks.json"))
+    with pytest.raises(Refusal, match="newer Linkup"):
+        changes([mark])
+    assert path.read_text() == newer
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', '{"format": 1, "marks": [{"change": 1}]}'])
+def test_damaged_marks_are_not_taken_for_none(text):
+    assert marks.parse(text) is None

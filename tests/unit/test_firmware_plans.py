@@ -7,10 +7,11 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.port_mode import persistence
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_rollout
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.trials import Entry, Ledger, Trial
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.changes import firmware_change
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_firmware
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import Note, note_path, write_note
 from support.firmware import CX5, CX6, JOURNALS, flint_query, new_images
 from support.hosts import HostBuilder, healthy
 from support.racks import codes_of, findings_of, make_rack
@@ -20,7 +21,8 @@ pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstf
 PCI = "0000:41:00.0"
 BEFORE = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
 HAD_LINK = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
-TRIAL = Trial.of_firmware(CX6.psid, CX6.new)
+CHANGE = firmware_change(CX6.psid, CX6.new)
+PROBED = {"match": {"pci": PCI, "port": 1}, "min_rate": 200}
 ADDRESS = ("/sys/class/infiniband/mlx5_0/ports/1/gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201")
 
 
@@ -48,8 +50,18 @@ def with_modes(builder, current, next_boot):
 
 def plan_of(builders, variables, **options):
     plan = Plan()
-    plan_rollout(make_rack(builders, variables, **options), plan)
+    plan_firmware(make_rack(builders, variables, **options), plan)
     return plan
+
+
+def note(folder, **fields):
+    path = note_path(folder, CHANGE)
+    path.parent.mkdir(parents=True)
+    path.write_text(Note.model_construct(**fields).model_dump_json())
+
+
+def acting(plan):
+    return list(plan.steps.get("firmware", ()))
 
 
 def held(plan):
@@ -141,7 +153,7 @@ def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
         return plan_of({"a": before}, site).steps["firmware"]["a"][-1].probe(after)
 
     assert probe(host(link_layer="Ethernet")) is probe(host()) is None
-    assert probe(host(link_layer="Ethernet").text(*ADDRESS)).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
+    assert probe(host(link_layer="Ethernet").text(*ADDRESS)).options["ports"] == [PROBED]
 
 
 def test_the_rollout_probes_as_the_sites_user_and_with_its_timeout(site):
@@ -164,22 +176,26 @@ def test_a_canary_that_lost_its_link_in_an_earlier_run_still_holds_the_rest(site
     canary = host(CX6.new, state="DOWN", journal={"links": HAD_LINK, "unsettled": True})
     assert codes_of(canary, **site) == ["activation-lost-link"]
     plan = plan_of({"a": canary, "b": host()}, site)
-    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
+    assert (acting(plan), held(plan)) == (
+        [],
+        {"a": [("activation-lost-link", "error")], "b": [("rollout-held", "warning")]},
+    )
 
 
-@pytest.mark.parametrize(("module", "severity"), [("probe", "error"), ("drivers", "warning"), ("task", "warning")])
-def test_an_earlier_canary_that_fails_its_probe_or_cannot_take_it_holds_the_rest(site, module, severity):
+@pytest.mark.parametrize("module", ["probe", "drivers", "task"])
+def test_an_earlier_canary_that_fails_its_probe_or_cannot_take_it_holds_the_rest(site, module):
     failure = StepResult("firmware", module, False, [Finding("step-failed", "host", "", "", "")], {})
     plan = plan_of({"a": host(CX6.new, journal={}), "b": host()}, site, results={"a": [failure]})
-    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", severity)]})
+    assert (acting(plan), held(plan)) == ([], {"b": [("rollout-held", "warning")]})
 
 
 def test_a_canary_that_lost_its_roce_address_is_probed_again_in_the_next_run(site, tmp_path):
     first = plan_of({"a": host(link_layer="Ethernet").text(*ADDRESS), "b": host()}, site, folder=tmp_path)
-    first.steps["firmware"]["a"][0].begin()
+    ((path, mark),) = first.steps["firmware-marks"]["a"][0].notes.items()
+    write_note(path, mark)
     canary = host(CX6.new, link_layer="Ethernet", journal={})
     (proof,) = plan_of({"a": canary, "b": host()}, site, folder=tmp_path).steps["firmware"]["a"]
-    assert proof.probe(canary.survey()).options["ports"] == [{"match": {"pci": PCI, "port": 1}}]
+    assert proof.probe(canary.survey()).options["ports"] == [PROBED]
 
 
 def test_a_journal_from_a_newer_release_keeps_its_card_as_it_is(site):
@@ -190,37 +206,25 @@ def test_a_journal_from_a_newer_release_keeps_its_card_as_it_is(site):
 
 
 def test_a_canarys_note_from_a_newer_release_holds_the_rest(site, tmp_path):
-    Ledger(tmp_path).enter([TRIAL], Entry.model_construct(format=2, canary="a"))
+    note(tmp_path, format=2, canary="a")
     plan = plan_of({"a": None, "b": host()}, site, folder=tmp_path)
-    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
+    assert (acting(plan), held(plan)) == ([], {"b": [("rollout-held", "error")]})
     assert "newer Linkup" in plan.findings["b"][0].seen
 
 
 def test_a_canary_that_is_dead_or_left_out_is_not_replaced(site, tmp_path):
-    Ledger(tmp_path).enter([TRIAL], Entry(canary="a"))
+    note(tmp_path, canary="a")
     plan = plan_of({"a": None, "b": host()}, site, folder=tmp_path)
-    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "warning")]})
+    assert (acting(plan), held(plan)) == ([], {"b": [("rollout-held", "warning")]})
 
 
 def test_a_canary_that_was_rolled_back_is_not_replaced_but_may_try_again(site, tmp_path):
-    Ledger(tmp_path).enter([TRIAL], Entry(canary="b"))
+    note(tmp_path, canary="b")
     burn = {"before": BEFORE, "psid": CX6.psid, "version": CX6.old, "started": "", "backup": None}
     builders = {"a": host(), "b": host(journal={"burn": burn})}
     plan = plan_of(builders, site, folder=tmp_path, host_variables={"b": {"rdma_firmware_images": []}})
-    assert (plan.steps, held(plan)) == ({}, {"a": [("rollout-held", "warning")]})
+    assert (acting(plan), held(plan)) == ([], {"a": [("rollout-held", "warning")]})
     assert plan_of(builders, site, folder=tmp_path).batches["firmware"] == [["b"], ["a"]]
-
-
-def test_a_failed_or_lost_host_stops_the_rollout_and_a_sound_one_does_not(site):
-    turn = StepResult("firmware", "rollout", False, [], {"changing": True})
-    failure = StepResult("firmware", "activate", True, [Finding("reset-failed", PCI, "", "", "")], {})
-    builders = {"a": host(CX6.new, journal={}), "b": host()}
-    assert list(plan_of(builders, site, results={"a": [turn]}).steps["firmware"]) == ["b"]
-    assert plan_of(builders, site, results={"a": [turn, failure]}).steps == {}
-    rack, plan = make_rack({"a": None, "b": host()}, site), Plan()
-    rack.lost["a"] = [Finding("rollout-interrupted", "host", "", "", "")]
-    plan_rollout(rack, plan)
-    assert (plan.steps, held(plan)) == ({}, {"b": [("rollout-held", "error")]})
 
 
 def test_a_reboot_that_did_not_load_the_firmware_is_not_planned_again(site):
@@ -231,14 +235,14 @@ def test_a_reboot_that_did_not_load_the_firmware_is_not_planned_again(site):
 
 
 def test_a_canary_that_discarded_its_mode_proves_nothing():
-    def batches(attempts):
-        canary = with_modes(host(journal={"switched_mode": True, "attempts": attempts}), "IB(1)", "IB(1)")
+    def batches(layer, mode, attempts):
+        canary = with_modes(host(link_layer=layer, journal={"switched_mode": True, "attempts": attempts}), mode, mode)
         builders = {"a": canary, "b": with_modes(host(), "IB(1)", "IB(1)")}
         variables = {"rdma_ports": {"mode": "eth"}, "rdma_activation": "reset"}
         return plan_of(builders, variables, host_variables={"a": {"rdma_ports": []}}).batches_of("firmware")
 
-    assert batches([]) == [["a"], ["b"]]
-    assert batches([{"method": "reset", "boot_id": None, "changes": ["eth on port 1"]}]) == []
+    assert batches("Ethernet", "ETH(2)", []) == [["a"], ["b"]]
+    assert batches("InfiniBand", "IB(1)", [{"method": "reset", "boot_id": None, "changes": ["eth on port 1"]}]) == []
 
 
 def test_a_burn_that_an_earlier_run_left_going_is_waited_for(site):

@@ -13,6 +13,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose imp
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.proof import Proof
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import replan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
@@ -101,7 +102,7 @@ def test_a_refusal_is_reported_although_the_host_then_fails_its_proof(stage, mod
 def take_turn(store, execute):
     """Host a's turn in a rollout, with `execute` in the place of its modules."""
     play(store, "a")
-    store.save_work({"reboot": {"a": [Step("activate")]}}, {})
+    store.save_work({"reboot": {"a": [Step("activate", {}, ["reboot"]), Proof("probe")]}}, {})
     task = mock.Mock(args={"name": "reboot"}, async_val=0, check_mode=False)
     action = rollout.ActionModule(task, mock.MagicMock(), None, None, mock.Mock(), None)
     action._execute, action._other_platform = execute, lambda: None

@@ -9,13 +9,13 @@ from ..finding import WHOLE_HOST, Finding, Refusal
 from ..firmware.journal import DRAINED
 from ..outcome import Outcome
 
-_DRAIN = "drain the host"
+DRAIN = "drain the host"
 
 
 def drain(command: Optional[str], outcome: Outcome) -> None:
     if not command:
         return
-    outcome.changed(_DRAIN)
+    outcome.changed(DRAIN)
     if not outcome.check_mode:
         # Noted first: if this run dies, the next one knows that the host is owed a resume.
         replace_file(DRAINED, "")
@@ -24,7 +24,7 @@ def drain(command: Optional[str], outcome: Outcome) -> None:
 
 def resume(command: Optional[str], outcome: Outcome) -> None:
     """Only a host that Linkup drained is resumed, never one that an admin took out."""
-    if not command or not (os.path.exists(DRAINED) or _DRAIN in outcome.changes):
+    if not command or not (os.path.exists(DRAINED) or DRAIN in outcome.changes):
         return
     outcome.changed("resume the host")
     if not outcome.check_mode:

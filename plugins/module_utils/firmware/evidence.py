@@ -3,6 +3,8 @@
 import re
 from typing import Dict, Hashable, List, NamedTuple, Optional, Tuple
 
+from ..activation import marks
+from ..activation.marks import Mark
 from ..hardware import MELLANOX, VIRTUAL
 from ..port_mode import mstconfig, persistence
 from ..port_mode.mstconfig import LinkType
@@ -26,7 +28,7 @@ _LOCKDOWN = "/sys/kernel/security/lockdown"
 _PATIENCE = 180
 
 ROWS: Tuple[Row, ...] = (
-    Texts((_LOCKDOWN, *persistence.FILES, f"{journal.FOLDER}/*.json")),
+    Texts((_LOCKDOWN, *persistence.FILES, marks.PATH, f"{journal.FOLDER}/*.json")),
     Entries((persistence.RED_HAT_SCRIPT, journal.DRAINED, f"{journal.FOLDER}/*.image.bin")),
     Texts((f"{PCI}/{{pci}}/mlx4_port[12]",), each=FLASH),
     Command("flint", flint.PROGRAMS, ("-d", "{pci}", "query"), FLASH, FIRMWARE, _PATIENCE),
@@ -52,12 +54,13 @@ class CardState(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """`cards` has those that the firmware tools may be aimed at, by PCI address."""
+    """`cards` has those that the firmware tools may be aimed at, by PCI address. `marks` is None if unreadable."""
 
     cards: Dict[str, CardState] = {}  # noqa: RUF012
     locked_down: Optional[bool] = None
     mlx4_persistence: Persistence = Persistence()
     drained: bool = False
+    marks: Optional[List[Mark]] = []  # noqa: RUF012
 
     def flash_key(self, pci: str) -> Hashable:
         """The same for two addresses that lead to one flash, as those of a Socket Direct card do."""
@@ -77,6 +80,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
         locked_down=locked_down,
         mlx4_persistence=Persistence(path, evidence.texts.get(path)),
         drained=bool(evidence.exists(journal.DRAINED)),
+        marks=marks.parse(evidence.texts.get(marks.PATH)),
     )
 
 

@@ -29,14 +29,14 @@ class ModeChange(NamedTuple):
     @property
     def interrupts(self) -> bool:
         """To fix an mlx4 port at the type that it has sensed disturbs nothing."""
-        return self.by_driver and any(self.before[port] not in (mode, f"auto ({mode})") for port, mode in self._moves)
+        return self.by_driver and any(self.before[port] not in (mode, f"auto ({mode})") for port, mode in self.moves)
 
     @property
-    def _moves(self) -> List[Tuple[int, str]]:
+    def moves(self) -> List[Tuple[int, str]]:
         return [(port, mode) for port, mode in sorted(self.after.items()) if setting(self.before[port]) != mode]
 
     def __str__(self) -> str:
-        moves = ", ".join(f"port {port} {self.before[port]} -> {mode}" for port, mode in self._moves)
+        moves = ", ".join(f"port {port} {self.before[port]} -> {mode}" for port, mode in self.moves)
         return f"{'switch' if self.by_driver else 'set'} {self.card.pci}: {moves}"
 
 

@@ -106,11 +106,6 @@ FAULTS = (
     ),
     Fault("reboot-failed", "The host refused to reboot, or did not come back in time.", (_PENDING,)),
     Fault(
-        "rollout-interrupted",
-        "The host stopped answering during its turn, which stops the rollout. A burn goes on by itself, and the next "
-        "run waits for it.",
-    ),
-    Fault(
         "activation-not-applied",
         "A reset or a reboot did not load what was staged. Some changes need the card's power to go off. Linkup tries "
         "each means once, so there is no reboot loop.",
@@ -123,11 +118,6 @@ FAULTS = (
         (*_NO_LINK, "driver-probe-failed", "port-not-found"),
     ),
     Fault("resume-failed", "The resume command failed. The next run tries it again."),
-    Fault(
-        "rollout-held",
-        "The host was not changed, because a host before it failed, or its canary is not proven yet.",
-        (_OUTDATED, _MISMATCH),
-    ),
     Fault(
         _PENDING,
         "New firmware or a new port mode is on the card and waits for a reset or a reboot. Do not burn it again. "

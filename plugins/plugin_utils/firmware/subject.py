@@ -8,7 +8,7 @@ from ..subject import Subject
 from . import rules
 from .checks import check_images
 from .faults import FAULTS
-from .planner import plan_rollout
+from .planner import plan_firmware
 
 
 def _topics(settings: Settings) -> Iterator[str]:
@@ -21,7 +21,7 @@ def _topics(settings: Settings) -> Iterator[str]:
 SUBJECT = Subject(
     checks=(check_images,),
     topics=_topics,
-    planners=(plan_rollout,),
+    planners=(plan_firmware,),
     host_rules=(rules.damaged_flash, rules.staged_changes, rules.wrong_firmware, rules.wrong_modes),
     faults=FAULTS,
 )

@@ -6,12 +6,12 @@ from pydantic import BeforeValidator, Field
 
 from ...module_utils.firmware import options
 from ...module_utils.firmware.compare import Policy
-from ..inventory.types import AlsoWrittenAs, AnyCase, OneOrMany
-from ..rollout.variables import Permission, RolloutVariables
+from ..inventory.types import AlsoWrittenAs, AnyCase, OneOrMany, Variables
+from ..rollout.variables import Permission
 from .sources import ImageSource, from_text
 
 
-class FirmwareVariables(RolloutVariables):
+class FirmwareVariables(Variables):
     firmware_images: OneOrMany[Annotated[ImageSource, BeforeValidator(from_text), AlsoWrittenAs("string")]] = Field(
         default=[],
         description="Images on the controller: a .bin, the vendor's .zip, a folder of them, or {url, sha256}. "

@@ -8,19 +8,23 @@ from ...module_utils.finding import ERROR, Finding, Refusal
 from ...module_utils.firmware import compare as firmware
 from ...module_utils.firmware.compare import Burn
 from ...module_utils.firmware.evidence import CardState
-from ...module_utils.firmware.options import MANUAL
+from ...module_utils.firmware.options import MANUAL, REBOOT
 from ...module_utils.firmware.troubles import LOCKED
 from ...module_utils.port_mode import compare as port_mode
 from ...module_utils.survey.cards import Card
 from ...module_utils.survey.reader import Survey
 from ..rack import Host
+from ..rollout.change import Change
+from .changes import back_to_firmware, back_to_mode, firmware_change, mode_change
 from .checks import images_of
-from .trials import Trial
 
 
 @dataclass
 class Work:
-    """`loads` has, by card, the means and what it will load. `unproven` are trials that this work only stages."""
+    """`loads` has, by card, the means and what it will load.
+
+    `firmware_changes` and `new_modes` need a canary, and come with how to go back. `staged_only` are not loaded.
+    """
 
     host: Host
     modes: port_mode.Difference
@@ -28,8 +32,13 @@ class Work:
     burns: list[Burn] = field(default_factory=list)
     loads: dict[str, tuple[str, Pending]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    trials: set[Trial] = field(default_factory=set)
-    unproven: set[Trial] = field(default_factory=set)
+    firmware_changes: dict[Change, str] = field(default_factory=dict)
+    new_modes: dict[Change, str] = field(default_factory=dict)
+    staged_only: set[Change] = field(default_factory=set)
+
+    @property
+    def reboots(self) -> bool:
+        return any(method == REBOOT for method, _ in self.loads.values())
 
     @property
     def mode_changes(self) -> list[port_mode.ModeChange]:
@@ -71,24 +80,24 @@ def work_of(host: Host) -> Work:
 def _add_card(work: Work, card: Card, state: CardState) -> None:
     host, settings = work.host, work.host.settings
     staged = pending_on(card, state, host.survey.ports)
-    burn, firmware_trial = _firmware(work, card, state)
+    burn, wanted = _firmware(work, card, state)
     change = next((change for change in work.mode_changes if change.card.pci == card.pci), None)
     if firmware.damage(card, state):
         return
 
     live = port_mode.live_modes(card, state, host.survey.ports)
     configurable = card.family == "mlx5" and not _has_error(work.modes.findings, card.pci)
-    new_modes = [
-        f"{mode} on port {port.connector}"
+    new_modes = {
+        port.connector: mode
         for port, mode, _ in host.ports_with_modes
         if configurable and port.card == card.pci and mode and live.get(port.connector, mode) != mode
-    ]
-    new_firmware = staged.firmware if firmware_trial else []
+    }
+    new_firmware = staged.firmware if wanted else []
     if burn:
         runs = firmware.is_same(firmware.running_version(card, state), burn.image.version) and not burn.changes_psid
         new_firmware = [] if runs else [f"firmware {burn.image.version}"]
         work.burns.append(burn)
-    pending = Pending(card, new_firmware, new_modes)
+    pending = Pending(card, new_firmware, [f"{mode} on port {port}" for port, mode in new_modes.items()])
 
     if pending.changes:
         spent = tried(pending, state, host.survey.system.boot_id)
@@ -96,16 +105,20 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
             work.loads[card.pci] = (choose_method(pending, settings.activation, spent, has_reset(card)), pending)
         except Refusal:
             # The rules report what stays pending.
-            work.unproven |= {firmware_trial} if firmware_trial and burn else set()
+            work.staged_only |= {wanted} if wanted and burn else set()
     loads = card.pci in work.loads
-    if firmware_trial and new_firmware and (burn or loads):
-        work.trials.add(firmware_trial)
-    if (loads and new_modes) or (change and change.interrupts):
-        work.trials.add(Trial(firmware.psid_of(card, state) or card.pci))
+    if wanted and new_firmware and (burn or loads):
+        before = burn.flash if burn else state.journal.burn.before if state.journal.burn else state.flash
+        work.firmware_changes[wanted] = back_to_firmware(before, wanted.hardware) if before else ""
+    switched = dict(change.moves) if change and change.interrupts else new_modes if loads else {}
+    for port, mode in switched.items():
+        work.new_modes[mode_change(firmware.psid_of(card, state) or card.pci, mode)] = back_to_mode(
+            live.get(port, "auto")
+        )
 
 
-def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Trial | None]:
-    """The burn to do, and the trial if the flash has or is to get the wanted image."""
+def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Change | None]:
+    """The burn to do, and the change if the flash has or is to get the wanted image."""
     settings = work.host.settings
     if not settings.firmware_images:
         return None, None
@@ -119,7 +132,7 @@ def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Tr
     except Refusal as refusal:
         work.findings.append(refusal.finding)
         return None, None
-    return burn, Trial.of_firmware(image.psid, image.version)
+    return burn, firmware_change(image.psid, image.version)
 
 
 def _has_error(findings: list[Finding], pci: str) -> bool:

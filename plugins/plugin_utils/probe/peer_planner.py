@@ -1,7 +1,7 @@
 """Plans the proof across the fabric. Each step follows from the one before, so the run plans again in between."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..plan import Plan, Step
@@ -37,13 +37,17 @@ def plan_peers(rack: Rack, plan: Plan) -> None:
     ports = candidates(rack)
     earlier: list[Trial] = []
     for number in ROUNDS:
-        if any(session_of(host, stage("offer", number)) for host in rack.hosts.values()):
-            _plan_rest_of_round(rack, plan, number)
-            earlier += trials_of(rack, number)
-            continue
-        offers = (_link(caller, callee, f"{key:#06x}") for caller, callee, key in _pairs_after(earlier, ports, needing))
-        for name, links in _by_host(offers).items():
-            _add(plan, rack.hosts[name], "offer", number, links=links)
+        plan_round(rack, plan, number, lambda: _pairs_after(earlier, ports, needing))
+        earlier.extend(trials_of(rack, number))
+
+
+def plan_round(rack: Rack, plan: Plan, number: int | str, pairs: Callable[[], Iterable[Pair]]) -> None:
+    """The offers of `pairs` or, once those are made, the steps that follow them."""
+    if any(session_of(host, stage("offer", number)) for host in rack.hosts.values()):
+        _plan_rest_of_round(rack, plan, number)
+        return
+    for name, links in _by_host(_link(caller, callee, f"{key:#06x}") for caller, callee, key in pairs()).items():
+        _add(plan, rack.hosts[name], "offer", number, links=links)
 
 
 def _pairs_after(trials: Sequence[Trial], ports: Sequence[Candidate], needing: set[Place]) -> list[Pair]:
@@ -61,7 +65,7 @@ def _pairs_after(trials: Sequence[Trial], ports: Sequence[Candidate], needing: s
     return next_pairs(open_cases, proven, tried, {port.place for port in ports} - needing.union(*tried))
 
 
-def _plan_rest_of_round(rack: Rack, plan: Plan, number: int) -> None:
+def _plan_rest_of_round(rack: Rack, plan: Plan, number: int | str) -> None:
     answers, exchanges = (_replies(rack, stage(step, number)) for step in ("offer", "answer"))
     for host in rack.hosts.values():
         if host.name in answers:
@@ -94,6 +98,6 @@ def _by_host(links: Iterable[tuple[str, dict[str, Any]]]) -> dict[str, list[dict
     return dict(grouped)
 
 
-def _add(plan: Plan, host: Host, step: str, number: int, **options: Any) -> None:
+def _add(plan: Plan, host: Host, step: str, number: int | str, **options: Any) -> None:
     options |= {"step": step, "timeout": host.settings.probe_timeout, "user": host.settings.probe_user}
     plan.add(stage(step, number), host.name, Step(MODULE, options))

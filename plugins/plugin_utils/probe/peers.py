@@ -47,7 +47,7 @@ def is_assumed(candidate: Candidate) -> bool:
     return isinstance(candidate.fabric, RoceNetwork) and candidate.fabric == (ROCE_V2, candidate.fabric.is_ipv6, None)
 
 
-def stage(step: str, number: int) -> str:
+def stage(step: str, number: int | str) -> str:
     return f"{step}-{number}"
 
 
@@ -86,7 +86,7 @@ def session_of(host: Host, stage_name: str) -> str | None:
     return next((result.values.get("session") for result in host.results if result.stage == stage_name), None)
 
 
-def trials_of(rack: Rack, number: int) -> Iterator[Trial]:
+def trials_of(rack: Rack, number: int | str) -> Iterator[Trial]:
     answers, exchanges = (links_of(rack, stage(step, number)) for step in ("answer", "exchange"))
     for (caller, callee), offer in links_of(rack, stage("offer", number)).items():
         last = exchanges.get((caller, callee)) or answers.get((callee, caller), {})
@@ -108,11 +108,12 @@ def dropped_out(host: Host) -> bool:
     return any(result.failed for result in host.results_of(MODULE))
 
 
-def candidates(rack: Rack) -> list[Candidate]:
+def candidates(rack: Rack, probed: dict[Place, Entry] | None = None) -> list[Candidate]:
+    """Of the ports that were `probed`: by default, all that have been."""
     # iWARP connects only through a listening TCP port, and the peer level opens none.
     ready = {
         place: entry
-        for place, entry in entries(rack).items()
+        for place, entry in (entries(rack) if probed is None else probed).items()
         if entry.get("ready_for_peer") and entry["transport"] != IWARP and not dropped_out(rack.hosts[place.host])
     }
     hosts_on = defaultdict(set)

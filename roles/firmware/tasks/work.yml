@@ -8,6 +8,13 @@
 
 - name: Roll out the rest, batch by batch
   ansible.builtin.include_tasks: batch.yml
-  loop: "{{ range(2, 2 + lookup('linkup.rdma.batches', 'firmware').serial | select | list | length) | list }}"
+  loop: "{{ range(2, 2 + firmware_batches_left | int) | list }}"
   loop_control:
     loop_var: firmware_batch
+  vars:
+    firmware_batches_left: "{{ lookup('linkup.rdma.batches', 'firmware').serial | select | list | length }}"
+  when: not ansible_check_mode
+
+- name: Update the canary marks after the last batch
+  linkup.rdma.rollout:
+    name: firmware-marks

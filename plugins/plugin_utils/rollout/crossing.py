@@ -1,0 +1,102 @@
+"""Proves a canary across the fabric, with hosts that have not changed as its peers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from ...module_utils.finding import Finding
+from ...module_utils.probe.addressing import IWARP
+from ..plan import Plan
+from ..probe.pairing import Candidate, Pair, Place, next_pairs
+from ..probe.peer_planner import plan_round
+from ..probe.peers import Entry, Trial, candidates, is_assumed, trials_of
+from ..rack import Host, Rack
+from ..text import name_some
+from .proof import Proof, owed_ports, proof_of
+from .recovery import resuming_steps
+from .turn import END, PEERS, ROUNDS, Conclusion, PeerProbe, Tidying, turns_in
+
+
+def plan_crossing(rack: Rack, plan: Plan) -> None:
+    """Each stage follows from the results of the one before, so the run plans again in between."""
+    proofs = {
+        host.name: turn.proof
+        for host in rack.working()
+        for turn in turns_in(host.results)[-1:]
+        if turn.awaits_conclusion
+    }
+    probed = {
+        Place(host.name, entry["device"], entry["port"]): entry
+        for host in rack.hosts.values()
+        for result in host.results_of(PEERS)
+        for entry in result.values.get("ports", ())
+    }
+    if proofs:
+        plan.batches[PEERS] = [list(proofs)]
+    if any(proof.probe(rack.hosts[name].survey) for name, proof in proofs.items()):
+        for host in rack.working():
+            _plan_probe(plan, host, proofs.get(host.name))
+    ports = candidates(rack, probed)
+    trials: list[Trial] = []
+    for name in ROUNDS if proofs else ():
+        plan_round(rack, plan, name, partial(_pairs, ports, set(proofs), trials))
+        trials += trials_of(rack, name)
+    assumed = {port.place for port in ports if is_assumed(port)}
+    trials = [trial for trial in trials if trial.passed or trial.caller not in assumed]
+    for name, proof in proofs.items():
+        host = rack.hosts[name]
+        own = {place: entry for place, entry in probed.items() if place.host == name}
+        for step in (_conclusion(rack, host, proof, own, trials), *(resuming_steps(host) if proof.resumes else ())):
+            plan.add(END, name, replace(step, changes=[]))
+    for host in rack.hosts.values():
+        if host.results_of(PEERS):
+            plan.add(END, host.name, Tidying(PEERS))
+
+
+def _plan_probe(plan: Plan, host: Host, proof: Proof | None) -> None:
+    if probe := (proof or proof_of(host, owed=owed_ports(host))).probe(host.survey):
+        options = {**probe.options, "wait": 0, "for_peers": True, "link_checks": False}
+        plan.add(PEERS, host.name, PeerProbe(probe.module, options))
+
+
+def _pairs(ports: Sequence[Candidate], canaries: set[str], earlier: Sequence[Trial]) -> list[Pair]:
+    """A port that fails gets one other peer, since the first may have been at fault."""
+    passed = {place for trial in earlier if trial.passed for place in (trial.caller, trial.callee)}
+    trusted = passed | {port.place for port in ports if port.place.host not in canaries}
+    return next_pairs(ports, trusted, {frozenset((trial.caller, trial.callee)) for trial in earlier})
+
+
+def _conclusion(
+    rack: Rack, host: Host, proof: Proof, probed: dict[Place, Entry], trials: Sequence[Trial]
+) -> Conclusion:
+    doubts, has_crossed = [], False
+    if proof.probe(host.survey) and not probed:
+        doubts.append("its probe gave no answer")
+    cards = {port.name: port.card for port in host.survey.ports}
+    for place, entry in probed.items():
+        own = [trial for trial in trials if place in (trial.caller, trial.callee)]
+        passed = any(trial.passed for trial in own)
+        if failure := _failure(place, own, passed):
+            return Conclusion(END, failure=failure)
+        has_crossed = has_crossed or passed
+        if not passed and (own or not entry.get("ready_for_peer")):
+            doubts.append(f"the proof of {place.port_name} across the fabric was broken off")
+        elif not passed and not entry["proven"] and (not proof.cards or cards.get(place.port_name) in proof.cards):
+            doubts.append(f"{place.port_name} is a limited member, and no full member of its partitions is in this run")
+    can_cross = any(entry.get("transport") != IWARP for entry in probed.values())
+    if can_cross and not has_crossed and len(rack.hosts) < len(rack.inventory.enabled):
+        doubts.append("it has no peer in this run, so no byte has crossed the fabric")
+    return Conclusion(END, doubt=next(iter(doubts), ""))
+
+
+def _failure(place: Place, trials: Sequence[Trial], passed: bool) -> Finding | None:
+    """Wrong bytes count even if they came only once."""
+    failures = {
+        str(trial.partner_of(place)): trial.failure
+        for trial in trials
+        if trial.failure and (not passed or trial.failure.code == "data-corrupted")
+    }
+    if not failures:
+        return None
+    failure = list(failures.values())[-1]
+    return failure._replace(subject=place.port_name, seen=f"{failure.seen} (with {name_some(list(failures))})")

@@ -1,0 +1,35 @@
+"""Says why a host is held back, and how to go on."""
+
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from .canaries import Canary, State
+from .change import Change, PendingWork
+
+
+def held(work: PendingWork, why: str, fix: str, severity: str = WARNING) -> Finding:
+    return Finding("rollout-held", WHOLE_HOST, f"held back, since {why}", "; ".join(work.lines), fix, severity)
+
+
+def by_canary(work: PendingWork, change: Change, canary: Canary) -> Finding:
+    name = canary.name
+    if canary.state == State.FAILED:
+        why, fix = f"{change} failed on {name}: {canary.why}", f"fix {name}, and run again"
+    else:
+        why = f"{change} is not yet proven on its canary {name}: {canary.why}"
+        fix = f"get {name} running it with its links up, and run again with that host"
+    way_back = f" To go back, {canary.mark.way_back}." if canary.mark and canary.mark.way_back else ""
+    return held(work, why, f"{fix}.{way_back} To put another host at risk, run once with -e rdma_forget_canary={name}")
+
+
+def without_canary(work: PendingWork, change: Change) -> Finding:
+    why = f"no host in this run may be the canary for {change}: rdma_canary or rdma_forget_canary rules out each"
+    return held(work, why, "add a host that may go first, or set rdma_activation_canary: skip")
+
+
+def by_stop(work: PendingWork, failed: str, proven_by: str | None) -> Finding:
+    own = f"; its own canary {proven_by} has passed" if proven_by else ""
+    return held(work, f"a failure on {failed} stopped this run{own}", "run again")
+
+
+def by_group(work: PendingWork, group: str, other: str) -> Finding:
+    why = f"{other} is down or has failed, and rdma_activation_apart takes only one host of {group} at a time"
+    return held(work, why, f"fix {other} or take it out of {group}, and run again")

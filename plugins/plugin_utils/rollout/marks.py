@@ -1,0 +1,82 @@
+"""Reads the marks of all hosts, and plans the steps that set and clear them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...module_utils.activation.marks import Mark
+from ...module_utils.plain import plain
+from ..plan import Step
+from ..rack import Host, Rack
+from .change import Change, PendingWork, hardware_of
+from .notes import note_path
+
+MODULE = "canary_marks"
+
+
+@dataclass(frozen=True)
+class Marking(Step):
+    """One host's step also brings the controller's `notes` up to date."""
+
+    notes: Mapping[Path, Mark | None] = field(default_factory=dict)
+
+
+@dataclass
+class Update:
+    """For one change: the marks that hold, the canaries that are no longer waited for, and the controller's note."""
+
+    note: Mark | None = None
+    open: list[Mark] = field(default_factory=list)
+    closed: set[str] = field(default_factory=set)
+
+
+def marks_on(host: Host) -> list[Mark]:
+    return host.survey.firmware.marks or []
+
+
+def own_marks(host: Host) -> list[Mark]:
+    return [mark for mark in marks_on(host) if mark.canary == host.name]
+
+
+def marks_in(hosts: Iterable[Host]) -> dict[str, dict[str, Mark]]:
+    """By the change's key and the canary."""
+    found: dict[str, dict[str, Mark]] = {}
+    for host in hosts:
+        for mark in marks_on(host):
+            found.setdefault(mark.change, {}).setdefault(mark.canary, mark)
+    return found
+
+
+def marking_steps(
+    rack: Rack, updates: Mapping[Change, Update], busy: Mapping[str, PendingWork]
+) -> Iterator[tuple[str, Marking]]:
+    """Every host with the hardware is marked, also one that does not need the change yet: it may by the next run."""
+    notes = {
+        note_path(rack.inventory.folder, change): next(iter(update.open), None)
+        for change, update in updates.items()
+        if (update.note not in update.open if update.open else update.note and update.note.canary in update.closed)
+    }
+    if not notes and not any(update.open or update.closed for update in updates.values()):
+        return
+    for host in rack.hosts.values():
+        if host.survey.firmware.marks is None or any(result.failed for result in host.results_of(MODULE)):
+            continue
+        add, clear = _difference(host, updates, busy.get(host.name))
+        if add or clear or notes:
+            yield host.name, Marking(MODULE, {"add": plain(add), "clear": plain(clear)}, notes=notes)
+            notes = {}
+
+
+def _difference(
+    host: Host, updates: Mapping[Change, Update], work: PendingWork | None
+) -> tuple[Sequence[Mark], Sequence[Mark]]:
+    present = {(mark.change, mark.canary): mark for mark in marks_on(host)}
+    hardware = hardware_of(host) | {change.hardware for change in (work.changes if work else ())}
+    add = [
+        mark
+        for change, update in updates.items()
+        for mark in update.open
+        if (change.hardware in hardware or mark.canary == host.name) and (mark.change, mark.canary) not in present
+    ]
+    closed = ((change.key, canary) for change, update in updates.items() for canary in sorted(update.closed))
+    return add, [present[name] for name in closed if name in present]

@@ -1,0 +1,305 @@
+"""Plans a rollout. Only the next batch gets steps; the plan is made again after each.
+
+The rule: until a canary has proven a change, no second host gets it.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from ...module_utils.activation.marks import Mark, unreadable
+from ...module_utils.finding import ERROR, Finding, InvalidValue
+from ..plan import Plan, Step
+from ..rack import Host, Rack
+from ..text import name_some
+from . import holds, recovery
+from .batches import Schedule, Scheduler, apart_groups, is_master
+from .canaries import Canary, Judge, State, weighed
+from .change import Change, PendingWork, Result, Status
+from .crossing import plan_crossing
+from .marks import Update, marking_steps, marks_in, own_marks
+from .notes import read_note
+from .proof import owed_ports, proof_of
+from .turn import END, refusals_in, turns_in, with_way_back
+
+MOST_BATCHES_NAMED = 12
+MOST_HOSTS_NAMED = 8
+
+
+def has_had_its_turn(host: Host, stage: str) -> bool:
+    return any(turn.changing for turn in turns_in(result for result in host.results if result.stage == stage))
+
+
+def plan_rollout(
+    rack: Rack,
+    plan: Plan,
+    stage: str,
+    pending: Iterable[PendingWork],
+    results_on: Callable[[Host], Iterable[Result]],
+    harmless: Collection[str] = (),
+) -> None:
+    """An error with a code in `harmless` has left its host as it was, and does not stop the rollout."""
+    _Rollout(rack, plan, stage, pending, results_on).order(harmless)
+
+
+class _Rollout:
+    def __init__(
+        self,
+        rack: Rack,
+        plan: Plan,
+        stage: str,
+        pending: Iterable[PendingWork],
+        results_on: Callable[[Host], Iterable[Result]],
+    ) -> None:
+        self.rack, self.plan, self.stage = rack, plan, stage
+        self.busy = {work.host.name: work for work in pending if not has_had_its_turn(work.host, stage)}
+        self.free = dict(self.busy)
+        self.forgotten = {name for settings in rack.inventory.hosts.values() for name in settings.forget_canary}
+        self.judge = Judge(rack, self.busy, self.forgotten)
+        self.results = _results_by_change(rack, results_on)
+        self.canaries: dict[Change, list[Canary]] = {}
+        self.updates: dict[Change, Update] = {}
+        self.manager_alive = any(
+            port.is_infiniband and port.is_active for host in rack.hosts.values() for port in host.survey.ports
+        )
+
+    def order(self, harmless: Collection[str]) -> None:
+        for host in self.rack.hosts.values():
+            for finding in refusals_in(result for result in host.results if result.stage == self.stage):
+                self.plan.refuse(host.name, finding)
+        self._judge_changes()
+        self._hold_for_unreadable_marks()
+        self._hold_for_groups()
+        if failed := self._failed_host(harmless):
+            for work in list(self.free.values()):
+                passed = (each.name for change in work.changes for each in self._in(change, State.PROVEN))
+                self._hold(work, holds.by_stop(work, failed, next(passed, None)))
+        schedule = self._schedule()
+        looks = {} if failed else self._looks()
+        batches = [{name: self._turn(self.free[name], schedule) for name in batch} for batch in schedule.batches]
+        if schedule.batches and not self.judge.turns:
+            self.plan.outlines[f"Order of the {self.stage} rollout"] = _outline(schedule, list(looks))
+        self._hand_out([batch for batch in (looks, *batches) if batch])
+        if not self.rack.check_mode:
+            self._keep_marks(schedule, [] if looks else next(iter(schedule.batches), []))
+            plan_crossing(self.rack, self.plan)
+
+    def _judge_changes(self) -> None:
+        marks = marks_in(self.rack.hosts.values())
+        at_stake = {change for work in self.busy.values() for change in (*work.changes, *work.may_load)}
+        at_stake |= {change for turns in self.judge.turns.values() for turn in turns for change in turn.proof.tests}
+        for change in sorted(at_stake | self.results.keys()):
+            try:
+                note = read_note(self.rack.inventory.folder, change)
+            except InvalidValue as error:
+                fix = f"use the release that wrote it, or delete it if no host has failed on {change}"
+                for work in self._waiting_for(change):
+                    self._hold(work, holds.held(work, str(error), fix, ERROR))
+                continue
+            marked = {**({note.canary: note} if note else {}), **marks.get(change.key, {})}
+            if marked or change in at_stake:
+                self.canaries[change] = self.judge.canaries(change, marked, self.results.get(change, {}))
+                self._act_on(change, note)
+
+    def _act_on(self, change: Change, note: Mark | None) -> None:
+        canaries = self.canaries[change]
+        self.updates[change] = Update(
+            note,
+            open=[each.mark for each in canaries if each.mark and each.state < State.PROVEN],
+            closed={each.name for each in canaries if each.state >= State.PROVEN},
+        )
+        for canary in canaries:
+            if canary.error and canary.mark:
+                self.plan.refuse(canary.name, with_way_back(canary.error, [canary.mark.way_back]))
+        if canaries and canaries[0].state <= State.UNPROVEN:
+            # A change that only a reboot would load holds nothing back on a mere doubt.
+            for work in self._waiting_for(change):
+                if change in work.changes or canaries[0].mark:
+                    self._hold(work, holds.by_canary(work, change, canaries[0]))
+
+    def _hold_for_unreadable_marks(self) -> None:
+        names = [name for name, host in self.rack.hosts.items() if host.survey.firmware.marks is None]
+        for name in names if self.busy else ():
+            self.plan.refuse(name, unreadable())
+        for work in [work for work in self.free.values() if names and work.waits and work.changes]:
+            why = f"the canary marks on {name_some(names)} cannot be read"
+            self._hold(work, holds.held(work, why, unreadable().fix))
+
+    def _hold_for_groups(self) -> None:
+        groups = apart_groups(self.rack.inventory)
+        failed = {each.name for change in self.canaries for each in self._in(change, State.FAILED)}
+        failed |= {name for name, host in self.rack.hosts.items() if host.failed or recovery.lost_links(host)}
+        down = {group: name for name in sorted({*self.rack.lost, *failed}) for group in groups.get(name, ())}
+        for name, work in list(self.free.items()):
+            blocked = sorted(groups.get(name, set()) & down.keys())
+            if blocked and work.interrupts and name not in failed:
+                self._hold(work, holds.by_group(work, blocked[0], down[blocked[0]]))
+
+    def _failed_host(self, harmless: Collection[str]) -> str | None:
+        for name, turns in self.judge.turns.items():
+            results = self.rack.hosts[name].results if name in self.rack.hosts else self.rack.before_loss[name]
+            findings = (
+                finding for result in results if result.stage in (self.stage, END) for finding in result.findings
+            )
+            tested = (change for turn in turns if turn.changing for change in turn.proof.tests)
+            if any(turn.changing for turn in turns) and (
+                any(each.severity == ERROR and each.code not in harmless for each in findings)
+                or any(each.name == name for change in tested for each in self._in(change, State.FAILED))
+            ):
+                return name
+        return None
+
+    def _schedule(self) -> Schedule:
+        worst = {change: canaries[0] for change, canaries in self.canaries.items() if canaries}
+        proven = {change for change, canary in worst.items() if canary.state in (State.TO_PROVE, State.PROVEN)}
+        retrying = {change: canary.name for change, canary in worst.items() if canary.state == State.TO_RETRY}
+        schedule = Scheduler(self.rack, proven, retrying, self.forgotten).schedule(list(self.free.values()))
+        scheduled = {name for batch in schedule.batches for name in batch}
+        for name, change in schedule.waiting.items():
+            work, canary = self.free[name], schedule.canaries.get(change)
+            why = "it will only be staged there" if canary in scheduled else "that host is held back itself"
+            waits = Canary(canary or "", State.UNPROVEN, why)
+            self._hold(work, holds.by_canary(work, change, waits) if canary else holds.without_canary(work, change))
+        return schedule
+
+    def _looks(self) -> dict[str, list[Step]]:
+        """Before anything changes: the proof of hosts that already have a change, and what earlier runs left undone."""
+        awaited = {change for work in self.free.values() if work.waits for change in work.changes}
+        tests: dict[str, dict[Change, Result]] = {}
+        proves: dict[str, set[Change]] = {}
+        for change in self.canaries:
+            results = self.results.get(change, {})
+            for name, result in results.items() if change in awaited else ():
+                if result.status == Status.RUNNING and name not in self.judge.turns and name not in self.forgotten:
+                    tests.setdefault(name, {})[change] = result
+            for canary in self._in(change, State.TO_PROVE):
+                has_begun = any(change in turn.proof.proves for turn in self.judge.turns.get(canary.name, ()))
+                if (canary.mark or change in awaited) and not has_begun:
+                    tests.setdefault(canary.name, {})[change] = results[canary.name]
+                    proves.setdefault(canary.name, set()).add(change)
+        looks = {
+            host.name: self._look(host, tests.get(host.name, {}), proves.get(host.name, set()))
+            for host in self.rack.working()
+        }
+        return {name: steps for name, steps in looks.items() if steps}
+
+    def _look(self, host: Host, tests: dict[Change, Result], proves: set[Change]) -> list[Step]:
+        # A host with work is settled and resumed in its own turn, and one that lost a link stays drained.
+        recovers = host.name not in self.busy and host.name not in self.judge.turns and not recovery.lost_links(host)
+        back = recovery.cards_back(host) if recovers else []
+        resumes = recovers and recovery.is_owed_a_resume(host)
+        if not (tests or back or resumes):
+            return []
+        cards = sorted({*back, *(card for result in tests.values() for card in result.cards)})
+        marks = [each.mark for change in proves for each in self._in(change, State.TO_PROVE) if each.name == host.name]
+        marks += own_marks(host) if resumes else []
+        is_whole_host = resumes or any(not result.cards for result in tests.values())
+        proof = proof_of(
+            host,
+            cards=cards,
+            owed=[
+                *owed_ports(host, () if is_whole_host else cards),
+                *(port for mark in marks if mark for port in mark.ports),
+            ],
+            manager_alive=self.manager_alive,
+            tests={change: result.way_back for change, result in tests.items()},
+            proves=proves,
+            crosses=bool(marks),
+            resumes=resumes,
+        )
+        return [*recovery.settling_steps(back), proof, *(recovery.resuming_steps(host) if resumes else ())]
+
+    def _turn(self, work: PendingWork, schedule: Schedule) -> list[Step]:
+        host, settings = work.host, work.host.settings
+        canary_of = _canary_of(work, schedule, self._is_unproven)
+        proves = canary_of - work.staged_only if work.interrupts else set()
+        marks = [each.mark for change in proves for each in self._in(change, State.TO_RETRY) if each.name == host.name]
+        owed = owed_ports(host, () if proves or work.may_reboot else work.cards) if work.interrupts else []
+        if work.interrupts and is_master(host):
+            proviso = ", and only if a standby answers" if settings.activation_last_manager == "refuse" else ""
+            self.plan.note(host.name, f"hosts the master SM: goes alone{proviso}")
+        resumed = ", and resume it once it is proven" if settings.activation_resume else ""
+        proof = proof_of(
+            host,
+            changes=[f"drain the host for this{resumed}"] if work.interrupts and settings.activation_drain else [],
+            cards=work.cards,
+            owed=[*owed, *(port for mark in marks if mark for port in mark.ports)],
+            manager_alive=self.manager_alive,
+            tests={**{change: work.may_load[change] for change in canary_of & work.may_load.keys()}, **work.changes},
+            proves=proves,
+            first_try={change for change in canary_of if self._is_untried(change)},
+            by_reboot=set(work.may_load),
+            crosses=bool(proves),
+            resumes=True,
+        )
+        return [*work.steps, proof, *recovery.resuming_steps(host)]
+
+    def _hand_out(self, batches: list[dict[str, list[Step]]]) -> None:
+        if self.rack.check_mode and batches:
+            # Nothing changes, so nothing has to wait.
+            batches = [{name: steps for batch in batches for name, steps in batch.items()}]
+        self.plan.batches[self.stage] = [list(batch) for batch in batches]
+        is_proving = any(turn.awaits_conclusion for turns in self.judge.turns.values() for turn in turns[-1:])
+        for number, batch in enumerate(batches):
+            # No task takes the later stage. It gives each host the same lines in the plan, whichever its batch.
+            stage = f"{self.stage}-later" if number or is_proving else self.stage
+            for name, steps in batch.items():
+                for step in steps if stage == self.stage else (Step(each.module, {}, each.changes) for each in steps):
+                    self.plan.add(stage, name, step)
+
+    def _keep_marks(self, schedule: Schedule, next_batch: Sequence[str]) -> None:
+        for work in (self.free[name] for name in next_batch if self.plan.has_work(self.stage, name)):
+            ways_back = {**work.may_load, **work.changes}
+            for change in _canary_of(work, schedule, self._is_unproven):
+                if self._is_untried(change):
+                    mark = Mark(change.key, work.host.name, ways_back[change], owed_ports(work.host))
+                    self.updates[change].open.append(mark)
+        for name, step in marking_steps(self.rack, self.updates, self.busy):
+            self.plan.add(f"{self.stage}-marks", name, step)
+        if self.plan.batches[self.stage] or f"{self.stage}-marks" in self.plan.steps:
+            self.plan.batches[f"{self.stage}-helpers"] = [list(self.rack.hosts)]
+
+    def _hold(self, work: PendingWork, finding: Finding) -> None:
+        self.plan.refuse(work.host.name, finding)
+        del self.free[work.host.name]
+
+    def _waiting_for(self, change: Change) -> list[PendingWork]:
+        return [
+            work for work in self.free.values() if work.waits and (change in work.changes or change in work.may_load)
+        ]
+
+    def _in(self, change: Change, state: State) -> list[Canary]:
+        return [canary for canary in self.canaries.get(change, ()) if canary.state == state]
+
+    def _is_untried(self, change: Change) -> bool:
+        return all(canary.state == State.RELEASED for canary in self.canaries[change])
+
+    def _is_unproven(self, change: Change) -> bool:
+        return self._is_untried(change) or bool(self._in(change, State.TO_RETRY))
+
+
+def _canary_of(work: PendingWork, schedule: Schedule, is_unproven: Callable[[Change], bool]) -> set[Change]:
+    """If the canary's work may come to a reboot, it is also the first to get what that would load."""
+    own = {change for change, name in schedule.canaries.items() if name == work.host.name}
+    return own | {change for change in work.may_load if own and is_unproven(change)}
+
+
+def _results_by_change(rack: Rack, results_on: Callable[[Host], Iterable[Result]]) -> dict[Change, dict[str, Result]]:
+    """A host's worst card speaks for it."""
+    found: dict[Change, dict[str, Result]] = {}
+    for host in rack.hosts.values():
+        for result in results_on(host):
+            earlier = found.setdefault(result.change, {}).get(host.name, result)
+            worst = min(earlier, weighed(host, result), key=lambda each: each.status)
+            found[result.change][host.name] = worst._replace(cards=sorted({*earlier.cards, *result.cards}))
+    return found
+
+
+def _outline(schedule: Schedule, looked_at: Sequence[str]) -> list[str]:
+    lines = [f"first, probe without changing: {name_some(looked_at, MOST_HOSTS_NAMED)}"] if looked_at else []
+    for number, batch in enumerate(schedule.batches[:MOST_BATCHES_NAMED], 1):
+        names = set(batch)
+        tried = [str(change) for change, name in sorted(schedule.canaries.items()) if name in names]
+        purpose = f", as canary for {'; '.join(tried)}" if tried else ""
+        lines.append(f"batch {number}: {name_some(batch, MOST_HOSTS_NAMED)}{purpose}")
+    if rest := schedule.batches[MOST_BATCHES_NAMED:]:
+        lines.append(f"batches {MOST_BATCHES_NAMED + 1} to {len(schedule.batches)}: {sum(map(len, rest))} more hosts")
+    return lines

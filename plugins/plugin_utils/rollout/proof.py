@@ -1,0 +1,133 @@
+"""What a host must show after a change: the links that it had, and bytes through its ports."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.activation.links import lost_link
+from ...module_utils.activation.marks import OwedPort
+from ...module_utils.finding import Finding
+from ...module_utils.firmware.journal import Link
+from ...module_utils.port_record import locate
+from ...module_utils.selection import PortRequest, is_excluded, wanted_ports
+from ...module_utils.survey.ports import Port
+from ...module_utils.survey.reader import Survey
+from ..plan import Step
+from ..rack import Host
+from .change import Change
+
+
+@dataclass(frozen=True)
+class Proof(Step):
+    """Which ports of `cards` can be probed is known only from the survey that follows the other steps.
+
+    `tests` are the changes that the proof speaks of, each with how to go back. The host is the canary of those in
+    `proves`. Those in `first_try` had no canary before it, and only a reboot loads those in `by_reboot`. A proof that
+    `crosses` ends across the fabric, and the host `resumes` only after that.
+    """
+
+    cards: Sequence[str] = ()
+    owed: Sequence[OwedPort] = ()
+    requests: Sequence[PortRequest] = ()
+    manager_alive: bool = False
+    tests: Mapping[Change, str] = field(default_factory=dict)
+    proves: Set[Change] = frozenset()
+    first_try: Set[Change] = frozenset()
+    by_reboot: Set[Change] = frozenset()
+    crosses: bool = False
+    resumes: bool = False
+
+    def probe(self, survey: Survey) -> Step | None:
+        """A link is all that a port can show while it has no subnet manager or no address, which later stages give."""
+        recorded = locate(survey.record, survey.ports, self.requests).present
+        ports = {
+            _place(port): _request(_card(port), port.pci, port.port)
+            for port, _, _ in wanted_ports(survey.ports, self.requests, recorded)
+            if port.card in self.cards and port.is_infiniband
+            if port.is_active or (self.manager_alive and port.has_link)
+        }
+        layers = {_place(port): port.link_layer for port in survey.ports}
+        for owed in _still_owed(self.owed, survey, self.requests):
+            if owed.carried and layers.get((owed.card, owed.connector), owed.link_layer) == owed.link_layer:
+                rate = {"min_rate": owed.min_rate} if owed.min_rate else {}
+                ports[owed.card, owed.connector] = _request(owed.card, owed.pci, owed.port) | rate
+        return Step(self.module, {**self.options, "ports": list(ports.values())}) if ports else None
+
+    def has_its_links(self, survey: Survey) -> bool:
+        """A port in a new mode owes no link, since its switch may follow later. Until then, it can carry no job."""
+        linked = {_place(port) for port in survey.ports if port.has_link}
+        return all((each.card, each.connector) in linked for each in _still_owed(self.owed, survey, self.requests))
+
+
+def proof_of(host: Host, **fields: Any) -> Proof:
+    settings = host.settings
+    options = {"wait": settings.activation_wait, "timeout": settings.probe_timeout, "user": settings.probe_user}
+    return Proof("probe", options, requests=settings.port_requests, **fields)
+
+
+def owed_ports(host: Host, cards: Collection[str] = ()) -> list[OwedPort]:
+    """The wanted ports that have a link now, of these cards or else of all."""
+    return [
+        OwedPort(
+            *_place(port),
+            port.pci,
+            port.port,
+            port.link_layer,
+            active=port.is_active,
+            carried=port.is_active and (port.is_infiniband or _has_roce_address(port)),
+            min_rate=min(port.rate_gbps, min_rate or port.rate_gbps) if port.rate_gbps else None,
+        )
+        for port, _, min_rate in host.wanted_ports
+        if port.has_link and (not cards or port.card in cards)
+    ]
+
+
+def lost_port(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortRequest]) -> Finding | None:
+    ports = [port._replace(card=_card(port)) for port in survey.ports]
+    losses = (
+        lost_link(ports, each.card, [Link(each.connector, each.link_layer, each.active)])
+        for each in _still_owed(owed, survey, requests)
+    )
+    return next(filter(None, losses), None)
+
+
+def is_whole(host: Host) -> bool:
+    return not host.recorded.missing and all(wanted.port.has_link for wanted in host.wanted_ports)
+
+
+def gap_in_record(host: Host) -> str | None:
+    """Why a host cannot speak for a change, if a port that an earlier run proved does not work there."""
+    for each in host.recorded.missing:
+        return f"its proven port {each.device}/{each.port} is gone"
+    for port, _, _ in host.wanted_ports:
+        recorded = host.recorded.present.get(port.name)
+        if recorded and recorded.link_layer == port.link_layer and not port.has_link:
+            return f"its proven port {port.name} has no link"
+    return None
+
+
+def _still_owed(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortRequest]) -> list[OwedPort]:
+    """Without the ports that the inventory has given up since."""
+    now = {_place(port): port for port in survey.ports}
+
+    def as_port(each: OwedPort) -> Port:
+        return now.get((each.card, each.connector)) or Port(each.card, each.port, each.connector, each.pci, each.card)
+
+    return [each for each in owed if not is_excluded(as_port(each), requests)]
+
+
+def _card(port: Port) -> str:
+    return port.card or port.device
+
+
+def _place(port: Port) -> tuple[str, int]:
+    return _card(port), port.connector
+
+
+def _request(card: str, pci: str | None, number: int) -> dict[str, Any]:
+    return {"match": {**({"pci": pci} if pci else {"device": card}), "port": number}}
+
+
+def _has_roce_address(port: Port) -> bool:
+    link_local = ("fe80:", "0000:0000:0000:0000:0000:ffff:a9fe:")
+    return any(not gid.gid.startswith(link_local) for gid in port.gids or ())

@@ -1,0 +1,30 @@
+"""What a rollout has left behind on a host, and the check of its variables."""
+
+from collections.abc import Iterator
+
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.firmware.journal import DRAINED
+from ..inventory.model import Inventory, Mistake
+from ..inventory.types import suggestion
+from ..rack import Host
+
+
+def left_drained() -> Finding:
+    fix = f"fix the host and run again, which resumes it once it is proven; or resume it yourself, and delete {DRAINED}"
+    seen = "Linkup drained the host, and has not resumed it"
+    return Finding("host-left-drained", WHOLE_HOST, seen, "a host in service", fix, WARNING)
+
+
+def drained(host: Host) -> Iterator[Finding]:
+    """With no resume command, the admin brings hosts back, and Linkup cannot know whether that has happened."""
+    if host.survey.firmware.drained and host.settings.activation_resume:
+        yield left_drained()
+
+
+def check_groups(inventory: Inventory) -> Iterator[Mistake]:
+    for host, settings in inventory.hosts.items():
+        for group in settings.activation_apart:
+            if group not in inventory.groups:
+                near = suggestion(group, inventory.groups)
+                advice = f"did you mean {near}?" if near else "add it, or remove the name"
+                yield Mistake(host, "rdma_activation_apart", f"the inventory has no group {group}; {advice}")
