@@ -1,16 +1,25 @@
 """Which kernel boots next, what it would lose, and what mends that."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import kernel_package
 from ansible_collections.linkup.rdma.plugins.module_utils.kernels import next_boot
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import (
+    from_capture,
+    parse_capture,
+    to_capture,
+)
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
 from support.hosts import KERNEL, healthy
 from support.kernels import FILES, NEXT, install_kernel, upgraded
 from support.racks import codes_of, findings_of, make_rack
 
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/captures/format-1"
 DEBIAN_MENU = f"""   set default="${{next_entry}}"
    set default="%s"
 }}
@@ -26,6 +35,23 @@ submenu 'Advanced options' $menuentry_id_option 'gnulinux-advanced-1' {{
 \t}}
 }}
 """
+
+
+# What the survey keeps of EL 8's grub.cfg: the header, two functions' ends, 08_fallback_counting and 10_linux.
+EL_MENU = """   set default="${next_entry}"
+   set default="${saved_entry}"
+}
+}
+    set default=1
+blscfg
+"""
+
+
+def el_host(folder="/boot/grub2", saved=f"abc-{NEXT}", script=EL_MENU, host=None):
+    host = host or upgraded("rocky")
+    for each in (KERNEL, NEXT):
+        host.text(f"/boot/loader/entries/abc-{each}.conf", f"title Rocky ({each})\nlinux /vmlinuz-{each}\n")
+    return host.text(f"{folder}/grub.cfg", script).text(f"{folder}/grubenv", f"saved_entry={saved}\n")
 
 
 def inspected(host, *lines):
@@ -55,12 +81,57 @@ def test_grub_chooses_the_next_kernel(default, environment, release):
     assert host.survey().kernels.next.release == release
 
 
-@pytest.mark.parametrize(("saved", "release"), [(f"abc-{KERNEL}", KERNEL), ("1", KERNEL), ("0", NEXT)])
+@pytest.mark.parametrize(
+    ("saved", "release"),
+    [(f"abc-{KERNEL}", KERNEL), (f"abc-{NEXT}", NEXT), (f"Rocky ({KERNEL})", KERNEL), ("1", KERNEL), ("0", NEXT)],
+)
 def test_el_keeps_its_entries_in_files(saved, release):
-    host = upgraded("rocky").text("/boot/grub2/grub.cfg", 'set default="${saved_entry}"\nblscfg\n')
-    for each in (KERNEL, NEXT):
-        host.text(f"/boot/loader/entries/abc-{each}.conf", f"title Rocky ({each})\nlinux /vmlinuz-{each}\n")
-    assert host.text("/boot/grub2/grubenv", f"saved_entry={saved}\n").survey().kernels.next.release == release
+    assert el_host(saved=saved).survey().kernels.next.release == release
+
+
+def test_a_new_default_kernel_of_el_without_its_modules_is_found():
+    assert codes_of(el_host().without(f"/lib/modules/{NEXT}/*/mlx5_ib.ko")) == ["modules-missing-for-kernel"]
+
+
+def test_a_default_that_a_site_sets_after_the_header_beats_even_a_one_time_entry():
+    host = el_host(script=EL_MENU + "set default=1\n").text("/boot/grub2/grubenv", "saved_entry=0\nnext_entry=0\n")
+    assert host.survey().kernels.next.release == KERNEL
+
+
+def test_a_script_that_never_reads_the_one_time_entry():
+    host = el_host(script="set default=1\nblscfg\n").text("/boot/grub2/grubenv", "next_entry=0\n")
+    assert host.survey().kernels.next.release == KERNEL
+
+
+def test_an_entry_without_a_kernel_takes_no_place_in_the_menu():
+    host = el_host(saved="1").text("/boot/loader/entries/abc-9-memtest.conf", "title memtest\n")
+    assert host.survey().kernels.next.release == KERNEL
+
+
+@pytest.mark.parametrize("vendor", ["rocky", "almalinux", "redhat", "anolis"])
+def test_el_8_on_uefi_keeps_its_script_under_the_vendor(vendor):
+    host = el_host(f"/boot/efi/EFI/{vendor}", saved="1").entry("/sys/firmware/efi")
+    assert host.survey().kernels.next.release == KERNEL
+
+
+@pytest.mark.parametrize(("uefi", "release"), [(True, KERNEL), (False, NEXT)])
+def test_of_two_scripts_the_firmware_decides(uefi, release):
+    host = el_host("/boot/efi/EFI/rocky", saved="1", host=el_host(saved="0"))
+    assert (host.entry("/sys/firmware/efi") if uefi else host).survey().kernels.next.release == release
+
+
+@pytest.mark.parametrize("folder", ["/boot/efi/EFI/rocky", "/boot/grub2"])
+def test_the_script_that_an_earlier_system_left_on_the_efi_partition_is_not_read(folder):
+    host = el_host("/boot/efi/EFI/centos", saved="0").text("/boot/efi/EFI/rocky/grub.cfg", "")
+    assert el_host(folder, saved="1", host=host).entry("/sys/firmware/efi").survey().kernels.next.release == KERNEL
+
+
+def test_a_capture_of_an_earlier_release_still_shows_its_next_kernel():
+    host = el_host("/boot/efi/EFI/redhat", saved="1").without(f"/lib/modules/{KERNEL}/*/mlx5_ib.ko")
+    capture = to_capture(Collected("node01", host.evidence()))
+    capture.asked = parse_capture((FORMAT_1 / "host-001.linkup.json").read_bytes()).asked
+    upcoming = read_survey(from_capture(capture).evidence).kernels.next
+    assert (upcoming.release, upcoming.lost) == (KERNEL, [f"kernel/{FILES['mlx5_ib']}/mlx5_ib.ko"])
 
 
 def test_an_update_of_el_is_newer_than_the_kernel_that_its_release_came_with(tmp_path):
@@ -114,6 +185,19 @@ def test_an_initramfs_from_before_the_vendor_stack():
     host = inspected(upgraded(vendor=True), f"lib/modules/{NEXT}/kernel/{FILES['mlx5_core']}/mlx5_core.ko")
     assert codes_of(host) == ["module-stack-mixed"]
     assert mends_of(host) == [f"rebuild the initramfs of kernel {NEXT}"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "codes"),
+    [
+        ([f"{NEXT}/updates/dkms/mlx5_core.ko -> ../../../{KERNEL}/extra/mlx5_core.ko"], []),
+        ([f"{NEXT}/updates/dkms/mlx5_core.ko -> /lib/modules/{KERNEL}/extra/mlx5_core.ko"], []),
+        ([f"{NEXT}/updates/dkms/mlx5_core.ko", f"{NEXT}/kernel/mlx5_core.ko"], []),
+        ([f"{NEXT}/weak-updates/mlx5_core.ko -> ../../{KERNEL}/extra/mlx5_core.ko"], ["module-stack-mixed"]),
+    ],
+)
+def test_an_added_module_in_the_initramfs_counts_by_its_own_path(listed, codes):
+    assert codes_of(inspected(upgraded(vendor=True), *(f"lib/modules/{line}" for line in listed))) == codes
 
 
 def test_a_missing_initramfs_matters_only_where_the_running_kernel_has_one():

@@ -5,10 +5,16 @@ import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
 from ..survey.evidence import Evidence
-from ..survey.rows import Texts
+from ..survey.rows import Entries, Texts
+from ..survey.system import System
 from .evidence import version_order
 
-_FOLDERS = ("/boot/grub", "/boot/grub2", "/boot/efi/EFI/redhat", "/boot/efi/EFI/centos")
+_ON_DISK = ("/boot/grub", "/boot/grub2")
+_VENDORS = "/boot/efi/EFI"
+_FOLDERS = (*_ON_DISK, f"{_VENDORS}/*")
+# Any other distribution names its folder there after its ID.
+_VENDOR_OF = {"rhel": "redhat", "ol": "redhat", "scientific": "redhat"}
+_BOOTED_BY_UEFI = "/sys/firmware/efi"
 _LOADER_ENTRIES = "/boot/loader/entries"
 
 ROWS = (
@@ -18,6 +24,7 @@ ROWS = (
     ),
     Texts(tuple(f"{folder}/grubenv" for folder in _FOLDERS), lines="^(saved|next)_entry="),
     Texts((f"{_LOADER_ENTRIES}/*.conf",), lines="^(title|linux)[ \t]"),
+    Entries((_BOOTED_BY_UEFI,)),
 )
 
 
@@ -29,9 +36,9 @@ class _Entry(NamedTuple):
     entries: List["_Entry"]
 
 
-def chosen_release(evidence: Evidence, releases: Sequence[str]) -> Optional[str]:
+def chosen_release(evidence: Evidence, system: System, releases: Sequence[str]) -> Optional[str]:
     """None where there is no GRUB, or its choice is none of these."""
-    for folder in _FOLDERS:
+    for folder in _likeliest_folders(evidence, system):
         script = evidence.texts.get(f"{folder}/grub.cfg", "")
         menu = _menu(iter(script.splitlines()), evidence).entries
         if menu:
@@ -40,12 +47,29 @@ def chosen_release(evidence: Evidence, releases: Sequence[str]) -> Optional[str]
     return None
 
 
+def _likeliest_folders(evidence: Evidence, system: System) -> List[str]:
+    """A cloud image has a script for each kind of firmware, and a converted host still has its old vendor's."""
+    distribution = system.distribution or ""
+    own = [f"{_VENDORS}/{_VENDOR_OF.get(distribution, distribution)}"] if evidence.exists(_BOOTED_BY_UEFI) else []
+    return [*own, *_ON_DISK, *(f"{_VENDORS}/{vendor}" for vendor in evidence.children(_VENDORS))]
+
+
 def _choice(script: str, environment: str) -> str:
+    """The header sets the default in two branches: to next_entry if there is one, and else to the lasting choice.
+
+    A later `set default` counts only if it is not indented, and so stands in no branch. EL's `set default=1` is in
+    one that only OSTree systems take, after failed boots.
+    """
     saved: Dict[str, str] = dict(re.findall(r"^(\w+)=(.*)$", environment, re.MULTILINE))
-    # grub-mkconfig's header sets the default twice: to next_entry if there is one, and else to the lasting choice.
-    defaults = [value.strip("\"'") for value in re.findall(r"^\s*set default=(.*?)\s*$", script, re.MULTILINE)]
-    lasting = next((value for value in reversed(defaults) if "next_entry" not in value), "0")
-    return saved.get("next_entry") or (saved.get("saved_entry", "0") if "saved_entry" in lasting else lasting)
+    choice, in_header = "0", False
+    for indent, value in re.findall(r"^([ \t]*)set default=(.*?)\s*$", script, re.MULTILINE):
+        lasting = saved.get("saved_entry", "0") if "saved_entry" in value else value.strip("\"'")
+        if in_header:
+            choice = saved.get("next_entry") or lasting
+        elif not indent:
+            choice = lasting
+        in_header = "next_entry" in value
+    return choice
 
 
 def _menu(lines: Iterator[str], evidence: Evidence, names: Sequence[str] = (), depth: int = 0) -> _Entry:
@@ -68,14 +92,15 @@ def _menu(lines: Iterator[str], evidence: Evidence, names: Sequence[str] = (), d
 def _loader_entries(evidence: Evidence) -> List[_Entry]:
     """EL 8 and later keep an entry in a file, and list them newest first."""
     files = evidence.texts_in(_LOADER_ENTRIES)
-    return [
+    entries = (
         _Entry(
             [posixpath.basename(path)[: -len(".conf")], *re.findall(r"^title\s+(.*\S)", files[path], re.MULTILINE)],
             re.findall(r"^linux\s+(\S+)", files[path], re.MULTILINE),
             [],
         )
         for path in sorted(files, key=version_order, reverse=True)
-    ]
+    )
+    return [entry for entry in entries if entry.images]
 
 
 def _image(menu: Sequence[_Entry], steps: Sequence[str]) -> str:

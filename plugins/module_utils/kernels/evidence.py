@@ -61,6 +61,11 @@ def module_name(path: str) -> str:
     return posixpath.basename(path).partition(".ko")[0].replace("-", "_")
 
 
+def were_searched(evidence: Evidence) -> bool:
+    """True of an earlier release's capture too, which lacks only what has been added to the table since."""
+    return evidence.complete or all(path in evidence.searched for row in ROWS for path in row.paths)
+
+
 def read_kernels(evidence: Evidence) -> List[Kernel]:
     """Oldest first. A folder that a removed kernel left behind, or that only weak-updates point into, is none."""
     with_image = re.findall(r"^(?:vmlinu[xz]|Image)-([1-9].*)$", "\n".join(evidence.children("/boot")), re.MULTILINE)
@@ -87,7 +92,7 @@ def read_kernel(evidence: Evidence, release: str) -> Kernel:
         listed=None if text is None else index,
         built_in=sorted(map(module_name, evidence.texts.get(f"{folder}modules.builtin", "").split())),
         files=sorted(files),
-        lost=sorted(filter(_was_looked_for, absent)) if evidence.complete else [],
+        lost=sorted(filter(_was_looked_for, absent)) if were_searched(evidence) else [],
     )
 
 

@@ -67,13 +67,15 @@ class Facts(NamedTuple):
 
 
 def read(evidence: Evidence, system: System) -> Facts:
-    installed = {kernel.release: kernel for kernel in kernels.read_kernels(evidence)} if evidence.complete else {}
+    if not kernels.were_searched(evidence):
+        return Facts()
+    installed = {kernel.release: kernel for kernel in kernels.read_kernels(evidence)}
     # With no image on its own disk, as on a diskless host, only the boot server knows what comes next.
     bootable = [release for release, kernel in installed.items() if kernel.image]
     running = installed.get(system.kernel or "")
     if not bootable:
         return Facts(running)
-    release = bootloader.chosen_release(evidence, bootable) or bootable[-1]
+    release = bootloader.chosen_release(evidence, system, bootable) or bootable[-1]
     inspected = evidence.output("newest-kernel")
     said = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
     enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
@@ -93,5 +95,6 @@ def _initramfs_of(evidence: Evidence, release: str) -> Optional[str]:
 
 
 def _listed(said: str, release: str) -> Dict[str, str]:
-    paths = re.findall(f"^lib/modules/{re.escape(release)}/(.*)$", said, re.MULTILINE)
-    return {module_name(path): path for path in paths}
+    """A link, as those in weak-updates are, is listed as `path -> target`. An added module beats the kernel's own."""
+    paths = re.findall(rf"^lib/modules/{re.escape(release)}/(\S+)", said, re.MULTILINE)
+    return {module_name(path): path for path in sorted(paths, key=lambda path: not path.startswith("kernel/"))}
