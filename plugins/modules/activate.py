@@ -7,7 +7,7 @@ description:
   - Resets each card that has firmware or a port mode pending, at level 3 of mstfwreset. Where a card cannot be reset,
     or a reset did not load everything, it reboots the host and waits for it, if O(activation) allows that.
   - Refuses while a card that would go down has RDMA users or hosts the only live subnet manager. It never resets a
-    card that carries this SSH connection.
+    card that carries this SSH connection, and a BlueField or a multi-host card only if O(reset_shared) names it.
   - Reads back what runs, and waits until each port has the link that it had before.
   - Each means is tried once for the same change, also across runs. What neither loads is reported.
 extends_documentation_fragment:
@@ -27,6 +27,17 @@ options:
     description: Entries as in C(rdma_ports), for the ports whose link is worth waiting for even if they had none.
     type: list
     elements: dict
+    default: []
+  multi_host:
+    description: The PCI addresses of cards that also serve other hosts. A board that is described as multi-host
+      need not be listed.
+    type: list
+    elements: str
+    default: []
+  reset_shared:
+    description: The PCI addresses of BlueField and multi-host cards that may be reset, with their other sides.
+    type: list
+    elements: str
     default: []
   reason:
     description:
@@ -77,7 +88,9 @@ findings:
 
 from ..module_utils.activation.converge import converge
 from ..module_utils.activation.options import CARE_SPEC, read_care
+from ..module_utils.activation.sharing import Sharing
 from ..module_utils.firmware.options import parse_activation, read_option
+from ..module_utils.identifiers import parse_pci
 from ..module_utils.module import Options, run_module
 from ..module_utils.outcome import Outcome
 
@@ -85,6 +98,8 @@ ARGUMENT_SPEC: Options = {
     "activation": {"type": "str", "default": "manual"},
     "cards": {"type": "list", "elements": "str"},
     "ports": {"type": "list", "elements": "dict", "default": []},
+    "multi_host": {"type": "list", "elements": "str", "default": []},
+    "reset_shared": {"type": "list", "elements": "str", "default": []},
     "reason": {"type": "str"},
     "reboot_timeout": {"type": "int", "default": 1200},
     **CARE_SPEC,
@@ -93,7 +108,9 @@ ARGUMENT_SPEC: Options = {
 
 def activate(options: Options, outcome: Outcome) -> None:
     allowed = read_option(options, "activation", parse_activation)
-    converge(allowed, options["cards"], options["reason"], read_care(options), outcome)
+    multi_host, reset_shared = ([parse_pci(pci) for pci in options[name]] for name in ("multi_host", "reset_shared"))
+    care = read_care(options)._replace(sharing=Sharing(multi_host, reset_shared))
+    converge(allowed, options["cards"], options["reason"], care, outcome)
 
 
 if __name__ == "__main__":

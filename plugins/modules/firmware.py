@@ -34,6 +34,11 @@ options:
     description: V(refuse) or V(allow) a burn that leaves the card unable to boot if the power fails during it.
     type: str
     default: refuse
+  without_backup:
+    description: V(refuse) or V(allow) a burn after the backup of the flash has failed. Secure firmware allows no
+      backup, and is burned without.
+    type: str
+    default: refuse
   psid_change:
     description: Maps a card's PSID to the PSID whose image it is to get. No other card is ever cross-flashed.
     type: dict
@@ -110,6 +115,7 @@ ARGUMENT_SPEC: Options = {
     "versions": {"type": "dict", "default": {}},
     "downgrade": {"type": "str", "default": "refuse"},
     "non_failsafe": {"type": "str", "default": "refuse"},
+    "without_backup": {"type": "str", "default": "refuse"},
     "psid_change": {"type": "dict", "default": {}},
     "cards": {"type": "list", "elements": "str"},
 }
@@ -121,6 +127,7 @@ def burn(options: Options, outcome: Outcome) -> None:
         psid_change=read_option(options, "psid_change", parse_psid_change),
         downgrade=read_option(options, "downgrade", parse_permission) == "allow",
         non_failsafe=read_option(options, "non_failsafe", parse_permission) == "allow",
+        without_backup=read_option(options, "without_backup", parse_permission) == "allow",
     )
     converge(options["images"], policy, options["cards"], outcome)
 

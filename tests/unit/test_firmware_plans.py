@@ -1,5 +1,6 @@
 """What the rules say of a card, and the order of a rollout, from surveys alone."""
 
+import itertools
 import json
 import shutil
 
@@ -22,6 +23,7 @@ PCI = "0000:41:00.0"
 BEFORE = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
 HAD_LINK = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
 CHANGE = firmware_change(CX6.psid, CX6.new)
+GUIDS = itertools.count(0x0002C90300010000, 0x10)
 PROBED = {"match": {"pci": PCI, "port": 1}, "min_rate": 200}
 ADDRESS = ("/sys/class/infiniband/mlx5_0/ports/1/gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201")
 
@@ -34,9 +36,11 @@ def site(tmp_path_factory):
         yield {"rdma_firmware_images": new_images(folder, CX6), "rdma_activation": "reset"}
 
 
-def host(flash=CX6.old, running=None, psid=CX6.psid, journal=None, **port):
+def host(flash=CX6.old, running=None, psid=CX6.psid, journal=None, guid=None, **port):
     running = running or flash
-    builder = healthy(firmware=running, psid=psid, **port).output("flint", flint_query(flash, running, psid), PCI)
+    guid = guid or next(GUIDS)
+    builder = healthy(firmware=running, psid=psid, guid=guid + 1, **port)
+    builder.output("flint", flint_query(flash, running, psid, guid), PCI)
     if journal is not None:
         blank = {"format": 1, "links": [], "attempts": [], "burn": None, "switched_mode": False, "unsettled": False}
         builder.text(f"{JOURNALS}/{PCI}.json", json.dumps(blank | journal))
@@ -253,9 +257,27 @@ def test_a_burn_that_an_earlier_run_left_going_is_waited_for(site):
     assert {name: steps[0].module for name, steps in plan.steps["firmware"].items()} == {"a": "firmware"}
 
 
+def bluefield():
+    return host().text(f"/sys/bus/pci/devices/{PCI}/device", "0xa2dc\n")
+
+
+@pytest.mark.parametrize(
+    "hosts", [lambda: {"a": bluefield()}, lambda: {name: host(guid=0x0002C90300000010) for name in "ab"}]
+)
+def test_a_bluefield_or_a_card_that_another_host_shares_is_reset_only_if_it_is_named(site, hosts):
+    def restart(**variables):
+        plan = plan_of(hosts(), site | variables)
+        lines = [line for step in plan.steps["firmware"]["a"] if step.module == "activate" for line in step.changes]
+        return [line.split()[0] for line in lines], held(plan).get("a")
+
+    assert restart() == restart(rdma_activation_reset_shared="42:00.0") == ([], [("reset-card-shared", "error")])
+    assert restart(rdma_activation_reset_shared="41:00.0") == (["reset"], None)
+    assert restart(rdma_activation="reboot") == (["reboot"], None)
+
+
 def test_the_two_addresses_of_a_socket_direct_card_are_one_burn(site):
     def burned(guid):
-        builder = host().card("0000:81:00.0").port("mlx5_1", guid=0x21, firmware=CX6.old).stack()
+        builder = host(guid=0x0002C90300000010).card("0000:81:00.0").port("mlx5_1", guid=0x21, firmware=CX6.old).stack()
         builder.output("flint", flint_query(CX6.old, CX6.old, CX6.psid, guid), "0000:81:00.0")
         return plan_of({"a": builder}, site).steps["firmware"]["a"][0].options["cards"]
 

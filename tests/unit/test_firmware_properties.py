@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -29,6 +30,7 @@ class FakeCard:
     version: str
     running: str
     socket_direct: bool
+    unreadable: bool = False
 
 
 class FakeHost:
@@ -50,8 +52,11 @@ class FakeHost:
 
     def run_tool(self, argv, leftover="", **_):
         slot, card = self.cards[argv[2]]
-        if argv[-1] != "burn":
+        if argv[-1] != "burn" and card.unreadable:
             return Output(1, "-E- Read image is not supported", "")
+        if argv[-1] != "burn":
+            Path(argv[-1]).write_text(card.version)
+            return Output(0, "", "")
         assert os.path.exists(journal.path_of(argv[2], "json"))
         card.psid, card.version, failsafe = Path(leftover).read_text().split()
         self.burns.append((slot, failsafe == "True"))
@@ -118,3 +123,13 @@ def test_only_what_is_permitted_is_burned_and_only_once(cards, files, policy):
             and (policy.non_failsafe or files[psid, best])
         )
         assert (new.psid, new.version) == ((psid, best) if permitted else (old.psid, old.version))
+
+
+@pytest.mark.parametrize(("allowed", "severity", "burned"), [(False, "error", [1]), (True, "warning", [0, 1])])
+def test_a_card_whose_backup_fails_is_burned_only_if_that_is_allowed(tmp_path, allowed, severity, burned):
+    fake = FakeHost([FakeCard(PSIDS[0], VERSIONS[0], VERSIONS[0], False, unreadable) for unreadable in (True, False)])
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images/new.bin").write_text(f"{PSIDS[0]} {VERSIONS[1]} True")
+    outcome = fake.run_module(tmp_path, Policy({}, {}, without_backup=allowed))
+    assert [(each.code, each.severity) for each in outcome.findings] == [("firmware-backup-failed", severity)]
+    assert (sorted(dict(fake.burns)), len(outcome.changes)) == (burned, len(burned))

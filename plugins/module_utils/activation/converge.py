@@ -18,6 +18,7 @@ from .guards import Care, clear_the_way, connection_refusal
 from .links import await_links, links_of
 from .managers import managers_restarted
 from .reset import reset, reset_command, returns_early
+from .sharing import described_refusal, shared_refusal
 
 
 def converge(allowed: str, addresses: Optional[List[str]], reason: Optional[str], care: Care, outcome: Outcome) -> None:
@@ -91,13 +92,19 @@ class _Activation:
         due = [pending for pending in pendings if pending.card.pci in methods]
         if not due:
             return
-        cut_off = connection_refusal(self.view.with_other_halves([pending.card for pending in due]))
-        if REBOOT in methods.values() or (cut_off and self.allowed == REBOOT):
+        refused = None if REBOOT in methods.values() else self._reset_refusal(due)
+        if REBOOT in methods.values() or (refused and self.allowed == REBOOT):
             self._prepare_reboot(due)
             return
-        if cut_off:
-            raise Refusal(cut_off)
+        if refused:
+            raise Refusal(refused)
         self._reset(due, {pci: command for pci, command in commands.items() if command})
+
+    def _reset_refusal(self, due: Sequence[Pending]) -> Optional[Finding]:
+        """What rules out a reset, but not a reboot."""
+        cards = [pending.card for pending in due]
+        shared = (refusal(card, self.care.sharing) for card in cards for refusal in (shared_refusal, described_refusal))
+        return next(filter(None, shared), None) or connection_refusal(self.view.with_other_halves(cards))
 
     def _reset(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
         going_down = self.view.with_other_halves([pending.card for pending in due])

@@ -11,10 +11,11 @@ from ..survey.ports import Port
 from . import drain
 from .connection import carrying_functions
 from .managers import last_manager
+from .sharing import Sharing
 from .users import users_of
 
 # A refusal with one of these codes left every port as it was.
-CODES = ("reset-cuts-connection", "reset-card-in-use", "reset-last-manager")
+CODES = ("reset-cuts-connection", "reset-card-in-use", "reset-card-shared", "reset-last-manager")
 
 
 class Care(NamedTuple):
@@ -25,6 +26,7 @@ class Care(NamedTuple):
     resume: Optional[str] = None
     last_manager: bool = False
     wait: float = 0
+    sharing: Sharing = Sharing()
 
 
 def connection_refusal(cards: Sequence[Card]) -> Optional[Finding]:

@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import time
-from typing import List, Optional
+from typing import List, NamedTuple, Optional
 
 from ..activation.links import links_of
 from ..commands import Output, find_program
+from ..finding import ERROR, WARNING, Finding
 from . import flint, journal, troubles
 from .compare import Burn, Policy, is_same
 from .host import View, run_to_the_end
@@ -18,15 +19,21 @@ from .journal import BurnRecord
 _MOST_ANSWERS = 8
 
 
-def burn_card(burn: Burn, policy: Policy, view: View, lock: int) -> Output:
+class Backup(NamedTuple):
+    """Secure firmware allows none, and then there is neither a path nor a failure."""
+
+    path: Optional[str] = None
+    failure: Optional[Finding] = None
+
+
+def burn_card(burn: Burn, backup: Optional[str], policy: Policy, view: View, lock: int) -> Output:
     """Never with -y, which also agrees to a change of flash layout that is not failsafe, and to a foreign ROM.
 
     At a question with no answer the tool ends before it writes. It is run again with one more yes only if the
     question has been read and the policy covers it.
     """
-    program = find_program(*flint.PROGRAMS) or flint.PROGRAMS[0]
     started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    record = BurnRecord(burn.flash, burn.image.psid, burn.image.version, started, _back_up(program, burn, lock))
+    record = BurnRecord(burn.flash, burn.image.psid, burn.image.version, started, backup)
     earlier = view.firmware.cards[burn.pci].journal
     staged = journal.staging(earlier, links_of(view.ports, burn.pci), [f"firmware {burn.image.version}"])
     journal.save(burn.pci, staged._replace(burn=record))
@@ -35,7 +42,7 @@ def burn_card(burn: Burn, policy: Policy, view: View, lock: int) -> Output:
     once: List[str] = []
     answers, reactivated = "", False
     while True:
-        output = _try(burn, [program, "-d", burn.pci, *options, *once], answers, lock)
+        output = _try(burn, [_program(), "-d", burn.pci, *options, *once], answers, lock)
         once, question = [], flint.unanswered_question(output)
         kind = None if output.ok or question else troubles.read_trouble(output).kind
         if question and len(answers) < _MOST_ANSWERS and may_agree(question, burn, policy):
@@ -80,18 +87,26 @@ def _try(burn: Burn, command: List[str], answers: str, lock: int) -> Output:
     return run_to_the_end([*command, "-i", image, "burn"], log=log, lock=lock, leftover=image, typed=typed)
 
 
-def _back_up(program: str, burn: Burn, lock: int) -> Optional[str]:
+def back_up(burn: Burn, policy: Policy, lock: int) -> Backup:
     if burn.flash.secure:
-        return None
+        return Backup()
     # The tool empties its file before it reads, so it is not given the last good backup.
     draft, backup, log = (journal.path_of(burn.pci, name) for name in ("backup.part", "backup.bin", "backup.log"))
-    if not run_to_the_end([program, "-d", burn.pci, "ri", draft], log=log, lock=lock).ok:
+    output = run_to_the_end([_program(), "-d", burn.pci, "ri", draft], log=log, lock=lock)
+    if not output.ok:
         _remove(draft)
-        return None
+        deed, severity = ("burned without one", WARNING) if policy.without_backup else ("not burned", ERROR)
+        seen = f"the backup of the flash failed ({flint.complaint(output)}), and the card was {deed}"
+        fix = f"fix what {log} on the host names, or accept the risk with rdma_firmware_without_backup: allow"
+        return Backup(failure=Finding("firmware-backup-failed", burn.pci, seen, "a backup of the flash", fix, severity))
     with open(draft, "rb") as file:
         os.fsync(file.fileno())
     os.replace(draft, backup)
-    return backup
+    return Backup(backup)
+
+
+def _program() -> str:
+    return find_program(*flint.PROGRAMS) or flint.PROGRAMS[0]
 
 
 def _remove(path: str) -> None:

@@ -20,6 +20,7 @@ class Policy(NamedTuple):
     psid_change: Dict[str, str]
     downgrade: bool = False
     non_failsafe: bool = False
+    without_backup: bool = False
 
 
 class Burn(NamedTuple):
@@ -43,6 +44,7 @@ class Burn(NamedTuple):
     def __str__(self) -> str:
         psid = f"{self.flash.psid} -> {self.image.psid}" if self.changes_psid else self.image.psid
         risks = ", a downgrade" * self.is_downgrade + ", not failsafe" * (not self.image.failsafe)
+        risks += ", with no backup, which secure firmware does not allow" * self.flash.secure
         return f"burn {self.pci} ({psid}): {self.flash.version} -> {self.image.version}{risks}"
 
 

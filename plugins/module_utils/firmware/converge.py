@@ -9,7 +9,7 @@ from ..finding import WHOLE_HOST, Finding, InvalidValue, Refusal
 from ..outcome import Outcome
 from ..survey.cards import Card
 from . import flint, journal, troubles
-from .burning import burn_card
+from .burning import back_up, burn_card
 from .compare import Burn, Policy, compare, damage, is_same, not_failsafe, once_per_flash, psid_of, running_version
 from .evidence import FIRMWARE, CardState
 from .host import View, look, sole_access
@@ -41,12 +41,19 @@ def _read_images(paths: Sequence[str], scratch: str) -> List[Image]:
 
 
 def _burn_all(burns: List[Burn], policy: Policy, view: View, lock: int, outcome: Outcome) -> View:
+    paths = {}
+    if burns and not outcome.check_mode:
+        with ThreadPoolExecutor(len(burns)) as pool:
+            backups = list(pool.map(lambda burn: back_up(burn, policy, lock), burns))
+        outcome.findings += [backup.failure for backup in backups if backup.failure]
+        paths = {burn.pci: each.path for burn, each in zip(burns, backups) if policy.without_backup or not each.failure}
+        burns = [burn for burn in burns if burn.pci in paths]
     for burn in burns:
         burn.announce(outcome)
-    if outcome.check_mode or not burns:
+    if not paths:
         return view
     with ThreadPoolExecutor(len(burns)) as pool:
-        outputs = list(pool.map(lambda burn: burn_card(burn, policy, view, lock), burns))
+        outputs = list(pool.map(lambda burn: burn_card(burn, paths[burn.pci], policy, view, lock), burns))
     after = look(FIRMWARE)
     cards = {card.pci: card for card in view.cards}
     for burn, output in zip(burns, outputs):

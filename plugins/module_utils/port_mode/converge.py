@@ -2,7 +2,7 @@
 
 import errno
 import os
-from typing import Dict, Sequence
+from typing import Dict, List, Sequence
 
 from ..activation import drain
 from ..activation.compare import pending_on
@@ -16,13 +16,16 @@ from ..firmware import journal
 from ..firmware.evidence import FIRMWARE, PORT_MODE
 from ..firmware.flint import complaint
 from ..firmware.host import View, look, run_to_the_end, sole_access
+from ..kernels import next_boot
 from ..outcome import Outcome
 from ..selection import shortfalls
+from ..survey.live import collect
+from ..survey.system import System
 from . import mlx4, mstconfig
 from .compare import ModeChange, compare, unsupported
 from .persistence import VENDOR_FILE
 
-_INITRAMFS_BUILDERS = (("update-initramfs", "-u"), ("dracut", "--force"))
+_INITRAMFS_BUILDERS = (("update-initramfs", "-u", "-k"), ("dracut", "--force", "--kver"))
 
 
 def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
@@ -44,7 +47,7 @@ def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
         switches = [change for change in changes if change.by_driver and (switch_now or not change.interrupts)]
         # Types that the driver refuses are not written down.
         if _switch(switches, view, care, outcome) and file:
-            _persist(file, outcome)
+            _persist(file, view.system, outcome)
 
         waiting = {change.card.pci for change in changes if outcome.check_mode or change.by_driver}
         waiting -= {change.card.pci for change in switches}
@@ -149,16 +152,25 @@ def _refusal(change: ModeChange, refused: Dict[int, int], view: View) -> Finding
     return finding
 
 
-def _persist(change: FileChange, outcome: Outcome) -> None:
+def _persist(change: FileChange, system: System, outcome: Outcome) -> None:
     outcome.change_file(change)
     # The driver is usually loaded from the initramfs, with the options, or Red Hat's file, that were copied into it.
     builder = next((argv for argv in _INITRAMFS_BUILDERS if find_program(argv[0])), None)
     if change.path == VENDOR_FILE or builder is None:
         return
-    outcome.changed("rebuild the initramfs")
-    output = None if outcome.check_mode else run(builder, timeout=None)
-    if output and not output.ok:
-        # Undone, so that the next run sees the work as still to do.
-        apply_change(FileChange(change.path, change.after, change.before))
-        fix = f"mend the host until this works: {' '.join(builder)}"
-        raise Refusal(Finding("step-failed", WHOLE_HOST, output.last_words(), "a rebuilt initramfs", fix))
+    for release in _kernels_to_boot(system):
+        command = [*builder, release]
+        outcome.changed(f"rebuild the initramfs of {release}")
+        output = None if outcome.check_mode else run(command, timeout=None)
+        if output and not output.ok:
+            # Undone, so that the next run sees the work as still to do.
+            apply_change(FileChange(change.path, change.after, change.before))
+            fix = f"fix the host until this works: {' '.join(command)}"
+            raise Refusal(Finding("step-failed", WHOLE_HOST, output.last_words(), "a rebuilt initramfs", fix))
+
+
+def _kernels_to_boot(system: System) -> List[str]:
+    """The next one, and the running one, which is the way back, unless an upgrade has removed its initramfs."""
+    kernels = next_boot.read(collect(next_boot.ROWS), system)
+    running = system.kernel if kernels.needs_initramfs or kernels.next is None else None
+    return sorted({release for release in (running, kernels.next and kernels.next.release) if release})

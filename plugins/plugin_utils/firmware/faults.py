@@ -72,6 +72,12 @@ FAULTS = (
         (_OUTDATED,),
     ),
     Fault(
+        "firmware-backup-failed",
+        "The flash could not be saved before the burn, as when the disk is full. The card is not burned, unless "
+        "rdma_firmware_without_backup allows it, which makes this a warning.",
+        (_OUTDATED,),
+    ),
+    Fault(
         "firmware-burn-failed",
         "The flash does not hold the image after the burn. After a failsafe burn the old firmware is intact, and the "
         "next run tries again. Cards with secure firmware refuse images that are unsigned or too old.",
@@ -93,6 +99,12 @@ FAULTS = (
     Fault(
         "reset-card-in-use",
         "A process, a mount, block storage or a virtual machine uses RDMA, and would lose it in a reset.",
+        (_PENDING, _MISMATCH),
+    ),
+    Fault(
+        "reset-card-shared",
+        "The card is a BlueField or serves several hosts. A reset would also take down its Arm side or its other "
+        "hosts, which Linkup can neither drain nor prove. rdma_activation_reset_shared allows it for a card.",
         (_PENDING, _MISMATCH),
     ),
     Fault(

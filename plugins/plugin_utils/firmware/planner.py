@@ -1,10 +1,11 @@
 """Plans the rollout of firmware and port modes."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ...module_utils.firmware.compare import is_same, psid_of
 from ...module_utils.firmware.images import catalogue
 from ...module_utils.firmware.options import MANUAL, REBOOT
+from ...module_utils.survey.ports import NO_GUID
 from ..plan import Plan
 from ..rack import Host, Rack
 from ..rollout.change import PendingWork, Result
@@ -25,13 +26,13 @@ _HARMLESS = "port-mode-unsupported"
 def plan_firmware(rack: Rack, plan: Plan) -> None:
     if rack.goal != "provision":
         return
-    pending, refusing = [], _cards_that_refuse_modes(rack)
+    pending, refusing, multi_host = [], _cards_that_refuse_modes(rack), _multi_host_cards(rack)
     for host in rack.working():
         if plan.has_work("drivers", host.name) and _cannot_tell_yet(host):
             for line in _outlook(host):
                 plan.note(host.name, line)
             continue
-        work = work_of(host)
+        work = work_of(host, multi_host.get(host.name, []))
         for finding in work.findings:
             plan.refuse(host.name, finding)
         if work:
@@ -66,6 +67,21 @@ def _pending(work: Work, refusing: set[str]) -> PendingWork:
 def _results(host: Host) -> Iterator[Result]:
     yield from card_results(host)
     yield from kernel_results(host)
+
+
+def _multi_host_cards(rack: Rack) -> dict[str, list[str]]:
+    """By host, the cards whose flash or system image GUID another host has too."""
+    seen_at: dict[Hashable, set[tuple[str, str]]] = {}
+    for host in rack.hosts.values():
+        for card, state in flashable(host.survey):
+            guids = (port.system_guid for port in host.survey.ports if port.card == card.pci)
+            for identity in {state.flash and state.flash.identity, *guids} - {None, (), NO_GUID}:
+                seen_at.setdefault(identity, set()).add((host.name, card.pci))
+    shared = {place for places in seen_at.values() if len(dict(places)) > 1 for place in places}
+    found: dict[str, list[str]] = {}
+    for name, pci in sorted(shared):
+        found.setdefault(name, []).append(pci)
+    return found
 
 
 def _cards_that_refuse_modes(rack: Rack) -> set[str]:

@@ -28,6 +28,7 @@ def _burning(work: Work) -> Step:
         "versions": {burn.image.psid: burn.image.version for burn in work.burns},
         "downgrade": settings.firmware_downgrade,
         "non_failsafe": settings.firmware_non_failsafe,
+        "without_backup": settings.firmware_without_backup,
         "psid_change": {burn.flash.psid: burn.image.psid for burn in work.burns if burn.changes_psid},
     }
     staged = [
@@ -65,6 +66,8 @@ def _activation(work: Work) -> Step:
         "activation": settings.activation,
         "cards": list(work.loads),
         "ports": settings.ports_option,
+        "multi_host": list(work.multi_host),
+        "reset_shared": settings.activation_reset_shared,
         "reboot_timeout": settings.activation_reboot_timeout,
     }
     return Step("activate", {**options, **settings.interruption_options}, changes)

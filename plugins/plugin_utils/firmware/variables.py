@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from ...module_utils.firmware import options
 from ...module_utils.firmware.compare import Policy
+from ...module_utils.identifiers import parse_pci
 from ..inventory.types import AlsoWrittenAs, AnyCase, OneOrMany, Variables
 from ..rollout.variables import Permission
 from .sources import ImageSource, from_text
@@ -26,11 +27,19 @@ class FirmwareVariables(Variables):
     firmware_non_failsafe: Permission = Field(
         default="refuse", description="Whether to risk a burn that a power cut would leave unable to boot."
     )
+    firmware_without_backup: Permission = Field(
+        default="refuse", description="Whether a card may be burned after the backup of its flash has failed."
+    )
     firmware_psid_change: Annotated[dict[str, str], BeforeValidator(options.parse_psid_change)] = Field(
         default={}, description="Maps a card's PSID to the PSID whose image it is to get. No other is cross-flashed."
     )
     activation: Annotated[Literal["manual", "reset", "reboot"], AnyCase] = Field(
         default="manual", description="How far Linkup may go to load the firmware and port modes that it staged."
+    )
+    activation_reset_shared: OneOrMany[Annotated[str, BeforeValidator(parse_pci)]] = Field(
+        default=[],
+        description="The PCI addresses of BlueField and multi-host cards that may be reset, "
+        "although that also takes down their Arm side or their other hosts.",
     )
 
     @property
@@ -40,4 +49,5 @@ class FirmwareVariables(Variables):
             self.firmware_psid_change,
             downgrade=self.firmware_downgrade == "allow",
             non_failsafe=self.firmware_non_failsafe == "allow",
+            without_backup=self.firmware_without_backup == "allow",
         )

@@ -1,14 +1,16 @@
 """What differs on one host from the firmware and port modes that it should have."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils.activation.compare import Pending, choose_method, has_reset, pending_on, tried
 from ...module_utils.activation.links import is_linked
+from ...module_utils.activation.sharing import Sharing, shared_refusal
 from ...module_utils.finding import ERROR, Finding, Refusal
 from ...module_utils.firmware import compare as firmware
 from ...module_utils.firmware.compare import Burn
 from ...module_utils.firmware.evidence import CardState
-from ...module_utils.firmware.options import MANUAL, REBOOT
+from ...module_utils.firmware.options import MANUAL, REBOOT, RESET
 from ...module_utils.firmware.troubles import LOCKED
 from ...module_utils.port_mode import compare as port_mode
 from ...module_utils.survey.cards import Card
@@ -29,6 +31,7 @@ class Work:
     host: Host
     modes: port_mode.Difference
     switch_now: bool
+    multi_host: Sequence[str]
     burns: list[Burn] = field(default_factory=list)
     loads: dict[str, tuple[str, Pending]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -65,12 +68,14 @@ def mode_difference(host: Host) -> port_mode.Difference:
     return port_mode.compare(survey.cards, survey.ports, survey.firmware, host.settings.port_requests)
 
 
-def work_of(host: Host) -> Work:
+def work_of(host: Host, multi_host: Sequence[str]) -> Work:
     modes = mode_difference(host)
     # The mlx4 driver switches at once. Under manual activation that is done only where it interrupts nothing.
     going_down = {change.card.pci for change in modes.changes if change.interrupts}
     in_service = any(port.is_active and port.card in going_down for port in host.survey.ports)
-    work = Work(host, modes, host.settings.activation != MANUAL or not in_service, findings=list(modes.findings))
+    work = Work(
+        host, modes, host.settings.activation != MANUAL or not in_service, multi_host, findings=list(modes.findings)
+    )
     for card, state in flashable(host.survey):
         _add_card(work, card, state)
     work.burns = firmware.once_per_flash(work.burns, host.survey.firmware)
@@ -101,8 +106,12 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
 
     if pending.changes:
         spent = tried(pending, state, host.survey.system.boot_id)
+        shared = shared_refusal(card, Sharing(work.multi_host, settings.activation_reset_shared))
+        if shared and settings.activation == RESET and not spent:
+            work.findings.append(shared)
         try:
-            work.loads[card.pci] = (choose_method(pending, settings.activation, spent, has_reset(card)), pending)
+            can_reset = has_reset(card) and not shared
+            work.loads[card.pci] = (choose_method(pending, settings.activation, spent, can_reset), pending)
         except Refusal:
             # The rules report what stays pending.
             work.staged_only |= {wanted} if wanted and burn else set()

@@ -22,12 +22,27 @@ argument_specs:
       rdma_firmware_non_failsafe:
         description: V(refuse) or V(allow) a burn that a power cut would leave unable to boot.
         type: str
+      rdma_firmware_without_backup:
+        description: V(refuse) or V(allow) a burn after the backup of the flash has failed.
+        type: str
       rdma_firmware_psid_change:
         description: Maps a card's PSID to the PSID whose image it is to get.
         type: dict
       rdma_activation:
         description: How far Linkup may go to load what it staged. V(manual), V(reset) or V(reboot).
         type: str
+      rdma_activation_reset_shared:
+        description: The PCI addresses of BlueField and multi-host cards that may be reset.
+        type: raw
+      rdma_canary:
+        description: V(true) makes this host the first to get a change. V(false) means that it never is.
+        type: bool
+      rdma_forget_canary:
+        description: Canaries that the other hosts stop waiting for.
+        type: raw
+      rdma_activation_apart:
+        description: Inventory groups of which no two hosts are ever taken down at once.
+        type: raw
       rdma_activation_canary:
         description: V(require) or V(skip) the proof on one host of each PSID.
         type: str
