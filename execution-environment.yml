@@ -9,6 +9,7 @@ dependencies:
     package_system: python3.12
     python_path: /usr/bin/python3.12
   ansible_core:
+    # For hosts whose Python is older than 3.9, as on EL 7 and 8 and SLES 15: ansible-core~=2.16.0
     package_pip: ansible-core
   ansible_runner:
     package_pip: ansible-runner

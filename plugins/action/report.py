@@ -38,14 +38,17 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         rack = store.rack(with_earlier_plays=True)
         store.mark_reported()
         record(rack)
-        rehearsal = rack.check_mode and rack.goal != "validate"
+        retires, rehearsal = rack.goal == "retire", rack.check_mode and rack.goal in ("provision", "reboot")
         plan = current_plan(store, before_the_rehearsal(rack)) if rehearsal else final_plan(rack)
-        findings = unfixed(rack, plan) if rehearsal else diagnose(rack, plan)
+        # The faults of a host that leaves no longer matter.
+        findings = unfixed(rack, plan) if rehearsal else diagnose(rack, plan, with_rules=not retires)
         for name, results in rack.images.items():
             findings[name] = [finding for result in results for finding in result.findings]
         report = build_report(rack, findings)
         if rehearsal:
             show(_rehearsal_view(store, plan, report))
+        elif retires:
+            show(_retirement_view(report, rack.check_mode))
         else:
             show(report_view(report))
 
@@ -74,3 +77,14 @@ def _rehearsal_view(store: Store, plan: Plan, report: Report) -> RenderableType:
     else:
         title = "The plan has no change, and these errors remain:" if report.failed_hosts else "Nothing to change."
     return Group(Text(title, "bold"), plan_view(news), *findings_view(report))
+
+
+def _retirement_view(report: Report, check_mode: bool) -> RenderableType:
+    lines = [(name, change) for name, host in report.hosts.items() for change in host.changes]
+    if not lines:
+        title = "Nothing was changed."
+    elif check_mode:
+        title = "The plan (check mode: nothing was changed):"
+    else:
+        title = "Done. Take the retired hosts out of the inventory, then run provision to take their P_Keys away."
+    return Group(Text(title, "bold"), plan_view(lines), *findings_view(report))

@@ -28,6 +28,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             }
         )
         role, task_vars = untagged(options["role"]), task_vars or {}
+        if options["goal"] == "retire" and not task_vars.get("ansible_limit"):
+            return {"failed": True, "msg": "linkup.rdma.retire takes hosts out of service: name them with --limit."}
         variables = self._task.get_variable_manager()
         play = self._task.get_play()
         # Told the play's hosts, as the strategy does, Ansible does not work them out again for each host.

@@ -13,7 +13,7 @@ options:
   goal:
     description: What the run is for. V(validate) plans no change.
     type: str
-    choices: [provision, validate, reboot]
+    choices: [provision, validate, reboot, retire]
     default: provision
   role:
     description: The role that is starting, without the collection's name. Empty in Linkup's playbooks.

@@ -12,7 +12,7 @@ from ..module_utils.survey.ports import Port
 from ..module_utils.survey.reader import Survey
 from .inventory.model import Inventory, Settings
 
-Goal = Literal["provision", "validate", "reboot"]
+Goal = Literal["provision", "validate", "reboot", "retire"]
 
 
 @dataclass(frozen=True)

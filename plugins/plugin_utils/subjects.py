@@ -19,6 +19,7 @@ from .platforms.subject import SUBJECT as PLATFORMS
 from .probe.peers import before_the_proof
 from .probe.subject import SUBJECT as PROBE
 from .rack import Rack
+from .retirement.subject import SUBJECT as RETIREMENT
 from .rollout.subject import SUBJECT as ROLLOUT
 from .run.faults import SUBJECT as RUN
 from .run.lock_plan import yield_to_other_run
@@ -41,6 +42,7 @@ SUBJECTS = (
     DRIFT,
     BASELINE,
     IMAGE,
+    RETIREMENT,
 )
 FAULTS = {fault.code: fault for subject in SUBJECTS for fault in subject.faults}
 
@@ -65,7 +67,7 @@ def record(rack: Rack) -> None:
 
 def make_plan(rack: Rack, subjects: Iterable[Subject] = SUBJECTS) -> Plan:
     plan = Plan()
-    for subject in subjects:
+    for subject in (RETIREMENT,) if rack.goal == "retire" else subjects:
         for planner in subject.planners:
             planner(rack, plan)
     return yield_to_other_run(rack, plan)

@@ -14,11 +14,16 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.proof import Proof
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
+from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import (
+    host_unreachable,
+    managers_are_enabled,
+    step_failed,
+)
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import replan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import final_plan
+from support.fabrics import member, provision
 from support.hosts import HostBuilder, healthy
 from support.ipoib import running
 from support.racks import make_inventory, make_rack
@@ -118,6 +123,28 @@ def test_the_report_keeps_what_was_changed_on_a_host_that_was_then_lost(store):
     take_turn(store, lambda step: {"failed": True} if step.module == "facts" else {"changes": ["reboot"]})
     rack = store.rack()
     assert build_report(rack, rack.lost).hosts["a"].changes == ["reboot"]
+
+
+@pytest.mark.parametrize(
+    ("said", "too_old"),
+    [
+        ("MODULE FAILURE; SyntaxError: future feature annotations is not defined", True),
+        ("ansible-core requires a minimum of Python version 3.9. Current version: 3.8.10", True),
+        ("No space left on device", False),
+    ],
+)
+def test_a_python_that_is_too_old_for_ansible_gets_its_own_fix(said, too_old):
+    assert ("ansible-core 2.16" in step_failed(said).fix) == too_old
+
+
+def test_a_disabled_host_keeps_its_keys_and_may_not_be_a_manager():
+    variables = {"rdma_default_partition": "full", "rdma_partitions": {"name": "jobs", "pkey": "0x0010", "full": "all"}}
+    groups, off = {"subnet_managers": ["a"]}, {"rdma_enabled": "no"}
+    builders = provision({"a": member(1), "b": member(2)}, variables, groups=groups)
+    plan = final_plan(make_rack(builders | {"b": None}, variables, groups=groups, host_variables={"b": off}))
+    assert ("opensm" in plan.steps, plan.findings) == (False, {})
+    [mistake] = managers_are_enabled(make_inventory("ab", off, groups=groups))
+    assert mistake[:2] == ("a", "rdma_enabled")
 
 
 def test_a_task_that_crashes_fails_its_host(store):

@@ -10,6 +10,9 @@ from ..inventory.model import Inventory, Mistake
 from ..subject import Fault, Subject
 from ..text import printable
 
+# Ansible's own check, or what a Python that cannot even parse that check says.
+_PYTHON_TOO_OLD = re.compile("requires a minimum of Python|future feature annotations is not defined")
+
 
 def managers_are_enabled(inventory: Inventory) -> Iterator[Mistake]:
     problem = (
@@ -54,7 +57,12 @@ def task_message(findings: Iterable[Finding]) -> str:
 
 
 def step_failed(seen: str) -> Finding:
-    fix = "mend what the message names, or run again with -vvv for the whole of it"
+    fix = "fix what the message names, or run again with -vvv for the full output"
+    if _PYTHON_TOO_OLD.search(seen):
+        fix = (
+            "the host's Python is too old for this ansible-core: use ansible-core 2.16, which drives Python 3.6, "
+            "or install Python 3.9 or later there and name it in ansible_python_interpreter"
+        )
     return Finding("step-failed", WHOLE_HOST, seen, "the step completes", fix)
 
 
