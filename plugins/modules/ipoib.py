@@ -6,7 +6,7 @@ short_description: Give InfiniBand ports and partitions their IP interfaces
 description:
   - Configures parent and P_Key child interfaces through the host's own network manager, so that they last through a
     reboot, and reads them back from the kernel.
-  - The list is complete. An interface that an earlier run configured, and that is not listed, is removed.
+  - An interface that an earlier run configured, and that is not listed, is removed.
   - Refuses an interface that something else configures, and any change to one that carries its own SSH connection.
   - Refuses to move a working address to a partition whose key the port lacks.
 extends_documentation_fragment:
@@ -29,8 +29,8 @@ options:
         type: raw
       match:
         description:
-          - Which port, by any of C(pci), C(psid), C(guid), C(model), C(device) and C(port).
-          - Among several, the one that has the address keeps it. Otherwise the first with the key and a link gets it.
+          - Which port, by any of C(pci), C(psid), C(guid), C(model), C(device), C(port) and a C(name) from O(ports).
+          - Among several, the port or slot that has the address keeps it. Otherwise the first with the key and a link.
         type: dict
       mtu:
         description: In bytes. By default that of the partition less 4, or 65520 in connected mode.

@@ -39,6 +39,8 @@ def set_addresses(host, name, addresses):
 def running(host, *managers, systemd=252):
     host.output("network-managers", "".join("active\n" if name in managers else "inactive\n" for name in UNITS))
     host.text("/etc/network/interfaces", "source /etc/network/interfaces.d/*\niface lo inet loopback\n")
+    if "ifcfg" in managers:
+        host.entry("/etc/sysconfig/network-scripts/ifup-ib", 0o755)
     return host.output("networkd-version", f"systemd {systemd} ({systemd})\n")
 
 

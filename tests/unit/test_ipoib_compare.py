@@ -106,14 +106,34 @@ def test_long_names_are_shortened_where_the_manager_allows_it():
     wanted = work_on(two_ports("networkd", names), *entries).wanted
     assert [each.name for each in wanted if each.is_child] == ["ib29s0f0d1.8010", "ib29s0f0d2.8010"]
     assert "allows 15" in refusal(two_ports("ifcfg", names), *entries).seen
-    other = {**entries[0], "pkey": "0x0011", "address": "10.21.0.1/24"}
-    assert "two interfaces" in refusal(two_ports("networkmanager", names), entries[0], other).seen
+    assert "two interfaces" in refusal(two_ports("networkd", ("ibP1p129s0f0d1", "ibP2p129s0f0d1")), *entries).seen
+
+
+def test_network_manager_makes_no_child_of_a_parent_with_over_10_characters():
+    assert "at most 10" in refusal(ipoib_host("networkmanager", name="ibP16p3s0f0"), CHILD).seen
+    assert work_on(ipoib_host("networkmanager", name="ibP16p3s0f0"), PLAIN).started
+    assert work_on(ipoib_host("networkmanager", name="ibp129s0f0"), CHILD).wanted[-1].name == "ibp129s0f0.8010"
+
+
+def test_wicked_is_told_the_parent_and_key_of_a_child():
+    files = texts(work_on(ipoib_host("wicked", name="ibp65s0"), CHILD))
+    assert {"IPOIB_DEVICE='ibp65s0'", "IPOIB_PKEY='0x8010'"} <= set(files["ifcfg-ibp65s0.8010"].splitlines())
+    assert "IPOIB_DEVICE" not in files["ifcfg-ibp65s0"]
+
+
+def test_network_scripts_without_ifup_ib_get_only_a_plain_parent():
+    host = ipoib_host("ifcfg", connected=True).without("*/ifup-ib")
+    assert ["ifup-ib" in refusal(host, entry).seen for entry in (CHILD, PARENT)] == [True, True]
+    assert work_on(host, PLAIN).started
+
+
+def test_connected_mode_is_not_promised_by_a_parameter_that_does_nothing():
+    assert "ipoib_enhanced" not in refusal(ipoib_host(), PARENT).fix
 
 
 @pytest.mark.parametrize(
     ("path", "text"),
     [
-        ("/run/systemd/network/10-netplan-ib0.network", "Name=ib0\n"),
         ("/etc/systemd/network/all.network", "Name=en* ib*\r\n"),
         ("/etc/systemd/network/ib.network", "Type=infiniband\n"),
         ("/etc/NetworkManager/system-connections/ib.nmconnection", "interface-name=ib0\n"),
@@ -137,6 +157,9 @@ def test_someone_elses_file_keeps_the_parent_but_not_a_new_child(path, text):
         ("/etc/systemd/network/ether.network", "Name=*\nType=ether\n"),
         ("/etc/sysconfig/network-scripts/ifcfg-ib0.bak", "DEVICE=ib0\n"),
         ("/etc/NetworkManager/system-connections/ib", "interface-name=ib0\nautoconnect=false\n"),
+        ("/etc/sysconfig/network-scripts/ifcfg-ib0", "DEVICE=ib0\nONBOOT=no\n"),
+        ("/etc/sysconfig/network-scripts/ifcfg-data", 'DEVICE=ib0\nONBOOT="No"\n'),
+        ("/etc/sysconfig/network/ifcfg-ib0", "STARTMODE='off'\n"),
         ("/etc/network/interfaces.d/ib", "iface ib01 inet dhcp\n"),
     ],
 )

@@ -1,10 +1,15 @@
+from pathlib import Path
+
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture, parse_capture
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_paths
 from support.hosts import ALL_MODULES, healthy
 from support.ipoib import GUID, add_link, configured, ipoib_host, running, set_addresses
 from support.racks import findings_of, rack_findings
+from support.trees import capture_of
 
 ADDRESS = "10.10.0.1/24"
 JOIN = "ib0: multicast join failed for ff12:401b:ffff:0000:0000:0000:ffff:ffff, status -22"
@@ -71,7 +76,6 @@ def test_doctor_reads_a_pasted_kernel_log(tmp_path, line, codes):
         (IFCFG, "DEVICE=ib0\nCONNECTED_MODE=yes\n"),
         ("/etc/sysconfig/network/ifcfg-ib0", "IPOIB_MODE='connected'\n"),
         ("/etc/NetworkManager/system-connections/ib0", "interface-name=ib0\ntransport-mode=connected\n"),
-        ("/run/systemd/network/10-netplan-ib0.network", "Name=ib0\nMode=connected\n"),
         ("/etc/network/interfaces", "iface ib0 inet static\n  pre-up echo connected > /sys/class/net/ib0/mode\n"),
     ],
 )
@@ -113,3 +117,13 @@ def test_roce_interfaces_are_compared_too():
 
     found = rack_codes(roce(1, 9000), roce(2, 9000), roce(3, 1500))
     assert ["mtu-mismatch" in codes for codes in found] == [False, False, True]
+
+
+def test_a_capture_with_the_first_releases_filters_keeps_the_network_files():
+    keyfile = "/etc/NetworkManager/system-connections/ib0"
+    host = ipoib_host().text(keyfile, "interface-name=ib0\n").text(IFCFG, "DEVICE=ib0\n")
+    capture = capture_of(host.text("/run/systemd/network/10-ib0.network", "Name=ib0\n"))
+    first = Path(__file__).parents[1] / "fixtures/captures/format-1/host-003.linkup.json"
+    capture.asked = parse_capture(first.read_bytes()).asked
+    claims = read_survey(from_capture(capture).evidence).ipoib.claims
+    assert [claim.names for claim in claims].count(["ib0"]) == 3

@@ -29,24 +29,27 @@ _IFCFG_KEYS = (
 )
 
 # Other people's files may hold passwords, so only the lines that bear on IPoIB are kept. Linkup's come last, whole.
+# A filter grows only at its end, so that the captures of earlier releases still count.
 ROWS = (
     Texts(
         tuple(f"{folder}/*.network" for folder in _NETWORK_FOLDERS),
-        lines="^ *(Name|Type|(Permanent)?MACAddress|Mode) *=",
+        lines="^ *(Name|Type|(Permanent)?MACAddress|Mode) *=|^ *Driver *=",
     ),
     Texts(
         tuple(f"{folder}/*" for folder in _KEYFILE_FOLDERS),
-        lines="^(interface-name|mac-address|transport-mode|p-key|autoconnect)=",
+        lines="^(interface-name|mac-address|transport-mode|p-key|autoconnect)=|^type=",
     ),
     Texts((INTERFACES, f"{STANZAS}/*"), lines="^[ \t]*(iface|source)|echo +connected|mode +connected"),
     Texts(
         tuple(f"{folder}/ifcfg-*" for folder in _IFCFG_FOLDERS),
-        lines=f"^(# Written by Linkup|{STAMP}|({_IFCFG_KEYS})=)",
+        lines=f"^(# Written by Linkup|{STAMP}|({_IFCFG_KEYS})=)|^IPOIB_(DEVICE|PKEY)=",
     ),
     Texts((f"{NETWORKD}/0[45]-linkup-ipoib-*", f"{UDEV_RULES}/99-linkup-ipoib-*", f"{KEYFILES}/linkup-ipoib-*")),
     Texts((f"{STANZAS}/linkup-ipoib-*",)),
 )
 
+# As ethtool names them: plain IPoIB, and the enhanced one of ConnectX-4 and later.
+_DRIVERS = ("ib_ipoib", "mlx5_core[ib_ipoib]")
 _BACKUP = re.compile(r"(~|\.(bak|old|orig|rpmnew|rpmorig|rpmsave|dpkg-\w+|swp))$")
 _CONNECTED = re.compile(r"(?im)^ *(\w*mode|transport-mode) *= *[\"']?connected|^CONNECTED_MODE=[\"']?yes|\sconnected\b")
 
@@ -100,19 +103,41 @@ def _claims_in(path: str, text: str) -> List[Claim]:
         stanzas = re.findall(r"(?ms)^\s*iface\s+(\S+)(.*?)(?=^\s*iface\s|\Z)", text)
         return [Claim(path, [iface], None, bool(_CONNECTED.search(body))) for iface, body in stanzas]
     if folder in _IFCFG_FOLDERS:
-        names = _values("DEVICE", text) or [name[len("ifcfg-") :]]
-    elif folder in _KEYFILE_FOLDERS:
-        names = _values("interface-name", text)
-        if _values("autoconnect", text) == ["false"] or (_values("p-key", text) and not names):
-            return []
+        names = _names_in_ifcfg(name, text)
     else:
-        types = _values("Type", text)
-        if types and "infiniband" not in types:
-            return []
-        names = _values("Name", text) or ["*" for _ in types]
+        names = _names_in_keyfile(text) if folder in _KEYFILE_FOLDERS else _names_in_network_file(text)
     hardware = re.search(r"(?i)=[\"']?(?:[0-9a-f]{2}:){12}((?:[0-9a-f]{2}:){7}[0-9a-f]{2})", text)
     guid = "0x" + hardware.group(1).replace(":", "").lower() if hardware else None
-    return [Claim(path, names, guid, bool(_CONNECTED.search(text)))] if names or guid else []
+    if names is None or not (names or guid):
+        return []
+    return [Claim(path, names, guid, bool(_CONNECTED.search(text)))]
+
+
+def _names_in_ifcfg(file_name: str, text: str) -> Optional[List[str]]:
+    """None, here and below, for a file that brings up no IPoIB interface."""
+    starts = [word.lower() for word in (*_values("ONBOOT", text), *_values("STARTMODE", text))]
+    if starts and starts[-1] in ("no", "off", "manual"):
+        return None
+    return _values("DEVICE", text) or [file_name[len("ifcfg-") :]]
+
+
+def _names_in_keyfile(text: str) -> Optional[List[str]]:
+    # Under [match], as netplan writes a pattern, the names are a list.
+    names = [name for word in _values("interface-name", text) for name in word.split(";") if name]
+    types = _values("type", text)
+    if _values("autoconnect", text) == ["false"] or (types and "infiniband" not in types):
+        return None
+    return None if _values("p-key", text) and not names else names
+
+
+def _names_in_network_file(text: str) -> Optional[List[str]]:
+    types, drivers = _values("Type", text), _values("Driver", text)
+    hardware = [*_values("MACAddress", text), *_values("PermanentMACAddress", text)]
+    if (types and "infiniband" not in types) or (hardware and all(address.count(":") == 5 for address in hardware)):
+        return None
+    if drivers and not any(fnmatchcase(driver, pattern) for driver in _DRIVERS for pattern in drivers):
+        return None
+    return _values("Name", text) or (["*"] if types or (drivers and not hardware) else [])
 
 
 def _values(key: str, text: str) -> List[str]:

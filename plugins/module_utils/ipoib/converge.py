@@ -129,7 +129,7 @@ def _activate(work: Work, before: Facts) -> List[str]:
     manager = MANAGERS[work.manager.name](_look().facts)
     for command in manager.reload(paths, work.started):
         for complaint in _attempt([command]):
-            fix = "mend that and run again; the files are written, and take effect at the next boot"
+            fix = "fix that and run again; the files are written, and take effect at the next boot"
             raise Refusal(Finding("step-failed", WHOLE_HOST, complaint, f"{manager.title} reads its files", fix))
     return _attempt([command for new in work.started for command in manager.up(new)])
 

@@ -21,11 +21,12 @@ UNITS = {
     "ifupdown": "networking.service",
 }
 _IFUPDOWN2 = "/usr/share/ifupdown2"
+IFUP_IB = f"{configuration.NETWORK_SCRIPTS}/ifup-ib"
 
 ROWS: Tuple[Row, ...] = (
     *links.ROWS,
     *configuration.ROWS,
-    Entries((_IFUPDOWN2,)),
+    Entries((_IFUPDOWN2, IFUP_IB)),
     Command("network-managers", ("systemctl",), ("is-active", *UNITS.values()), topic=TOPIC),
     Command("networkd-version", ("networkctl",), ("--version",), topic=TOPIC, lines="^systemd"),
 )
@@ -43,6 +44,7 @@ class Facts(NamedTuple):
     systemd: Optional[int] = None
     includes_stanzas: bool = False
     ifupdown2: bool = False
+    has_ifup_ib: Optional[bool] = None
 
     def parent_on(self, guid: Optional[str]) -> Optional[Link]:
         return next((link for link in self.links if guid and link.guid == guid and link.parent is None), None)
@@ -91,4 +93,5 @@ def read(evidence: Evidence) -> Facts:
         systemd=int(number.group(1)) if number else None,
         includes_stanzas=configuration.includes_stanzas(evidence),
         ifupdown2=bool(evidence.exists(_IFUPDOWN2)),
+        has_ifup_ib=evidence.exists(IFUP_IB),
     )

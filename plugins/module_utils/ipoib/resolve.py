@@ -81,10 +81,10 @@ def resolve(
             found.setdefault(bare.identity, bare)
     interfaces = [found[identity] for identity in sorted(found)]
     for interface in interfaces:
-        objection = _unusable_name(interface, interfaces) or manager.objection(interface)
+        objection = manager.objection(interface) or _unusable_name(interface, interfaces)
         if objection:
             seen = f"{manager.title} cannot configure {interface.name}: {objection}"
-            fix = "mend that, or choose another manager with rdma_ipoib_manager"
+            fix = "fix that, or choose another manager with rdma_ipoib_manager"
             subject = troubles.port_name(ports, interface.guid)
             raise Refusal(Finding("ipoib-manager-unsupported", subject, seen, troubles.spell(interface), fix))
     return interfaces

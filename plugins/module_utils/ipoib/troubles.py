@@ -62,7 +62,7 @@ def datagram_only(subject: str, link: Link, asker: str) -> Finding:
         subject,
         f"{asker} asks for connected mode, and the driver of {link.name} offers only datagram mode",
         "a mode that the driver offers",
-        "use datagram mode with MTU 2044 or 4092; only MLNX_OFED can turn enhanced IPoIB off, with ipoib_enhanced=0",
+        "use datagram mode with MTU 2044, or 4092 on a partition with an MTU of 4096",
     )
 
 

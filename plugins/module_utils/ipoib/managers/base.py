@@ -22,8 +22,8 @@ class Manager:
         self.facts = facts
 
     def child_name(self, parent: str, key: str) -> str:
-        """The name that the kernel gives."""
-        return f"{parent}.{key}"[:LONGEST_NAME]
+        """The name that the kernel gives, which shortens the parent's part."""
+        return f"{parent[: LONGEST_NAME - len(key) - 1]}.{key}"
 
     def objection(self, interface: Interface) -> Optional[str]:
         """Why this manager cannot do it."""
@@ -46,5 +46,8 @@ class Manager:
 
 def name_too_long(interface: Interface) -> Optional[str]:
     if interface.is_child and interface.name != f"{interface.parent}.{interface.key}":
-        return f"it needs the name {interface.parent}.{interface.key}, and the kernel allows {LONGEST_NAME} characters"
+        return (
+            f"it needs the name {interface.parent}.{interface.key}, and the kernel allows {LONGEST_NAME} characters, "
+            "so the parent needs a name of at most 10, as from a systemd .link file"
+        )
     return None

@@ -3,6 +3,7 @@
 from typing import Dict, Optional, Sequence
 
 from ..configuration import NETWORK_SCRIPTS, WICKED
+from ..evidence import IFUP_IB
 from ..interface import Interface
 from ..request import CONNECTED, DATAGRAM
 from .base import Manager, name_too_long
@@ -15,6 +16,8 @@ class NetworkScripts(Manager):
     title = "network-scripts"
 
     def objection(self, interface: Interface) -> Optional[str]:
+        if self.facts.has_ifup_ib is False and (interface.is_child or interface.mode == CONNECTED):
+            return f"only {IFUP_IB} makes children and sets connected mode, and this host lacks it"
         if interface.mode == DATAGRAM and (interface.mtu or 0) > _SCRIPTS_DATAGRAM_MTU:
             return f"its ifup-ib allows datagram mode no more than mtu: {_SCRIPTS_DATAGRAM_MTU}"
         return name_too_long(interface)
@@ -50,11 +53,14 @@ class Wicked(Manager):
         return name_too_long(interface)
 
     def files(self, interface: Interface, wanted: Sequence[Interface]) -> Dict[str, str]:
-        # IPOIB_MODE marks the file as InfiniBand whatever its name, and the name gives a child's parent and key.
+        # IPOIB_MODE marks the file as InfiniBand whatever its name. Before May 2024, wicked took a child's parent and
+        # key from any name. Since then it does so only below ib0, ib1 and so on, and otherwise needs these variables.
+        child = [f"IPOIB_DEVICE='{interface.parent}'", f"IPOIB_PKEY='0x{interface.key}'"] if interface.is_child else []
         text = interface.file(
             "STARTMODE='auto'",
             f"BOOTPROTO='{'static' if interface.addresses else 'none'}'",
             f"IPOIB_MODE='{interface.mode}'",
+            *child,
             f"MTU='{interface.mtu}'" if interface.mtu else "",
             *(f"IPADDR_{number}='{address}'" for number, address in enumerate(interface.addresses)),
         )

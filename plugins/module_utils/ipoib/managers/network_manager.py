@@ -1,11 +1,11 @@
 """NetworkManager, through keyfiles, which it reads whatever its other plug-ins are, and also under netplan."""
 
 import uuid
-from typing import Dict, List, Sequence
+from typing import Dict, List, Optional, Sequence
 
 from ..configuration import KEYFILES
 from ..interface import Interface
-from .base import Commands, Manager
+from .base import Commands, Manager, name_too_long
 
 ACTIVATION_SECONDS = 20
 
@@ -16,6 +16,10 @@ class NetworkManager(Manager):
     # It ignores a keyfile that others may read.
     file_mode = 0o600
     waits_for_carrier = True
+
+    def objection(self, interface: Interface) -> Optional[str]:
+        # It cuts a long name at the end and the kernel in the middle, so it never finds the child that it has made.
+        return name_too_long(interface)
 
     def files(self, interface: Interface, wanted: Sequence[Interface]) -> Dict[str, str]:
         if interface.is_child:
