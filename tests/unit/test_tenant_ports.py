@@ -244,6 +244,8 @@ def test_a_disabled_member_keeps_its_ports_and_one_never_seen_holds_nothing_back
     own = options(rdma_enabled=False)
     own["host_variables"]["login"] = {"rdma_enabled": False}
     hosts, variables = site | {"gpu02": None, "login": None}, jobs(full=["gpu", "login"])
+    inventory = make_inventory(hosts, variables, **own)
+    assert [mistake for check in SUBJECT.checks for mistake in check(inventory)] == []
     assert plan_of(hosts, variables, **own) == Plan(batches={"opensm": []})
     swapped = plan_of(hosts | {"gpu01": rail_host(1, (0, 7, 2))}, variables, **own)
     assert (len(lines(swapped)), codes(swapped)) == (2, [])

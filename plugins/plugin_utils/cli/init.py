@@ -3,14 +3,19 @@
 import os
 import tempfile
 import textwrap
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..text import printable
+from ..text import in_name_order, printable
 from .collecting import FORKS, TIMEOUT, ForksOption, TimeoutOption, over_ssh, tell_failures
 from .common import ERROR_FOUND, BadInput, InventoryOption, hosts_in_words, open_inventory, say
+
+if TYPE_CHECKING:
+    from ..inventory.sources import Sources
+    from ..rack import Rack
 
 OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")]
 
@@ -24,40 +29,57 @@ def init(
     """Write a starter inventory from a running rack. -i may be a plain list, as in node01,node02,"""
     _require_empty(output)
 
-    from ...module_utils.survey.reader import TOPICS
-    from ..doctor.examine import rack_of
-    from ..doctor.starter import describe
+    from ..doctor.examine import examine
+    from ..doctor.starter import describe, described_rack, provision_plan
     from ..doctor.starter_files import starter_files
     from ..evidence.logins import access_variables
-    from ..inventory.model import Inventory, Settings
-    from ..report.terminal import as_text, plan_view
+    from ..report.terminal import as_text, plan_view, report_view
     from ..run.planning import plan_lines
 
     sources = open_inventory(inventory)
-    hosts = {str(name): host for name, host in sources.manager.hosts.items()}
-    blank = Inventory(dict.fromkeys(hosts, Settings.model_construct()), {}, output.absolute())
-    rack = rack_of(over_ssh(sources, None, dict.fromkeys(hosts, TOPICS), timeout, forks), blank)
+    rack = _survey(sources, output, timeout, forks)
     tell_failures({name: findings[0] for name, findings in rack.lost.items()})
     if not rack.hosts:
         say("No host answered, so nothing was written.")
         raise typer.Exit(ERROR_FOUND)
 
     starter = describe(rack)
-    own_groups = {
-        str(group): [str(name) for name in names]
-        for group, names in sources.manager.get_groups_dict().items()
-        if names and group not in ("all", "ungrouped")
+    children = {
+        str(name): [str(child.name) for child in group.child_groups] for name, group in sources.manager.groups.items()
     }
-    access = {name: access_variables(sources, host) for name, host in hosts.items()}
-    _write(starter_files(starter, access, own_groups), output)
+    access = {str(name): access_variables(sources, host) for name, host in sources.manager.hosts.items()}
+    _write(starter_files(starter, access, children), output)
 
-    print(printable(f"Wrote the inventory {output}, with {hosts_in_words(len(hosts))}."))
+    print(printable(f"Wrote the inventory {output}, with {hosts_in_words(len(access))}."))
     for note in starter.notes:
         print(textwrap.fill(printable(note), 80, break_on_hyphens=False))
-    if lines := plan_lines(starter.plan):
-        print("With any inventory, provision would do this:")
+    described = described_rack(rack, starter)
+    if described is None:
+        say(f"It needs a correction by hand: see linkup check -i {output}")
+        raise typer.Exit(ERROR_FOUND)
+    if lines := plan_lines(provision_plan(described)):
+        print("With this inventory, provision would do this:")
         print(as_text(plan_view(lines), colour=False))
-    raise typer.Exit(ERROR_FOUND if rack.lost else 0)
+    report = examine(described)
+    if any(host.findings for host in report.hosts.values()):
+        print("With this inventory, doctor finds this:")
+        print(as_text(report_view(report), colour=False))
+    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0)
+
+
+def _survey(sources: "Sources", output: Path, timeout: float, forks: int) -> "Rack":
+    """Of the user's inventory only the groups and rdma_enabled count. Each host goes by its record, if it has one."""
+    from ...module_utils.survey.reader import TOPICS
+    from ..doctor.examine import rack_of
+    from ..inventory.model import Inventory, Settings
+
+    hosts = {str(name): host for name, host in sources.manager.hosts.items()}
+    rack = rack_of(over_ssh(sources, None, dict.fromkeys(hosts, TOPICS), timeout, forks))
+    disabled = Settings.model_construct(enabled=False)
+    settings = {name: rack.inventory.hosts.get(name, disabled) for name in hosts}
+    groups = {str(group): in_name_order(map(str, names)) for group, names in sources.manager.get_groups_dict().items()}
+    surveyed = {name: rack.hosts[name] for name in hosts if name in rack.hosts}
+    return replace(rack, inventory=Inventory(settings, groups, output.absolute()), hosts=surveyed)
 
 
 def _require_empty(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """linkup partitions"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +13,9 @@ MOST_REMARKS = 200
 
 ImportOption = Annotated[
     Path | None,
-    typer.Option("--import", metavar="FILE", help="Print group variables from an existing partitions.conf instead."),
+    typer.Option(
+        "--import", metavar="FILE", help="Print group variables from an existing partitions.conf or opensm.conf."
+    ),
 ]
 
 
@@ -21,7 +23,9 @@ def partitions(inventory: InventoryOption = None, file: ImportOption = None) -> 
     """Print the partitions.conf that would be deployed, from declared and last known GUIDs, contacting no host."""
     if file and inventory:
         raise BadInput("Give either -i or --import.")
-    if file:
+    if file and _holds_options(file):
+        _print(_options_in(file))
+    elif file:
         _import(file)
     else:
         _render(inventory)
@@ -53,18 +57,10 @@ def _render(sources: list[str] | None) -> None:
 
 
 def _import(file: Path) -> None:
-    import yaml
-
     from ..fabric.importing.convert import import_partitions
 
     try:
-        with file.open("rb") as stream:
-            content = stream.read(LARGEST_FILE + 1)
-        if len(content) > LARGEST_FILE:
-            raise InvalidValue(f"the file is larger than {LARGEST_FILE >> 20} MiB")
-        variables, remarks = import_partitions(content.decode(errors="replace"))
-    except OSError as error:
-        raise BadInput(f"{file}: {error.strerror}") from error
+        variables, remarks = import_partitions(_read(file))
     except InvalidValue as error:
         raise BadInput(f"{file}: {error}") from error
     # If there are too many, it is the warnings that are left out.
@@ -73,6 +69,42 @@ def _import(file: Path) -> None:
         say(f"{file}:{line}: {text}" if line else f"{file}: {text}")
     if len(lines) > MOST_REMARKS:
         say(f"{file}: and {len(lines) - MOST_REMARKS} more")
-    print(yaml.safe_dump(variables, sort_keys=False, explicit_start=True), end="")
+    beside = file.with_name("opensm.conf")
+    try:
+        variables |= _options_in(beside) if beside.exists() else {}
+    except BadInput as error:
+        say(f"warning: its options are not carried over: {error}")
+    _print(variables)
     if remarks.keys_differ:
         raise typer.Exit(ERROR_FOUND)
+
+
+def _holds_options(file: Path) -> bool:
+    """By its name, since the errors of the partitions' parser quote lines, and these may hold keys."""
+    return "opensm.conf" in file.name
+
+
+def _options_in(file: Path) -> dict[str, Any]:
+    from ..fabric.carrying import carried_from_text
+
+    carried = carried_from_text(_read(file))
+    if carried.note:
+        say(f"{file}: {carried.note}")
+    return {"rdma_sm_options": carried.options} if carried.options else {}
+
+
+def _read(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from error
+    if len(content) > LARGEST_FILE:
+        raise BadInput(f"{file}: the file is larger than {LARGEST_FILE >> 20} MiB")
+    return content.decode(errors="replace")
+
+
+def _print(variables: dict[str, Any]) -> None:
+    import yaml
+
+    print(yaml.safe_dump(variables, sort_keys=False, explicit_start=True), end="")

@@ -1,13 +1,15 @@
-"""Writes a starter inventory as YAML, in which no text is ever a template."""
+"""Writes a starter inventory as YAML, in which no text from a host is ever a template."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import yaml
 
-from ..fabric.variables import MANAGERS
-from .starter import Starter, Variables
+from .starter import Starter
+from .starter_managers import VaultReference
+from .starter_ports import Variables
 
+_TEXT = "tag:yaml.org,2002:str"
 # Never shared, even by a rack of one host: a host that is added later would be taken for that one.
 _ADDRESSES = ("ansible_host", "ansible_ssh_host")
 
@@ -24,29 +26,49 @@ def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
     if "{" in text or text.startswith("#jinja2"):
         return dumper.represent_scalar("!unsafe", text, style="'")
     # PCI addresses, GUIDs and keys, which some reader of YAML would take for numbers.
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style='"' if text[:1].isdigit() else None)
+    return dumper.represent_scalar(_TEXT, text, style='"' if text[:1].isdigit() else None)
 
 
+def _represent_list(dumper: yaml.SafeDumper, items: list[Any]) -> yaml.Node:
+    on_one_line = not any(isinstance(item, dict | list) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=on_one_line)
+
+
+_Dumper.add_representer(VaultReference, lambda dumper, text: dumper.represent_scalar(_TEXT, str(text), style='"'))
+_Dumper.add_representer(list, _represent_list)
 _Dumper.add_representer(str, _represent_text)
 _Dumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", ""))
 
 
 def starter_files(
-    starter: Starter, access: Mapping[str, Variables], own_groups: Mapping[str, Sequence[str]]
+    starter: Starter, access: Mapping[str, Variables], children: Mapping[str, Sequence[str]]
 ) -> dict[str, str]:
-    """By their paths. `access` has every host's connection variables; those that all share are written once."""
+    """By their paths. `access` has every host's connection variables; those that all share are written once.
+
+    `children` has the groups within each of the user's groups."""
     common = _common(list(access.values()))
-    like = {(f"{name}_ports" if name in own_groups else name): hosts for name, hosts in starter.like_hosts().items()}
-    groups = {name: dict.fromkeys(hosts) for name, hosts in {**own_groups, **like}.items() if name != MANAGERS}
-    if starter.managers:
-        groups[MANAGERS] = dict(starter.managers)
+    like = starter.like_hosts()
+    groups = {}
+    for name, hosts in {**starter.groups, **like}.items():
+        inherited = {host for child in children.get(name, ()) for host in starter.groups[child]}
+        parts = {
+            "hosts": dict.fromkeys(host for host in hosts if host not in inherited),
+            "children": dict.fromkeys(children.get(name, ())),
+        }
+        groups[name] = {key: part for key, part in parts.items() if part} or None
     everything = {
         "hosts": {
-            name: {**{key: own[key] for key in own if key not in common}, **starter.ipoib.get(name, {})} or None
+            name: {
+                **{key: own[key] for key in own if key not in common},
+                **({"rdma_enabled": False} if name in starter.disabled else {}),
+                **starter.managers.get(name, {}),
+                **starter.ipoib.get(name, {}),
+            }
+            or None
             for name, own in access.items()
         },
         **({"vars": common} if common else {}),
-        "children": {name: {"hosts": hosts} for name, hosts in groups.items()},
+        "children": groups,
     }
     files: dict[str, Any] = {"hosts.yml": {"all": everything}, "group_vars/all.yml": starter.shared}
     for name, hosts in like.items():

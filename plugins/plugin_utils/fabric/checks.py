@@ -96,7 +96,7 @@ def port_names_are_known(inventory: Inventory) -> Iterator[Mistake]:
                 f"this member has no port named {asked}, so it would not join {partition.name!r}; "
                 "name its ports in rdma_ports, add their name here, or take the host out of the partition"
             )
-            members = by_key[partition.pkey].hosts
+            members = (host for host in by_key[partition.pkey].hosts if inventory.hosts[host].enabled)
             yield from (
                 Mistake(host, variable, problem) for host in members if names_of[host].isdisjoint(partition.ports)
             )

@@ -21,8 +21,8 @@ FAULTS = (
 )
 
 
-def untrusted_tenants(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
-    """Each manager that is in a tenant. Where the default partition is full, tenants are not apart in any case."""
+def untrusted_partitions(deployment: Deployment) -> Iterator[tuple[str, list[str]]]:
+    """Each manager with the tenants that it is in. Where the default partition is full, tenants are not apart."""
     default, *tenants = deployment.rosters
     if len(tenants) < 2 or default.keywords.get(codes.ALL) != codes.LIMITED:
         return
@@ -34,9 +34,14 @@ def untrusted_tenants(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
             if not roster.partition.trusted and (roster.membership(name, guids) or codes.SELF in roster.keywords)
         ]
         if names:
-            seen = f"the subnet manager {name} is in {name_some(names)}, and as master it reaches all other tenants"
-            fix = f"take {name} out of {name_some(names)}, or set trusted: true there if its users may reach the others"
-            yield name, Finding("tenant-on-manager", WHOLE_HOST, seen, "no tenant on a subnet manager", fix)
+            yield name, names
+
+
+def untrusted_tenants(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
+    for name, names in untrusted_partitions(deployment):
+        seen = f"the subnet manager {name} is in {name_some(names)}, and as master it reaches all other tenants"
+        fix = f"take {name} out of {name_some(names)}, or set trusted: true there if its users may reach the others"
+        yield name, Finding("tenant-on-manager", WHOLE_HOST, seen, "no tenant on a subnet manager", fix)
 
 
 def tenants_on_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:

@@ -6,7 +6,9 @@ argument_specs:
       - Runs M(linkup.rdma.ipoib) on the hosts whose interfaces differ from O(rdma_ipoib).
     options:
       rdma_ipoib:
-        description: The interfaces, each with C(address) and any of C(partition), C(pkey), C(match), C(mtu), C(mode).
+        description:
+          - The interfaces, each with C(address) and any of C(partition), C(pkey), C(match), C(mtu), C(mode).
+          - An empty list removes those that Linkup made. If it is not set, they stay as they are.
         type: raw
       rdma_ipoib_manager:
         description: Which network manager keeps them. By default, the one that runs.
