@@ -1,6 +1,7 @@
 """Rollouts across a rack, through the playbook and through the role in a play of the user."""
 
 import json
+import shutil
 
 import pytest
 
@@ -97,3 +98,27 @@ def test_an_ethernet_only_card_asked_for_infiniband_gets_the_way_out_and_no_open
     assert "use RoCE" in report_of(rack)["node01"]["findings"][0]["fix"]
     assert not [path for path in rack["node01"].changes() if "opensm" in path and "/etc/" in path]
     assert rack["node01"].run("pgrep -x opensm", check=False).stdout == ""
+
+
+def test_a_canary_that_cannot_cross_the_fabric_holds_a_fresh_controller_while_it_is_off(make_rack, tmp_path):
+    rack = make_rack(3)
+    rack.start_subnet_manager("node01")
+    rack["node01"].cards[0].set(version=CX6.new, running=CX6.new)
+    rack["node02"].write("/run/lab-verbs/mlx5_0", "cut")
+    variables = {"rdma_firmware_images": new_images(tmp_path, CX6), "rdma_activation": "reset", "rdma_probe_timeout": 4}
+
+    def run(*options):
+        return provision(rack, "linkup.rdma.provision", "--tags", "firmware", *options, **variables)
+
+    first = run()
+    assert (faults(rack), burns(rack)) == ({"node02": ["peer-unreachable"], "node03": ["rollout-held"]}, {"node02": 1})
+    assert (first.returncode, "batch 1: node02, as canary" in first.stdout) == (2, True), first.stdout
+
+    shutil.rmtree(rack.inventory.with_name(".linkup"))
+    rack["node02"].power_off()
+    run()
+    assert (faults(rack)["node03"], burns(rack)) == (["rollout-held"], {"node02": 1})
+
+    last = run("-e", "rdma_forget_canary=node02")
+    assert (list(faults(rack)), rack["node03"].cards[0].running) == (["node02"], CX6.new), last.stdout
+    assert not any(rack[name].exists("/var/lib/linkup/canaries.json") for name in ("node01", "node03"))

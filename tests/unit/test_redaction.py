@@ -1,10 +1,12 @@
 import ipaddress
+import json
 import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.linkup.rdma.plugins.module_utils.activation import marks
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.pseudonyms import Pseudonyms
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.redaction import Redactor
@@ -127,3 +129,10 @@ def test_the_diagnosis_survives_whatever_the_hosts_are_called():
     before = codes(capture_of(builder, name) for name, builder in builders.items())
     assert before == [["duplicate-guid"], ["duplicate-guid"], ["port-not-activated"], []]
     assert codes(redacted(builders)) == before
+
+
+def test_a_canary_that_is_in_no_capture_is_not_named():
+    mark = {"change": "X-kernel-6.12", "canary": "secret07", "way_back": "boot secret07 into kernel 6.1", "ports": []}
+    (capture,) = redacted({"a": healthy().text(marks.PATH, json.dumps({"format": 1, "marks": [mark]}))})
+    assert "secret07" not in capture.texts[marks.PATH]
+    assert len(marks.parse(capture.texts[marks.PATH])) == 1

@@ -14,7 +14,7 @@ from support.firmware import CX6
 from support.hosts import KERNEL
 from support.kernels import NEXT
 from support.racks import make_inventory
-from support.rollouts import HARMS, Cluster
+from support.rollouts import HARMS, Cluster, Played
 
 pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
 
@@ -237,6 +237,15 @@ def test_a_limited_member_is_proven_by_a_full_one_and_never_alone(cluster, kind)
     assert (cluster.got(), cluster["a"].drained) == ("a", False)
     cluster["d"].pkey = 0xFFFF
     assert (cluster.roll().findings, cluster.got()) == ({}, "abcd")
+
+
+def test_a_canary_that_dies_during_its_proof_across_the_fabric_holds_the_rest(cluster, monkeypatch):
+    def die(host, **_):
+        host.machine.off = True
+        host.survey()
+
+    monkeypatch.setattr(Played, "probe_peer", die)
+    assert (cluster.roll().held, cluster.got()) == (list("bcd"), "a")
 
 
 def test_a_peer_that_is_at_fault_does_not_fail_the_canary(cluster):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
+from ...module_utils.activation import marks
 from ...module_utils.files import MANAGED
 from ...module_utils.opensm.layouts import KNOWN_GUIDS
 from ...module_utils.survey.scopes import HOSTNAME
@@ -60,6 +61,8 @@ class Redactor:
                 own += text.split()[:1]
         self._stand_ins.learn("host", capture.host, *own)
         for name in re.findall(r'"([^"\n]+)": \[', capture.texts.get(KNOWN_GUIDS, "")):
+            self._stand_ins.learn("host", name)
+        for name in re.findall(r'"canary": "([^"\n]+)"', capture.texts.get(marks.PATH, "")):
             self._stand_ins.learn("host", name)
         for path, text in capture.texts.items():
             if path.endswith("/partitions.conf"):

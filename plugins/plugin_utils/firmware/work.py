@@ -120,10 +120,10 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
         before = burn.flash if burn else state.journal.burn.before if state.journal.burn else state.flash
         work.firmware_changes[wanted] = back_to_firmware(before, wanted.hardware) if before else ""
     switched = dict(change.moves) if change and change.interrupts else new_modes if loads else {}
+    # By the PSID that the card will have, since its result is read under that one.
+    psid = burn.image.psid if burn else firmware.psid_of(card, state) or card.pci
     for port, mode in switched.items():
-        work.new_modes[mode_change(firmware.psid_of(card, state) or card.pci, mode)] = back_to_mode(
-            live.get(port, "auto")
-        )
+        work.new_modes[mode_change(psid, mode)] = back_to_mode(live.get(port, "auto"))
 
 
 def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Change | None]:

@@ -1,6 +1,6 @@
 """Judges a change by its canaries: those that the marks name, and the hosts that show it without a mark."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -38,7 +38,18 @@ def turns_of(rack: Rack) -> dict[str, list[Turn]]:
     return {name: turns for name, own in results.items() if (turns := turns_in(own))}
 
 
-def weighed(host: Host, result: Result) -> Result:
+def results_by_change(rack: Rack, results_on: Callable[[Host], Iterable[Result]]) -> dict[Change, dict[str, Result]]:
+    """A host's worst card speaks for it."""
+    found: dict[Change, dict[str, Result]] = {}
+    for host in rack.hosts.values():
+        for result in results_on(host):
+            earlier = found.setdefault(result.change, {}).get(host.name, result)
+            worst = min(earlier, _weighed(host, result), key=lambda each: each.status)
+            found[result.change][host.name] = worst._replace(cards=sorted({*earlier.cards, *result.cards}))
+    return found
+
+
+def _weighed(host: Host, result: Result) -> Result:
     """A host speaks for a change only if all of its ports can be put to the proof."""
     doubt = gap_in_record(host) or ("a step failed there, so it cannot be probed" if host.failed else None)
     return result._replace(status=Status.UNCLEAR, why=doubt) if doubt and result.status == Status.RUNNING else result
@@ -85,14 +96,14 @@ class Judge:
         if running:
             return [Canary(name, State.TO_PROVE) for name in running if results[name].vouches][:1]
         retrying = [name for name in results if self._has_work_for(name, change)]
-        return [
-            Canary(name, State.TO_RETRY if retrying else State.UNPROVEN, result.why, mark if result.vouches else None)
-            for name in (retrying or list(results))[:1]
-            for result in [results[name]]
-            for mark in [self._new_mark(change, name, None, result)]
-        ]
+        name = next(iter(retrying or results), None)
+        if name is None:
+            return []
+        mark = self._new_mark(change, name, None, results[name]) if results[name].vouches else None
+        return [Canary(name, State.TO_RETRY if retrying else State.UNPROVEN, results[name].why, mark)]
 
-    def _failed(self, name: str, turn: Turn | None, result: Result | None) -> Canary | None:
+    @staticmethod
+    def _failed(name: str, turn: Turn | None, result: Result | None) -> Canary | None:
         if turn and turn.failure and (turn.touched or not turn.changing):
             return Canary(name, State.FAILED, turn.failure.seen)
         if result and result.status == Status.FAILED:
@@ -103,11 +114,13 @@ class Judge:
         if not (turn and turn.passed and change in turn.proof.proves and result):
             return None
         if turn.conclusion is None:
-            return Canary(name, State.TO_PROVE)
+            is_cut_short = self.rack.hosts[name].failed
+            return Canary(name, State.UNPROVEN, result.why) if is_cut_short else Canary(name, State.TO_PROVE)
         doubt = turn.conclusion.doubt or result.why
         return Canary(name, State.UNPROVEN if doubt else State.PROVEN, doubt)
 
-    def _new_mark(self, change: Change, name: str, turn: Turn | None, result: Result | None) -> Mark:
+    @staticmethod
+    def _new_mark(change: Change, name: str, turn: Turn | None, result: Result | None) -> Mark:
         way_back = (turn and turn.proof.tests[change]) or (result and result.way_back)
         return Mark(change.key, name, way_back or "", list(turn.proof.owed) if turn else [])
 

@@ -31,14 +31,18 @@ def plan_crossing(rack: Rack, plan: Plan) -> None:
         for result in host.results_of(PEERS)
         for entry in result.values.get("ports", ())
     }
-    if proofs:
-        plan.batches[PEERS] = [list(proofs)]
+    for host in rack.hosts.values():
+        if host.results_of(PEERS):
+            plan.add(END, host.name, Tidying(PEERS))
+    if not proofs:
+        return
+    plan.batches[PEERS] = [list(proofs)]
     if any(proof.probe(rack.hosts[name].survey) for name, proof in proofs.items()):
         for host in rack.working():
             _plan_probe(plan, host, proofs.get(host.name))
     ports = candidates(rack, probed)
     trials: list[Trial] = []
-    for name in ROUNDS if proofs else ():
+    for name in ROUNDS:
         plan_round(rack, plan, name, partial(_pairs, ports, set(proofs), trials))
         trials += trials_of(rack, name)
     assumed = {port.place for port in ports if is_assumed(port)}
@@ -48,9 +52,6 @@ def plan_crossing(rack: Rack, plan: Plan) -> None:
         own = {place: entry for place, entry in probed.items() if place.host == name}
         for step in (_conclusion(rack, host, proof, own, trials), *(resuming_steps(host) if proof.resumes else ())):
             plan.add(END, name, replace(step, changes=[]))
-    for host in rack.hosts.values():
-        if host.results_of(PEERS):
-            plan.add(END, host.name, Tidying(PEERS))
 
 
 def _plan_probe(plan: Plan, host: Host, proof: Proof | None) -> None:

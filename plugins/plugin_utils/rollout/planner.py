@@ -12,16 +12,14 @@ from ..rack import Host, Rack
 from ..text import name_some
 from . import holds, recovery
 from .batches import Schedule, Scheduler, apart_groups, is_master
-from .canaries import Canary, Judge, State, weighed
+from .canaries import Canary, Judge, State, results_by_change
 from .change import Change, PendingWork, Result, Status
 from .crossing import plan_crossing
 from .marks import Update, marking_steps, marks_in, own_marks
 from .notes import read_note
+from .outline import outline
 from .proof import owed_ports, proof_of
 from .turn import END, refusals_in, turns_in, with_way_back
-
-MOST_BATCHES_NAMED = 12
-MOST_HOSTS_NAMED = 8
 
 
 def has_had_its_turn(host: Host, stage: str) -> bool:
@@ -54,7 +52,7 @@ class _Rollout:
         self.free = dict(self.busy)
         self.forgotten = {name for settings in rack.inventory.hosts.values() for name in settings.forget_canary}
         self.judge = Judge(rack, self.busy, self.forgotten)
-        self.results = _results_by_change(rack, results_on)
+        self.results = results_by_change(rack, results_on)
         self.canaries: dict[Change, list[Canary]] = {}
         self.updates: dict[Change, Update] = {}
         self.manager_alive = any(
@@ -76,7 +74,7 @@ class _Rollout:
         looks = {} if failed else self._looks()
         batches = [{name: self._turn(self.free[name], schedule) for name in batch} for batch in schedule.batches]
         if schedule.batches and not self.judge.turns:
-            self.plan.outlines[f"Order of the {self.stage} rollout"] = _outline(schedule, list(looks))
+            self.plan.outlines[f"Order of the {self.stage} rollout"] = outline(schedule, list(looks))
         self._hand_out([batch for batch in (looks, *batches) if batch])
         if not self.rack.check_mode:
             self._keep_marks(schedule, [] if looks else next(iter(schedule.batches), []))
@@ -135,7 +133,10 @@ class _Rollout:
 
     def _failed_host(self, harmless: Collection[str]) -> str | None:
         for name, turns in self.judge.turns.items():
-            results = self.rack.hosts[name].results if name in self.rack.hosts else self.rack.before_loss[name]
+            host = self.rack.hosts.get(name)
+            if turns[-1].awaits_conclusion and (host is None or host.failed):
+                return name
+            results = host.results if host else self.rack.before_loss[name]
             findings = (
                 finding for result in results if result.stage in (self.stage, END) for finding in result.findings
             )
@@ -209,7 +210,7 @@ class _Rollout:
 
     def _turn(self, work: PendingWork, schedule: Schedule) -> list[Step]:
         host, settings = work.host, work.host.settings
-        canary_of = _canary_of(work, schedule, self._is_unproven)
+        canary_of = self._canary_of(work, schedule)
         proves = canary_of - work.staged_only if work.interrupts else set()
         marks = [each.mark for change in proves for each in self._in(change, State.TO_RETRY) if each.name == host.name]
         owed = owed_ports(host, () if proves or work.may_reboot else work.cards) if work.interrupts else []
@@ -248,7 +249,7 @@ class _Rollout:
     def _keep_marks(self, schedule: Schedule, next_batch: Sequence[str]) -> None:
         for work in (self.free[name] for name in next_batch if self.plan.has_work(self.stage, name)):
             ways_back = {**work.may_load, **work.changes}
-            for change in _canary_of(work, schedule, self._is_unproven):
+            for change in self._canary_of(work, schedule):
                 if self._is_untried(change):
                     mark = Mark(change.key, work.host.name, ways_back[change], owed_ports(work.host))
                     self.updates[change].open.append(mark)
@@ -272,34 +273,7 @@ class _Rollout:
     def _is_untried(self, change: Change) -> bool:
         return all(canary.state == State.RELEASED for canary in self.canaries[change])
 
-    def _is_unproven(self, change: Change) -> bool:
-        return self._is_untried(change) or bool(self._in(change, State.TO_RETRY))
-
-
-def _canary_of(work: PendingWork, schedule: Schedule, is_unproven: Callable[[Change], bool]) -> set[Change]:
-    """If the canary's work may come to a reboot, it is also the first to get what that would load."""
-    own = {change for change, name in schedule.canaries.items() if name == work.host.name}
-    return own | {change for change in work.may_load if own and is_unproven(change)}
-
-
-def _results_by_change(rack: Rack, results_on: Callable[[Host], Iterable[Result]]) -> dict[Change, dict[str, Result]]:
-    """A host's worst card speaks for it."""
-    found: dict[Change, dict[str, Result]] = {}
-    for host in rack.hosts.values():
-        for result in results_on(host):
-            earlier = found.setdefault(result.change, {}).get(host.name, result)
-            worst = min(earlier, weighed(host, result), key=lambda each: each.status)
-            found[result.change][host.name] = worst._replace(cards=sorted({*earlier.cards, *result.cards}))
-    return found
-
-
-def _outline(schedule: Schedule, looked_at: Sequence[str]) -> list[str]:
-    lines = [f"first, probe without changing: {name_some(looked_at, MOST_HOSTS_NAMED)}"] if looked_at else []
-    for number, batch in enumerate(schedule.batches[:MOST_BATCHES_NAMED], 1):
-        names = set(batch)
-        tried = [str(change) for change, name in sorted(schedule.canaries.items()) if name in names]
-        purpose = f", as canary for {'; '.join(tried)}" if tried else ""
-        lines.append(f"batch {number}: {name_some(batch, MOST_HOSTS_NAMED)}{purpose}")
-    if rest := schedule.batches[MOST_BATCHES_NAMED:]:
-        lines.append(f"batches {MOST_BATCHES_NAMED + 1} to {len(schedule.batches)}: {sum(map(len, rest))} more hosts")
-    return lines
+    def _canary_of(self, work: PendingWork, schedule: Schedule) -> set[Change]:
+        """If the canary's work may come to a reboot, it is also the first to get what that would load."""
+        own = {change for change, name in schedule.canaries.items() if name == work.host.name}
+        return own | {change for change in work.may_load if own and self._is_untried(change)}
