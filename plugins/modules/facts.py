@@ -72,7 +72,7 @@ ansible_facts:
                 C(max_width).
               type: dict
         ports:
-          description: Each port.
+          description: Each port. SMI devices, representors and the card that manages NVSwitches are left out.
           type: list
           elements: dict
           contains:
@@ -81,6 +81,10 @@ ansible_facts:
             connector: {description: "Its number on the card, which C(rdma_ports) matches.", type: int}
             pci: {description: The address of its function., type: str}
             card: {description: The address of its card., type: str}
+            kind:
+              description: V(data), or one that need not work by default, which is V(management), V(idle-vf),
+                V(roce-off) or V(switchdev).
+              type: str
             guid: {description: The port's GUID., type: str, sample: "0x0002c90300000011"}
             node_guid: {description: The device's GUID., type: str}
             state: {description: Its logical state., type: str, sample: ACTIVE}

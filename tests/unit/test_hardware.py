@@ -13,6 +13,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.survey.adapters import
 from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
 from ansible_collections.linkup.rdma.plugins.module_utils.survey.rows import FLASH, FUNCTION, LINKED_IB_PORT
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
 from support.hardware import (
     BRIDGE,
     DEVICES,
@@ -27,6 +28,7 @@ from support.hardware import (
     without_roce,
 )
 from support.hosts import HostBuilder, healthy
+from support.ipoib import add_link, configured, running, work_on
 from support.racks import findings_of, make_rack
 from support.recorded import probes_faults, record_after_provision, since
 from support.trees import capture_of, survey_of
@@ -121,6 +123,26 @@ def test_a_b200_is_healthy_by_model_and_records_only_its_fabric_port():
     host = b200().stack()
     assert (wanted(host, ports), codes(host, ports)) == (["mlx5_4/1"], [])
     assert [port.device for port in parse_record(record_after_provision(host, rdma_ports=ports)).ports] == ["mlx5_4"]
+
+
+def test_an_address_that_was_put_on_the_nvswitch_card_moves_to_the_fabric():
+    host, address = running(add_link(b200().stack(), "ibp5s0f0", guid=0x710), "networkd"), {"address": "10.10.0.5/16"}
+    unmarked = {path: "RV\n" for path in host.texts if path.endswith("/vpd")}
+    marked = {path: host.texts[path] for path in unmarked}
+    host.texts.update(unmarked)
+    configured(host, address).texts.update(marked)
+    work = work_on(add_link(host, "ibp65s0", guid=0x700), address)
+    assert [[each.name for each in part] for part in (work.retired, work.started)] == [["ibp5s0f0"], ["ibp65s0"]]
+
+
+def test_opensm_is_taken_off_the_nvswitch_card(tmp_path):
+    on_bridge = f"{0x710:#018x}"
+    host = b200().stack().output("opensm-processes", f"70 /usr/sbin/opensm --guid {on_bridge}\n")
+    variables = {"rdma_sm_adopt": True, "rdma_default_partition": "full"}
+    plan = make_plan(make_rack({"sm": host}, variables, groups={"subnet_managers": ["sm"]}, folder=tmp_path))
+    changes = [change for step in plan.steps["opensm"]["sm"] for change in step.changes]
+    assert [change.split()[3] for change in changes if change.startswith("start opensm on")] == ["mlx5_4/1"]
+    assert any(change.startswith("stop") and on_bridge in change for change in changes), changes
 
 
 def with_management(**options):
