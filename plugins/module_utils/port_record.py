@@ -164,6 +164,11 @@ def _follow(
     GUIDs go first, since the addresses of the other cards can shift when one falls off the bus.
     """
     free = {port.name: port for port in ports}
+    # A bond takes the devices of its other members away, and is checked for each of them.
+    proven = {each.pci for each in recorded if each.proof}
+    bonded = {member.pci for port in ports if port.pci in proven for member in port.members or ()}
+    bonded -= {port.pci for port in ports}
+    recorded = [each for each in recorded if each.pci not in bonded]
     # Proven ports choose first. A spare that was moved into the slot of one has replaced it.
     missing = sorted((each for each in recorded if each.wanted is not None), key=lambda each: not each.proof)
     known = {key for each in recorded for key in (_identity(each.as_port()), _slot(each.as_port()))} - {None}

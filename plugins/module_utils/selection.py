@@ -144,20 +144,26 @@ def wanted_ports(
 ) -> List[WantedPort]:
     """The ports that must work: those that the requests list, and those that are `recorded`, as device/number.
 
-    Where no request lists any, so must the data ports with a link. If that leaves none, all must, so that each says why
-    it has no link. On a host with no data port, the others say why they are none.
+    Where no request lists any, so must the data ports with a link.
     """
     asked = {port.name: request_for(port, requests) for port in ports}
     allowed = [port for port in ports if (asked[port.name] or PortRequest()).wants_rdma]
     if lists_ports(requests):
         chosen = [port for port in allowed if asked[port.name] or port.name in recorded]
     else:
-        data = [port for port in allowed if port.kind == kinds.DATA]
         chosen = [port for port in allowed if (port.kind == kinds.DATA and port.has_link) or port.name in recorded]
         if not (chosen or recorded):
-            has_data_ports = any(port.kind == kinds.DATA for port in ports)
-            chosen = data if has_data_ports else [port for port in allowed if port.kind in kinds.WITHOUT_RDMA]
+            chosen = _last_resort(ports, allowed)
     return [_wanted(port, asked[port.name] or PortRequest()) for port in chosen]
+
+
+def _last_resort(ports: Sequence[Port], allowed: Sequence[Port]) -> List[Port]:
+    """With no link on any data port, each must say why. With no such port, the host must not pass unproven."""
+    data = [port for port in allowed if port.kind == kinds.DATA]
+    management = [port for port in allowed if port.kind == kinds.MANAGEMENT and port.has_link]
+    if any(port.kind == kinds.DATA for port in ports):
+        return data or management
+    return [port for port in allowed if port.kind in kinds.WITHOUT_RDMA]
 
 
 def ports_with_modes(ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[WantedPort]:

@@ -252,6 +252,7 @@ def test_a_management_link_does_not_hide_a_dead_fabric_port():
     host = ethernet(healthy(state="DOWN"), MANAGEMENT, "mlx5_1", "15b3:101f", 25).stack()
     assert codes(host) == [("link-polling", "mlx5_0/1")]
     assert wanted(host, [{"match": {"model": "ConnectX-6 Lx"}}]) == ["mlx5_1/1"]
+    assert wanted(host, [{"match": {"model": "ConnectX-6"}, "state": "unused"}]) == ["mlx5_1/1"]
 
 
 @pytest.mark.parametrize("match", [{"port": 2}, {"port": 1}, {"pci": ["0000:41:00.0", "0000:41:00.1"]}])
@@ -267,6 +268,12 @@ def test_a_dead_member_of_a_bond_fails_unless_it_is_unused():
     assert probes_faults(host) == [finding]
     spare = [{"match": {"pci": "0000:41:00.1"}, "state": "unused"}]
     assert (wanted(host, spare), codes(host, spare)) == (["mlx5_bond_0/1"], [])
+
+
+def test_a_proven_port_that_joins_a_bond_is_not_gone():
+    apart = ethernet(ethernet(HostBuilder(), "0000:41:00.0", "mlx5_0"), "0000:41:00.1", "mlx5_1", guid=0x910).stack()
+    assert codes(since(apart, bonded("up", "up"))) == []
+    assert codes(since(apart, bonded("up", "down"))) == [("bond-member-down", "mlx5_bond_0/1")]
 
 
 def test_the_mode_of_port_2_is_not_set_on_the_bonds_port_1():
