@@ -182,7 +182,28 @@ def rolled_back(hosts):
     return {"results": {"sm1": [failed], "sm2": [wrote]}}
 
 
-@pytest.mark.parametrize("trouble", [foreign_file, left_out, never_seen, rolled_back])
+def all_failed(hosts):
+    locked = StepResult("lock", "lock", False, [Finding("run-locked", WHOLE_HOST, "", "", "")], {})
+    return {"results": {"sm1": [locked], "sm2": [locked]}}
+
+
+def all_lost(hosts):
+    hosts.update(sm1=None, sm2=None)
+    return {"lost": ["sm1", "sm2"]}
+
+
+TROUBLES = [foreign_file, left_out, never_seen, rolled_back, all_failed, all_lost]
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+def test_no_interface_is_removed_while_the_managers_cannot_follow(trouble):
+    hosts = site(tenants(FILES), pkey="0x0020")
+    options = {"variables": tenants(JOBS), **(trouble(hosts) or {})}
+    work, codes = outcome(hosts, addresses={name: {"rdma_ipoib": []} for name in USERS}, **options)
+    assert ("ipoib" in work, [codes[name] for name in USERS]) == (False, [HELD] * 3)
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
 def test_no_address_moves_while_the_managers_cannot_follow(trouble):
     hosts = site()
     options = {"variables": tenants(JOBS, FILES), **(trouble(hosts) or {})}

@@ -65,6 +65,8 @@ def refusing_managers(rack: Rack, plan: Plan) -> list[str]:
     hosts = [rack.hosts[name] for name in managers(rack.inventory) if name in rack.hosts]
     if failed := [host.name for host in hosts if any(result.failed for result in host.results_of(MODULE))]:
         return failed
+    if all(host.failed for host in hosts):
+        return [name for name in managers(rack.inventory) if name in rack.hosts or name in rack.lost]
     own = Plan({stage: steps for stage, steps in plan.steps.items() if stage not in (STAGE, RESTORE_STAGE)})
     plan_managers(rack, own)
     planned = (change for steps in own.steps.get(STAGE, {}).values() for step in steps for change in step.changes)
@@ -77,9 +79,9 @@ def _refuse_cut_subnets(plan: Plan, deployment: Deployment, works: Sequence[Work
     changing = [work.host.name for work in works if work.changes_partitions]
     if not changing:
         return False
-    findings = [cut.finding for cut in subnets.cuts(deployment)] or list(
-        filter(None, [subnets.unseen_hosts(deployment)])
-    )
+    findings = [cut.finding for cut in subnets.cuts(deployment)]
+    if not findings and (unseen := subnets.unseen_hosts(deployment)):
+        findings = [unseen]
     for finding in findings:
         plan.refuse(changing[0], finding)
     return bool(findings)
