@@ -176,6 +176,10 @@ class TurnTaker:
     def _conclude(self, step: Conclusion) -> None:
         self._update_turn(conclusion=step)
         if step.failure:
+            # Or a run that ends here would report the port as proven, by its loopback.
+            probes = (result for result in self.record.results if result.module == "probe")
+            for entry in (entry for result in probes for entry in result.values.get("ports", ())):
+                entry["proven"] &= f"{entry['device']}/{entry['port']}" != step.failure.subject
             self._add(step.failure)
             self._note_failure()
 
