@@ -52,6 +52,19 @@ def parse_state(value: object) -> str:
     return UNUSED
 
 
+def parse_network(value: object) -> str:
+    import ipaddress  # Slow to import, and most probes name no network.
+
+    example = "10.1.0.0/16"
+    text = quoted_text(value, "an IP network", example)
+    try:
+        if "/" in text:
+            return str(ipaddress.ip_network(text, strict=False))
+    except ValueError:
+        pass
+    raise InvalidValue(f'{text!r:.80} is not an IP network; write one with its prefix length, as in "{example}"')
+
+
 def parse_boolean(value: object) -> bool:
     answer = _BOOLEANS.get(str(value).strip().lower())
     if answer is None:
@@ -98,6 +111,7 @@ def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
         "count": parse_count,
         "state": parse_state,
         "rdma": parse_boolean,
+        "network": parse_network,
     }
     requests: List[PortRequest] = []
     for position, entry in enumerate(entries or ()):
@@ -113,10 +127,14 @@ def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
 
 def check_request(request: PortRequest, earlier: Sequence[PortRequest]) -> None:
     """Refuses keys that are each right, and wrong together."""
-    if request.state == UNUSED and (request.mode or request.min_rate or request.name or request.exactly):
+    if request.state == UNUSED and (
+        request.mode or request.min_rate or request.name or request.exactly or request.network
+    ):
         raise InvalidValue("an unused port is left alone, so give only match with state: unused")
     if request.min_rate and not request.rdma:
         raise InvalidValue("a port with rdma: false is not checked, so min_rate would do nothing; remove one of them")
+    if request.network and (request.mode == "ib" or not request.rdma):
+        raise InvalidValue("network says where to prove a RoCE port; remove it from this entry")
     for name in request.match.name:
         if all(each.name != name for each in earlier):
             raise InvalidValue(f"no earlier entry has the name {name}; to name ports, write name beside match")

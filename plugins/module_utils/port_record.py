@@ -20,7 +20,9 @@ ROWS = (Texts((PATH,)),)
 
 
 class RecordedPort(NamedTuple):
-    """A port as it was when recorded. `min_rate` and `name` are the inventory's, and `master` is the master SM's GUID.
+    """A port as it was when recorded. `min_rate`, `name` and `network` are the inventory's.
+
+    `master` is the master SM's GUID. A port that `needs_peer` cannot talk to itself.
 
     `proof` is loopback or fabric, or None for a port that was never proven. `wanted` is None for a spare that would be
     wanted once it had a link.
@@ -41,6 +43,8 @@ class RecordedPort(NamedTuple):
     name: Optional[str] = None
     master: Optional[str] = None
     subnet_prefix: Optional[str] = None
+    network: Optional[str] = None
+    needs_peer: bool = False
     proof: Optional[str] = None
     wanted: Optional[bool] = None
 
@@ -89,7 +93,7 @@ _FIXES = {
     DAMAGED: f"check that no card or cable is missing, then delete {PATH} and provision",
     FORBIDDEN: f"run as root, or chmod a+rX {STATE_FOLDER} {PATH}",
 }
-_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "wanted")
+_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "wanted", "needs_peer")
 
 
 def read_record(evidence: Evidence) -> Optional[Record]:
@@ -149,7 +153,7 @@ def implied_requests(record: Optional[Record], ports: Sequence[Port]) -> List[Po
         if then and then.wanted is False:
             requests.append(PortRequest(match, state=UNUSED))
         elif then and then.wanted:
-            requests.append(PortRequest(match, min_rate=then.min_rate, name=then.name))
+            requests.append(PortRequest(match, min_rate=then.min_rate, name=then.name, network=then.network))
         elif port.has_link and not port.virtual and port.kind == DATA:
             requests.append(PortRequest(match))
     never_proven = (each for each in missing if each.wanted and not each.proof and each.pci)

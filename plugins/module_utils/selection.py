@@ -37,6 +37,7 @@ class PortRequest(NamedTuple):
     exactly: Optional[int] = None
     state: Optional[str] = None
     rdma: bool = True
+    network: Optional[str] = None
 
     @property
     def wants_rdma(self) -> bool:
@@ -115,6 +116,7 @@ def request_for(port: Port, requests: Sequence[PortRequest]) -> Optional[PortReq
         mode=next((request.mode for request in latest_first if request.mode), None),
         min_rate=next((request.min_rate for request in latest_first if request.min_rate), None),
         name=next((request.name for request in latest_first if request.name), None),
+        network=next((request.network for request in latest_first if request.network), None),
     )
 
 
@@ -128,6 +130,11 @@ def name_of(port: Port, requests: Sequence[PortRequest]) -> Optional[str]:
     """An unused port has no name, so that nothing which refers to the name takes it."""
     request = request_for(port, requests)
     return request.name if request and request.state != UNUSED else None
+
+
+def network_of(port: Port, requests: Sequence[PortRequest]) -> Optional[str]:
+    request = request_for(port, requests)
+    return request.network if request else None
 
 
 def matching(match: Match, ports: Sequence[Port], requests: Sequence[PortRequest]) -> List[Port]:

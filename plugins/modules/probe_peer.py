@@ -47,6 +47,10 @@ options:
       partner:
         description: Anything that names the other port. It is only returned.
         type: raw
+  ports:
+    description: As in C(rdma_ports), for the C(network) of each RoCE port.
+    type: list
+    elements: dict
   session:
     description: For V(exchange) and V(close), what this host's earlier step returned.
     type: str
@@ -123,9 +127,10 @@ findings:
 
 from ..module_utils.module import Options, run_module
 from ..module_utils.outcome import Outcome
+from ..module_utils.port_options import parse_requests
 from ..module_utils.probe.peer_steps import Steps
 from ..module_utils.probe.targets import check_seconds, find_targets
-from ..module_utils.selection import PortRequest
+from ..module_utils.selection import Match, PortRequest
 
 ARGUMENT_SPEC: Options = {
     "step": {"type": "str", "choices": ["offer", "answer", "exchange", "close"], "required": True},
@@ -141,6 +146,7 @@ ARGUMENT_SPEC: Options = {
             "partner": {"type": "raw"},
         },
     },
+    "ports": {"type": "list", "elements": "dict"},
     "session": {"type": "str"},
     "timeout": {"type": "float", "default": 20},
     "user": {"type": "str"},
@@ -154,7 +160,8 @@ def take_step(options: Options, outcome: Outcome) -> None:
     if step in ("exchange", "close"):
         steps.exchange(options["session"])
     else:
-        targets = find_targets([PortRequest()], 0, options["timeout"]).targets
+        linked = [PortRequest(Match(device=(link["device"],), port=(link["port"],))) for link in options["links"]]
+        targets = find_targets([*parse_requests(options["ports"]), *linked], 0, options["timeout"]).targets
         (steps.offer if step == "offer" else steps.answer)(targets, options["user"])
 
 

@@ -11,7 +11,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.probe import ceiling, counters, failures
 from ansible_collections.linkup.rdma.plugins.module_utils.probe.addressing import Gid, choose_pkey, choose_roce_gid
 from ansible_collections.linkup.rdma.plugins.module_utils.probe.targets import Target
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.cards import PcieLink
+from ansible_collections.linkup.rdma.plugins.module_utils.survey.pcie import PcieLink
 from ansible_collections.linkup.rdma.plugins.module_utils.survey.ports import Port
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe import rules
@@ -45,6 +45,13 @@ def refusal_of(function, *arguments):
 )
 def test_the_gid_is_v2_and_routable_wherever_it_sits(table, slot):
     assert choose_roce_gid(gid_table(table)).slot == slot
+
+
+@pytest.mark.parametrize(("network", "slot"), [("198.51.100.0/24", 2), ("2001:db8::/32", 3), ("192.0.2.0/31", 0)])
+def test_a_network_chooses_among_several_addresses(network, slot):
+    table = gid_table("v2=::ffff:192.0.2.1 v1=::ffff:198.51.100.7 v2=::ffff:198.51.100.7 v2=2001:db8::1")
+    assert choose_roce_gid(table, network).slot == slot
+    assert refusal_of(choose_roce_gid, table, "203.0.113.0/24").code == "roce-gid-unusable"
 
 
 @pytest.mark.parametrize("table", ["", "v1=fe80::1 v2=fe80::1", "v2=fe80::1 v2=::ffff:169.254.0.9"])

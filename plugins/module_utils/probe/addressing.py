@@ -35,8 +35,10 @@ class Address(NamedTuple):
     global_route: bool = False
 
 
-def choose_roce_gid(table: Iterable[Gid]) -> Gid:
+def choose_roce_gid(table: Iterable[Gid], network: Optional[str] = None) -> Gid:
     """RoCE v2 with a routable address, IPv4 before IPv6. A card that knows only v1 needs no address."""
+    if network:
+        return _gid_in(table, network)
     entries = []
     for gid in table:
         if gid.is_v2 and gid.raw.startswith(_IPV4) and not gid.raw.startswith(_IPV4_LINK_LOCAL):
@@ -49,6 +51,19 @@ def choose_roce_gid(table: Iterable[Gid]) -> Gid:
         fix = "give the port's network interface an IP address; 'rdma link' names the interface"
         raise failure("roce-gid-unusable", seen, "a RoCE v2 GID with a routable address", fix)
     return usable[0]
+
+
+def _gid_in(table: Iterable[Gid], network: str) -> Gid:
+    first, _, length = network.partition("/")
+    is_ipv6 = ":" in first
+    start = socket.inet_pton(socket.AF_INET6, first) if is_ipv6 else _IPV4 + socket.inet_aton(first)
+    host_bits = (128 if is_ipv6 else 32) - int(length)
+    prefix = int.from_bytes(start, "big") >> host_bits
+    inside = [gid for gid in table if int.from_bytes(gid.raw, "big") >> host_bits == prefix]
+    if not inside:
+        fix = "give the port's interface or VLAN an address in that network, or correct network in rdma_ports"
+        raise failure("roce-gid-unusable", f"the port has no GID in {network}", "a RoCE v2 GID in that network", fix)
+    return max(inside, key=lambda gid: gid.is_v2)
 
 
 def member_of(table: List[int]) -> List[Tuple[int, int]]:

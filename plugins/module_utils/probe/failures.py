@@ -47,6 +47,10 @@ def make_node(node: str) -> str:
     return f"mkdir -p {folder} && mknod -m 0666 {node} c {numbers}, or pass it into the container"
 
 
+class NoAnswer(Refusal):
+    """The other end of the connection could not be reached."""
+
+
 class Incomplete(Exception):
     """A work request that ended in an error status, or with None that did not end. The cause depends on the path."""
 
@@ -69,7 +73,8 @@ def transfer_failed(what: str, error: Incomplete) -> Refusal:
     # The probe set up both ends to allow the request, so something between it and the card changed the set-up.
     if error.status == REMOTE_INVALID_REQUEST:
         return failure("userspace-mismatch", f"{what} {error}", "status 0", ONE_RELEASE)
-    return failure("probe-failed", f"{what} {error}", "status 0", READ_KERNEL_LOG)
+    refusal = failure("probe-failed", f"{what} {error}", "status 0", READ_KERNEL_LOG)
+    return NoAnswer(refusal.finding) if error.unanswered else refusal
 
 
 def call_failed(function: str, number: int) -> Refusal:

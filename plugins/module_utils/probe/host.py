@@ -7,9 +7,10 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..finding import ERROR, Finding, Refusal
 from ..selection import PortRequest
-from . import loopback
+from . import loopback, vrf
 from .addressing import ROCE_V2
 from .children import Answer, Parent, Work, answers, running
+from .failures import NoAnswer
 from .identity import identity_for
 from .targets import Target, about, check_seconds, find_targets, obstacle
 
@@ -81,7 +82,9 @@ def _probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]
 def _run(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     identity = identity_for(settings.user, settings.as_login)
     ready = [target for target in targets if obstacle(target) is None]
-    with running([_work(target, settings) for target in ready], identity) as children:
+    in_vrfs = vrf.interfaces_in_vrfs(settings.timeout) if any(not each.port.is_infiniband for each in ready) else []
+    works = [_excused_in_vrf(_work(target, settings), target, in_vrfs) for target in ready]
+    with running(works, identity) as children:
         given = dict(zip((target.port.name for target in ready), answers(children, settings.deadline)))
     proofs = []
     for target in targets:
@@ -89,6 +92,20 @@ def _run(targets: Sequence[Target], settings: Settings) -> List[Proof]:
         entry = {"device": target.port.device, "port": target.port.port, "proven": not finding, "level": settings.level}
         proofs.append(Proof(target, {**entry, **values}, [about(target, finding)] if finding else []))
     return proofs
+
+
+def _excused_in_vrf(work: Work, target: Target, in_vrfs: Sequence[str]) -> Work:
+    def attempt(parent: Parent) -> None:
+        try:
+            work(parent)
+        except NoAnswer:
+            slot = parent.values.get("gid_index")
+            interface = vrf.interface_of(target.port, slot) if in_vrfs and slot is not None else ""
+            if interface in in_vrfs:
+                raise vrf.needs_peer(interface) from None
+            raise
+
+    return attempt
 
 
 def _work(target: Target, settings: Settings) -> Work:

@@ -2,10 +2,11 @@
 
 from typing import Any, Callable, Dict, Tuple
 
+from ..finding import Refusal
 from .adapter import Adapter, Region, check_node, find_device, load_verbs
 from .addressing import INFINIBAND, Address, choose_pkey, member_of
 from .children import Parent
-from .failures import transfer_failed
+from .failures import NoAnswer, transfer_failed
 from .queue_pair import QueuePair
 from .targets import Target
 from .transfers import LARGEST, Link, Transfers
@@ -17,7 +18,7 @@ def open_adapter(target: Target, parent: Parent) -> Adapter:
     check_node(target.node or "")
     verbs = load_verbs(parent.note)
     context = verbs.create("ibv_open_device", find_device(verbs, target.port.device))
-    return Adapter(verbs, context, target.port.port)
+    return Adapter(verbs, context, target.port.port, target.network)
 
 
 def connector(target: Target, patience: float) -> Connect:
@@ -60,7 +61,11 @@ def _connect_directly(target: Target, parent: Parent) -> Tuple[QueuePair, QueueP
         parent.values["pkeys"] = [f"{key:#06x}" for _, key in member_of(table)]
         index, key = choose_pkey(table)
         parent.values.update(pkey=f"{key:#06x}", pkey_index=index)
-    near.connect(address, far.number, far.sequence, index)
+    try:
+        near.connect(address, far.number, far.sequence, index)
+    except Refusal as refusal:
+        # On RoCE this is where the kernel looks up the other end's MAC address.
+        raise NoAnswer(refusal.finding) from None
     far.connect(address, near.number, near.sequence, index)
     return near, far
 

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from .. import port_record
 from ..finding import Finding, InvalidValue
-from ..selection import PortRequest, shortfalls, wanted_ports
+from ..selection import PortRequest, network_of, shortfalls, wanted_ports
 from ..survey import cards, kinds
 from ..survey.adapters import read_adapters
 from ..survey.live import collect
@@ -47,6 +47,7 @@ class Target(NamedTuple):
     node: Optional[str]
     numa_node: Optional[int] = None
     pcie: PcieLink = PcieLink()
+    network: Optional[str] = None
 
 
 class Found(NamedTuple):
@@ -71,7 +72,7 @@ def find_targets(
 
 def _from_plain(target: Dict[str, Any]) -> Target:
     port = Port(**target["port"])._replace(gids=None, members=None)
-    return Target(port, target["node"], target["numa_node"], PcieLink(**target["pcie"]))
+    return Target(port, target["node"], target["numa_node"], PcieLink(**target["pcie"]), target["network"])
 
 
 def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wait: float) -> Found:
@@ -90,8 +91,9 @@ def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wa
         time.sleep(_SECONDS_BETWEEN_LOOKS)
     nodes = {evidence.value(f"{_VERBS}/{node}/ibdev"): f"/dev/infiniband/{node}" for node in evidence.children(_VERBS)}
     slots = {card.pci: (card.numa_node, card.bottleneck or card.pcie) for card in found_cards}
+    targets = (Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port, _, _ in wanted)
     return Found(
-        [Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port, _, _ in wanted],
+        [target._replace(network=network_of(target.port, requests)) for target in targets],
         [*filter(None, [port_record.unusable(record)]), *check_links(found_cards, ports, requests, located, left_out)],
     )
 

@@ -38,11 +38,12 @@ class PortEntry(Model):
     count: Annotated[int, BeforeValidator(port_options.parse_count)] | None = None
     state: Annotated[str, BeforeValidator(port_options.parse_state)] | None = None
     rdma: Annotated[bool, BeforeValidator(port_options.parse_boolean)] | None = None
+    network: Annotated[str, BeforeValidator(port_options.parse_network)] | None = None
 
     @classmethod
     def of(cls, request: PortRequest) -> "PortEntry":
         """Not validated, since it does not come from a user."""
-        match, mode, min_rate, name, count, state, rdma = request
+        match, mode, min_rate, name, count, state, rdma, network = request
         return cls.model_construct(
             match=PortMatch.model_construct(None, **match.as_option()),
             mode=mode,
@@ -51,11 +52,14 @@ class PortEntry(Model):
             count=count,
             state=state,
             rdma=rdma,
+            network=network,
         )
 
     def as_request(self) -> PortRequest:
         match = self.match.as_match() if self.match else Match()
-        return PortRequest(match, self.mode, self.min_rate, self.name, self.count, self.state, self.rdma is not False)
+        return PortRequest(
+            match, self.mode, self.min_rate, self.name, self.count, self.state, self.rdma is not False, self.network
+        )
 
 
 def _consistent(entries: list[PortEntry]) -> list[PortEntry]:
@@ -71,7 +75,7 @@ def _consistent(entries: list[PortEntry]) -> list[PortEntry]:
 class PortVariables(Variables):
     ports: Annotated[OneOrMany[PortEntry], AfterValidator(_consistent)] = Field(
         default=[],
-        description="The ports that must work. Each entry has any of match, name, count, mode, min_rate, "
+        description="The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, "
         "state: unused and rdma: false. Default: all with a link. A port that provision has proven must go on working "
         "until an entry says state: unused.",
     )

@@ -100,4 +100,5 @@ def _by_host(links: Iterable[tuple[str, dict[str, Any]]]) -> dict[str, list[dict
 
 def _add(plan: Plan, host: Host, step: str, number: int | str, **options: Any) -> None:
     options |= {"step": step, "timeout": host.settings.probe_timeout, "user": host.settings.probe_user}
+    options["ports"] = host.settings.ports_option
     plan.add(stage(step, number), host.name, Step(MODULE, options))

@@ -39,7 +39,7 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
         elif insists_on_crossing(rack.hosts[place.host]):
             yield place.host, _no_partner(place, entry)
         elif not entry["proven"]:
-            yield place.host, _only_limited(place)
+            yield place.host, _no_loopback(place, entry)
 
 
 def differing_mtus(rack: Rack) -> Iterator[tuple[str, Finding]]:
@@ -75,9 +75,13 @@ def _perhaps_not_routed(finding: Finding) -> Finding:
     return finding._replace(fix=fix, severity=WARNING)
 
 
-def _only_limited(place: Place) -> Finding:
-    seen = "the port is only a limited member of its partitions, and this run has no full member to prove it with"
-    fix = "add a full member of one of its partitions to the run"
+def _no_loopback(place: Place, entry: Entry) -> Finding:
+    if entry["transport"] == INFINIBAND:
+        seen = "the port is only a limited member of its partitions, and this run has no full member to prove it with"
+        fix = "add a full member of one of its partitions to the run"
+    else:
+        seen = "the port is in a VRF, where it cannot reach its own address, and this run has no peer to prove it with"
+        fix = "add another host of its network to the run"
     return Finding("probe-needs-peer", place.port_name, seen, "bytes moved through the port", fix, WARNING)
 
 

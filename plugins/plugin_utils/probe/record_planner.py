@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from ...module_utils import links
 from ...module_utils.port_record import FABRIC, LOOPBACK, RecordedPort
 from ...module_utils.probe.recording import INSTALL_PROBE, RECORD_PORTS, needs_probe
-from ...module_utils.selection import WantedPort, is_excluded, lists_ports
+from ...module_utils.selection import WantedPort, is_excluded, lists_ports, network_of
 from ...module_utils.survey.ports import Port
 from ..drivers.planner import STAGE as DRIVERS_STAGE
 from ..links.fabrics import masters_of, wrong_fabrics
@@ -63,15 +63,17 @@ def _entries(host: Host, proven: Mapping[str, Entry] | None, miswired: Collectio
             continue
         recorded = host.recorded.present.get(port.name)
         expected = (recorded.proof if recorded else LOOPBACK) if port.is_active else None
-        proof = expected if proven is None else proven[port.name].get("proof")
-        entries.append(_wanted_entry(host, wanted[port.name], None if port.name in miswired else proof))
+        probe = {"proof": expected, "loopback": not (recorded and recorded.needs_peer)}
+        probe = probe if proven is None else proven[port.name]
+        entries.append(_wanted_entry(host, wanted[port.name], {} if port.name in miswired else probe))
     return sorted([*entries, *host.recorded.missing], key=lambda entry: (entry.pci or "~", entry.device, entry.port))
 
 
-def _wanted_entry(host: Host, wanted: WantedPort, proof: str | None) -> RecordedPort:
+def _wanted_entry(host: Host, wanted: WantedPort, probe: Entry) -> RecordedPort:
     """A port with a fault keeps its last good entry, or the fault would become the norm."""
     port, recorded = wanted.port, host.recorded.present.get(wanted.port.name)
-    entry = _identified(port)._replace(wanted=True, name=host.name_of(port), min_rate=wanted.min_rate)
+    proof, network = probe.get("proof"), network_of(port, host.settings.port_requests)
+    entry = _identified(port)._replace(wanted=True, name=host.name_of(port), min_rate=wanted.min_rate, network=network)
     if proof is None or links.link_slow(wanted, recorded) or links.mode_changed(wanted, recorded):
         # With loopback, the next provision crosses the fabric again.
         return recorded._replace(proof=LOOPBACK) if recorded else entry
@@ -81,7 +83,8 @@ def _wanted_entry(host: Host, wanted: WantedPort, proof: str | None) -> Recorded
         guid=port.guid,
         master=masters_of(host).get(port.name),
         subnet_prefix=port.subnet_prefix,
-        proof=FABRIC if has_crossed(host, port) else proof,
+        needs_peer=not probe.get("loopback", True),
+        proof=FABRIC if has_crossed(host, port) and recorded and recorded.network == network else proof,
     )
 
 

@@ -49,7 +49,8 @@ SUBJECT = Subject(
         Fault(
             "probe-needs-peer",
             "Two limited members of a partition may not talk, so a port that is a full member of none cannot talk to "
-            "itself. It opened, but no bytes were moved. A run that also has a full member proves it.",
+            "itself. It opened, but no bytes were moved. A run that also has a full member proves it. "
+            "Likewise, most kernels keep a RoCE port in a VRF from reaching its own address.",
         ),
         Fault(
             "probe-slow",
