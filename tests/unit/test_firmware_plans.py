@@ -160,6 +160,12 @@ def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
     assert probe(host(link_layer="Ethernet").text(*ADDRESS)).options["ports"] == [PROBED]
 
 
+def test_a_roce_port_is_probed_on_the_network_that_the_inventory_names(site):
+    builder, variables = host(link_layer="Ethernet").text(*ADDRESS), {**site, "rdma_ports": {"network": "192.0.2.0/24"}}
+    probe = plan_of({"a": builder}, variables).steps["firmware"]["a"][-1].probe(builder.survey())
+    assert probe.options["ports"] == [PROBED | {"network": "192.0.2.0/24"}]
+
+
 def test_the_rollout_probes_as_the_sites_user_and_with_its_timeout(site):
     variables = {**site, "rdma_probe_user": "slurm", "rdma_probe_timeout": 90}
     options = plan_of({"a": host()}, variables).steps["firmware"]["a"][-1].probe(host(CX6.new).survey()).options

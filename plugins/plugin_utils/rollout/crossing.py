@@ -83,7 +83,7 @@ def _conclusion(
         if not passed and (own or not entry.get("ready_for_peer")):
             doubts.append(f"the proof of {place.port_name} across the fabric was broken off")
         elif not passed and not entry["proven"] and (not proof.cards or cards.get(place.port_name) in proof.cards):
-            doubts.append(f"{place.port_name} is a limited member, and no full member of its partitions is in this run")
+            doubts.append(f"{place.port_name} is a limited member or in a VRF, and this run has no peer for it")
     can_cross = any(entry.get("transport") != IWARP for entry in probed.values())
     if can_cross and not has_crossed and len(rack.hosts) < len(rack.inventory.enabled):
         doubts.append("it has no peer in this run, so no byte has crossed the fabric")

@@ -9,7 +9,7 @@ from ...module_utils.activation.marks import OwedPort
 from ...module_utils.finding import Finding
 from ...module_utils.firmware.journal import Link
 from ...module_utils.port_record import locate
-from ...module_utils.selection import PortRequest, is_excluded, wanted_ports
+from ...module_utils.selection import PortRequest, is_excluded, network_of, wanted_ports
 from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
@@ -46,11 +46,13 @@ class Proof(Step):
             if port.card in self.cards and port.is_infiniband
             if port.is_active or (self.manager_alive and port.has_link)
         }
-        layers = {_place(port): port.link_layer for port in survey.ports}
+        now = {_place(port): port for port in survey.ports}
         for owed in _still_owed(self.owed, survey, self.requests):
-            if owed.carried and layers.get((owed.card, owed.connector), owed.link_layer) == owed.link_layer:
-                rate = {"min_rate": owed.min_rate} if owed.min_rate else {}
-                ports[owed.card, owed.connector] = _request(owed.card, owed.pci, owed.port) | rate
+            present = now.get((owed.card, owed.connector))
+            if owed.carried and (present is None or present.link_layer == owed.link_layer):
+                more = {"min_rate": owed.min_rate, "network": present and network_of(present, self.requests)}
+                request = _request(owed.card, owed.pci, owed.port)
+                ports[owed.card, owed.connector] = request | {key: value for key, value in more.items() if value}
         return Step(self.module, {**self.options, "ports": list(ports.values())}) if ports else None
 
     def has_its_links(self, survey: Survey) -> bool:
