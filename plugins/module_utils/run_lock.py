@@ -16,6 +16,7 @@ from .finding import WHOLE_HOST, Finding, Refusal
 from .outcome import Outcome
 
 PATH = f"{STATE_FOLDER}/lock.json"
+PATH_IF_READ_ONLY = "/run/linkup.lock"
 RELEASED = "/run/linkup.released"
 FORMAT = 1
 
@@ -65,7 +66,7 @@ def release(run: Run) -> None:
         if lock and lock.run.id == run.id:
             with open(RELEASED, "w") as stamp:
                 stamp.write(f"{_uptime()} {run.id}\n")
-            os.unlink(PATH)
+            os.unlink(_path())
             with contextlib.suppress(OSError):
                 os.rmdir(os.path.dirname(PATH))
 
@@ -106,8 +107,15 @@ def _alone() -> Iterator[str]:
         yield stamp.read()
 
 
+def _path() -> str:
+    """A diskless host's modules can still be loaded, and its interfaces set."""
+    directory = os.path.dirname(PATH)
+    existing = directory if os.path.isdir(directory) else os.path.dirname(directory)
+    return PATH_IF_READ_ONLY if os.statvfs(existing).f_flag & os.ST_RDONLY else PATH
+
+
 def _read() -> Optional[_Lock]:
-    text = read_text(PATH)
+    text = read_text(_path())
     if text is None:
         return None
     with contextlib.suppress(ValueError, KeyError, TypeError):
@@ -115,13 +123,13 @@ def _read() -> Optional[_Lock]:
         if stored["format"] == FORMAT:
             run = Run(str(stored["id"]), str(stored["owner"]), str(stored["machine"]), int(stored["pid"]))
             return _Lock(run, float(stored["renewed"]), float(stored["timeout"]))
-    seen, fix = f"{PATH} is damaged or from a newer Linkup", "if no other run is under way, delete the file"
+    seen, fix = f"{_path()} is damaged or from a newer Linkup", "if no other run is under way, delete the file"
     raise Refusal(Finding(LOCKED, WHOLE_HOST, seen, "one run at a time", fix))
 
 
 def _write(lock: _Lock) -> None:
     stored = {"format": FORMAT, **lock.run._asdict(), "renewed": lock.renewed, "timeout": lock.timeout}
-    replace_file(PATH, json.dumps(stored, indent=1) + "\n")
+    replace_file(_path(), json.dumps(stored, indent=1) + "\n")
 
 
 def _uptime() -> float:

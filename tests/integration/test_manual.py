@@ -85,7 +85,7 @@ def test_a_baseline_shows_what_has_changed_and_is_held_against_an_inventory(site
     site.run("cp -r monday captures")
     site.write("faster.yml", site.read(INVENTORY).replace("mode: ib", "mode: ib, min_rate: 400"))
     line = doctor_line("Hold saved evidence against an inventory")
-    assert results(site.run(line, INV="faster.yml")) == {name: ["link-degraded"] for name in NAMES}
+    assert results(site.run(line, status=1, INV="faster.yml")) == {name: ["link-degraded"] for name in NAMES}
 
 
 def test_a_public_bug_report_names_no_host_and_is_still_diagnosed(site):
@@ -159,7 +159,7 @@ def test_an_upgrade_is_mended_rehearsed_and_booted(site):
     assert changed_hosts(site.run(mend)) == ["node03"]
     assert f"reboot for kernel {NEXT}" in site.run(rehearse)
     assert [host.boots for host in site.rack] == [1, 1, 1]
-    assert results(site.run(reboot)) == PROVEN | {"node03": ["proven, drift"]}
+    assert results(site.run(reboot)) == PROVEN | {"node03": ["proven", "drift"]}
     assert [host.boots for host in site.rack] == [1, 1, 2]
     assert site.rack["node03"].read("/proc/sys/kernel/osrelease") == f"{NEXT}\n"
 

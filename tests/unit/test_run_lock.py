@@ -1,5 +1,6 @@
 """The lock on a host, under a clock that the test sets, and which hosts a plan locks."""
 
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -95,6 +96,14 @@ def test_a_clock_that_is_set_back_does_not_prolong_a_lock(machine):
 def test_only_the_lock_of_the_run_that_is_known_to_be_dead_is_taken_over(machine):
     ask(A)
     assert (ask(B, dead_run="c"), ask(B, dead_run="a")) == ("run-locked", "held")
+
+
+def test_a_host_with_a_read_only_root_can_be_locked(machine, tmp_path, monkeypatch):
+    monkeypatch.setattr(run_lock, "PATH_IF_READ_ONLY", str(tmp_path / "in-memory"))
+    monkeypatch.setattr(os, "statvfs", lambda path: SimpleNamespace(f_flag=os.ST_RDONLY))
+    assert (ask(A), ask(B), machine.lock.exists()) == ("held", "run-locked", False)
+    run_lock.release(A)
+    assert ask(B, survey_age=0) == "held"
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 2}'])

@@ -24,6 +24,7 @@ from .store import Store
 Result = dict[str, Any]
 
 RENEWALS_PER_TIMEOUT = 5
+SLOWEST_RENEWAL_SECONDS = 30
 POLL_SECONDS = 0.5
 
 
@@ -93,12 +94,27 @@ class HostLock:
                 time.sleep(POLL_SECONDS)
                 if time.monotonic() - asked > self._timeout / RENEWALS_PER_TIMEOUT:
                     asked = time.monotonic()
-                    # The host may be rebooting.
-                    with contextlib.suppress(AnsibleError):
-                        if self._ask("renewed").get("held"):
-                            self._store.note_renewal(self._host)
+                    self._renew()
         finally:
             os._exit(0)
+
+    def _renew(self) -> None:
+        """The host may be rebooting, and then a connection can hang for hours."""
+        with contextlib.suppress(AnsibleError, _Hung):
+            signal.alarm(max(self._timeout // 3, SLOWEST_RENEWAL_SECONDS))
+            try:
+                if self._ask("renewed").get("held"):
+                    self._store.note_renewal(self._host)
+            finally:
+                signal.alarm(0)
+
+
+class _Hung(BaseException):
+    """No Exception, so that Ansible's own retries let it pass."""
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise _Hung
 
 
 def _detach() -> None:
@@ -106,6 +122,7 @@ def _detach() -> None:
     Display().verbosity = 0
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGALRM, _give_up)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
