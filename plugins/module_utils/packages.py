@@ -10,7 +10,7 @@ from .survey.live import collect
 from .survey.rows import Command
 from .survey.system import DEBIAN, EL, SUSE, System
 
-# Every package that Linkup may install, on any distribution.
+# The packages that the survey looks for, on any distribution.
 KNOWN = (
     "ibverbs-providers",
     "ibverbs-utils",

@@ -46,7 +46,7 @@ def test_a_reset_is_rehearsed_then_done_once_between_drain_and_resume(rack, host
     assert (result["changes"], result["pending"]) == (rehearsal["changes"], [])
     assert not rack.module(host, "activate", RESET | HOOKS)["changed"]
     assert host.read("/run/hooks").split() == [CX6.old, CX6.new]
-    assert card.log == [{"action": "reset", "level": 3}]
+    assert card.log == [{"action": "reset", "by": "tool"}]
 
 
 def test_a_card_that_offers_only_a_reboot_is_not_reset(rack, host):

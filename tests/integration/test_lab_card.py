@@ -1,6 +1,7 @@
-"""The card emulator: its tools against real transcripts, its faults, and its port rules."""
+"""The card emulator: its stand-ins against the real tools, its faults, and its port rules."""
 
 import errno
+import re
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from lab.card import mlx4, tools
 from lab.card.face import ACTIVE, PortStatus, face
 from lab.card.state import Card
 from lab.card.tree import Tree
+from support.firmware import CX6
 
 PCI, PSID = "0000:7f:00.0", "MT_1090120019"
 
@@ -21,9 +23,9 @@ PCI, PSID = "0000:7f:00.0", "MT_1090120019"
 class Bench:
     """One card and its tools, with no host around them."""
 
-    def __init__(self, folder, model, **options):
+    def __init__(self, folder, model, pci=PCI, **options):
         self.folder = folder
-        self.card = Card.create(folder, PCI, images.GUID, model, **options)
+        self.card = Card.create(folder, pci, images.GUID, model, **options)
         entry = folder / "entry"
         entry.write_text(
             f"import sys; sys.path.insert(0, {str(Path(lab.__file__).parents[1])!r})\n"
@@ -92,33 +94,43 @@ def test_an_interrupted_burn_spares_only_a_failsafe_flash(tmp_path, transcript, 
     assert output == transcript(f"firmware-emulated/{name}.txt")
 
 
-def test_mstconfig_and_mstfwreset_answer_as_the_real_ones(tmp_path, transcript):
-    def lines(text):
-        return [line.rstrip() for line in text.splitlines() if "Device: " not in line and "device, " not in line]
-
-    output, _ = Bench(tmp_path / "3", "ConnectX-3").run("mstconfig -y set LINK_TYPE_P1=2")
-    assert lines(output) == lines(transcript("firmware-tools/mstconfig_set_cx3.txt"))
-    output, _ = Bench(tmp_path / "7", "ConnectX-7").run("mstfwreset -y reset")
-    assert lines(output) == [
-        line for line in lines(transcript("firmware-tools/mlxfwreset_reset_cx7.txt")) if "MST" not in line
-    ]
+def lines(text):
+    return [line.rstrip() for line in text.splitlines() if line.strip() and "%" not in line]
 
 
-def test_firmware_and_link_type_wait_for_a_reset(tmp_path):
-    bench, new = Bench(tmp_path, "ConnectX-6", mode="eth"), images.image("20.39.1002", "MT_0000000223")
-    assert bench.run("mstflint -y burn", images.corrupted(new))[1] == 1
-    assert bench.run("mstflint -y burn", new)[1] == 0
-    assert "pending reset" in bench.run("mstflint -y burn", new)[0]
-    assert "FW Version(Running):   20.31.1014" in bench.run("flint query full")[0]
-    assert bench.run("mlxconfig -y set LINK_TYPE_P1=IB")[1] == 0
-    assert "* LINK_TYPE_P1 IB(1) ETH(2) IB(1)" in " ".join(bench.run("mstconfig -e q LINK_TYPE_P1")[0].split())
-    assert bench.run("mstfwreset --level 3 -y reset")[1] == 0
-    assert (bench.card.running, bench.card.modes) == ("20.39.1002", ["ib"])
-    assert [entry["action"] for entry in bench.card.log] == ["burn", "set", "reset"]
+def test_mstconfig_answers_for_a_connectx3_as_the_real_one(tmp_path, transcript):
+    output, _ = Bench(tmp_path, "ConnectX-3").run("mstconfig -y set LINK_TYPE_P1=2")
+    real = transcript("firmware-tools/mstconfig_set_cx3.txt")
+    assert lines(re.sub("Device: .*", "", output)) == lines(re.sub("Device: .*", "", real))
+
+
+def test_the_guests_stand_ins_answer_and_act_as_the_real_tools(make_rack, tmp_path):
+    host = make_rack(1)["node01"]
+    bench, new = Bench(tmp_path, "ConnectX-6", host.cards[0].pci), images.write_image(tmp_path, CX6.new, CX6.psid)
+    for line in (
+        "mstflint query",
+        f"mstflint -i {images.write_image(tmp_path, CX6.old, CX6.psid)} burn",
+        f"mstflint -i {images.write_image(tmp_path, CX6.new, 'MT_0000000999')} burn",
+        f"mstflint -i {new} burn",
+        "mstflint query",
+        "mstflint --no_fw_ctrl query",
+        "mstconfig -y set LINK_TYPE_P1=2",
+        "mstconfig -e query LINK_TYPE_P1",
+        "mstfwreset query",
+        "mstfwreset --level 3 --sync 0 -y reset",
+        "mstconfig -y set LINK_TYPE_P1=1",
+        "mstfwreset --level 3 --sync 1 -y reset",
+    ):
+        output, status = bench.run(line, device=bench.card.pci)
+        real = host.run(line.replace(" ", f" -d {bench.card.pci} ", 1), check=False)
+        assert (lines(output), status) == (lines(real.stdout), real.returncode), line
+        states = [(card.flash, card.running, card.modes, len(card.log)) for card in (bench.card, host.cards[0])]
+        assert states[0] == states[1], line
+    assert [entry["action"] for entry in host.cards[0].log] == ["burn", "set", "reset", "set", "reset"]
 
 
 def test_a_fault_strikes_once(tmp_path):
-    bench = Bench(tmp_path, "ConnectX-5", faults={"before-set": "die", "after-set": "fail"})
+    bench = Bench(tmp_path, "ConnectX-3", faults={"before-set": "die", "after-set": "fail"})
     assert [bench.run("mstconfig -y set LINK_TYPE_P1=2")[1] for _ in range(3)] == [-9, 3, 0]
     assert bench.card.count("set") == 2
 

@@ -161,10 +161,12 @@ def test_a_reset_names_its_level_its_method_and_who_carries_it_out(
 ):
     offer(monkeypatch, blocks)
     monkeypatch.setattr(reset, "PCI", tmp_path)
-    command = reset.reset_command("0000:41:00.0", locked_down)
+    monkeypatch.setattr(reset, "processes", list)
+    commands = reset.reset_commands("0000:41:00.0", locked_down)
     if expected is None:
-        assert command is None
+        assert commands == {}
     else:
+        command = reset.choose_command("0000:41:00.0", commands)
         assert command == ["mstfwreset", "-d", "0000:41:00.0", "--level", "3", *expected, "-y", "reset"]
         assert reset.returns_early(command) == ("1" in expected)
 
@@ -176,7 +178,7 @@ def test_a_chip_that_is_also_a_pcie_switch_is_not_reset(monkeypatch, tmp_path, v
     (tmp_path / "bridge/card").mkdir(parents=True)
     (tmp_path / "bridge/vendor").write_text(f"{vendor}\n")
     (tmp_path / "0000:41:00.0").symlink_to("bridge/card")
-    assert bool(reset.reset_command("0000:41:00.0", False)) == offered
+    assert bool(reset.reset_commands("0000:41:00.0", False)) == offered
 
 
 def test_a_yes_goes_to_the_question_that_was_read():

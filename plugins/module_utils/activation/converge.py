@@ -17,7 +17,7 @@ from .compare import Pending, choose_method, dropped, has_reset, is_loaded, pend
 from .guards import Care, clear_the_way, connection_refusal
 from .links import await_links, links_of
 from .managers import managers_restarted
-from .reset import reset, reset_command, returns_early
+from .reset import Commands, choose_command, obstacle, reset, reset_commands, returns_early
 from .sharing import described_refusal, shared_refusal
 
 
@@ -75,15 +75,15 @@ class _Activation:
         cards = self.view.flashable(self.addresses)
         pendings = [each for each in (pending_on(*card, self.view.ports) for card in cards) if each.changes]
         self.outcome.values["pending"] = [{"pci": each.card.pci, "changes": each.changes} for each in pendings]
-        commands: Dict[str, Optional[List[str]]] = {}
+        offered: Dict[str, Commands] = {}
         methods, waiting = {}, []
         for pending in pendings:
             pci = pending.card.pci
             spent = tried(pending, self.view.firmware.cards[pci], self.view.system.boot_id)
             can_reset = has_reset(pending.card)
             if can_reset and self.allowed != MANUAL and not spent:
-                commands[pci] = reset_command(pci, self.view.firmware.locked_down)
-                can_reset = commands[pci] is not None
+                offered[pci] = reset_commands(pci, self.view.firmware.locked_down)
+                can_reset = bool(offered[pci])
             try:
                 methods[pci] = choose_method(pending, self.allowed, spent, can_reset)
             except Refusal as refusal:
@@ -92,23 +92,41 @@ class _Activation:
         due = [pending for pending in pendings if pending.card.pci in methods]
         if not due:
             return
-        refused = None if REBOOT in methods.values() else self._reset_refusal(due)
+        refused = None if REBOOT in methods.values() else self._reset_refusal(due, offered)
         if REBOOT in methods.values() or (refused and self.allowed == REBOOT):
             self._prepare_reboot(due)
             return
         if refused:
             raise Refusal(refused)
-        self._reset(due, {pci: command for pci, command in commands.items() if command})
+        self._reset(due, offered)
 
-    def _reset_refusal(self, due: Sequence[Pending]) -> Optional[Finding]:
+    def _reset_refusal(self, due: Sequence[Pending], offered: Dict[str, Commands]) -> Optional[Finding]:
         """What rules out a reset, but not a reboot."""
         cards = [pending.card for pending in due]
         shared = (refusal(card, self.care.sharing) for card in cards for refusal in (shared_refusal, described_refusal))
-        return next(filter(None, shared), None) or connection_refusal(self.view.with_other_halves(cards))
+        refused = next(filter(None, shared), None) or connection_refusal(self.view.with_other_halves(cards))
+        # A drain may remove an obstacle.
+        return refused or (None if self.care.drain else self._obstacle(due, offered))
 
-    def _reset(self, due: Sequence[Pending], commands: Dict[str, List[str]]) -> None:
+    def _obstacle(self, due: Sequence[Pending], offered: Dict[str, Commands]) -> Optional[Finding]:
+        found = (
+            obstacle(half, offered[pending.card.pci])
+            for pending in due
+            for half in self.view.with_other_halves([pending.card])
+        )
+        return next(filter(None, found), None)
+
+    def _reset(self, due: Sequence[Pending], offered: Dict[str, Commands]) -> None:
         going_down = self.view.with_other_halves([pending.card for pending in due])
         clear_the_way(going_down, self.view, self.care, self.outcome)
+        left = self._obstacle(due, offered) if self.care.drain and not self.outcome.check_mode else None
+        if left and self.allowed == REBOOT:
+            self._prepare_reboot(due)
+            return
+        if left:
+            drain.resume(self.care.resume, self.outcome)
+            raise Refusal(left)
+        commands = {pending.card.pci: choose_command(pending.card.pci, offered[pending.card.pci]) for pending in due}
         addresses = {card.pci for card in going_down}
         with managers_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
             completed = self._reset_each(due, commands)

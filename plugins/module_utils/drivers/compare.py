@@ -70,6 +70,9 @@ def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: s
 
     wanted_packages = [] if system.vendor_stack else [*PACKAGES[family], *_firmware_tools(cards, stack)]
     missing_packages = [name for name in wanted_packages if name not in (stack.packages or ())]
+    if "mstflint" in missing_packages:
+        # mstfwreset runs setpci, and Debian's package does not bring it.
+        missing_packages.append("pciutils")
     available = stack.modules.available
     absent = [name for name in modules if available is not None and name not in available]
     if absent:

@@ -38,7 +38,7 @@ def burn_card(burn: Burn, backup: Optional[str], policy: Policy, view: View, loc
     staged = journal.staging(earlier, links_of(view.ports, burn.pci), [f"firmware {burn.image.version}"])
     journal.save(burn.pci, staged._replace(burn=record))
 
-    options = ["--allow_psid_change"] if burn.changes_psid else []
+    options = ["--allow_psid_change"] if burn.bypasses_firmware else []
     once: List[str] = []
     answers, reactivated = "", False
     while True:

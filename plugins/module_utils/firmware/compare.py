@@ -24,13 +24,21 @@ class Policy(NamedTuple):
 
 
 class Burn(NamedTuple):
+    """`running_psid` differs from the flash's while a cross-flash waits for its reset."""
+
     pci: str
     flash: Flash
     image: Image
+    running_psid: Optional[str] = None
 
     @property
     def changes_psid(self) -> bool:
         return self.flash.psid != self.image.psid
+
+    @property
+    def bypasses_firmware(self) -> bool:
+        """The running firmware takes only an image of its own PSID."""
+        return self.changes_psid or self.running_psid not in (None, self.image.psid)
 
     @property
     def is_downgrade(self) -> bool:
@@ -91,7 +99,7 @@ def compare(card: Card, state: CardState, images: Sequence[Image], policy: Polic
         raise Refusal(Finding("firmware-downgrade-refused", card.pci, seen, image.version, fix, severity))
     if not image.failsafe and not policy.non_failsafe:
         raise Refusal(not_failsafe(card.pci, f"{image.name} is not a failsafe image"))
-    return Burn(card.pci, flash, image)
+    return Burn(card.pci, flash, image, card.psid and card.psid.upper())
 
 
 def once_per_flash(burns: Sequence[Burn], facts: Facts) -> List[Burn]:

@@ -4,6 +4,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Optional, Sequence
 
+from ..activation.compare import pending_on
 from ..commands import Output, find_program
 from ..finding import WHOLE_HOST, Finding, InvalidValue, Refusal
 from ..outcome import Outcome
@@ -86,5 +87,5 @@ def _summary(card: Card, state: CardState) -> Dict[str, Any]:
         "psid": psid_of(card, state),
         "version": flash.version if flash else None,
         "running": running,
-        "pending": bool(flash and flash.version) and not is_same(flash.version if flash else None, running),
+        "pending": bool(pending_on(card, state, ()).firmware),
     }

@@ -15,10 +15,10 @@ from ..survey.evidence import Evidence
 from ..survey.rows import FLASH, Command, Entries, Row, Texts
 from ..survey.scopes import PCI
 from ..survey.system import System
-from . import flint, journal
+from . import flint, journal, update_state
 from .flint import Flash
 from .journal import EMPTY, Journal
-from .troubles import Trouble, read_trouble
+from .troubles import LOCKED, SEMAPHORE_HELD, Trouble, read_trouble
 
 FIRMWARE = "firmware"
 PORT_MODE = "port_mode"
@@ -27,11 +27,23 @@ _LOCKDOWN = "/sys/kernel/security/lockdown"
 # A tool that is killed may leave the card's semaphore held, so these wait far longer than a query takes.
 _PATIENCE = 180
 
+
+def _of_firmware(name: str, programs: Tuple[str, ...], *arguments: str) -> Command:
+    return Command(name, programs, ("-d", "{pci}", *arguments), FLASH, FIRMWARE, _PATIENCE)
+
+
 ROWS: Tuple[Row, ...] = (
     Texts((_LOCKDOWN, *persistence.FILES, marks.PATH, f"{journal.FOLDER}/*.json")),
     Entries((persistence.RED_HAT_SCRIPT, journal.DRAINED, f"{journal.FOLDER}/*.image.bin")),
     Texts((f"{PCI}/{{pci}}/mlx4_port[12]",), each=FLASH),
-    Command("flint", flint.PROGRAMS, ("-d", "{pci}", "query"), FLASH, FIRMWARE, _PATIENCE),
+    _of_firmware("update", update_state.PROGRAMS, *update_state.ARGUMENTS)._replace(stops=update_state.BUSY),
+    # This reads the flash itself. It holds the flash lock meanwhile, and two addresses may lead to one flash.
+    _of_firmware("flint", flint.PROGRAMS, "--no_fw_ctrl", "query")._replace(
+        stops=f"Image type|{SEMAPHORE_HELD}", alone=True
+    ),
+    # This asks the firmware, which is all that a secure card allows. It gives the running PSID, not the flash's,
+    # ignores the flash lock, and in older releases, such as 4.21 and 4.26, cancels any update that is under way.
+    _of_firmware("flint", flint.PROGRAMS, "query"),
     Command("mstconfig", mstconfig.PROGRAMS, ("-d", "{pci}", "-e", "query"), FLASH, PORT_MODE, _PATIENCE),
 )
 
@@ -92,12 +104,15 @@ def _has_flash(card: Card) -> bool:
 def _read_card(evidence: Evidence, pci: str, locked_down: Optional[bool]) -> CardState:
     query, config = evidence.output("flint", pci), evidence.output("mstconfig", pci)
     flash = flint.read_query(query) if query else None
+    flash_trouble = read_trouble(query, locked_down) if query and flash is None else None
+    if update_state.is_busy(evidence.output("update", pci)):
+        flash_trouble = Trouble(LOCKED, "a firmware update is under way")
     link_types = mstconfig.read_link_types(config) if config else None
     types = (evidence.value(f"{PCI}/{pci}/mlx4_port{number}") or "" for number in (1, 2))
     record = journal.parse(evidence.texts.get(journal.path_of(pci, "json")))
     return CardState(
         flash=flash,
-        flash_trouble=read_trouble(query, locked_down) if query and flash is None else None,
+        flash_trouble=flash_trouble,
         link_types=link_types,
         config_trouble=read_trouble(config, locked_down) if config and link_types is None else None,
         mlx4_types=[each for each in types if re.fullmatch(r"ib|eth|auto \((ib|eth)\)", each)] or None,

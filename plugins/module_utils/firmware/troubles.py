@@ -17,10 +17,12 @@ NOT_FAILSAFE = "not-failsafe"
 ALREADY_STAGED = "already-staged"
 OTHER = "other"
 
+SEMAPHORE_HELD = "Can not obtain Flash semaphore|Failed to lock flash semaphore"
+
 # The first that matches decides. Lockdown comes first, since it speaks of a semaphore that nobody holds.
 _MESSAGES = (
     (LOCKDOWN, "write counter to semaphore|Failed to identify the device|UEFI Secure Boot"),
-    (LOCKED, "Can not obtain Flash semaphore|Failed to lock flash semaphore"),
+    (LOCKED, SEMAPHORE_HELD),
     (NOT_ROOT, "Permission denied"),
     (NO_IMAGE, "No valid image found|Livefish|Can not extract GUIDs"),
     (UNSUPPORTED, "Unsupported device|UNSUPPORTED_DEVICE|Operation not supported|supported_hw_id"),
@@ -62,7 +64,9 @@ def as_finding(trouble: Optional[Trouble], card: Card, tool: str) -> Finding:
         fix = "turn Secure Boot off for this work, or load a signed mstflint_access or MFT kernel module"
         return Finding("kernel-lockdown", card.pci, seen, wanted, fix)
     if trouble.kind == LOCKED:
-        fix = f"wait for the program that has it; only if none runs: mstflint -d {card.pci} --clear_semaphore"
+        fix = (
+            f"wait for the program or BMC that has it; only if there is none: mstflint -d {card.pci} --clear_semaphore"
+        )
         return Finding("flash-locked", card.pci, "another program holds the card's flash lock", wanted, fix)
     if trouble.kind == UNSUPPORTED and card.family == "mlx5":
         fix = f"install a newer mstflint or MFT, one that knows the {card.model}"

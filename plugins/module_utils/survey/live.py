@@ -1,7 +1,9 @@
 """Collects evidence from the host that this runs on."""
 
+import contextlib
 import glob
 import os
+import re
 from typing import Collection, Dict, Iterable, List, Sequence, Tuple, Union
 
 from ..commands import find_program, run
@@ -50,6 +52,7 @@ def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: s
 
 
 def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
+    import threading
     from concurrent.futures import ThreadPoolExecutor  # Slow to import, and the probe has no commands.
 
     # The commands of one subject run in turn: two firmware tools on one card would contend for its semaphore.
@@ -62,10 +65,18 @@ def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
             argv = [program, *(word.format(**fields) for word in command.arguments)]
             queues.setdefault(subject, []).append((command, argv))
 
+    one_at_a_time = threading.Lock()
+
     def run_queue(subject: str) -> None:
+        stopped = set()
         for command, argv in queues[subject]:
-            output = run(argv, timeout=command.timeout)
+            if command.topic in stopped:
+                continue
+            with one_at_a_time if command.alone else contextlib.ExitStack():
+                output = run(argv, timeout=command.timeout)
             evidence.add_output(command.name, subject, output._replace(stdout=kept_lines(output.stdout, command.lines)))
+            if command.stops and re.search(command.stops, output.text):
+                stopped.add(command.topic)
 
     with ThreadPoolExecutor(COMMANDS_AT_ONCE) as pool:
         list(pool.map(run_queue, queues))

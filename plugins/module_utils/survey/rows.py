@@ -48,7 +48,9 @@ class Command(NamedTuple):
     """A read-only command, run with the first of `programs` that is installed.
 
     One with a `topic` is slow or touches the card, and runs only when that topic is asked for.
-    `lines` filters its standard output.
+    `lines` filters its standard output. If a line of its output matches `stops`, in both Python and grep -E, the later
+    commands of its topic are not run for that subject. A later command of the same name replaces its output.
+    One that must run `alone` never runs for two subjects at once.
     """
 
     name: str
@@ -58,6 +60,8 @@ class Command(NamedTuple):
     topic: Optional[str] = None
     timeout: int = 20
     lines: Optional[str] = None
+    stops: Optional[str] = None
+    alone: bool = False
 
 
 Row = Union[Texts, Links, Entries, Command]

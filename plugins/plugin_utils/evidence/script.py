@@ -76,6 +76,14 @@ ask() {
   part status "$status"
   printf %s "$said"
 }
+stopped=' '
+ask_unless_stopped() {
+  turn=$1/$subject stops=$2; shift 2
+  case $stopped in *" $turn "*) return;; esac
+  answer=$(ask "$@"; echo .)
+  printf %s "${answer%.}"
+  [ -z "$stops" ] || ! printf %s "$answer" | grep -E -q -e "$stops" || stopped="$stopped$turn "
+}
 """
 
 # What scopes.instances does, in sh. The pattern of a mask is for bit 10, "SM disabled".
@@ -197,7 +205,8 @@ def _batch(collector: str, rows: Sequence[Texts | Links | Entries]) -> str:
 
 def _command(row: Command) -> str:
     words = [f'{shlex.quote(row.name)}" $subject"', str(row.timeout), *map(_word, row.arguments)]
-    return f"if have {shlex.join(row.programs)}; then {_LOOPS[row.each].format('ask ' + ' '.join(words))}; fi"
+    ask = ["ask_unless_stopped", row.topic, shlex.quote(row.stops or "")] if row.topic else ["ask"]
+    return f"if have {shlex.join(row.programs)}; then {_LOOPS[row.each].format(' '.join([*ask, *words]))}; fi"
 
 
 def _word(template: str, *, glob: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""mstconfig, after mlxconfig/mlxcfg_ui.cpp. Only LINK_TYPE can be set."""
+"""mstconfig on an mlx4 card or in a guest, after mlxconfig/mlxcfg_ui.cpp. Only LINK_TYPE can be set."""
 
 import os
 
@@ -71,11 +71,10 @@ def _set(call, settings):
     print("Applying... ", end="")
     failure = "Failed!\n-E- Failed to set configuration: ME_ICMD_STATUS_EXECUTE_TO"
     call.step("before-set", failure)
-    card.record("set", link_types=kinds)
+    card.record("set")
     card.set(next_link_types=kinds)
     call.step("after-set", failure)
-    remedy = "power cycle" if card.stuck_until == "power-cycle" else "reboot"
-    print(f"Done!\n-I- Please {remedy} machine to load new configurations.")
+    print("Done!\n-I- Please reboot machine to load new configurations.")
 
 
 def _link_type_names(card):

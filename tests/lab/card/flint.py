@@ -1,4 +1,4 @@
-"""mstflint on a device, after flint/subcommands.cpp of 4.21. The real tool reads the image files."""
+"""mstflint on an mlx4 card or in a guest, after flint/subcommands.cpp of 4.21. The real tool reads the image files."""
 
 import fcntl
 import os
@@ -9,7 +9,7 @@ from .models import MODELS
 from .tools import Refusal
 
 VALUED = ["d device", "i image"]
-FLAGS = ["y yes", "no", "s silent", "nofs", "allow_psid_change", "ir image_reactivation"]
+FLAGS = ["y yes", "no", "s silent", "nofs", "allow_psid_change", "no_fw_ctrl"]
 ERROR_STATUS = 1
 CONTINUE = "\n Do you want to continue ? (y/n) [n] : "
 ABORTED = "-E- Aborted by user"
@@ -54,7 +54,6 @@ def _query(call, detail=None):
     rows += [("FW Release Date", "5.9.2017")]
     if model.image_type == "FS2":
         guids = [guid + offset if "ib" in model.protocols else 2**64 - 1 for offset in range(4)]
-        rows += [("MIC Version", "2.0.0"), ("Config Sectors", 1)] if detail else []
         rows += [
             ("Device ID", model.device_id),
             ("Description", "Node             Port1            Port2            Sys image"),
@@ -65,18 +64,17 @@ def _query(call, detail=None):
         ]
     else:
         rows += [("Part Number", model.part), ("Description", f"{card.name} adapter card")] if detail else []
+        is_direct = "no_fw_ctrl" in call.options
         rows += [
-            ("Product Version", card.running),
-            ("Rom Info", f"type=UEFI version=14.28.15 cpu=AMD64,AARCH64\n{'':23}type=PXE version=3.6.804 cpu=AMD64"),
+            ("Product Version", card.version if is_direct else card.running),
             ("Description", "UID                GuidsNumber"),
             ("Base GUID", f"{guid:016x}        8"),
             ("Base MAC", f"{images.mac_of(guid):012x}            8"),
             ("Image VSD", "N/A"),
             ("Device VSD", "N/A"),
-            ("PSID", card.psid),
-            ("Security Attributes", "secure-fw" if card.secure else "N/A"),
+            ("PSID", card.psid if is_direct else card.running_psid),
+            ("Security Attributes", "N/A"),
         ]
-        rows += [("Default Update Method", "fw_ctrl" if _by_firmware(call) else "Legacy")] if detail else []
     for label, value in rows:
         print(f"{label + ':':23}{value}")
 
@@ -84,24 +82,14 @@ def _query(call, detail=None):
 def _read_image(call, path):
     card = call.card
     with open(path, "wb") as file:
-        if card.secure or not card.bootable:
-            reason = "Read image is not supported" if card.secure else "No valid image found"
-            raise Refusal(f"-E- Failed to read image. {reason}")
+        if not card.bootable:
+            raise Refusal("-E- Failed to read image. No valid image found")
         file.write(images.image(card.version, card.psid, failsafe=card.failsafe, guid=card.guid))
 
 
 def _burn(call):
     card, new = call.card, _inspect(call)
     failed = f"-E- Burning {card.model.image_type} image failed:"
-    if "ir" in call.options:
-        if card.version == card.running:
-            raise Refusal(f"-E- Failed to execute image reactivation on device {call.device}.")
-        card.set(version=card.running, psid=card.running_psid)
-        print("\n-I- FW Image Reactivation succeeded.\n")
-    if card.old_layout:
-        print("\n    An update is needed for the flash layout.")
-        print("    The Operation is not failsafe and terminating the process is not allowed.\n")
-        _confirm(call)
     _check_layout(call, new)
     print(f"\n    Current FW version on flash:  {card.version}\n    New FW version:               {new['FW Version']}")
     old_version, new_version = _numbers(card.version), _numbers(new["FW Version"])
@@ -123,10 +111,6 @@ def _burn(call):
             f"{failed} Device/Image mismatch: FW image file cannot be programmed to device {card.name}, "
             f"it is intended for: {meant_for} only\n"
         )
-    if card.secure and "secure-fw" not in new.get("Security Attributes", ""):
-        raise Refusal(f"{failed} The component is not signed")
-    if _by_firmware(call) and card.version != card.running:
-        raise Refusal(f"{failed} The firmware image was already updated on flash, pending reset.")
     _write_flash(call, new, failsafe, f"{failed} Flash write failed")
 
 
@@ -150,11 +134,10 @@ def _write_flash(call, new, failsafe, failure):
     time.sleep(card.burn_seconds)
     card.set(version=new["FW Version"], psid=new["PSID"], failsafe=new["failsafe"], bootable=True)
     call.step("after-burn", failure)
-    if _by_firmware(call):
-        print("FSMST_INITIALIZE -   OK\nWriting Boot image component -   OK")
+    if is_fs2:
+        print(f"\rBurning FS2 FW image without signatures - OK  \n\rRestoring signature{'':21}- OK")
     else:
-        print(f"\rBurning {'FS2 ' * is_fs2}FW image without signatures - OK  \n\rRestoring signature{'':21}- OK")
-    if not is_fs2:
+        print("FSMST_INITIALIZE -   OK\nWriting Boot image component -   OK")
         print("-I- To load new FW run mstfwreset or reboot machine.")
 
 
@@ -205,18 +188,11 @@ def _check_psid(call, psid, failed):
     print(f'\n    You are about to replace current PSID on flash - "{on_flash}" with a different PSID - "{psid}".')
     print("    Note: It is highly recommended not to change the PSID.")
     _confirm(call)
-    if call.card.secure:
-        raise Refusal(f"{failed} Changing PSID is unsupported under secure FW.")
 
 
 def _confirm(call, status=1):
     if not call.ask(CONTINUE):
         raise Refusal("" if "no" in call.options else ABORTED, status)
-
-
-def _by_firmware(call):
-    """Whether the running firmware writes the flash, which the tool otherwise does itself."""
-    return call.card.model.image_type == "FS4" and not call.card.recovery
 
 
 def _numbers(version):

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import time
 from collections import namedtuple
 
 from .models import MODELS
@@ -18,14 +19,16 @@ KNOBS = {
     "bad_versions": [],  # firmware that, once running, leaves every port down
     "uncabled": [],  # indexes of the ports without a cable
     "locked": False,  # another program holds the flash semaphore
+    "updating": False,  # mlx5: the BMC is sending an image. A tool that cancels that leaves "cancel" in the log
     "lockdown": False,  # the kernel is locked down, as under Secure Boot
     "recovery": False,  # the card booted without firmware ("livefish")
     "failsafe": True,  # FS2 only
     "secure": False,
     "stuck_until": None,  # "reboot" or "power-cycle": nothing less applies a new LINK_TYPE
     "forgets": False,  # a restart puts the old LINK_TYPE back, as a BMC that manages the card may
-    "old_layout": False,  # FS3 and FS4: a burn must first realign the flash, which is not failsafe
+    "old_layout": False,  # FS4: a burn must first realign the flash, which is not failsafe, and here fails
     "can_reset": True,  # whether the firmware offers reset level 3
+    "driver_resets": True,  # whether it offers to have the driver carry that out (--sync 1)
     "mixed_ports": True,  # mlx4: whether the two ports may differ in protocol (DPDP)
     "mstconfig_refuses": False,  # as mstconfig 4.26 and later do a ConnectX-3
     "rate": None,  # in place of the model's, such as "50 Gb/sec (1X HDR)"
@@ -94,7 +97,7 @@ class Card:
         return port.index not in self.uncabled and self.running not in self.bad_versions
 
     def count(self, action):
-        """How many of "burn", "set", "reset", "reboot" or "port-type" were begun, finished or not."""
+        """How many of "burn", "set", "reset", "reboot", "cancel" or "port-type" were begun, finished or not."""
         return sum(entry["action"] == action for entry in self.log)
 
     def set(self, **changes):
@@ -107,6 +110,16 @@ class Card:
 
     def record_access(self, tool):
         self._update(lambda state: state["accesses"].append(tool))
+
+    def fault_at(self, step):
+        """Waits while the step is to hang. Gives "fail" or "die" if that was planted there, and takes it away."""
+        if self.faults.get(step) == "hang":
+            self.record("hang", step=step)
+        while (fault := self.faults.get(step)) == "hang":
+            time.sleep(0.05)
+        if fault:
+            self.set(faults={other: kind for other, kind in self.faults.items() if other != step})
+        return fault
 
     def restart(self, how):
         """Load firmware and settings from flash. `how` is "reset", "reboot" or "power-cycle"."""

@@ -1,8 +1,10 @@
-"""The entry point of the firmware tools' stand-ins, and what they share."""
+"""The entry point of the firmware tools' stand-ins, and what they share.
+
+They serve only where the real tools cannot (see mlx5/): on mlx4 cards, and in the guests.
+"""
 
 import os
 import sys
-import time
 
 from .state import cards_in
 
@@ -58,18 +60,13 @@ class Call:
     def step(self, name, failure):
         """Let a fault that a test planted at this step strike."""
         sys.stdout.flush()
-        if self.card.faults.get(name) == "hang":
-            self.card.record("hang", step=name)
-        while (fault := self.card.faults.get(name)) == "hang":
-            time.sleep(0.05)
-        if fault:
-            self.card.set(faults={step: kind for step, kind in self.card.faults.items() if step != name})
+        if fault := self.card.fault_at(name):
             if fault == "die":
                 os.kill(os.getpid(), 9)
             raise Refusal(failure)
 
     def tell_kernel(self, event):
-        """The seam to a guest or a sandbox: run `FOLDER/hook reset|reboot PCI`, if there is one, and wait for it."""
+        """The seam to a guest: run `FOLDER/hook reset PCI`, if there is one, and wait for it."""
         hook = f"{self.folder}/hook"
         sys.stdout.flush()
         if os.path.exists(hook):

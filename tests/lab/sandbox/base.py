@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from .. import verbs
+from ..card import tools
 from .standins import COMMANDS, LIBRARY, catalogue
 from .standins.modprobe import DEPENDENCIES
 
@@ -17,8 +18,9 @@ LAB = Path(__file__).parents[1]
 PROGRAM_FOLDERS = ("usr/bin", "usr/sbin", "usr/local/bin", "usr/local/sbin")
 # Whatever would act on, or tell of, the real machine. Some come back as stand-ins, or with their package.
 HIDDEN_PROGRAMS = (
-    "apt* dpkg* rpm dnf yum zypper mst* flint mlx* opensm osmtest ib* rdma devlink lspci ethtool ifup ifdown nmcli "
-    "netplan journalctl systemd-* udevadm lsmod insmod rmmod depmod kmod kexec halt poweroff update-initramfs dracut"
+    "apt* dpkg* rpm dnf yum zypper mst* flint mlx* opensm osmtest ib* rdma devlink lspci setpci ethtool ifup "
+    "ifdown nmcli netplan journalctl systemd-* udevadm lsmod insmod rmmod depmod kmod kexec halt poweroff "
+    "update-initramfs dracut"
 )
 HIDDEN = (
     "etc/default/opensm etc/init.d/opensm etc/logrotate.d/opensm etc/opensm etc/rdma etc/infiniband* etc/libibverbs.d "
@@ -71,10 +73,12 @@ def build(rack):
     library = base / LIBRARY.lstrip("/")
     shutil.copytree(LAB, library / "lab", ignore=shutil.ignore_patterns("guests"))
     _put(library / "standin", ENTRY, 0o755)
-    _put(library / "preload.so", _compiled("preload.c", *SHARED_LIBRARY), 0o755)
-    _put(library / "ask", _compiled("ask.c"), 0o755)
+    _put(library / "preload.so", _compiled("sandbox/preload.c", *SHARED_LIBRARY), 0o755)
+    _put(library / "ask", _compiled("sandbox/ask.c"), 0o755)
     _put(library / verbs.SONAME, verbs.build().read_bytes(), 0o755)
-    for path in COMMANDS:
+    _put(library / "vsec.so", _compiled("card/mlx5/vsec.c", *SHARED_LIBRARY, "-O2"), 0o755)
+    _put(library / "firmware-tool", (LAB / "card/mlx5/launcher.sh").read_text(), 0o755)
+    for path in (*COMMANDS, *(f"{LIBRARY}/mlx4/{name}" for name in tools.NAMES)):
         _vacant(base / path.lstrip("/")).symlink_to(f"{LIBRARY}/standin")
     for path in ("usr/bin/ip", "usr/sbin/ip", "usr/bin/dmesg"):
         _vacant(base / path).symlink_to(f"{LIBRARY}/ask")
@@ -118,7 +122,7 @@ def _bytecode_folder():
 @functools.cache
 def _compiled(source, *flags):
     with tempfile.NamedTemporaryFile() as output:
-        subprocess.run(["gcc", *flags, "-o", output.name, LAB / "sandbox" / source], check=True)
+        subprocess.run(["gcc", *flags, "-o", output.name, LAB / source], check=True)
         return Path(output.name).read_bytes()
 
 

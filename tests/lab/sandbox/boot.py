@@ -36,6 +36,8 @@ def main(name, home, rack, fuse, checkout, venv):
     mount("overlay", f"{home}/root", layers)
     os.chdir(f"{home}/root")
     mount("proc", "proc")
+    if os.path.isdir("proc/bus"):
+        mount("tmpfs", "proc/bus")  # the firmware tools would find this machine's PCI devices there
     bind("proc/sys", "proc/sys", read_only=True)
     bind(f"{home}/run/boot_id", "proc/sys/kernel/random/boot_id", read_only=True)
     bind(f"{home}/run/osrelease", "proc/sys/kernel/osrelease", read_only=True)

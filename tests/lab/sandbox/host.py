@@ -12,6 +12,7 @@ import time
 import uuid
 from pathlib import Path
 
+from ..card.mlx5 import pci, session
 from ..card.state import Card
 from . import attributes, network
 from .kernel import Kernel
@@ -46,17 +47,22 @@ class Host:
         self.sys, cards = self._home / "sys", self._home / "run/cards"
         for folder in ("upper", "work", "sys", "dev", "run/cards"):
             (self._home / folder).mkdir(parents=True, exist_ok=True)
-        self.cards = [_TestsCard(cards, pci, self._refresh) for pci in addresses]
-        self.kernel = Kernel(spec.name, self._home, [Card(cards, pci) for pci in addresses], fabrics)
+        self.cards = [_TestsCard(cards, address, self._refresh) for address in addresses]
+        self.kernel = Kernel(spec.name, self._home, [Card(cards, address) for address in addresses], fabrics)
+        pci.create(self._home / "run/pci", self.cards)
+        self._chips = {card.pci[:-1]: self._chip(card) for card in self.kernel.cards}
         for name, target in DEVICE_LINKS.items():
             (self._home / "dev" / name).symlink_to(target)
-        (cards / "hook").symlink_to(f"{LIBRARY}/hook")
         self._init, self._power, self._retired = None, threading.RLock(), False
         calls = socket.create_server(str(self._home / "run/kernel"), family=socket.AF_UNIX)
         (self._home / "run/kernel").chmod(0o666)
+        tools = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        tools.bind(str(self._home / "run/firmware"))
+        tools.listen()
         logins = socket.create_server(("127.0.0.1", 0))
-        self.port, self._listeners = logins.getsockname()[1], (calls, logins)
+        self.port, self._listeners = logins.getsockname()[1], (calls, tools, logins)
         _in_background(_accept, calls, self._answer)
+        _in_background(_accept, tools, lambda tool: session.serve(tool, lambda address: self._chips[address[:-1]]))
         _in_background(_accept, logins, self._log_in)
 
     def run(self, command, *, check=True, stdin="", user="root", timeout=120):
@@ -157,6 +163,13 @@ class Host:
         for listener in self._listeners:
             listener.shutdown(socket.SHUT_RDWR)
 
+    def _chip(self, card):
+        def reset():
+            card.restart("reset")
+            self.run([f"{LIBRARY}/restart-card", card.pci])
+
+        return session.Chip(card, pci.bridge_config(self._home / "run/pci", card), reset)
+
     def _refresh(self):
         self._locked(self.kernel.refresh)()
 
@@ -187,6 +200,7 @@ class Host:
             "load": self.kernel.load,
             "unload": self.kernel.unload,
             "restart_card": self.kernel.restart_card,
+            "rename_devices": self.kernel.rename_devices,
             "dmesg": lambda *_: "".join(f"[    1.000000] {line}\n" for line in self.kernel.log),
             "ip": lambda *words: network.ip(self.kernel, self.sys, words),
             "reboot": lambda: _in_background(self._reboot_soon),

@@ -5,6 +5,7 @@ import itertools
 
 from ..card import mlx4
 from ..card.face import ACTIVE, DOWN, Interface, PortStatus, device_names, face, pci_home, smi_names
+from ..card.mlx5 import pci as writable
 from ..card.tree import Link, Tree
 from ..fabric import node_name
 from .standins.modprobe import DEPENDENCIES
@@ -99,6 +100,7 @@ class Kernel:
         locked = any(card.lockdown for card in self.cards)
         files["kernel/security/lockdown"] = f"{'none [integrity]' if locked else '[none] integrity'} confidentiality"
         files |= {"class/net/": "", **{f"module/{name}/initstate": "live" for name in self.modules}}
+        files |= writable.entries(self.cards, self.modules)
         classes, nodes = self._character_devices()
         self._sys.draw(files | classes)
         self._draw_nodes(nodes)

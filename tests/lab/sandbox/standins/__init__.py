@@ -18,7 +18,7 @@ COMMANDS = {
     "/usr/sbin/reboot": "system",
     "/usr/sbin/shutdown": "system",
     f"{LIBRARY}/startup": "system",
-    f"{LIBRARY}/hook": "system",
+    f"{LIBRARY}/restart-card": "system",
     f"{LIBRARY}/unpack": "packages",
 }
 

@@ -20,6 +20,7 @@ _COMMON = {
     "mstflint": ["mstflint"],
     "mft": ["mft"],
     "opensm": ["opensm"],
+    "pciutils": ["pciutils"],
 }
 
 # `packages` names the parts that each package installs (see packages.py).

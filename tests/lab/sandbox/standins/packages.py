@@ -1,4 +1,4 @@
-"""The package managers. Installing makes this machine's real programs visible, or the card's stand-ins."""
+"""The package managers. Installing makes this machine's real programs visible."""
 
 import os
 import sys
@@ -183,14 +183,16 @@ def _configuration(path, text):
         write(path, text)
 
 
-def _standins(*names):
-    return [_link(f"{LIBRARY}/standin", f"/usr/bin/{name}") for name in names]
+def _firmware_tools(*names):
+    """mstfwreset runs mstmcra."""
+    return [*(_link(f"{LIBRARY}/firmware-tool", f"/usr/bin/{name}") for name in names), _real("/usr/bin/mstmcra")]
 
 
 _PARTS = {
     "diagnostics": lambda: [_real(f"/usr/sbin/{name}") for name in catalogue.DIAGNOSTICS],
-    "mstflint": lambda: _standins("mstflint", "mstconfig", "mstfwreset"),
-    "mft": lambda: _standins("flint", "mlxconfig", "mlxfwreset"),
+    "mstflint": lambda: _firmware_tools("mstflint", "mstconfig", "mstfwreset", "mstreg"),
+    "mft": lambda: _firmware_tools("flint", "mlxconfig", "mlxfwreset", "mlxreg"),
+    "pciutils": lambda: [_real(f"/usr/bin/{name}") for name in ("lspci", "setpci")],
     "naming-rule": _naming_rule,
     "opensm": _opensm,
     "providers": _providers,

@@ -23,12 +23,9 @@ def startup(*first_time):
     systemctl.start_enabled_units()
 
 
-def hook(event, pci):
-    if event == "reboot":
-        reboot()
-    else:
-        kernel("restart_card", pci)
-        networkd.on_new_interfaces()
+def restart_card(pci):
+    kernel("restart_card", pci)
+    networkd.on_new_interfaces()
 
 
 def reboot(*_):
