@@ -23,7 +23,7 @@ KNOBS = {
     "lockdown": False,  # the kernel is locked down, as under Secure Boot
     "recovery": False,  # the card booted without firmware ("livefish")
     "failsafe": True,  # FS2 only
-    "secure": False,
+    "secure": False,  # mlx5: it takes only signed images, and its flash cannot be read
     "stuck_until": None,  # "reboot" or "power-cycle": nothing less applies a new LINK_TYPE
     "forgets": False,  # a restart puts the old LINK_TYPE back, as a BMC that manages the card may
     "old_layout": False,  # FS4: a burn must first realign the flash, which is not failsafe, and here fails
