@@ -23,7 +23,7 @@ all:
       vars:
         rdma_ports: "{{ storage_port }}"
         rdma_ipoib: {address: "10.20.0.{{ host_number }}/16", partition: data}
-    subnet_managers:
+    subnet_managers:  # NDR needs NVIDIA's opensm: install it on these first.
       hosts:
         sm[01:02].example:
       vars:

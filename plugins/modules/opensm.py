@@ -38,6 +38,11 @@ options:
       - Refused while that opensm.conf sets an option that O(sm_options) lacks. The value V([]) drops one.
     type: bool
     default: false
+  sm_inbox_on_ndr:
+    description: Whether the distribution's opensm is started on NDR or XDR, where it is reported to lose packets.
+    type: str
+    choices: [refuse, allow]
+    default: refuse
   sm_timeout:
     description: How many seconds opensm may take to come up, and to set the keys of one more port.
     type: int
@@ -47,6 +52,7 @@ options:
       - A list of partitions, each with C(name) and C(pkey), and any of C(full), C(limited), C(both), C(ipoib), C(sl)
         and C(index0), as in C(rdma_partitions).
       - Members are port GUIDs, or opensm's keywords C(ALL), C(ALL_CAS), C(ALL_SWITCHES), C(ALL_ROUTERS) and C(SELF).
+        NVIDIA's opensm also takes C(ALL_VCAS).
     type: raw
   default_partition:
     description:
@@ -156,6 +162,7 @@ ARGUMENT_SPEC: Options = {
     "sm_options": {"type": "raw"},
     "sm_ports": {"type": "raw"},
     "sm_adopt": {"type": "bool", "default": False},
+    "sm_inbox_on_ndr": {"type": "str", "choices": ["refuse", "allow"], "default": "refuse"},
     "sm_timeout": {"type": "int", "default": 30},
     "partitions": {"type": "raw"},
     "default_partition": {"type": "raw"},
@@ -191,6 +198,7 @@ def work(options: Options, outcome: Outcome) -> None:
             prefixes=[(parse_match(match), int(prefix, 16)) for match, prefix in rendered.pop("prefixes")],
             prefixes_in_use=[int(prefix, 16) for prefix in rendered.pop("prefixes_in_use")],
             requests=parse_requests(rendered.pop("ports")),
+            inbox_on_ndr=options["sm_inbox_on_ndr"] == "allow",
             adopt=options["sm_adopt"],
             reload=options["state"] == "reloaded",
             **rendered,

@@ -26,7 +26,3 @@ def dumps(value: object) -> bytes:
 
 def loads(content: bytes) -> Any:
     return pickle.loads(_CIPHER.decrypt(content[:_NONCE_BYTES], content[_NONCE_BYTES:], None))
-
-
-# Until the run's store uses `dumps`.
-copyreg.pickle(Secret, lambda secret: (loads, (dumps(secret),)))

@@ -11,6 +11,7 @@ from lab.rack import CardSpec, HostSpec, wait_until
 from support.command import CHECKOUT
 from support.probe import run_probe
 from support.site import Site, changed_hosts
+from support.subnets import install_as_nvidias, opensm_pids
 
 EXAMPLE = CHECKOUT / "inventories/gpu/hosts.yml"
 GPUS, MANAGERS, STORE = ["gpu01", "gpu02"], ["sm01", "sm02"], "store01"
@@ -49,6 +50,8 @@ def settle(rack):
 @pytest.fixture(scope="module")
 def provisioned(make_shared_rack):
     site = Site(make_shared_rack(hosts()))
+    for name in MANAGERS:
+        install_as_nvidias(site.rack[name])
     text = EXAMPLE.read_text().replace(".example", "").replace("[01:32]", "[01:02]").replace("[01:04]", "01")
     site.write("hosts.yml", text)
     _, report = play(site, "provision")
@@ -106,12 +109,14 @@ def crossed_cables(rack, host, card):
 @contextmanager
 def no_manager(rack, host, card):
     """On the compute fabric, so the storage server is not affected."""
-    units = {name: f"opensm@{rack[name].cards[0].ports[0].guid:#018x}" for name in MANAGERS}
-    for name, unit in reversed(units.items()):
-        rack[name].run(f"systemctl stop {unit}")
+    for name in reversed(MANAGERS):
+        # The first instance is the compute fabric's, and only the others are given a file.
+        [pid] = rack[name].run(["pgrep", "-r", "S,R,D", "-xf", "/usr/sbin/opensm --daemon"]).stdout.split()
+        rack[name].run(["kill", pid])
+        wait_until(lambda name=name, pid=pid: pid not in opensm_pids(rack[name]))
     yield {name: {"no-subnet-manager"} for name in [*GPUS, *MANAGERS]}
-    for name, unit in units.items():
-        rack[name].run(f"systemctl start {unit}")
+    for name in MANAGERS:
+        rack[name].run("systemctl restart opensmd")
 
 
 @pytest.mark.parametrize("fault", [lost_card, pulled_cable, slow_link, crossed_cables, no_manager])

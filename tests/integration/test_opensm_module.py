@@ -3,10 +3,8 @@
 import pytest
 
 from lab.rack import CardSpec, HostSpec, wait_until
-from support.subnets import guid_of, keys_of, opensm_pids, run_opensm_module
+from support.subnets import guid_of, install_as_nvidias, keys_of, opensm_pids, run_opensm_module
 
-# As the vendor's service, which starts one opensm that forks.
-VENDOR_UNIT = "[Service]\nType=forking\nExecStart=/usr/sbin/opensm --daemon\n[Install]\nWantedBy=multi-user.target\n"
 PARTITIONS = "/etc/opensm/partitions.conf"
 
 
@@ -26,8 +24,7 @@ def test_each_packaging_runs_one_instance_for_each_fabric(make_rack, packaging):
     rack = make_rack([HostSpec("sm", cards, os="debian" if packaging == "vendor" else packaging)])
     sm = rack["sm"]
     if packaging == "vendor":
-        sm.install("opensm")
-        sm.write("/usr/lib/systemd/system/opensmd.service", VENDOR_UNIT)
+        install_as_nvidias(sm)
     members = guid_of(sm, 1), guid_of(sm, 2)
     result = opensm(rack, *members)
     assert codes(result) == []

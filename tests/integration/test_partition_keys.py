@@ -280,7 +280,7 @@ def test_each_public_opensm_conf_can_be_expressed(field_data, tmp_path):
     [
         ({"sweep_intervall": 5}, "Unrecognized token"),
         ({"lmc": 9}, "Invalid Cached Option"),
-        ({"subnet_prefix": "fe80::"}, "Parsing error"),
+        ({"sweep_interval": "often"}, "Parsing error"),
         ({"qos": 1}, "qos 1 is read as FALSE"),
         ({"routing_engine": ["ftree", "fattree"]}, "no routing engine fattree"),
     ],

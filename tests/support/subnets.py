@@ -6,6 +6,15 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import re
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import revealed
 from lab.rack import wait_until
 
+# As the vendor's service, which starts one opensm that forks.
+VENDOR_UNIT = "[Service]\nType=forking\nExecStart=/usr/sbin/opensm --daemon\n[Install]\nWantedBy=multi-user.target\n"
+
+
+def install_as_nvidias(host):
+    """Debian's opensm under the vendor's service."""
+    host.install("opensm")
+    host.write("/usr/lib/systemd/system/opensmd.service", VENDOR_UNIT)
+
 
 def run_opensm_module(rack, host, check=False, **options):
     """As its action plugin would."""

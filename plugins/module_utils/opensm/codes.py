@@ -16,14 +16,19 @@ KINDS = (LIMITED, FULL, BOTH)
 ALL = "ALL"
 ALL_CAS = "ALL_CAS"
 SELF = "SELF"
-KEYWORDS = (ALL, ALL_CAS, "ALL_SWITCHES", "ALL_ROUTERS", SELF)
+# Only NVIDIA's opensm knows this one: all virtual ports.
+ALL_VCAS = "ALL_VCAS"
+KEYWORDS = (ALL, ALL_CAS, "ALL_SWITCHES", "ALL_ROUTERS", SELF, ALL_VCAS)
 
 DEFAULT_MTU = 2048
 DEFAULT_RATE = 10.0
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
-# In Gb/s. Releases after 3.3.24 add 800 and 1200.
+# In Gb/s. opensm 3.3.23 makes no group at 800 or 1200.
 RATE_CODES = dict(
-    zip((2.5, 10, 30, 5, 20, 40, 60, 80, 120, 14, 56, 112, 168, 25, 100, 200, 300, 28, 50, 400, 600), range(2, 23))
+    zip(
+        (2.5, 10, 30, 5, 20, 40, 60, 80, 120, 14, 56, 112, 168, 25, 100, 200, 300, 28, 50, 400, 600, 800, 1200),
+        range(2, 25),
+    )
 )
 
 

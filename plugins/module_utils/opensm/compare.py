@@ -8,7 +8,7 @@ from ..files import FileChange
 from ..finding import WHOLE_HOST, Finding, Refusal
 from ..survey.ports import Port
 from ..survey.system import EL
-from . import adoption, binding, guards, layouts, options, prefixes, rules_file, stored
+from . import adoption, binding, builds, guards, layouts, options, prefixes, rules_file, stored
 from .evidence import Facts, Process, is_silent
 from .host import Host
 from .wanted import Wanted, is_ours, option_files, prefix_drop_ins, unit_files
@@ -129,7 +129,8 @@ def compare(
     if any(change.path in restarted for change in drop_ins):
         needs.add(RESTART)
     silent = any(is_silent(facts.local, port) for port in ports if port not in start)
-    if silent and not options.hides_from_queries(options.parse(wanted.options)):
+    has_m_key = bool(options.number(wanted.settings.get("m_key")))
+    if silent and not options.hides_from_queries(wanted.settings, facts.vendor_unit and has_m_key):
         needs.add(RESTART)
     if layout.instances != layouts.TEMPLATE_UNIT and (start or stop or units):
         needs.add(RESTART)
@@ -146,8 +147,10 @@ def compare(
         enable=layout.unit not in facts.enabled or any(change.path == layouts.BOOT_DROP_IN for change in units),
         prefixes=subnets,
         records=_changes(facts, records),
-        close_cache=bool(options.number(wanted.settings.get("m_key"))) and not facts.cache_is_private,
+        close_cache=any(map(options.number, options.parse(wanted.secrets.reveal()).values()))
+        and not facts.cache_is_private,
     )
+    builds.require_capable(facts, wanted, start)
     guards.require_no_keys_lost(host, wanted, difference.contenders)
     return difference
 

@@ -7,7 +7,6 @@ from .. import packages
 from ..files import apply_change, read_text, replace_file
 from ..finding import WARNING, WHOLE_HOST, Finding, InvalidValue, Refusal
 from ..outcome import Outcome
-from ..secret import Secret
 from ..survey import adapters, system
 from ..survey.live import collect
 from ..survey.ports import Port
@@ -17,6 +16,7 @@ from .guards import would_open
 from .host import Host
 from .keys import ExpectedKeys
 from .log import Log
+from .port_keys import fabric_of
 from .queries import Fabric, group_by_fabric
 from .wanted import Wanted, is_ours, option_files, ports_setting
 
@@ -110,16 +110,15 @@ def _look() -> Host:
 
 
 def _compare(host: Host, wanted: Wanted) -> Difference:
-    m_key = _m_key(wanted.settings)
-    ports = [port for port in wanted.candidates(host.adapters) if port.has_link]
+    views = [fabric_of(port, wanted.settings) for port in wanted.candidates(host.adapters) if port.has_link]
     # Until infiniband-diags is installed, nothing can be asked.
-    waiting = [port for port in ports if port.name not in host.facts.prefixes and "sminfo" in host.facts.programs]
-    neighbours = {port.name: Fabric(port, m_key).neighbour_prefix() for port in waiting}
+    waiting = [view for view in views if view.port.name not in host.facts.prefixes and "sminfo" in host.facts.programs]
+    neighbours = {view.port.name: view.neighbour_prefix() for view in waiting}
     difference = compare(host, wanted, neighbours=neighbours)
     linked = [port for port in difference.ports if port.has_link]
     if len(linked) < 2 or all(host.facts.masters.get(port.name) for port in linked):
         return difference
-    return compare(host, wanted, group_by_fabric(ports, m_key), neighbours)
+    return compare(host, wanted, group_by_fabric(views), neighbours)
 
 
 def _install(host: Host, difference: Difference, outcome: Outcome) -> None:
@@ -171,7 +170,7 @@ def _require_own_partitions(host: Host) -> None:
 def _prove(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout: float, log: Log) -> Dict[str, Any]:
     if not port.has_link:
         return _instance(port, None)
-    fabric = Fabric(port, _m_key(settings))
+    fabric = fabric_of(port, settings)
     manager = proof.await_role(fabric, options.number(settings.get("sm_priority")) or 0, timeout, log)
     rules = rules_file.parse_if_ours(read_text(settings.get("partition_config_file", layout.partitions)))
     if manager.state != evidence.MASTER or rules is None:
@@ -183,7 +182,3 @@ def _prove(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout
 def _instance(port: Port, manager: Optional[evidence.Manager], verified: int = 0) -> Dict[str, Any]:
     state = manager.state.lower() if manager else None
     return {"port": port.name, "guid": port.guid, "state": state, "ports_verified": verified}
-
-
-def _m_key(settings: Dict[str, str]) -> Optional[Secret]:
-    return Secret(settings.get("m_key", "")) if options.hides_from_queries(settings) else None

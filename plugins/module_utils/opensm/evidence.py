@@ -109,7 +109,8 @@ class Facts(NamedTuple):
     `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity.
     `no_partitions` holds the usual paths of partitions.conf at which there is certainly no file.
     By port, `all_managers` are those that the fabric's SA knows, and `prefixes` the subnet prefix that an SM has set.
-    `keys_set` names the keys in each option file, and `defaults` are opensm's own options."""
+    `keys_set` names the keys in each option file, and `defaults` are opensm's own options.
+    `ndr_ports` has the speed of each NDR or XDR link. With `sysv_only`, the vendor's service is an init script."""
 
     umad: Optional[bool]
     programs: List[str]
@@ -128,6 +129,8 @@ class Facts(NamedTuple):
     prefixes: Dict[str, int]
     keys_set: Dict[str, List[str]]
     defaults: Dict[str, str]
+    ndr_ports: Dict[str, str]
+    sysv_only: bool
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
@@ -163,10 +166,12 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
         },
         no_partitions=[path for path in _PARTITION_FILES if evidence.exists(path) is False],
         cache_is_private=not evidence.modes.get(layouts.CACHE, 0o755) & 0o077,
-        all_managers={port.name: _read_records(evidence.output("sm-records", port.name)) for port in adapters.ports},
+        all_managers={port.name: read_records(evidence.output("sm-records", port.name)) for port in adapters.ports},
         prefixes=_prefixes(evidence, adapters),
         keys_set=_keys_set(evidence.output("opensm-keys-set")),
         defaults=options.parse(options.without_secrets(defaults.stdout if defaults else "")),
+        ndr_ports=_ndr_ports(evidence, adapters),
+        sysv_only=vendor_unit and not any(map(evidence.exists, _VENDOR_UNITS[1:])),
     )
 
 
@@ -215,7 +220,7 @@ def read_processes(output: Optional[Output], files: Dict[str, str], layout: layo
     return processes
 
 
-def _read_records(output: Optional[Output]) -> List[Manager]:
+def read_records(output: Optional[Output]) -> List[Manager]:
     pattern = r"GUID\.+0x([0-9a-f]{16})\n(?:.*\n){2}\s*Priority\.+([0-9]{1,2})\n\s*SMState\.+([0-3])"
     records = re.findall(pattern, output.stdout if output else "")
     return [Manager(f"0x{guid}", int(priority), _STATES[int(state)]) for guid, priority, state in records]
@@ -226,6 +231,12 @@ def _prefixes(evidence: Evidence, adapters: Adapters) -> Dict[str, int]:
     gids = {port.name: evidence.value(f"{DEVICES}/{port.device}/ports/{port.port}/gids/0") for port in set_up}
     found = {name: re.match("([0-9a-f]{4}:){4}", gid or "") for name, gid in gids.items()}
     return {name: int(match.group().replace(":", ""), 16) for name, match in found.items() if match}
+
+
+def _ndr_ports(evidence: Evidence, adapters: Adapters) -> Dict[str, str]:
+    linked = (port for port in adapters.ports if port.is_infiniband and port.has_link)
+    rates = {port.name: evidence.value(f"{DEVICES}/{port.device}/ports/{port.port}/rate") or "" for port in linked}
+    return {name: speed for name, rate in rates.items() for speed in re.findall("[NX]DR", rate)}
 
 
 def _keys_set(output: Optional[Output]) -> Dict[str, List[str]]:

@@ -17,7 +17,7 @@ class Host(NamedTuple):
 
     @property
     def layout(self) -> layouts.Layout:
-        return layouts.layout_of(self.system.family, self.facts.vendor_unit)
+        return layouts.layout_of(self.system.family, self.facts.vendor_unit)._replace(generated=self.facts.sysv_only)
 
     def require_known_layout(self) -> None:
         """On an unsupported system `layout` is a guess, by which nothing may be changed."""

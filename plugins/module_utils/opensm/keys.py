@@ -37,27 +37,35 @@ class ExpectedKeys:
             for member, kind in rule.members.items():
                 self._by_member.setdefault(member, []).append((rule, kind))
 
-    def memberships(self, guid: str, is_master: bool = False) -> List[Tuple[Rule, str]]:
+    def memberships(self, guid: str, is_master: bool = False, is_virtual: bool = False) -> List[Tuple[Rule, str]]:
         strongest: Dict[int, Tuple[Rule, str]] = {}
-        for member in (codes.ALL, codes.ALL_CAS, guid, *([codes.SELF] if is_master else [])):
+        for member in (
+            codes.ALL,
+            codes.ALL_CAS,
+            guid,
+            *([codes.SELF] if is_master else []),
+            *([codes.ALL_VCAS] if is_virtual else []),
+        ):
             for rule, kind in self._by_member.get(member, ()):
                 if rule.key not in strongest or codes.KINDS.index(kind) > codes.KINDS.index(strongest[rule.key][1]):
                     strongest[rule.key] = (rule, kind)
         return list(strongest.values())
 
-    def of(self, guid: str, is_master: bool = False) -> Set[int]:
+    def of(self, guid: str, is_master: bool = False, is_virtual: bool = False) -> Set[int]:
         keys = set()
-        for rule, kind in self.memberships(guid, is_master):
+        for rule, kind in self.memberships(guid, is_master, is_virtual):
             if kind != codes.LIMITED:
                 keys.add(rule.key | MEMBERSHIP_BIT)
             if kind == codes.LIMITED or (kind == codes.BOTH and self._allow_both):
                 keys.add(rule.key)
         return keys
 
-    def mismatch(self, guid: str, is_master: bool, table: Sequence[int]) -> Optional[Mismatch]:
+    def mismatch(
+        self, guid: str, is_master: bool, table: Sequence[int], is_virtual: bool = False
+    ) -> Optional[Mismatch]:
         """`table` is in the port's order, without its empty slots."""
-        wanted = self.of(guid, is_master)
-        first = next((rule.key for rule, _ in self.memberships(guid, is_master) if rule.index0), None)
+        wanted = self.of(guid, is_master, is_virtual)
+        first = next((rule.key for rule, _ in self.memberships(guid, is_master, is_virtual) if rule.index0), None)
         bare = [key & ~MEMBERSHIP_BIT for key in table]
         found = Mismatch(
             sorted(wanted - set(table)),

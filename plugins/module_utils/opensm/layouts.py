@@ -11,7 +11,7 @@ ONE_AND_EXTRAS = "one and extras"  # the unit starts one for opensm.conf, and a 
 
 MOST_INSTANCES = 16
 
-# Its guid2mkey holds the M_Key, and opensm lets every user read that.
+# Its guid2mkey and similar files hold the keys, and opensm lets every user read them.
 CACHE = "/var/cache/opensm"
 
 KNOWN_GUIDS = f"{STATE_FOLDER}/opensm/port-guids.json"
@@ -29,12 +29,13 @@ DROP_INS = (BOOT_DROP_IN, INSTANCE_DROP_IN, EXTRAS_DROP_IN)
 
 
 class Layout(NamedTuple):
-    """`settings` is the file that the unit reads."""
+    """`settings` is the file that the unit reads. A `generated` unit is one that systemd makes of an init script."""
 
     folder: str
     unit: str
     instances: str
     settings: Optional[str]
+    generated: bool = False
 
     @property
     def options(self) -> str:

@@ -94,9 +94,10 @@ def prefix(settings: Dict[str, str]) -> int:
     return number(settings.get("subnet_prefix")) or DEFAULT_PREFIX
 
 
-def hides_from_queries(settings: Dict[str, str]) -> bool:
-    """From protection level 2, a port answers only those who give the M_Key."""
-    return (number(settings.get("m_key_protection_level")) or 0) >= 2
+def hides_from_queries(settings: Dict[str, str], nvidias_with_key: bool) -> bool:
+    """From protection level 2, a port answers only those who give the M_Key. NVIDIA's opensm raises level 0 to that."""
+    raised = nvidias_with_key or settings.get("m_key_per_port") == "TRUE"
+    return (number(settings.get("m_key_protection_level")) or (2 if raised else 0)) >= 2
 
 
 def misreadings(meant: str, printed: str, understood: str) -> List[str]:

@@ -1,7 +1,7 @@
 """Asks the fabric, through infiniband-diags."""
 
 import re
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, List, Mapping, Optional, Sequence
 
 from ..commands import Output, run
 from ..secret import Secret
@@ -17,7 +17,7 @@ class Fabric:
 
     def __init__(self, port: Port, m_key: Optional[Secret] = None) -> None:
         self.port = port
-        self._m_key = m_key
+        self._keys = {"m_key": m_key} if m_key else {}
 
     def local_manager(self) -> Optional[Manager]:
         return read_manager(self._ask("sminfo", "-D", "0"))
@@ -40,7 +40,7 @@ class Fabric:
 
     def keys(self, lid: int) -> Optional[List[int]]:
         """The port's own table, in order and without empty slots."""
-        output = self._ask("smpquery", "pkeys", str(lid))
+        output = self._ask("smpquery", "pkeys", str(lid), keys=self._keys_for(lid))
         rows = re.findall(r"^ *[0-9]+:((?: 0x[0-9a-f]{4})+)", output.stdout, re.MULTILINE)
         table = [int(key, 16) for row in rows for key in row.split()]
         return [key for key in table if key & ~MEMBERSHIP_BIT] if output.ok and table else None
@@ -54,20 +54,25 @@ class Fabric:
             return None
         return int(prefix.group(1), 16) if 0 < int(lid.group(1)) < FIRST_MULTICAST_LID else 0
 
-    def _ask(self, program: str, *arguments: str, timeout: int = 20) -> Output:
+    def _keys_for(self, lid: int) -> Mapping[str, Secret]:
+        return self._keys
+
+    def _ask(
+        self, program: str, *arguments: str, timeout: int = 20, keys: Optional[Mapping[str, Secret]] = None
+    ) -> Output:
         # Every user of the host could read the option -y, so the key goes through a pipe, as a configuration file.
         port = ["-C", self.port.device, "-P", str(self.port.port)]
-        if not self._m_key:
+        configuration = "".join(f"{name}={key.reveal()}\n" for name, key in (keys or self._keys).items())
+        if not configuration:
             return run([program, *port, *arguments], timeout=timeout)
-        configuration = f"m_key={self._m_key.reveal()}\n"
         return run([program, "-z", "/dev/stdin", *port, *arguments], timeout=timeout, stdin=configuration)
 
 
-def group_by_fabric(ports: Sequence[Port], m_key: Optional[Secret]) -> Dict[str, str]:
+def group_by_fabric(views: Sequence[Fabric]) -> Dict[str, str]:
     """Gives ports that share a fabric the same name."""
     names: Dict[str, str] = {}
-    for port in ports:
-        if port.name not in names:
-            reached = {port.guid, *Fabric(port, m_key).adapter_ports()}
-            names.update({other.name: port.name for other in ports if other.guid in reached})
+    for view in views:
+        if view.port.name not in names:
+            reached = {view.port.guid, *view.adapter_ports()}
+            names.update({other.port.name: view.port.name for other in views if other.port.guid in reached})
     return names

@@ -14,7 +14,7 @@ from . import codes
 LONGEST_LINE = 1000
 
 _HEADER = re.compile(
-    r"([A-Za-z0-9_.-]{1,31})=(0x[0-7][0-9a-f]{3})(?:,ipoib,mtu=([1-5]),rate=([2-9]|1[0-9]|2[0-2]))?"
+    r"([A-Za-z0-9_.-]{1,31})=(0x[0-7][0-9a-f]{3})(?:,ipoib,mtu=([1-5]),rate=([2-9]|1[0-9]|2[0-4]))?"
     r"(?:,sl=([1-9]|1[0-5]))?(,indx0)?:"
 )
 _MEMBER = re.compile(

@@ -1,6 +1,7 @@
 """Drives the packaged units, and has opensm judge a configuration."""
 
 import contextlib
+import glob
 import os
 import signal
 import tempfile
@@ -17,6 +18,11 @@ from .evidence import Process
 SYSTEMCTL_SECONDS = 200
 # Debian also ships an init script. Enabling that too, which systemd never runs, would reload systemd twice more.
 _UNITS_ONLY = {"SYSTEMCTL_SKIP_SYSV": "1"}
+# systemctl can neither enable nor disable a generated unit, and update-rc.d refuses the vendor's script, which names no
+# runlevel. systemd goes by this link's name alone, so it still serves when an upgrade brings a native unit.
+_BOOT_LINK = f"/etc/systemd/system/multi-user.target.wants/{layouts.VENDOR.unit}"
+_GENERATED_UNIT = f"/run/systemd/generator.late/{layouts.VENDOR.unit}"
+_START_LINKS = ("/etc/rc?.d/S??opensmd", "/etc/rc.d/rc?.d/S??opensmd")
 
 
 def systemctl(*arguments: str) -> None:
@@ -59,7 +65,10 @@ def apply(difference: Difference, processes: Sequence[Process]) -> None:
             systemctl("start", layout.unit)
     elif difference.refresh == RESTART:
         systemctl("restart", layout.unit)
-    if difference.enable:
+    if difference.enable and layout.generated:
+        os.makedirs(os.path.dirname(_BOOT_LINK), exist_ok=True)
+        os.symlink(_GENERATED_UNIT, _BOOT_LINK)
+    elif difference.enable:
         systemctl("enable", layout.unit)
 
 
@@ -79,4 +88,10 @@ def units(layout: layouts.Layout, guids: Sequence[Optional[str]]) -> List[str]:
 
 def retire(layout: layouts.Layout, processes: Sequence[Process]) -> None:
     systemctl("stop", *sorted({layout.unit, *units(layout, [process.guid for process in processes])}))
-    systemctl("disable", layout.unit)
+    if not layout.generated:
+        systemctl("disable", layout.unit)
+    if layout.unit == layouts.VENDOR.unit:
+        for link in (link for pattern in (_BOOT_LINK, *_START_LINKS) for link in glob.glob(pattern)):
+            # On EL, /etc/rc3.d is a link to /etc/rc.d/rc3.d.
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(link)

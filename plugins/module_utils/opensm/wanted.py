@@ -56,6 +56,7 @@ class Wanted(NamedTuple):
     stated: Sequence[str] = ()
     prefixes: Sequence[Tuple[Match, int]] = ()
     prefixes_in_use: Sequence[int] = ()
+    inbox_on_ndr: bool = False
 
     @property
     def settings(self) -> Dict[str, str]:

@@ -17,7 +17,16 @@ from .deployment import Deployment
 from .variables import MANAGERS
 from .work import module_options, wanted_of
 
-OPTIONS = ("sm_priority", "sm_options", "sm_ports", "sm_adopt", "sm_timeout", "partitions", "default_partition")
+OPTIONS = (
+    "sm_priority",
+    "sm_options",
+    "sm_ports",
+    "sm_adopt",
+    "sm_inbox_on_ndr",
+    "sm_timeout",
+    "partitions",
+    "default_partition",
+)
 
 
 def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:

@@ -62,6 +62,14 @@ FAULTS = (
         _NO_MANAGER,
     ),
     Fault(
+        "sm-inbox-on-ndr",
+        "The distributions' opensm is reported to bring NDR fabrics up and then lose packets above about 400 bytes "
+        "(linux-rdma/opensm issue 38), and it does not know XDR. Linkup does not start it there without "
+        "rdma_sm_inbox_on_ndr: allow. Where it runs, this is a warning, and every run proves the ports across the "
+        "switch.",
+        _NO_MANAGER,
+    ),
+    Fault(
         "sm-option-rejected",
         "This host's opensm does not know an option of rdma_sm_options, or would read its value as another. opensm "
         "itself would start all the same, with the default.",

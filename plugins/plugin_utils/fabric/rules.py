@@ -58,11 +58,20 @@ def silent_managers(rack: Rack) -> Iterator[tuple[str, Finding]]:
 
 def _is_protected(rack: Rack) -> bool:
     """By the options that the inventory gives its managers, or those of any opensm that runs."""
-    wanted = (plain_options(rack.inventory.hosts[name].sm_options) for name in managers(rack.inventory))
-    settings = [{option: values[0] for option, values in given.items()} for given in wanted]
-    for facts in (host.survey.opensm for host in rack.hosts.values() if host.survey.opensm.processes):
-        settings += [options.parse(text) for path, text in facts.files.items() if layouts.is_option_file(path)]
-    return any(map(options.hides_from_queries, settings))
+    for name in managers(rack.inventory):
+        given = rack.inventory.hosts[name].sm_options
+        settings = {option: values[0] for option, values in plain_options(given).items()}
+        has_key = bool(options.number(given["m_key"][0].reveal())) if given.get("m_key") else False
+        if options.hides_from_queries(
+            settings, has_key and name in rack.hosts and rack.hosts[name].survey.opensm.vendor_unit
+        ):
+            return True
+    return any(
+        options.hides_from_queries(options.parse(text), facts.vendor_unit and "m_key" in facts.keys_set.get(path, ()))
+        for facts in (host.survey.opensm for host in rack.hosts.values() if host.survey.opensm.processes)
+        for path, text in facts.files.items()
+        if layouts.is_option_file(path)
+    )
 
 
 def _how_to_start(rack: Rack) -> str:
@@ -167,7 +176,7 @@ def wrong_keys(rack: Rack) -> Iterator[tuple[str, Finding]]:
             if found is None:
                 continue
             table = [int(key, 16) for key in port.pkeys or ()]
-            wanted = spell(sorted(deployment.expected.of(port.guid or "", port.lid == port.sm_lid)))
+            wanted = spell(sorted(deployment.expected.of(port.guid or "", port.lid == port.sm_lid, bool(port.virtual))))
             # A full key does all that the limited one does; it is told below, as one too many.
             missing = [key for key in found.missing if key | MEMBERSHIP_BIT not in table]
             if missing:

@@ -42,7 +42,13 @@ def meaning_on(host: Host) -> Meaning | None:
         path = process.partitions or path
     if path in facts.no_partitions:
         return Meaning(OPEN)
-    return meaning_of(facts.files[path]) if path in facts.files else None
+    if path not in facts.files:
+        return None
+    meaning = meaning_of(facts.files[path])
+    if not facts.vendor_unit and any(codes.ALL_VCAS in members for members in meaning.members.values()):
+        # A master's own port shows whether this build is NVIDIA's after all.
+        return meaning._replace(slip=meaning.slip or "only NVIDIA's opensm knows the member ALL_VCAS")
+    return meaning
 
 
 def would_open(host: Host, wanted: Wanted, rack: Rack) -> Finding | None:
@@ -109,7 +115,9 @@ def meaning_of(text: str) -> Meaning:
     for key, partition in player.partitions.items():
         kinds = {name: mention.kind for name, mention in partition.types.items()}
         exceptions = {
-            port: said.kind for port, said in partition.ports.items() if said.kind != kinds.get(codes.ALL_CAS)
+            port: said.kind
+            for port, said in partition.ports.items()
+            if said.kind != kinds.get(codes.ALL_CAS) or port == codes.ALL_VCAS
         }
         if kinds or exceptions:
             members[key] = kinds | exceptions

@@ -1,9 +1,8 @@
 """What this package adds to a run."""
 
 from ...module_utils.opensm.evidence import TOPIC
-from .. import sealed  # noqa: F401
 from ..subject import Subject
-from . import edits, known, masters, routing, rules, running, sm_checks, standbys, tenancy
+from . import edits, known, masters, routing, rules, running, sm_checks, speeds, standbys, tenancy
 from .checks import CHECKS
 from .faults import FAULTS
 from .planner import plan_managers
@@ -22,6 +21,7 @@ SUBJECT = Subject(
         rules.wrong_keys,
         masters.foreign_masters,
         standbys.unknown_standbys,
+        speeds.inbox_managers,
         edits.edited_partitions,
         running.unequal_managers,
         tenancy.tenants_on_managers,

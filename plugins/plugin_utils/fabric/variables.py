@@ -68,6 +68,11 @@ class FabricVariables(Variables):
         description="Whether opensm is started or changed on a fabric that a switch, UFM or another host rules. "
         "With allow, the higher priority takes the fabric, and a standby outside the inventory is only a warning.",
     )
+    sm_inbox_on_ndr: Annotated[Literal["refuse", "allow"], AnyCase] = Field(
+        default="refuse",
+        description="Whether the distribution's opensm is started on an NDR or XDR link, where it is reported to lose "
+        "all but small packets. NVIDIA's opensm needs no such permission.",
+    )
     sm_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
         default=30, description="How many seconds opensm may take to come up, and to set the keys of one more port."
     )

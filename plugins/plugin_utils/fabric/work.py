@@ -62,6 +62,7 @@ def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
         },
         "sm_ports": [match.as_option() for match in wanted.ports],
         "sm_adopt": wanted.adopt,
+        "sm_inbox_on_ndr": settings.sm_inbox_on_ndr,
         "sm_timeout": settings.sm_timeout,
     }
 
@@ -82,6 +83,7 @@ def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Want
         ports=masters.port_matches(settings),
         requests=settings.port_requests,
         adopt=settings.sm_adopt,
+        inbox_on_ndr=settings.sm_inbox_on_ndr == "allow",
         stated=list(settings.sm_options),
         prefixes=[(match.as_match(), entry.prefix) for entry in settings.sm_subnet_prefixes for match in entry.ports],
         prefixes_in_use=sorted({prefix for host in hosts for prefix in host.survey.opensm.prefixes.values()}),

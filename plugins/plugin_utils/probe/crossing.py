@@ -1,7 +1,9 @@
 """Says which ports a run must prove across the fabric."""
 
 from ...module_utils.port_record import FABRIC
+from ...module_utils.selection import network_of
 from ...module_utils.survey.ports import MEMBERSHIP_BIT, Port
+from ..fabric.speeds import ports_at_risk
 from ..rack import Host, Rack
 from .pairing import Place
 
@@ -19,6 +21,7 @@ def insists_on_crossing(host: Host) -> bool:
 
 def ports_to_cross(rack: Rack) -> set[Place]:
     """All, except that provision leaves a port on loopback if it has crossed before and has not changed since."""
+    at_risk = {(name, port.name) for name, port in ports_at_risk(rack)}
     return {
         Place(host.name, port.device, port.port)
         for host in rack.hosts.values()
@@ -26,6 +29,7 @@ def ports_to_cross(rack: Rack) -> set[Place]:
         if rack.goal != "provision"
         or insists_on_crossing(host)
         or _is_only_limited(port)
+        or (host.name, port.name) in at_risk
         or not has_crossed(host, port)
     }
 
@@ -33,7 +37,9 @@ def ports_to_cross(rack: Rack) -> set[Place]:
 def has_crossed(host: Host, port: Port) -> bool:
     """Whether an earlier run proved the port across the fabric, as it is now."""
     recorded = host.recorded.present.get(port.name)
-    if recorded is None or recorded.proof != FABRIC:
+    if recorded is None or recorded.proof != FABRIC or recorded.needs_peer:
+        return False
+    if recorded.network != network_of(port, host.settings.port_requests):
         return False
     if any(result.changed for result in host.results if result.module != RECORD_MODULE):
         return False

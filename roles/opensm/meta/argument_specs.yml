@@ -25,7 +25,13 @@ argument_specs:
         description: Any options of opensm.conf, by name.
         type: raw
       rdma_sm_ports:
-        description: The ports that opensm may use, each written as a match of C(rdma_ports).
+        description: The ports that opensm may use, each written as a name or a match of C(rdma_ports).
+        type: raw
+      rdma_sm_subnet_prefixes:
+        description: Sets or changes fabrics' subnet prefixes. Each entry has C(ports) and C(prefix).
+        type: raw
+      rdma_sm_inbox_on_ndr:
+        description: V(refuse) or V(allow) to start the distribution's opensm on an NDR or XDR link.
         type: raw
       rdma_sm_adopt:
         description: Replace an opensm.conf or partitions.conf that Linkup did not write, and keep a copy.

@@ -99,7 +99,7 @@ def _members(partition: Found, remarks: Remarks) -> dict[str, Mention]:
         if adapters and codes.KINDS.index(mention.kind) < codes.KINDS.index(adapters.kind):
             text = f"{port}={mention.kind} as an exception among {adapters.kind} members; in Linkup the stronger wins"
             remarks.not_carried(mention.line, f"{text}, so list the {adapters.kind} ones by group", changes_keys=True)
-        if not adapters or mention.kind != adapters.kind:
+        if not adapters or mention.kind != adapters.kind or port == codes.ALL_VCAS:
             ports[port] = mention
     return {**types, **ports}
 

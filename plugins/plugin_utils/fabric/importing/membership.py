@@ -105,6 +105,8 @@ class Player:
         keyword = next((word for word in ("NONE", *codes.KEYWORDS) if word.startswith(name)), None)
         if keyword and name not in ("", keyword):
             self._remarks.warn(line, f"the member {name} is read as {keyword}")
+        if keyword == codes.ALL_VCAS:
+            self._remarks.warn(line, "only NVIDIA's opensm knows ALL_VCAS; any other drops the whole file for it")
         if keyword:
             return [] if keyword == "NONE" else [keyword]
         value = number(name)

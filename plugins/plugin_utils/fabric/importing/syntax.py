@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ....module_utils.finding import InvalidValue
+from ....module_utils.secret import hide_keys
 from .remarks import Remarks
 
 LONGEST_LINE = 4094
@@ -67,7 +68,9 @@ def statements(text: str, remarks: Remarks) -> list[Statement]:
         if header and ended:
             break
     if header:
-        raise InvalidValue(f'line {began}: {header[0][:60]!r} is not a rule such as "name=0x0010: GUID=full;"')
+        raise InvalidValue(
+            f'line {began}: {hide_keys(header[0])[:60]!r} is not a rule such as "name=0x0010: GUID=full;"'
+        )
     if not found:
         remarks.warn(0, "the file has no rule, so opensm opens the fabric")
     return found
