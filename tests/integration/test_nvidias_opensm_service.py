@@ -49,6 +49,8 @@ def test_the_read_back_gives_each_port_its_own_key(make_rack):
     sm.write("/usr/local/sbin/smpquery", SMPQUERY, 0o755)
     sm.write("/usr/local/sbin/saquery", SAQUERY, 0o755)
     sm.write("/usr/local/sbin/opensm", '#!/bin/sh\n/usr/sbin/opensm "$@" | grep -v m_key_per_port\n', 0o755)
-    result = run_opensm_module(rack, "sm", sm_options={"m_key": "0x5eed", "sa_key": 9, "m_key_per_port": True}, sm_timeout=10)
+    result = run_opensm_module(
+        rack, "sm", sm_options={"m_key": "0x5eed", "sa_key": 9, "m_key_per_port": True}, sm_timeout=10
+    )
     assert result["findings"] == []
     assert result["instances"][0]["ports_verified"] == 2

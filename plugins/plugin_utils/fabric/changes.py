@@ -13,6 +13,7 @@ _KEYWORDS = {
     codes.ALL_CAS: "all adapters",
     "ALL_SWITCHES": "all switches",
     "ALL_ROUTERS": "all routers",
+    codes.ALL_VCAS: "all virtual ports",
     codes.SELF: "the master SM",
 }
 _MTUS = {code: mtu for mtu, code in codes.MTU_CODES.items()}

@@ -81,4 +81,6 @@ class Deployment:
         """None also for a port whose keys say nothing."""
         if not (is_managed_by_opensm(port) and port.is_active and port.guid) or port.pkeys is None:
             return None
-        return self.expected.mismatch(port.guid, port.lid == port.sm_lid, [int(key, 16) for key in port.pkeys])
+        return self.expected.mismatch(
+            port.guid, port.lid == port.sm_lid, [int(key, 16) for key in port.pkeys], bool(port.virtual)
+        )
