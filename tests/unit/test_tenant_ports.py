@@ -252,3 +252,38 @@ def test_a_disabled_member_keeps_its_ports_and_one_never_seen_holds_nothing_back
 
     hosts["sm"].text("/etc/opensm/partitions.conf", f"Default=0x7fff: ALL;\nold=0x10: {guid(9)}=full;\n")
     assert codes(plan_of(hosts, variables | {"rdma_sm_adopt": True}, **own)) == ["member-guids-unknown"]
+
+
+def test_a_guid_with_no_place_is_not_excluded_by_an_entry_that_a_later_one_may_overrule():
+    ports, off = [{"match": {}, "rdma": False}, *PORTS], bare() | {"gpu02": None}
+    assert members(off, jobs(ports=None), ports=ports, rdma_port_guids=sorted(RAILS_2)) >= RAILS_2
+    unused = [*PORTS, {"match": {"guid": port_guid(2, 0)}, "state": "unused"}]
+    assert port_guid(2, 0) not in members(off, jobs(ports=None), ports=unused, rdma_port_guids=sorted(RAILS_2))
+
+
+def test_no_port_changes_tenants_because_a_lost_card_shifted_the_names():
+    by_device = [
+        {"name": "rails", "match": {"device": ["mlx5_0", "mlx5_1"]}},
+        {"name": "storage", "match": {"device": "mlx5_2"}},
+    ]
+    hosts = provision(bare(), jobs(), **options(by_device))
+    shifted = rail_host(2, (0,)).card(SLOTS[2], "15b3:101b", driver="mlx5_core")
+    hosts["gpu02"] = since(rail_host(2), shifted.port("mlx5_1", guid=int(port_guid(2, 2), 16)))
+    plan = plan_of(hosts, jobs(), **options(by_device))
+    assert (plan.steps, [each.code for each in plan.findings["gpu02"]]) == ({}, ["member-guids-unknown"])
+    assert codes(plan_of(hosts, jobs(ipoib=True))) == []
+
+    storage = jobs(ports="storage")
+    hosts = provision(bare(), storage, **options(by_device)) | {"gpu02": hosts["gpu02"]}
+    [finding] = plan_of(hosts, storage, **options(by_device)).findings["gpu02"]
+    assert (finding.subject, "would leave 'jobs'" in finding.seen) == ("mlx5_1/1", True)
+
+
+def test_a_port_beyond_the_count_of_its_name_gains_no_key(site):
+    ports = [{**PORTS[0], "count": 2}]
+    site["gpu02"].card("0000:e1:00.0", "15b3:1021", driver="mlx5_core").port("mlx5_3", guid=int(port_guid(2, 3), 16))
+    plan = plan_of(site, jobs(), **options(ports))
+    assert (plan.steps, codes(plan)) == ({}, ["member-guids-unknown"])
+    assert lines(plan_of(site, jobs(full="gpu01"), **options(ports))) == [
+        "partition jobs (0x0010): remove gpu02 mlx5_0/1, mlx5_1/1"
+    ]

@@ -8,11 +8,13 @@ from ...module_utils.opensm import codes, layouts
 from ...module_utils.opensm.binding import is_managed_by_opensm
 from ...module_utils.opensm.rules_file import Rule
 from ...module_utils.opensm.wanted import is_ours
+from ...module_utils.selection import shortfalls
 from ..plan import Plan
 from ..rack import Host
 from ..text import name_some
-from . import running
+from . import known, running
 from .deployment import Deployment
+from .member_ports import MemberPort, member_ports
 from .rules import duplicate_guids
 from .tenancy import untrusted_tenants
 from .work import Work
@@ -51,7 +53,7 @@ def judge_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pen
 
     # Two hosts with one GUID would each get the other's partitions.
     twins = duplicate_guids(rack) if deployment.stated else ()
-    misfits = [*_misfits(deployment), *twins] if changing else []
+    misfits = [*_misfits(deployment), *_doubtful_names(deployment, works[0].host), *twins] if changing else []
     untrusted = list(untrusted_tenants(deployment))
     for member, finding in (*misfits, *untrusted):
         plan.refuse(member if member in rack.hosts else manager, finding)
@@ -113,6 +115,45 @@ def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
         for key, members in meaning.members.items()
         for member in members
     )
+
+
+def _doubtful_names(deployment: Deployment, manager: Host) -> Iterator[tuple[str, Finding]]:
+    """The ports that would join or leave a partition by an entry of rdma_ports that may mean another port."""
+    deployed, earlier = (running.meaning_on(manager) or running.Meaning({})).members, _before_the_loss(deployment)
+    for roster in deployment.rosters[1:]:
+        members = deployed.get(roster.partition.pkey, {})
+        for host in filter(None, map(deployment.rack.hosts.get, roster.hosts)):
+            for port in deployment.ports_of.get(host.name, ()):
+                joins, was = roster.takes(port), earlier.get(port.guid, port)
+                if joins == (port.guid in members) or port.guid in roster.guids:
+                    continue
+                if roster.takes(was) != joins:
+                    doubt = f"only because a card is missing, and rdma_ports no longer takes it for {was.label}"
+                elif not (joins and roster.partition.ports and (doubt := _beyond_count(host, port))):
+                    continue
+                seen = f"the port would {'join' if joins else 'leave'} {roster.partition.name!r}, {doubt}"
+                fix = "refit or replace the card, or match these ports by pci in rdma_ports"
+                yield host.name, Finding("member-guids-unknown", port.label, seen, "the ports that are meant", fix)
+
+
+def _before_the_loss(deployment: Deployment) -> dict[str, MemberPort]:
+    """By GUID, the ports of each host that misses a card, whose device name and even address another may now have."""
+    copies = known.stored_copies(deployment.rack)
+    stored = {guid: copy for copy in copies for guid in copy.places}
+    earlier = {}
+    for name, host in deployment.rack.hosts.items():
+        guids = set(deployment.known.hosts.get(name, ()))
+        if guids - {port.guid for port in host.survey.ports}:
+            ports = (stored[guid].port(guid) for guid in guids if guid in stored)
+            earlier.update({port.guid: port for port in member_ports(host.settings, ports)})
+    return earlier
+
+
+def _beyond_count(host: Host, port: MemberPort) -> str:
+    for unmet in shortfalls(host.survey.ports, host.settings.port_requests):
+        if unmet.exactly and len(unmet.found) > unmet.exactly and any(each.guid == port.guid for each in unmet.found):
+            return f"although rdma_ports wants {unmet}, and the host has {len(unmet.found)}"
+    return ""
 
 
 def _misfits(deployment: Deployment) -> Iterator[tuple[str, Finding]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...module_utils.selection import PortRequest, is_excluded, name_of
+from ...module_utils.selection import Match, PortRequest, is_excluded, name_of
 from ...module_utils.survey.ports import Port
 from ..inventory.model import Settings
 
@@ -27,12 +27,17 @@ def member_ports(settings: Settings, ports: Iterable[Port]) -> list[MemberPort]:
             port.guid,
             port.name if port.device else port.guid,
             name_of(port, requests) if port.device else declared.get(port.guid) or _name_by_guid(port, requests),
-            is_excluded(port, requests),
+            is_excluded(port, requests if port.device else list(map(_if_it_may_match, requests))),
             bool(port.device) or guid_suffices,
         )
         for port in ports
         if port.guid
     ]
+
+
+def _if_it_may_match(request: PortRequest) -> PortRequest:
+    """An entry that wants a port may mean the one of which only the GUID is known, and overrule an earlier entry."""
+    return request._replace(match=Match(guid=request.match.guid)) if request.wants_rdma else request
 
 
 def _match_only_by_guid(requests: Sequence[PortRequest]) -> bool:
