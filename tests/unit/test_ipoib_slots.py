@@ -111,3 +111,14 @@ def test_an_address_waits_for_a_card_that_fell_off_the_bus_until_the_inventory_m
     assert outcome(host) == "ipoib-missing"
     assert outcome(host, {**ON_JOBS, "match": {"pci": SLOTS[0]}}) == "ib0.8010"
     assert outcome(host, rdma_ports=[*PORTS, {"match": {"pci": SLOTS[1]}, "state": "unused"}]) == "ib0.8010"
+
+
+@pytest.mark.parametrize("slots", [True, False], ids=["today's files", "files with no slot"])
+def test_an_address_waits_for_its_card_also_on_a_host_with_no_record_of_its_ports(slots):
+    host = with_files(rail_host(1, (0, None, 2), pkeys=KEYS), on_second_rail(), slots)
+    assert outcome(host) == "ipoib-missing"
+    assert outcome(host, {**ON_JOBS, "match": {"pci": SLOTS[0]}}) == "ib0.8010"
+    by_guid = {"match": {"guid": port_guid(1, 1)}, "state": "unused"}
+    assert outcome(host, rdma_ports=[*PORTS, by_guid]) == "ib0.8010"
+    if slots:
+        assert outcome(host, rdma_ports=[*PORTS, {"match": {"pci": SLOTS[1]}, "state": "unused"}]) == "ib0.8010"

@@ -6,7 +6,7 @@ from ...module_utils.ipoib.evidence import Facts
 from ...module_utils.ipoib.interface import Interface
 from ...module_utils.ipoib.request import Request
 from ...module_utils.ipoib.resolve import choose_port, fitting_ports, records_with
-from ...module_utils.selection import matches
+from ...module_utils.selection import Match, is_excluded, matches
 from ...module_utils.survey.ports import Port
 from ..fabric.known import bare_port, is_awaited
 from ..fabric.member_ports import MemberPort, member_ports
@@ -77,13 +77,29 @@ def _succeeds(host: Host, port: Port, record: Interface) -> bool:
 
 def _refuse_to_leave_missing_card(host: Host, request: Request, record: Interface) -> None:
     """Unless the entry's match has been changed to mean another port."""
-    port = next((each.as_port() for each in host.recorded.missing if each.guid == record.guid), None)
+    proven = next((each.as_port() for each in host.recorded.missing if each.guid == record.guid), None)
     match = request.match
-    still_meant = matches(match, port, host.name_of(port)) if port else not (match.pci or match.guid or match.device)
-    if still_meant and is_awaited(host, port or bare_port(record.guid)) and (port or not _is_refilled(host, record)):
+    if proven:
+        waits = matches(match, proven, host.name_of(proven))
+    else:
+        port = _as_in_file(record)
+        in_slot = Match(pci=match.pci, guid=match.guid, device=match.device)
+        still_meant = matches(in_slot, port) and not _is_refilled(host, record)
+        # Where the host has no record of the port, the interface's own file is all that says it belongs there.
+        ports_recorded = host.survey.record.ports if host.survey.record else []
+        unrecorded = all(each.guid != record.guid for each in ports_recorded)
+        waits = still_meant and (
+            not is_excluded(port, host.settings.port_requests) if unrecorded else is_awaited(host, port)
+        )
+    if waits:
         seen = f"the port {record.guid}, which has {record.addresses[0]}, is missing"
         fix = "refit or replace the card; to move the address, give its entry in rdma_ipoib a match for another port"
         raise Refusal(Finding("ipoib-missing", WHOLE_HOST, seen, "the address on its own slot", fix))
+
+
+def _as_in_file(record: Interface) -> Port:
+    pci, _, number = (record.slot or "").partition("/")
+    return bare_port(record.guid)._replace(pci=pci or None, port=int(number or 0))
 
 
 def _is_refilled(host: Host, record: Interface) -> bool:
