@@ -7,6 +7,7 @@ import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import WHOLE_HOST, Finding
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT as FABRIC
+from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib import planner
 from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.subject import SUBJECT as IPOIB
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
@@ -219,3 +220,48 @@ def test_an_address_on_a_key_that_the_port_has_does_not_wait_for_the_managers():
 def test_no_working_address_moves_to_a_new_key_without_the_managers_in_the_run():
     hosts = site() | {"sm1": None, "sm2": None}
     assert outcome(hosts, tenants(JOBS, FILES), on("files")) == ({}, dict.fromkeys(USERS, HELD))
+
+
+def test_a_subnet_that_was_cut_before_holds_back_no_change_that_leaves_it_alone():
+    """The first release let a parent have an address on a limited default partition."""
+    before, evicted = tenants(JOBS, FILES), tenants({**JOBS, "full": "a"}, FILES)
+    assert outcome(site(before), evicted, on()) == MANAGERS_ONLY
+    assert outcome(site(before) | dict.fromkeys(USERS), evicted, on()) == MANAGERS_ONLY
+    both = {
+        name: {"rdma_ipoib": [{"address": address(name)}, {"address": f"10.20.0.{number}/24", "partition": "files"}]}
+        for number, name in enumerate(USERS, 1)
+    }
+    assert outcome(site(before), before, both) == ({"ipoib": sorted(USERS)}, {})
+    assert outcome(site(before, names=("nfs", "a")), before, on()) == ({}, {"b": CUT})
+
+
+def test_clients_outside_the_run_do_not_lose_their_server():
+    hosts = site(tenants(FILES), pkey="0x0020") | dict.fromkeys(USERS)
+    demoted = {**FILES, "full": [], "limited": list(USERS)}
+    assert "ipoib-subnet-cut" in outcome(hosts, tenants(demoted), on("files"))[1]["sm1"]
+
+
+def test_a_host_can_be_taken_out_of_a_tenant_at_index_0_with_an_address_left_on_it():
+    first = {**JOBS, "full": list(USERS), "ipoib": True, "index0": True}
+    hosts = site(tenants(first))
+    for name in USERS:
+        hosts[name].text("/sys/class/net/ib0/pkey", "0x8010\n")
+    assert outcome(hosts, tenants({**first, "full": ["nfs", "a"]}), on(names=("nfs", "a"))) == MANAGERS_ONLY
+    assert outcome(hosts, tenants({**first, "index0": False}), {}) == ({}, {"sm1": CUT})
+
+
+def test_a_chain_of_addresses_that_stay_taken_costs_no_more_than_its_length(monkeypatch):
+    def entry(number):
+        return {"address": f"10.10.0.{number}/24"}
+
+    hosts = {
+        f"n{number}": configured(
+            running(add_link(member(number), guid=int(guid(number), 16)), "networkd"), entry(number)
+        )
+        for number in range(1, 21)
+    }
+    shifted = {f"n{number}": {"rdma_ipoib": entry(number + 1)} for number in range(1, 20)}
+    asked, taken_address = [], planner._taken_address
+    monkeypatch.setattr(planner, "_taken_address", lambda *given: asked.append(1) or taken_address(*given))
+    assert outcome(hosts, {}, shifted, groups={}) == ({}, {name: ["ipoib-address-duplicate"] for name in shifted})
+    assert len(asked) <= 2 * len(hosts)

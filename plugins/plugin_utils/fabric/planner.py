@@ -79,7 +79,7 @@ def _refuse_cut_subnets(plan: Plan, deployment: Deployment, works: Sequence[Work
     changing = [work.host.name for work in works if work.changes_partitions]
     if not changing:
         return False
-    findings = [cut.finding for cut in subnets.cuts(deployment)]
+    findings = [cut.finding for cut in subnets.cuts_by_this_run(deployment)]
     if not findings and (unseen := subnets.unseen_hosts(deployment)):
         findings = [unseen]
     for finding in findings:

@@ -27,7 +27,8 @@ class Membership(NamedTuple):
 class Endpoint(NamedTuple):
     """`before` is None where the address is new or was not surveyed, and `after` where its port loses the key.
 
-    One that is `stuck` stays on its interface, since this run cannot change the host."""
+    One that is `stuck` stays on its interface, since this run cannot change the host. One that is
+    `new` is on no interface of its surveyed host, and in none of its files."""
 
     host: str
     address: str
@@ -35,6 +36,11 @@ class Endpoint(NamedTuple):
     after: Membership | None
     in_inventory: bool
     stuck: bool = False
+    new: bool = False
+
+    @property
+    def changes(self) -> bool:
+        return self.new or self.before not in (None, self.after)
 
 
 def endpoints(deployment: Deployment, networks: Networks) -> Iterator[Endpoint]:
@@ -67,17 +73,19 @@ def _surveyed(host: Host, networks: Networks) -> Iterator[Endpoint]:
     moves = any(ip in left and left[ip] != after for ip, (_, after) in wanted.items())
     if moves and not _can_change(host, networks):
         wanted = {}
+    own = {host_part(address) for each in facts.recorded for address in each.addresses}
     for ip, (address, after) in wanted.items():
-        yield Endpoint(host.name, address, before.get(ip), after, in_inventory=True)
+        yield Endpoint(host.name, address, before.get(ip), after, in_inventory=True, new=not (ip in live or ip in own))
 
     listed = {host_part(address) for entry in host.settings.ipoib for address in entry.address}
-    own = {host_part(address) for each in facts.recorded for address in each.addresses}
     for ip in sorted(left.keys() - wanted.keys()):
         if ip in listed:
             yield Endpoint(host.name, live[ip][0], before[ip], left[ip], in_inventory=True, stuck=True)
         # To take a host out of a partition is meant to cut it off, and an address left there must not prevent that.
         elif left[ip] and not (ip in own and host.settings.ipoib_is_set):
-            yield Endpoint(host.name, live[ip][0], before[ip], left[ip], in_inventory=False)
+            held, port = before[ip], ports[live[ip][1].guid or ""]
+            if held is None or _on_port(host, port, held.key, networks):
+                yield Endpoint(host.name, live[ip][0], held, left[ip], in_inventory=False)
 
 
 def _wanted(host: Host, ports: dict[str, MemberPort], networks: Networks) -> dict[str, tuple[str, Membership | None]]:

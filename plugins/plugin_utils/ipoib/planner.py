@@ -1,6 +1,6 @@
 """Plans the IPoIB stage."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from ...module_utils.finding import WHOLE_HOST, Finding, Refusal
 from ...module_utils.ipoib import troubles
@@ -16,7 +16,7 @@ from ..plan import Plan, Step
 from ..rack import Host, Rack
 from ..text import name_some
 from .networks import Networks
-from .subnets import cuts
+from .subnets import cuts_by_this_run
 from .wishes import wish_of, with_coming_keys
 
 STAGE = "ipoib"
@@ -47,7 +47,7 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
             changing.append((host, wish, work))
     if not changing:
         return
-    cut = {name: each.finding for each in cuts(Deployment(rack)) for name in each.hosts}
+    cut = {name: each.finding for each in cuts_by_this_run(Deployment(rack)) for name in each.hosts}
     refusing = refusing_managers(rack, plan)
     ready = {}
     for host, wish, work in changing:
@@ -61,15 +61,22 @@ def plan_ipoib(rack: Rack, plan: Plan) -> None:
 
 def _add_steps(rack: Rack, plan: Plan, ready: dict[str, tuple[Wish, Work]]) -> None:
     """An address is free only if the host that has it is changed too, and one refusal can so lead to the next."""
-    while True:
-        holders = dict(_addresses_that_stay(rack, ready))
-        clashes = {name: _taken_address(rack.hosts[name], wish, holders) for name, (wish, _) in ready.items()}
-        if not any(clashes.values()):
-            break
-        for name, clash in clashes.items():
-            if clash:
-                plan.refuse(name, clash)
-                del ready[name]
+    holders = {ip: name for name, host in rack.hosts.items() for ip in _addresses_that_stay(host, name in ready)}
+    takers = {
+        host_part(address): name
+        for name, (wish, _) in ready.items()
+        for each in wish.requests
+        for address in each.address
+    }
+    unchecked = list(ready)
+    while unchecked:
+        name = unchecked.pop()
+        if name in ready and (clash := _taken_address(rack.hosts[name], ready[name][0], holders)):
+            plan.refuse(name, clash)
+            del ready[name]
+            kept = list(_addresses_that_stay(rack.hosts[name], is_changed=False))
+            holders.update(dict.fromkeys(kept, name))
+            unchecked.extend(takers[ip] for ip in kept if ip in takers)
     for name, (wish, work) in ready.items():
         plan.add(STAGE, name, Step("ipoib", _options(rack.hosts[name], wish), work.describe()))
 
@@ -92,13 +99,11 @@ def _managers_change(rack: Rack, plan: Plan) -> bool:
     return MANAGERS_STAGE in plan.steps or any(result.changed for result in results)
 
 
-def _addresses_that_stay(rack: Rack, changing: Container[str]) -> Iterator[tuple[str, str]]:
+def _addresses_that_stay(host: Host, is_changed: bool) -> Iterator[str]:
     """A host that is changed gives up what Linkup set and the inventory no longer lists, so two can swap addresses."""
-    for host in rack.hosts.values():
-        facts = host.survey.ipoib
-        own = {address for interface in facts.recorded for address in interface.addresses if host.name in changing}
-        for address in (each for link in facts.links for each in link.addresses or () if each not in own):
-            yield host_part(address), host.name
+    facts = host.survey.ipoib
+    own = {address for interface in facts.recorded for address in interface.addresses if is_changed}
+    return (host_part(each) for link in facts.links for each in link.addresses or () if each not in own)
 
 
 def _taken_address(host: Host, wish: Wish, holders: dict[str, str]) -> Finding | None:

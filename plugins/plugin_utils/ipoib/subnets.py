@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ...module_utils.finding import WHOLE_HOST, Finding
 from ...module_utils.ipoib.request import host_part
-from ...module_utils.opensm import codes
+from ...module_utils.opensm import codes, rules_file
 from ..fabric import running
 from ..fabric.deployment import Deployment
+from ..fabric.masters import as_manager
 from ..fabric.members import Roster, managers
 from ..text import name_some
 from .endpoints import Endpoint, endpoints
@@ -16,10 +17,13 @@ from .networks import Networks
 
 
 class Cut(NamedTuple):
-    """`hosts` are those whose rdma_ipoib has an address in the subnet."""
+    """`hosts` are those whose rdma_ipoib has an address in the subnet. `keys` are of the partitions that its
+    addresses are on."""
 
     finding: Finding
     hosts: frozenset[str]
+    keys: frozenset[int]
+    addresses_change: bool
 
 
 def cuts(deployment: Deployment) -> Iterator[Cut]:
@@ -32,7 +36,32 @@ def cuts(deployment: Deployment) -> Iterator[Cut]:
     for subnet, found in subnets.items():
         concerned = _concerned(found)
         if len({each.host for each in concerned}) > 1 and (finding := _cut(subnet, concerned, deployment, networks)):
-            yield Cut(finding, frozenset(each.host for each in concerned if each.in_inventory))
+            hosts = frozenset(each.host for each in concerned if each.in_inventory)
+            keys = frozenset(each.after.key for each in concerned if each.after)
+            yield Cut(finding, hosts, keys, any(each.changes for each in concerned))
+
+
+def cuts_by_this_run(deployment: Deployment) -> list[Cut]:
+    """A subnet that is cut already, and that the run leaves alone, is an error but no reason to hold back the rest."""
+    found = list(cuts(deployment))
+    changed = _changed_keys(deployment) if found else set()
+    return [cut for cut in found if cut.addresses_change or not changed.isdisjoint(cut.keys)]
+
+
+def _changed_keys(deployment: Deployment) -> set[int]:
+    """All keys where it cannot be told which partitions the addresses of a host outside the run would leave."""
+    rack, wanted = deployment.rack, {rule.key: rule for rule in rules_file.parse(deployment.text)}
+    changed = set()
+    for host in filter(None, map(rack.hosts.get, managers(rack.inventory))):
+        path = as_manager(host).layout.partitions if host.survey.system.family else ""
+        deployed = rules_file.parse_if_ours(host.survey.opensm.files.get(path))
+        if deployed is None:
+            return set(wanted)
+        differing = [rule for rule in deployed if rule != wanted.get(rule.key)]
+        if any(rule.group and (rule.index0 or rule.key not in wanted) for rule in differing):
+            return set(wanted)
+        changed |= {rule.key for rule in differing} | (wanted.keys() - {rule.key for rule in deployed})
+    return changed
 
 
 def unseen_hosts(deployment: Deployment) -> Finding | None:
