@@ -6,11 +6,16 @@ import pytest
 import yaml
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter import describe, described_rack
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter import (
+    describe,
+    described_rack,
+    is_faulty,
+    provision_plan,
+)
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter_files import starter_files
 from support.command import linkup
 from support.fabrics import member, provision, run_opensm
-from support.hosts import healthy
+from support.hosts import HostBuilder, healthy
 from support.ipoib import configured
 from support.rails import PORTS, SLOTS, rail_host
 from support.recorded import since
@@ -184,3 +189,21 @@ def test_import_carries_the_options_beside_the_partitions_or_alone(tmp_path):
         assert variables["rdma_sm_options"] == {"routing_engine": "ftree", "m_key": "{{ vault_m_key }}"}
         assert (run.returncode, "rdma_partitions" in variables) == (0, has_partitions)
         assert ("vault_m_key" in run.stderr, "5ec4e7" in run.stdout + run.stderr) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("build", "faulty"),
+    [
+        (lambda number: HostBuilder().card("0000:41:00.0"), False),
+        (lambda number: member(number, master=None, state="INIT"), False),
+        (lambda number: rail_host(number, ports=DOWN if number == 1 else None), True),
+        (lambda number: rail_host(number, state="INIT", ports=DOWN if number == 1 else None), True),
+        (lambda number: member(number, state="INIT" if number == 1 else "ACTIVE"), True),
+    ],
+    ids=["no driver", "no manager yet", "a dead rail", "a dead rail on a new fabric", "one port is not served"],
+)
+def test_only_what_provision_cannot_set_up_is_a_fault(build, faulty):
+    rack = built_rack({f"gpu{number}": build(number) for number in (1, 2, 3)})
+    described = described_rack(rack, describe(rack))
+    assert errors(rack)
+    assert is_faulty(described, provision_plan(described)) == faulty

@@ -30,7 +30,7 @@ def init(
     _require_empty(output)
 
     from ..doctor.examine import examine
-    from ..doctor.starter import describe, described_rack, provision_plan
+    from ..doctor.starter import describe, described_rack, is_faulty, provision_plan
     from ..doctor.starter_files import starter_files
     from ..evidence.logins import access_variables
     from ..report.terminal import as_text, plan_view, report_view
@@ -57,14 +57,18 @@ def init(
     if described is None:
         say(f"It needs a correction by hand: see linkup check -i {output}")
         raise typer.Exit(ERROR_FOUND)
-    if lines := plan_lines(provision_plan(described)):
+    plan = provision_plan(described)
+    if lines := plan_lines(plan):
         print("With this inventory, provision would do this:")
         print(as_text(plan_view(lines), colour=False))
     report = examine(described)
     if any(host.findings for host in report.hosts.values()):
         print("With this inventory, doctor finds this:")
         print(as_text(report_view(report), colour=False))
-    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0)
+    if is_faulty(described, plan):
+        raise typer.Exit(ERROR_FOUND)
+    if report.failed_hosts:
+        print("That is only what is not set up yet: provision does it, with a host in subnet_managers.")
 
 
 def _survey(sources: "Sources", output: Path, timeout: float, forks: int) -> "Rack":

@@ -6,9 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...module_utils.finding import ERROR
 from ...module_utils.ipoib.request import DATAGRAM
+from ..diagnosis.unfixed import unfixed
 from ..fabric.carrying import carried_from_host
 from ..fabric.deployment import Deployment
+from ..fabric.members import managers
 from ..fabric.planner import STAGE as MANAGERS_STAGE
 from ..fabric.sm_options import key_options
 from ..fabric.tenancy import untrusted_partitions
@@ -106,6 +109,15 @@ def provision_plan(described: Rack) -> Plan:
         # What the managers need depends on keys that are not known here.
         plan.steps.pop(MANAGERS_STAGE, None)
     return plan
+
+
+def is_faulty(described: Rack, plan: Plan) -> bool:
+    """Whether an error would outlast provision. On a new fabric, to choose a manager is the admin's next step."""
+    ports = (port for host in described.hosts.values() for port in host.survey.ports if port.is_infiniband)
+    is_new = not (managers(described.inventory) or any(port.is_active for port in ports))
+    left = unfixed(replace(described, goal="provision", check_mode=True), plan)
+    codes = {finding.code for findings in left.values() for finding in findings if finding.severity == ERROR}
+    return bool(described.lost or codes - ({"no-subnet-manager"} if is_new else set()))
 
 
 def _with_any_keys(raw: Any) -> Any:
