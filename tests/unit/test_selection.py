@@ -116,6 +116,8 @@ def test_a_plain_ethernet_port_gets_its_mode_and_an_unused_one_does_not():
     [
         ({"match": {"pci": []}}, "an empty list matches no port"),
         ({"match": {"name": "rails"}}, "no earlier entry has the name rails"),
+        ({"network": "10.1.0.5"}, "with its prefix length"),
+        ({"network": "10.1.0.0/16", "mode": "ib"}, "where to prove a RoCE port"),
         ({"count": 0}, "is not a number of ports"),
         ({"count": True}, "is not a number of ports"),
         ({"name": "two words"}, "is not a name for ports"),

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from . import KernelError, files_in, kernel, read
+from . import KernelError, catalogue, files_in, kernel, read
 
 DEPENDENCIES = {
     "ib_core": [],
@@ -52,7 +52,15 @@ def load(name, parameters=()):
             if command[0].endswith("true"):
                 return
         options = [*(word for words in _rules("options", module) for word in words), *parameters]
+        adds_devices = module.endswith("_ib") and not os.path.exists(f"/sys/module/{module}")
         kernel("load", module, dict(option.partition("=")[::2] for option in options))
+        if adds_devices and _udev_renames():
+            kernel("rename_devices")
+
+
+def _udev_renames():
+    paths = (f"{root}/{catalogue.NAMING_RULE}" for root in ("/etc", "/usr/lib"))
+    return "NAME_FALLBACK" in read(next(filter(os.path.exists, paths), ""))
 
 
 def load_at_boot(names):
