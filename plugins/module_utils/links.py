@@ -23,12 +23,18 @@ def lost_cards(missing: Sequence[RecordedPort]) -> Iterator[Finding]:
     for card, ports in by_card.items():
         names = " and ".join(port.as_port().name for port in ports)
         seen = f"the {ports[0].model or 'device'} that had {names} at the last provision is gone"
-        match = f"pci: [{', '.join(repr(port.pci) for port in ports)}]" if ports[0].pci else f"device: {card}"
         fix = (
             "look for PCIe errors in dmesg, then reseat or replace the card. If it was removed on purpose, "
-            f"add {{match: {{{match}}}, state: unused}} to rdma_ports, and provision"
+            f"add {{match: {{{_match_for(ports)}}}, state: unused}} to rdma_ports, and provision"
         )
         yield Finding("port-not-found", card, seen, "every port that provision has proven", fix)
+
+
+def _match_for(lost: Sequence[RecordedPort]) -> str:
+    """An address would also give up the card that has moved up to it, and that slot of the group's other hosts."""
+    if all(each.guid for each in lost):
+        return f"guid: {[each.guid for each in lost]}"
+    return f"pci: {[each.pci for each in lost]}" if lost[0].pci else f"device: {lost[0].device}"
 
 
 def unexplained_shortfalls(

@@ -48,6 +48,11 @@ class RecordedPort(NamedTuple):
     proof: Optional[str] = None
     wanted: Optional[bool] = None
 
+    @property
+    def must_work(self) -> bool:
+        """Also a port that lacked only a peer: a site may never have one in a run."""
+        return bool(self.proof or self.needs_peer)
+
     def as_port(self) -> Port:
         return Port(**{key: value for key, value in self._asdict().items() if key in Port._fields})
 
@@ -137,8 +142,8 @@ def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[P
     taken = {port.device for port in ports}
     lost = (each.as_port()._replace(device="" if each.device in taken else each.device) for each in missing)
     return Located(
-        {name: each for name, each in found.items() if each.proof and name not in excluded},
-        [each for each, port in zip(missing, lost) if each.proof and not is_excluded(port, requests)],
+        {name: each for name, each in found.items() if each.must_work and name not in excluded},
+        [each for each, port in zip(missing, lost) if each.must_work and not is_excluded(port, requests)],
     )
 
 
@@ -156,7 +161,7 @@ def implied_requests(record: Optional[Record], ports: Sequence[Port]) -> List[Po
             requests.append(PortRequest(match, min_rate=then.min_rate, name=then.name, network=then.network))
         elif port.has_link and not port.virtual and port.kind == DATA:
             requests.append(PortRequest(match))
-    never_proven = (each for each in missing if each.wanted and not each.proof and each.pci)
+    never_proven = (each for each in missing if each.wanted and not each.must_work and each.pci)
     return requests + [PortRequest(Match(pci=(each.pci or "",), port=(each.port,))) for each in never_proven]
 
 
@@ -169,12 +174,12 @@ def _follow(
     """
     free = {port.name: port for port in ports}
     # A bond takes the devices of its other members away, and is checked for each of them.
-    proven = {each.pci for each in recorded if each.proof}
+    proven = {each.pci for each in recorded if each.must_work}
     bonded = {member.pci for port in ports if port.pci in proven for member in port.members or ()}
     bonded -= {port.pci for port in ports}
     recorded = [each for each in recorded if each.pci not in bonded]
     # Proven ports choose first. A spare that was moved into the slot of one has replaced it.
-    missing = sorted((each for each in recorded if each.wanted is not None), key=lambda each: not each.proof)
+    missing = sorted((each for each in recorded if each.wanted is not None), key=lambda each: not each.must_work)
     known = {key for each in recorded for key in (_identity(each.as_port()), _slot(each.as_port()))} - {None}
     found: Dict[str, RecordedPort] = {}
 

@@ -198,3 +198,10 @@ def test_a_read_only_host_gets_a_warning(on_disk, monkeypatch):
     outcome = on_disk()
     assert outcome.changes == []
     assert {(each.code, each.severity) for each in outcome.findings} == {("port-record-not-saved", "warning")}
+
+
+def test_any_user_can_read_the_record_whatever_the_umask_of_root(on_disk, tmp_path):
+    """Behind a closed directory the record would seem absent, and the probe would pass a host that has lost a card."""
+    tmp_path.chmod(0o700)
+    on_disk()
+    assert tmp_path.stat().st_mode & 0o777 == 0o755

@@ -67,3 +67,39 @@ def test_an_ip_subnet_on_two_fabrics_fails_the_port_that_differs():
     for number, host in enumerate(hosts):
         add_link(host, guid=int(host.survey().ports[0].guid, 16), addresses=[f"10.10.0.{number + 1}/24"])
     assert miswired(hosts) == {("node1", "mlx5_0/1")}
+
+
+def provisioned_straight(*layouts, ports):
+    before = rack(*[STRAIGHT] * len(layouts))
+    return [since(then, now, rdma_ports=ports) for then, now in zip(before, rack(*layouts), strict=True)]
+
+
+@pytest.mark.parametrize("ports", [[], NAMED])
+@pytest.mark.parametrize(
+    ("layouts", "wrong"),
+    [((CROSSED, CROSSED), (0, 1)), ((STRAIGHT, CROSSED), (1,)), ((CROSSED, STRAIGHT, CROSSED), (0, 2))],
+)
+def test_the_records_tell_which_hosts_are_crossed_even_if_most_or_all_in_the_run_are(layouts, wrong, ports):
+    assert miswired(provisioned_straight(*layouts, ports=ports), rdma_ports=ports) == both_ports(*wrong)
+
+
+def served_by_node0(crossed=False):
+    guids = [int(port.guid, 16) for port in host_with(*STRAIGHT).survey().ports]
+    return [card | {"master": guid} for card, guid in zip(STRAIGHT, guids[:: -1 if crossed else 1], strict=True)]
+
+
+@pytest.mark.parametrize("ports", [[], NAMED])
+def test_a_crossed_manager_fails_alone_though_every_host_sees_its_masters_swapped(ports):
+    straight, swapped = served_by_node0(), served_by_node0(crossed=True)
+    before, now = rack(*[straight] * 3), rack(straight, swapped, swapped)
+    hosts = [since(*pair, rdma_ports=ports) for pair in zip(before, now, strict=True)]
+    assert miswired(hosts, rdma_ports=ports) == both_ports(0)
+
+
+def test_a_crossed_host_is_seen_beside_a_manager_whose_ports_have_no_names():
+    straight = served_by_node0()
+    manager = since(host_with(*straight), host_with(*straight))
+    before, now = host_with(*straight, number=1), host_with(*served_by_node0(crossed=True), number=1)
+    hosts = {"node0": manager, "node1": since(before, now, rdma_ports=NAMED)}
+    found = rack_findings(hosts, host_variables={"node1": {"rdma_ports": NAMED}})
+    assert [each.code for each in found["node1"]] == ["wrong-fabric"] * 2

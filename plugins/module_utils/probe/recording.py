@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import os
 from typing import List, Optional
 
 from .. import port_record
@@ -56,6 +57,8 @@ def _write(before: Optional[Record], wanted: Record, outcome: Outcome) -> None:
     if not outcome.check_mode:
         if not _replace(port_record.PATH, wanted.text().encode(), 0o644, outcome):
             return
+        # Under a strict umask, other users would find no record, and their probe would miss a lost card.
+        os.chmod(os.path.dirname(port_record.PATH), 0o755)
         if _look() != wanted:
             raise OSError(errno.EIO, "the file does not hold what was written", port_record.PATH)
     if before is None or before.ports != wanted.ports:

@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ...module_utils import links
@@ -13,8 +13,12 @@ from ..text import name_some
 
 
 class Member(NamedTuple):
+    """By its host's record, the port is `swapped` with another, or has `stayed` under a master other than itself."""
+
     host: Host
     port: Port
+    swapped: bool
+    stayed: bool
 
 
 class Group(NamedTuple):
@@ -64,24 +68,33 @@ def wrong_fabrics(rack: Rack) -> Iterator[tuple[str, Finding]]:
         """For fabrics on which an M_Key keeps the masters from answering."""
         return member.port.subnet_prefix and f"the subnet prefix {member.port.subnet_prefix}"
 
-    for group, members in _groups(rack).items():
-        yield from _odd_ones(group, members, by_master)
-        yield from _odd_ones(group, members, by_prefix)
-    if len(rack.hosts) == 1:
-        [host] = rack.hosts.values()
-        swapped = links.swapped_cables(
+    swapped = {
+        (host.name, finding.subject): finding
+        for host in rack.hosts.values()
+        for finding in links.swapped_cables(
             host.survey.ports, host.settings.port_requests, host.recorded.present, masters_of(host)
         )
-        yield from ((host.name, finding) for finding in swapped)
+    }
+    for group, members in _groups(rack, swapped).items():
+        yield from _odd_ones(group, members, by_master)
+        yield from _odd_ones(group, members, by_prefix)
+    # A master in the run is in the groups, which then tell its own swapped cables from those of the hosts.
+    in_run = {port.guid for host in rack.hosts.values() for port in host.survey.ports if port.guid}
+    for (name, subject), finding in swapped.items():
+        if len(rack.hosts) == 1 or fabrics.get((name, subject)) not in in_run:
+            yield name, finding
 
 
-def _groups(rack: Rack) -> dict[Group, list[Member]]:
+def _groups(rack: Rack, swapped: Collection[tuple[str, str]]) -> dict[Group, list[Member]]:
     groups = defaultdict(list)
     for host in rack.hosts.values():
+        masters = masters_of(host)
         for port, _, _ in host.wanted_ports:
             if port.is_infiniband and port.is_active:
+                recorded, master = host.recorded.present.get(port.name), masters.get(port.name)
+                stayed = bool(recorded and master and recorded.master == master != port.guid)
                 for group in dict.fromkeys(_groups_of(host, port)):
-                    groups[group].append(Member(host, port))
+                    groups[group].append(Member(host, port, (host.name, port.name) in swapped, stayed))
     return groups
 
 
@@ -89,7 +102,8 @@ def _groups_of(host: Host, port: Port) -> Iterator[Group]:
     recorded = host.recorded.present.get(port.name)
     if name := host.name_of(port):
         yield Group(f"the ports named {name}", "give the ports of each fabric their own name in rdma_ports")
-    elif recorded and recorded.master:
+    # A new name says that the port was moved on purpose.
+    if recorded and recorded.master and name in (None, recorded.name):
         yield Group(f"the ports that {recorded.master} served at the last provision", links.FORGET)
     for link in host.survey.ipoib.links:
         for address in link.addresses or () if link.guid == port.guid else ():
@@ -102,17 +116,23 @@ def _groups_of(host: Host, port: Port) -> Iterator[Group]:
 def _odd_ones(
     group: Group, members: Sequence[Member], fabric_of: Callable[[Member], str | None]
 ) -> Iterator[tuple[str, Finding]]:
-    """Those that are not with the most. In a tie nothing tells which are wrong, so all are named."""
+    """Those that are not with the most. In a tie nothing tells which are wrong, so all are named.
+
+    Swapped ports have no vote, unless no port has stayed: then it may be the master's cables that were swapped.
+    """
     known = [(member, fabric) for member in members if (fabric := fabric_of(member))]
-    counts = Counter(fabric for _, fabric in known).most_common()
+    counts = Counter(fabric for _, fabric in known)
     if len(counts) < 2:
         return
-    (usual, most), (second, next_most), *_ = counts
+    any_stayed = any(member.stayed for member, _ in known)
+    votes = Counter(fabric for member, fabric in known if not (any_stayed and member.swapped))
+    usual, second, *_ = sorted(counts, key=lambda fabric: -votes[fabric])
+    is_tie = votes[usual] == votes[second]
     hosts_on = {each: name_some([member.host.name for member, on in known if on == each]) for each in (usual, second)}
-    for (host, port), fabric in known:
-        if fabric != usual or most == next_most:
+    for (host, port, _, _), fabric in known:
+        if fabric != usual or is_tie:
             other = second if fabric == usual else usual
-            share = "others" if most == next_most else "most"
+            share = "most" if counts[other] > counts[fabric] else "others"
             seen = f"the port has {fabric}, and {share} of {group.title} have {other} ({hosts_on[other]})"
             fix = "move the cable to the right fabric; two cables of a host may be swapped. If this is intended, "
             yield host.name, Finding("wrong-fabric", port.name, seen, "one fabric for all of them", fix + group.fix)

@@ -20,6 +20,7 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
     # Such as the one full member of a partition, which all the limited members must call.
     hubs = {place for place, own in trials.items() if place not in proven and len(_failed_partners(place, own)) > 1}
     assumed = _assumed(rack) if trials else set()
+    doubtful = assumed if assumed.isdisjoint(proven) else set()
     for place, entry in entries(rack).items():
         if not entry.get("ready_for_peer"):
             continue
@@ -32,7 +33,7 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
             yield place.host, _only_partner_failed(place, partners[0])
         elif failed:
             finding = _blame(place, failed, proven)
-            unsure = place in assumed and finding.code == "peer-unreachable" and assumed.isdisjoint(proven)
+            unsure = place in doubtful and finding.code == "peer-unreachable"
             yield place.host, _perhaps_not_routed(finding) if unsure else finding
         elif dropped_out(rack.hosts[place.host]):
             continue

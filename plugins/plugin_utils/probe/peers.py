@@ -116,12 +116,14 @@ def candidates(rack: Rack, probed: dict[Place, Entry] | None = None) -> list[Can
         for place, entry in (entries(rack) if probed is None else probed).items()
         if entry.get("ready_for_peer") and entry["transport"] != IWARP and not dropped_out(rack.hosts[place.host])
     }
+    if not ready:
+        return []
     hosts_on = defaultdict(set)
     for place, entry in ready.items():
         hosts_on[entry.get("network")].add(place.host)
 
-    fabrics = _infiniband_fabrics(rack)
-    rails = {host: _rails(rack.hosts[host]) for host in {place.host for place in ready}}
+    rails = {name: _rails(host) for name, host in rack.hosts.items()}
+    fabrics = _infiniband_fabrics(rack, rails)
 
     found = []
     for place, entry in ready.items():
@@ -148,19 +150,31 @@ def _rails(host: Host) -> dict[str, Hashable]:
     return rails
 
 
-def _infiniband_fabrics(rack: Rack) -> dict[tuple[str, str], Hashable]:
-    """By its master SM. A port whose master did not answer goes by that master's LID, with others that have it."""
+def _infiniband_fabrics(rack: Rack, rails: dict[str, dict[str, Hashable]]) -> dict[tuple[str, str], Hashable]:
+    """By its master SM. A port whose master did not answer goes by that master's LID, with others that have it.
+
+    A dead wire is such a port, and needs a partner to fail with. Where two masters have one LID, its record or its
+    rail says which it is under.
+    """
     known = fabrics_of(rack)
     lids = {
         (host.name, port.name): (port.subnet_prefix, port.sm_lid)
         for host in rack.hosts.values()
         for port in host.survey.ports
     }
-    seen_at = defaultdict(set)
-    for place, fabric in known.items():
-        seen_at[lids[place]].add(fabric)
-    unambiguous = {lid: min(fabrics) for lid, fabrics in seen_at.items() if len(fabrics) == 1}
-    return {place: known.get(place) or unambiguous.get(lid, lid) for place, lid in lids.items()}
+    seen_at: dict[Hashable, set[str]] = defaultdict(set)
+    for (name, port), fabric in known.items():
+        seen_at[lids[name, port]].add(fabric)
+        seen_at[lids[name, port], rails[name][port]].add(fabric)
+
+    def likeliest(name: str, port: str) -> Hashable:
+        lid, recorded = lids[name, port], rack.hosts[name].recorded.present.get(port)
+        if recorded and recorded.master in seen_at[lid]:
+            return recorded.master
+        choices = (seen_at[lid], seen_at[lid, rails[name][port]])
+        return next((min(fabrics) for fabrics in choices if len(fabrics) == 1), lid)
+
+    return {place: known.get(place) or likeliest(*place) for place in lids}
 
 
 def _partitions(entry: Entry) -> dict[int, bool]:

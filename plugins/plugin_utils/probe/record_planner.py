@@ -1,6 +1,7 @@
 """Plans the record that provision leaves on each host: the ports that must go on working."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from ...module_utils import links
 from ...module_utils.port_record import FABRIC, LOOPBACK, RecordedPort
@@ -13,12 +14,20 @@ from ..plan import Plan, Step
 from ..rack import Host, Rack
 from .crossing import RECORD_MODULE, has_crossed
 from .peer_planner import enter_last_play, may_change
-from .peers import Entry, before_the_proof
+from .peers import before_the_proof, standing_probes
 from .planner import STAGE as PROVE_STAGE
-from .results import proofs
+from .results import Proofs, proofs
 from .standalone import source_digest
 
 STAGE = "record"
+
+
+class Working(NamedTuple):
+    """A port in which the probe found no fault of its own. It may have `failed` with a peer, or have had none."""
+
+    proof: str | None
+    needs_peer: bool = False
+    failed: bool = False
 
 
 def plan_records(rack: Rack, plan: Plan) -> None:
@@ -34,8 +43,8 @@ def plan_records(rack: Rack, plan: Plan) -> None:
         if before_the_proof(host).failed or host.results_of(RECORD_MODULE):
             continue
         probed = any(result.stage == PROVE_STAGE for result in host.results)
-        own = {port.name: proven.get((host.name, port.name), {}) for port in survey.ports} if probed else None
-        ports = _entries(host, own, {port.name for port in survey.ports if (host.name, port.name) in miswired})
+        working = _as_probed(host, proven) if probed else _as_expected(host)
+        ports = _entries(host, {name: each for name, each in working if (host.name, name) not in miswired})
         changes = [RECORD_PORTS] if survey.record is None or survey.record.ports != ports else []
         changes += [INSTALL_PROBE] if needs_probe(survey.record, survey.probe_digest, source_digest()) else []
         if changes and survey.ports and (probed or rack.check_mode or not host.wanted_ports):
@@ -49,43 +58,92 @@ def plan_records(rack: Rack, plan: Plan) -> None:
     enter_last_play(plan, entering)
 
 
-def _entries(host: Host, proven: Mapping[str, Entry] | None, miswired: Collection[str]) -> list[RecordedPort]:
-    """Until the probe has run, `proven` is None, and each ACTIVE port is expected to pass."""
+def _as_probed(host: Host, proven: Proofs) -> Iterator[tuple[str, Working]]:
+    results = standing_probes(host)
+    entries = {f"{each['device']}/{each['port']}": each for run in results for each in run.values.get("ports", ())}
+    warned = {each.subject for run in results for each in run.findings if each.code == "probe-needs-peer"}
+    for name, entry in entries.items():
+        if entry["proven"] or entry.get("ready_for_peer") or name in warned:
+            outcome = proven[host.name, name]
+            failed = outcome["proof"] is None and bool(outcome.get("peers"))
+            proof = outcome["proof"] or (LOOPBACK if entry["proven"] else None)
+            yield name, Working(proof, not entry["proven"], failed)
+
+
+def _as_expected(host: Host) -> Iterator[tuple[str, Working]]:
+    """Until the probe has run, each ACTIVE port is expected to pass."""
+    for port, _, _ in host.wanted_ports:
+        recorded = host.recorded.present.get(port.name)
+        if port.is_active:
+            yield port.name, Working(recorded.proof, recorded.needs_peer) if recorded else Working(LOOPBACK)
+
+
+def _entries(host: Host, working: Mapping[str, Working]) -> list[RecordedPort]:
     wanted = {each.port.name: each for each in host.wanted_ports}
     # Virtual functions come and go, and are handed to guests. In a guest they have no parent, and are its cards.
     functions = {card.pci for card in host.survey.cards if card.parent}
-    entries = []
+    entries, updated = [], []
     for port in (port for port in host.survey.ports if port.card not in functions):
         if port.name not in wanted:
             requests = host.settings.port_requests
             is_spare = not lists_ports(requests) and not is_excluded(port, requests)
             entries.append(_identified(port)._replace(wanted=None if is_spare else False))
             continue
-        recorded = host.recorded.present.get(port.name)
-        expected = (recorded.proof if recorded else LOOPBACK) if port.is_active else None
-        probe = {"proof": expected, "loopback": not (recorded and recorded.needs_peer)}
-        probe = probe if proven is None else proven[port.name]
-        entries.append(_wanted_entry(host, wanted[port.name], {} if port.name in miswired else probe))
-    return sorted([*entries, *host.recorded.missing], key=lambda entry: (entry.pci or "~", entry.device, entry.port))
+        entries.append(_wanted_entry(host, wanted[port.name], working.get(port.name)))
+        if (recorded := host.recorded.present.get(port.name)) and recorded.name == entries[-1].name:
+            updated.append((recorded, entries[-1]))
+    masters = _successors([(then.master, now.master) for then, now in updated], set(masters_of(host).values()))
+    prefixes = _successors(
+        [(then.subnet_prefix, now.subnet_prefix) for then, now in updated],
+        {port.subnet_prefix for port in host.survey.ports},
+    )
+    entries = [
+        entry._replace(
+            master=masters.get(entry.master, entry.master),
+            subnet_prefix=prefixes.get(entry.subnet_prefix, entry.subnet_prefix),
+        )
+        for entry in (*entries, *host.recorded.missing)
+    ]
+    return sorted(entries, key=lambda entry: (entry.pci or "~", entry.device, entry.port))
 
 
-def _wanted_entry(host: Host, wanted: WantedPort, probe: Entry) -> RecordedPort:
-    """A port with a fault keeps its last good entry, or the fault would become the norm."""
+def _successors(
+    changes: Sequence[tuple[str | None, str | None]], in_use: Collection[str | None]
+) -> dict[str | None, str | None]:
+    """A port that is down follows the others to a new master or prefix, or it would seem miswired once repaired."""
+    return {then: now for then, now in changes if then and now and then != now and then not in in_use}
+
+
+def _wanted_entry(host: Host, wanted: WantedPort, working: Working | None) -> RecordedPort:
     port, recorded = wanted.port, host.recorded.present.get(wanted.port.name)
-    proof, network = probe.get("proof"), network_of(port, host.settings.port_requests)
+    network = network_of(port, host.settings.port_requests)
     entry = _identified(port)._replace(wanted=True, name=host.name_of(port), min_rate=wanted.min_rate, network=network)
-    if proof is None or links.link_slow(wanted, recorded) or links.mode_changed(wanted, recorded):
-        # With loopback, the next provision crosses the fabric again.
-        return recorded._replace(proof=LOOPBACK) if recorded else entry
+    if working is None or links.link_slow(wanted, recorded) or links.mode_changed(wanted, recorded):
+        return _last_good(recorded, wanted) if recorded else entry
+    proof = working.proof
+    if recorded and working.failed:
+        return _last_good(recorded, wanted)
+    if recorded and recorded.guid == port.guid and proof is None:
+        proof = recorded.proof
     return entry._replace(
         link_layer=port.link_layer,
         rate_gbps=port.rate_gbps,
         guid=port.guid,
-        master=masters_of(host).get(port.name),
+        master=masters_of(host).get(port.name) or (recorded.master if recorded and port.is_infiniband else None),
         subnet_prefix=port.subnet_prefix,
-        needs_peer=not probe.get("loopback", True),
+        needs_peer=working.needs_peer,
         proof=FABRIC if has_crossed(host, port) and recorded and recorded.network == network else proof,
     )
+
+
+def _last_good(recorded: RecordedPort, wanted: WantedPort) -> RecordedPort:
+    """A fault must not become the norm. With loopback, the next provision crosses the fabric again.
+
+    A min_rate that asks for more is taken, so that linkup-probe fails the port as the playbooks do.
+    """
+    is_stricter = (wanted.min_rate or 0) > (recorded.rate_gbps or 0)
+    min_rate = wanted.min_rate if is_stricter else recorded.min_rate
+    return recorded._replace(proof=recorded.proof and LOOPBACK, min_rate=min_rate)
 
 
 def _identified(port: Port) -> RecordedPort:
