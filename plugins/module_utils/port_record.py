@@ -25,7 +25,7 @@ class RecordedPort(NamedTuple):
     `master` is the master SM's GUID. A port that `needs_peer` cannot talk to itself.
 
     `proof` is loopback or fabric, or None for a port that was never proven. `wanted` is None for a spare that would be
-    wanted once it had a link.
+    wanted once it had a link. `ever_crossed` outlasts a proof that went back to loopback.
     """
 
     device: str
@@ -47,6 +47,7 @@ class RecordedPort(NamedTuple):
     needs_peer: bool = False
     proof: Optional[str] = None
     wanted: Optional[bool] = None
+    ever_crossed: bool = False
 
     @property
     def must_work(self) -> bool:
@@ -98,7 +99,7 @@ _FIXES = {
     DAMAGED: f"check that no card or cable is missing, then delete {PATH} and provision",
     FORBIDDEN: f"run as root, or chmod a+rX {STATE_FOLDER} {PATH}",
 }
-_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "wanted", "needs_peer")
+_NUMBERS = ("port", "connector", "rate_gbps", "min_rate", "wanted", "needs_peer", "ever_crossed")
 
 
 def read_record(evidence: Evidence) -> Optional[Record]:

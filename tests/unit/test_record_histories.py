@@ -6,10 +6,15 @@ import yaml
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import WARNING, Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.port_record import PATH, Record, RecordedPort
 from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.redaction import Redactor
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture, to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
 from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.crossing import ports_to_cross
 from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.record_planner import plan_records
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
-from support.peers import infiniband, take_rounds
+from support.peers import infiniband, roce, take_rounds
 from support.racks import findings_of, make_rack
 from support.recorded import COMPUTE, STORAGE, doctors_report, host_with, probes_faults, since
 
@@ -117,3 +122,41 @@ def test_a_dead_wire_fails_though_it_hides_which_of_two_fabrics_it_is_on(has_rec
     found = diagnose(rack, Plan())
     assert [errors(found[name]) for name in found] == [[("peer-unreachable", f"{wire[1]}/1")], [], []]
     assert {end.device for pair in pairs if wire in pair for end in pair if end != wire} == {"mlx5_1"}
+
+
+@pytest.mark.parametrize(
+    ("change", "crosses"),
+    [({}, False), (STANDBY, True), ({"rate": "400 Gb/sec (4X NDR)"}, True), ({"state": "INIT"}, True)],
+)
+def test_provision_crosses_again_with_a_link_that_changed_between_two_runs(change, crosses):
+    record = record_of(probed([host_with(ONE), host_with(ONE, number=1)]))
+    assert bool(ports_to_cross(make_rack({"node0": host_with(ONE | change).text(PATH, record)}))) == crosses
+
+
+def test_routed_roce_ports_that_have_crossed_fail_on_a_dead_wire_in_every_later_run():
+    def run(record, works, absent=()):
+        host = host_with(ONE).text(PATH, record) if record else host_with(ONE)
+        builders = {"node0": host, "node1": host_with(ONE, number=1), **dict.fromkeys(absent)}
+        rack = make_rack(builders)
+        for name, each in rack.hosts.items():
+            entry = {"device": "mlx5_0", "port": 1, "proven": True, "ready_for_peer": True, **roce(name)}
+            each.results.append(StepResult("prove", "probe", False, [], {"ports": [entry]}))
+        return take_rounds(rack, lambda *_: works)
+
+    record = record_of(run(None, works=True))
+    # The peer that it crossed with may be one that --limit left out.
+    assert errors(diagnose(run(record, works=False, absent=["node2"]), Plan())["node0"]) == []
+    for _ in range(3):
+        rack = run(record, works=False)
+        assert errors(diagnose(rack, Plan())["node0"]) == [("peer-unreachable", "mlx5_0/1")]
+        record = record_of(rack)
+
+
+def test_a_redacted_capture_still_shows_a_lost_card_a_slow_link_and_crossed_cables():
+    before = host_with(ONE, TWO | {"master": STORAGE}, {"slot": 3}, {"slot": 4})
+    host = since(before, host_with(ONE | {"master": STORAGE}, TWO, {"slot": 3} | SLOW))
+    capture, redactor = to_capture(Collected("node01", host.evidence())), Redactor()
+    redactor.study(capture)
+    [report] = examine(rack_of([from_capture(redactor.redact(capture))])).hosts.values()
+    assert errors(report.findings) == errors(doctors_report(host).findings)
+    assert {code for code, _ in errors(report.findings)} == {"port-not-found", "wrong-fabric", "link-degraded"}

@@ -4,6 +4,7 @@ from ...module_utils.port_record import FABRIC
 from ...module_utils.selection import network_of
 from ...module_utils.survey.ports import MEMBERSHIP_BIT, Port
 from ..fabric.speeds import ports_at_risk
+from ..links.fabrics import masters_of
 from ..rack import Host, Rack
 from .pairing import Place
 
@@ -43,11 +44,17 @@ def has_crossed(host: Host, port: Port) -> bool:
         return False
     if any(result.changed for result in host.results if result.module != RECORD_MODULE):
         return False
-    then = recorded.as_port()
-    if (then.guid, then.pci, then.link_layer) != (port.guid, port.pci, port.link_layer):
+    if not port.is_active or _link(recorded.as_port()) != _link(port):
+        return False
+    master = masters_of(host).get(port.name, recorded.master)
+    if (master, port.subnet_prefix) != (recorded.master, recorded.subnet_prefix):
         return False
     # A change on the subnet manager reaches a host on which nothing ran.
     return _on_the_fabric(port) in map(_on_the_fabric, host.first_survey.ports)
+
+
+def _link(port: Port) -> tuple[object, ...]:
+    return port.guid, port.pci, port.link_layer, port.rate_gbps
 
 
 def _on_the_fabric(port: Port) -> tuple[object, ...]:

@@ -20,7 +20,7 @@ def failed_pairs(rack: Rack) -> Iterator[tuple[str, Finding]]:
     # Such as the one full member of a partition, which all the limited members must call.
     hubs = {place for place, own in trials.items() if place not in proven and len(_failed_partners(place, own)) > 1}
     assumed = _assumed(rack) if trials else set()
-    doubtful = assumed if assumed.isdisjoint(proven) else set()
+    doubtful = assumed - _known_to_be_routed(rack, assumed) if assumed.isdisjoint(proven) else set()
     for place, entry in entries(rack).items():
         if not entry.get("ready_for_peer"):
             continue
@@ -69,6 +69,13 @@ def _assumed(rack: Rack) -> set[Place]:
         for candidate in candidates(rack)
         if is_assumed(candidate) and not insists_on_crossing(rack.hosts[candidate.place.host])
     }
+
+
+def _known_to_be_routed(rack: Rack, places: Collection[Place]) -> set[Place]:
+    """By an earlier proof. Under --limit, that may have been with a host which is not in the run."""
+    recorded = ((place, rack.hosts[place.host].recorded.present.get(place.port_name)) for place in places)
+    crossed = {place for place, then in recorded if then and then.ever_crossed}
+    return crossed if crossed and len(rack.hosts) >= len(rack.inventory.enabled) else set()
 
 
 def _perhaps_not_routed(finding: Finding) -> Finding:

@@ -120,7 +120,7 @@ def _wanted_entry(host: Host, wanted: WantedPort, working: Working | None) -> Re
     entry = _identified(port)._replace(wanted=True, name=host.name_of(port), min_rate=wanted.min_rate, network=network)
     if working is None or links.link_slow(wanted, recorded) or links.mode_changed(wanted, recorded):
         return _last_good(recorded, wanted) if recorded else entry
-    proof = working.proof
+    proof = FABRIC if has_crossed(host, port) else working.proof
     if recorded and working.failed:
         return _last_good(recorded, wanted)
     if recorded and recorded.guid == port.guid and proof is None:
@@ -132,7 +132,8 @@ def _wanted_entry(host: Host, wanted: WantedPort, working: Working | None) -> Re
         master=masters_of(host).get(port.name) or (recorded.master if recorded and port.is_infiniband else None),
         subnet_prefix=port.subnet_prefix,
         needs_peer=working.needs_peer,
-        proof=FABRIC if has_crossed(host, port) and recorded and recorded.network == network else proof,
+        proof=proof,
+        ever_crossed=proof == FABRIC or bool(recorded and recorded.ever_crossed and recorded.network == network),
     )
 
 
