@@ -166,3 +166,7 @@ def test_a_bare_host_gets_all_that_a_reset_by_the_tool_needs(make_rack):
     card.set(version=CX6.new)
     rack.module("node01", "drivers")
     assert (codes(rack.module("node01", "activate", RESET)), resets(card)) == ([], ["tool"])
+
+
+def test_the_tools_can_reach_no_device_but_the_emulated_ones(host):
+    assert host.run("ls -A /proc/bus 2>/dev/null; lspci -n | cut -d' ' -f1").stdout.split() == ["00:01.0", "41:00.0"]
