@@ -116,6 +116,9 @@ def _initramfs_faults(kernel: Kernel, system: System, facts: Facts) -> Iterator[
     if path is None and facts.needs_initramfs:
         seen = f"kernel {kernel.release} has no initramfs, although the running kernel has one"
         yield Finding("initramfs-missing", subject_of(kernel), seen, "an initramfs", fix)
+    if facts.lacks_port_modes:
+        seen = f"{path} is older than the file with the mlx4 port modes, so the ports may come up in others"
+        yield Finding("port-mode-not-persistent", subject_of(kernel), seen, "modes that outlive a reboot", fix, WARNING)
     index = kernel.listed or {}
     stale = [name for name, file in (modules or {}).items() if name in index and not index[name][0].startswith(file)]
     if stale:

@@ -3,6 +3,7 @@
 import re
 from typing import Dict, List, NamedTuple, Optional
 
+from ..port_mode.persistence import MODPROBE_FILE, RED_HAT_FILE
 from ..survey.evidence import Evidence
 from ..survey.rows import Command, Entries, Texts
 from ..survey.system import System
@@ -29,6 +30,17 @@ done
 exit 0
 """
 
+# The files are the arguments. The driver is usually loaded from the initramfs, with the copy that is in there.
+_OLDER_THAN_PORT_MODES = r"""
+for file in "$@"; do
+    grep -qs '^[^#]' "$file" || continue
+    for image in /boot/initr*; do
+        [ "$file" -nt "$image" ] && echo "$image"
+    done
+done
+exit 0
+"""
+
 ROWS = (
     *kernels.ROWS,
     *bootloader.ROWS,
@@ -41,6 +53,7 @@ ROWS = (
         ("-c", _INSPECT_NEWEST.replace("{", "{{").replace("}", "}}"), "sh", "{kernel}"),
         timeout=120,
     ),
+    Command("before-mlx4-modes", ("sh",), ("-c", _OLDER_THAN_PORT_MODES, "sh", MODPROBE_FILE, RED_HAT_FILE)),
 )
 
 
@@ -54,7 +67,8 @@ class Initramfs(NamedTuple):
 class Facts(NamedTuple):
     """`signers` is None unless signatures are enforced; an unsigned module's signer is empty.
 
-    `needs_initramfs` is true if the running kernel has one.
+    `needs_initramfs` is true if the running kernel has one. The next kernel's `lacks_port_modes` if it is older than
+    the file that has those of mlx4.
     """
 
     running: Optional[Kernel] = None
@@ -64,6 +78,7 @@ class Facts(NamedTuple):
     blocked_at_boot: Optional[Dict[str, str]] = None
     signers: Optional[Dict[str, str]] = None
     keys: Optional[List[str]] = None
+    lacks_port_modes: bool = False
 
 
 def read(evidence: Evidence, system: System) -> Facts:
@@ -79,14 +94,16 @@ def read(evidence: Evidence, system: System) -> Facts:
     inspected = evidence.output("newest-kernel")
     said = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
     enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
+    image, older = _initramfs_of(evidence, release), evidence.output("before-mlx4-modes")
     return Facts(
         running=running,
         next=installed[release],
-        initramfs=Initramfs(_initramfs_of(evidence, release), None if said is None else _listed(said, release)),
+        initramfs=Initramfs(image, None if said is None else _listed(said, release)),
         needs_initramfs=_initramfs_of(evidence, system.kernel or "") is not None,
         blocked_at_boot=kernels.read_blocked_at_boot(evidence),
         signers=dict(re.findall(r"^signer (\w+) ?(.*)$", said, re.MULTILINE)) if said and enforced else None,
         keys=re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE) or None,
+        lacks_port_modes=older is not None and image in older.stdout.splitlines(),
     )
 
 
