@@ -28,7 +28,11 @@ FAULTS = (
         "After a burn, the flash has other GUIDs or MACs than the journal noted before it. Linkup does not load it.",
         (_PENDING,),
     ),
-    Fault("fw-tool-missing", "Neither mstflint nor NVIDIA's MFT is installed on the host.", _TOOL_IS_NO_USE),
+    Fault(
+        "fw-tool-missing",
+        "Neither mstflint nor NVIDIA's MFT is installed on the host, or a reset needs setpci.",
+        _TOOL_IS_NO_USE,
+    ),
     Fault(
         "kernel-lockdown",
         "Under Secure Boot the kernel denies the firmware tools access to the card. They may speak of a semaphore, "
@@ -37,8 +41,8 @@ FAULTS = (
     ),
     Fault(
         "flash-locked",
-        "Another program holds the card's flash semaphore, or died holding it. Linkup never forces it open, since "
-        "that would ruin a burn that is under way.",
+        "Another program or the BMC is updating the card or holds its flash semaphore, or died doing so. Linkup never "
+        "forces it open, since that would ruin a burn that is under way.",
         _TOOL_IS_NO_USE,
     ),
     Fault(
@@ -98,7 +102,8 @@ FAULTS = (
     ),
     Fault(
         "reset-card-in-use",
-        "A process, a mount, block storage or a virtual machine uses RDMA, and would lose it in a reset.",
+        "A process, a mount, block storage or a virtual machine uses RDMA, and would lose it in a reset. Or the card "
+        "has virtual functions, or a running opensm keeps mstfwreset from it.",
         (_PENDING, _MISMATCH),
     ),
     Fault(
