@@ -15,6 +15,7 @@ from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.model import Report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
+from ..plugin_utils.rollout.holds import failing_the_run
 from ..plugin_utils.run.display import show
 from ..plugin_utils.run.faults import task_message
 from ..plugin_utils.run.planning import current_plan, plan_lines
@@ -58,7 +59,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                     save_report(report, kind, path)
         except InvalidValue as error:
             return {"failed": True, "msg": str(error)}
-        errors = {name: task_message(findings[name]) for name in report.failed_hosts}
+        failures = {name: failing_the_run(findings.get(name, ())) for name in report.hosts}
+        errors = {name: task_message(found) for name, found in failures.items() if found}
         result: dict[str, Any] = {"changed": False, "errors": errors}
         if _RUNNER_MARK in os.environ:
             # What set_stats returns, which AWX keeps as the job's artifact.

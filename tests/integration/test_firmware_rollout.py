@@ -119,6 +119,10 @@ def test_a_canary_that_cannot_cross_the_fabric_holds_a_fresh_controller_while_it
     run()
     assert (faults(rack)["node03"], burns(rack)) == (["rollout-held"], {"node02": 1})
 
+    without = run("--limit", "node01,node03")
+    assert (without.returncode, report_of(rack)["node03"]["verdict"]) == (2, "warning"), without.stdout
+    assert "canary-absent" in without.stdout
+
     last = run("-e", "rdma_forget_canary=node02")
     assert (list(faults(rack)), rack["node03"].cards[0].running) == (["node02"], CX6.new), last.stdout
     assert not any(rack[name].exists("/var/lib/linkup/canaries.json") for name in ("node01", "node03"))

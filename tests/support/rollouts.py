@@ -48,7 +48,10 @@ class Unreachable(Exception):
 
 @dataclasses.dataclass(unsafe_hash=True)
 class Machine:
-    """With one card. Its files are kept as text, so that each survey reads them anew."""
+    """With one card. Its files are kept as text, so that each survey reads them anew.
+
+    `reset` "works", is "refused", or is "second-best": it works only where no reboot is allowed.
+    """
 
     number: int
     psid: str = CX6.psid
@@ -63,6 +66,7 @@ class Machine:
     harm: str | None = None
     off: bool = False
     in_use: bool = False
+    reset: str = "second-best"
     drained: bool = False
     recorded: bool = False
     journal: str | None = None
@@ -156,8 +160,9 @@ class Run:
         self.play = {name for stage in ("", "-helpers") for batch in self.batches(stage) for name in batch}
         try:
             self.batch()
-            for _ in self.batches():
-                self.batch()
+            for _loop in ("the rest", "put off"):
+                for _ in self.batches():
+                    self.batch()
             self.task(f"{self.stage}-marks")
         except Killed:
             return
@@ -289,10 +294,12 @@ class Played:
                 self.changes.append(drain.DRAIN)
             if self.machine.in_use:
                 return self._fail("reset-card-in-use")
+            if activation == "reset" and self.machine.reset == "refused":
+                return self._fail("reset-cuts-connection")
             if self._state and self._links and not self._state.journal.unsettled:
                 self._save(self._state.journal._replace(links=self._links, unsettled=True))
-            # As where the card offers no reset.
-            self.cluster.restart(self.name, whole_host=activation == "reboot")
+            reboots = activation == "reboot" and bool(reason or self.machine.reset != "works")
+            self.cluster.restart(self.name, whole_host=reboots)
             self._changed("restart")
             self.run.tick()
         if not self.machine.answers:

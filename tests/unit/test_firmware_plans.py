@@ -225,7 +225,7 @@ def test_a_canarys_note_from_a_newer_release_holds_the_rest(site, tmp_path):
 def test_a_canary_that_is_dead_or_left_out_is_not_replaced(site, tmp_path):
     note(tmp_path, canary="a")
     plan = plan_of({"a": None, "b": host()}, site, folder=tmp_path)
-    assert (acting(plan), held(plan)) == ([], {"b": [("rollout-held", "warning")]})
+    assert (acting(plan), held(plan)) == ([], {"b": [("rollout-held", "warning"), ("canary-absent", "warning")]})
 
 
 def test_a_canary_that_was_rolled_back_is_not_replaced_but_may_try_again(site, tmp_path):

@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware import planner
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout import crossing
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.holds import failing_the_run
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.rules import check_groups
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import plan_lines
 from lab.images import write_image
@@ -14,7 +17,7 @@ from support.firmware import CX6
 from support.hosts import KERNEL
 from support.kernels import NEXT
 from support.racks import make_inventory
-from support.rollouts import HARMS, Cluster, Played
+from support.rollouts import HARMS, PCI, Cluster, Played
 
 pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
 
@@ -108,7 +111,11 @@ def test_a_fresh_controller_still_waits_for_a_canary_that_is_absent(cluster, kin
     cluster.lose_controller()
     cluster["a"].off = absence == "off"
     cluster.listed = list("bcd" if absence == "gone" else "abcd")
-    held = cluster.roll(limit="bcd" if absence == "limit" else None).findings["b"]["rollout-held"]
+    run = cluster.roll(limit="bcd" if absence == "limit" else None)
+    held = run.findings["b"]["rollout-held"]
+    # The run fails by its canary, or else by those that wait for it, although they are sound.
+    failing = [name for name, own in run.findings.items() if failing_the_run(own.values())]
+    assert (run.failed, failing) == ((["a"], ["a"]) if absence == "off" else ([], list("bcd")))
     assert (cluster.got(), held.seen.endswith(f"canary a: that host {why}")) == ("a", True)
     assert held.fix.endswith("-e rdma_forget_canary=a")
 
@@ -143,7 +150,8 @@ def test_another_kernel_is_not_held(cluster):
 def test_a_canary_that_is_switched_back_does_not_prove_the_mode_that_failed(cluster):
     cluster.bad["eth"] = "no-link"
     cluster.roll()
-    assert cluster.roll(rdma_ports={"mode": "ib"}).findings == {}
+    back = cluster.roll(rdma_ports={"mode": "ib"})
+    assert (back.first_plan.findings, back.findings) == ({}, {})
     cluster.roll()
     assert cluster.got() == "a"
 
@@ -215,10 +223,134 @@ def test_a_canary_that_comes_back_on_the_old_kernel_stops_the_rest(cluster):
     assert (list(run.findings["a"]), run.held) == (["activation-not-applied"], list("bcd"))
 
 
+@firmware_and_kernel
+def test_a_canary_that_died_under_limit_holds_a_fresh_controller(cluster, kind):
+    cluster.bad[CHANGES[kind]] = "dead"
+    cluster.roll(limit="a")
+    cluster.lose_controller()
+    for _ in range(2):
+        run = cluster.roll()
+        assert (cluster.got(), run.failed, run.held) == ("a", ["a"], list("bcd"))
+    assert "-e rdma_forget_canary=a" in run.findings["b"]["rollout-held"].fix
+
+
 @each_kind
-def test_a_host_that_was_dead_before_holds_nothing(cluster):
-    cluster["a"].off = True
+@pytest.mark.parametrize("word", [{"rdma_forget_canary": "a"}, {"rdma_canary": False}])
+def test_a_host_that_was_dead_before_holds_nothing_once_the_admin_says_so(cluster, word):
+    cluster["a"].off, cluster.host_variables = True, {"a": word}
     assert (cluster.roll().held, cluster.got()) == ([], "bcd")
+
+
+@firmware_and_kernel
+def test_a_dead_host_does_not_hold_a_change_that_runs_on_another(cluster):
+    cluster.roll(limit="ab")
+    cluster["c"].off = True
+    assert (cluster.roll().held, cluster.got()) == ([], "abd")
+
+
+def test_a_canary_that_died_under_limit_does_not_hold_another_image_where_the_controller_remembers(cluster, images):
+    cluster.bad[CX6.new] = "dead"
+    cluster.roll(limit="a")
+    assert (cluster.roll(rdma_firmware_images=images[NEWER]).held, cluster.given[NEWER]) == ([], set("bcd"))
+
+
+def with_resets(cluster, **resets):
+    cluster.variables["rdma_activation"] = "reboot"
+    cluster.install_kernel(NEXT)
+    for name, machine in cluster.machines.items():
+        machine.reset = resets.get(name, "works")
+
+
+def test_hosts_whose_reset_is_refused_do_not_boot_a_kernel_that_has_no_canary(cluster):
+    with_resets(cluster, b="refused", c="refused")
+    cluster.bad[NEXT] = "dead"
+    found = cluster.roll().findings
+    assert (cluster.given[NEXT], cluster["d"].running) == (set(), CX6.new)
+    assert f"kernel {NEXT}" in found["b"]["rollout-held"].seen
+    for _ in range(2):
+        cluster.roll()
+        cluster.lose_controller()
+    assert cluster.given[NEXT] == {"b"}
+
+
+def test_hosts_whose_reset_is_refused_are_rebooted_by_the_next_run(cluster):
+    with_resets(cluster, b="refused", c="refused")
+    cluster.roll()
+    assert (cluster.roll().findings, cluster.given[NEXT], marked(cluster)) == ({}, set("bc"), "")
+
+
+@pytest.mark.parametrize(("reset", "rebooted"), [("works", ""), ("refused", "abcd")])
+def test_similar_hosts_with_a_new_kernel_get_their_firmware_in_one_run(cluster, reset, rebooted):
+    with_resets(cluster, **dict.fromkeys("abcd", reset))
+    assert (cluster.roll().findings, cluster.given[NEXT], marked(cluster)) == ({}, set(rebooted), "")
+    assert {machine.running for machine in cluster.machines.values()} == {CX6.new}
+
+
+def test_a_busy_host_that_never_came_to_its_reboot_does_not_hold_the_kernel(cluster):
+    cluster.roll(limit="ab")
+    with_resets(cluster)
+    cluster["c"].in_use, cluster.variables["rdma_activation_batch"] = True, 1
+    assert (cluster.roll().held, cluster["d"].running, marked(cluster)) == ([], CX6.new, "")
+
+
+def test_the_canaries_of_the_firmware_and_of_the_kernel_do_not_wait_for_each_other(cluster, monkeypatch):
+    with_resets(cluster)
+    # As a card that can only be rebooted.
+    monkeypatch.setattr(planner, "_multi_host_cards", lambda rack: {"c": [PCI]})
+    cluster["c"].reset = "refused"
+    assert (cluster.roll().findings, cluster.got(), cluster.given[NEXT]) == ({}, "abcd", {"c"})
+
+
+@pytest.mark.parametrize("kind", ["kernel"])
+def test_a_canary_whose_port_boots_into_the_wrong_mode_has_failed(cluster):
+    for machine in cluster.machines.values():
+        machine.next_mode = "eth"
+    for _ in range(2):
+        run = cluster.roll(rdma_ports={"mode": "ib"})
+        assert (cluster.got(), run.failed, done(cluster, "resume")) == ("a", ["a"], "")
+    assert "came back as Ethernet" in run.findings["a"]["activation-lost-link"].seen
+
+
+@pytest.mark.parametrize("kind", ["kernel"])
+def test_a_reboot_that_loads_a_stored_mode_and_leaves_no_link_proves_nothing(cluster):
+    for machine in cluster.machines.values():
+        machine.next_mode = "eth"
+    cluster.bad["eth"] = "no-link"
+    for _ in range(2):
+        assert (cluster.roll().held, cluster.got()) == (list("bcd"), "a")
+
+
+@pytest.mark.parametrize("kind", ["mode"])
+@pytest.mark.parametrize(("harm", "stored"), [("no-link", "a"), (None, "abcd")])
+def test_under_manual_activation_a_mode_is_stored_on_the_canary_until_it_runs_there(cluster, harm, stored):
+    cluster.variables["rdma_activation"], cluster.bad["eth"] = "manual", harm
+    for _ in range(2):
+        assert (cluster.roll().held, cluster.got()) == (list("bcd"), "a")
+    cluster.restart("a")
+    cluster.roll()
+    assert cluster.got() == stored
+
+
+@pytest.mark.parametrize("kind", ["mode"])
+def test_under_manual_activation_ports_with_no_link_to_lose_get_their_mode_at_once(cluster):
+    for machine in cluster.machines.values():
+        machine.harm = "no-link"
+    assert (cluster.roll(rdma_activation="manual").held, cluster.got(), marked(cluster)) == ([], "abcd", "")
+
+
+@firmware_and_kernel
+@pytest.mark.parametrize("level", ["quick", "peer"])
+def test_two_hosts_prove_each_other_at_any_level(cluster, level):
+    cluster.listed, cluster.groups = list("ab"), {"subnet_managers": ["a"]}
+    assert (cluster.roll(rdma_probe_level=level).findings, done(cluster, "restart"), marked(cluster)) == ({}, "ba", "")
+
+
+@firmware_and_kernel
+def test_a_canary_with_no_peer_does_not_wait_for_a_host_that_the_admin_has_given_up(cluster, monkeypatch):
+    monkeypatch.setattr(crossing, "next_pairs", lambda *_: [])
+    cluster["d"].off, cluster.host_variables = True, {"d": {"rdma_canary": False}}
+    assert (cluster.roll().held, cluster.got()) == (list("bc"), "a")
+    assert (cluster.roll(rdma_forget_canary="d").held, cluster.got()) == ([], "abc")
 
 
 @pytest.mark.parametrize("kind", ["kernel"])
@@ -283,7 +415,8 @@ def test_with_no_host_that_may_go_first_none_goes(cluster):
 
 def test_a_host_is_not_taken_down_while_another_of_its_group_is(cluster):
     cluster.groups, cluster["d"].off = {"storage": ["c", "d"]}, True
-    assert (cluster.roll(rdma_activation_apart=["storage"]).held, cluster.got()) == (["c"], "ab")
+    run = cluster.roll(rdma_activation_apart=["storage"], rdma_forget_canary="d")
+    assert (run.held, cluster.got()) == (["c"], "ab")
 
 
 def test_a_group_that_does_not_exist_is_a_validation_error():
@@ -320,6 +453,15 @@ def test_the_plan_names_batches_once_and_gives_similar_hosts_the_same_lines(clus
     assert (first.startswith("batch 1: a, as canary for "), rest) == (True, ["batch 2: b, c", "batch 3: d"])
     (lines,) = {tuple(line for host, line in plan_lines(plan) if host == name) for name in "abcd"}
     assert lines[-1] == "drain the host for this, and resume it once it is proven"
+
+
+def test_a_proof_that_comes_between_the_batches_leaves_no_host_behind(cluster):
+    cluster.variables["rdma_activation_batch"] = 1
+    cluster.install_kernel(NEXT)
+    cluster["c"].next_mode = "eth"
+    cluster.reboot(limit="c", rdma_ports={"mode": "ib"})
+    assert cluster.roll(rdma_ports={"mode": "ib"}).findings == {}
+    assert (cluster.got(), marked(cluster)) == ("abcd", "")
 
 
 def test_marks_that_cannot_be_read_hold_the_rollout(cluster):

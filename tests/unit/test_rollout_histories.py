@@ -41,6 +41,8 @@ class History:
             machine.recorded = self.random.random() < 0.5
         for name in self.random.sample(NAMES, 2):
             self.cluster[name].pkey = self.random.choice([0xFFFF, 0x7FFF])
+        for machine in self.cluster.machines.values():
+            machine.reset = self.random.choice(["works", "works", "second-best", "refused"])
         # For each bad change that a host has got: who was there to be told.
         self.told = {}
 
@@ -54,7 +56,7 @@ class History:
             newer = [name for name in NAMES if self.random.random() < 0.9]
             release = self.random.choice(KERNELS[:-1])
             self.cluster.install_kernel(release, [name for name in newer if self.cluster[name].kernel < release])
-        elif kind == "mode" and variables["rdma_activation"] != "manual":
+        elif kind == "mode":
             variables["rdma_ports"] = {"mode": self.random.choice(["eth", "eth", "ib"])}
         else:
             variables["rdma_firmware_images"] = self.images[self.random.choice(VERSIONS[:-1])]
@@ -84,11 +86,21 @@ class History:
     def harmed(self):
         return sorted({name for change in self.cluster.bad for name in self.cluster.given[change]})
 
+    def cannot_know(self, change, limit, present):
+        """The manual names this limit: the run reaches nothing that was told of the canary, and does not miss it."""
+        if not self.told[change].isdisjoint({"controller", *present}):
+            return False
+        (canary,) = self.cluster.given[change]
+        notes = [path.read_text() for path in self.cluster.folder.glob(".linkup/canaries/*")]
+        was_lost_to_another = any(
+            f'"{canary}"' in text for text in (*notes, *(self.cluster[n].marks or "" for n in present))
+        )
+        return canary not in limit or canary not in self.cluster.listed or was_lost_to_another
+
     def run(self):
         limit = self.random.sample(NAMES, self.random.randint(1, 4)) if self.random.random() < 0.3 else NAMES
         present = {name for name in limit if name in self.cluster.listed and self.cluster[name].answers}
-        if any(told.isdisjoint({"controller", *present}) for told in self.told.values()):
-            # Nothing that this run can reach was there when the canary was chosen: the manual names this limit.
+        if any(self.cannot_know(change, limit, present) for change in self.told):
             return
         kill_at = self.random.randrange(30) if self.random.random() < 0.3 else None
         self.random.choice([self.cluster.provision, self.cluster.reboot])(limit, kill_at)
@@ -117,7 +129,7 @@ class History:
         cluster.listed = list(NAMES)
         cluster.bad.clear()
         for machine in cluster.machines.values():
-            machine.off, machine.in_use, machine.harm = False, False, None
+            machine.off, machine.in_use, machine.harm, machine.reset = False, False, None, "works"
         if self.random.random() < 0.5:
             cluster.variables |= {"rdma_firmware_images": self.images[VERSIONS[-1]], "rdma_ports": {"mode": "ib"}}
             cluster.install_kernel(KERNELS[-1])

@@ -2,14 +2,16 @@
 
 from collections.abc import Hashable, Iterator
 
+from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.firmware.compare import is_same, psid_of
 from ...module_utils.firmware.images import catalogue
-from ...module_utils.firmware.options import MANUAL, REBOOT
+from ...module_utils.firmware.options import MANUAL, REBOOT, RESET
 from ...module_utils.survey.ports import NO_GUID
 from ..plan import Plan
 from ..rack import Host, Rack
 from ..rollout.change import PendingWork, Result
 from ..rollout.planner import plan_rollout
+from ..rollout.turn import refusals_in, turns_in
 from ..text import name_some
 from ..upgrades.kernel_change import kernel_changes, kernel_results
 from .checks import images_of
@@ -21,6 +23,7 @@ STAGE = "firmware"
 
 # The card is as it was after this, so the rollout goes on.
 _HARMLESS = "port-mode-unsupported"
+_CURED_BY_REBOOT = {"reset-cuts-connection", "reset-card-shared", "reset-failed", "activation-not-applied"}
 
 
 def plan_firmware(rack: Rack, plan: Plan) -> None:
@@ -38,6 +41,9 @@ def plan_firmware(rack: Rack, plan: Plan) -> None:
         if work:
             pending.append(_pending(work, refusing))
     plan_rollout(rack, plan, STAGE, pending, _results, harmless=[_HARMLESS])
+    for host in rack.hosts.values():
+        for finding in _withheld_reboot(host):
+            plan.refuse(host.name, finding)
 
 
 def _pending(work: Work, refusing: set[str]) -> PendingWork:
@@ -52,16 +58,27 @@ def _pending(work: Work, refusing: set[str]) -> PendingWork:
     linked = all(has_its_links(host, pci) for pci in {*work.restarted_cards, *(burn.pci for burn in work.burns)})
     return PendingWork(
         host,
-        changing_steps(work),
+        changing_steps(work, host.settings.activation),
         changes | kernel if work.reboots else changes,
         cards=work.restarted_cards,
         may_reboot=may_reboot,
         staged_only=work.staged_only,
         may_load={} if work.reboots else kernel,
+        without_reboot=changing_steps(work, RESET) if kernel else (),
         begun=begun or (bool(work.loads) and not work.burns and not work.mode_changes),
         # Among hosts with links, one that keeps its mode; among those without, one that the new mode may give a link.
         rank=int(bool(work.new_modes) == linked),
     )
+
+
+def _withheld_reboot(host: Host) -> Iterator[Finding]:
+    """Says why a reset that did not work was not followed by the reboot that the inventory allows."""
+    for change in sorted(change for turn in turns_in(host.results) for change in turn.proof.withheld)[:1]:
+        findings = (*refusals_in(host.results), *(each for result in host.results for each in result.findings))
+        if any(finding.code in _CURED_BY_REBOOT for finding in findings):
+            seen = f"not rebooted, since that would load {change.text}, which no canary had proven"
+            fix = "run again, or take the hosts into that kernel with linkup.rdma.reboot"
+            yield Finding("rollout-held", WHOLE_HOST, seen, "a reboot in place of the reset", fix, WARNING)
 
 
 def _results(host: Host) -> Iterator[Result]:

@@ -7,14 +7,14 @@ from ..rollout.change import Predicted
 from .work import Work
 
 
-def changing_steps(work: Work) -> list[Step]:
+def changing_steps(work: Work, activation: str) -> list[Step]:
     steps = []
     if work.burns:
         steps.append(_burning(work))
     if work.mode_changes or work.modes.file:
         steps.append(_mode_setting(work))
     if work.loads:
-        steps.append(_activation(work))
+        steps.append(_activation(work, activation))
     return steps
 
 
@@ -32,7 +32,8 @@ def _burning(work: Work) -> Step:
         "psid_change": {burn.flash.psid: burn.image.psid for burn in work.burns if burn.changes_psid},
     }
     staged = [
-        f"{change} stays pending: rdma_activation is {settings.activation}" for change in sorted(work.staged_only)
+        f"{change} stays pending: rdma_activation is {settings.activation}"
+        for change in sorted(work.staged_only - work.new_modes.keys())
     ]
     return Predicted(
         "firmware",
@@ -58,12 +59,12 @@ def _mode_setting(work: Work) -> Step:
     return Step("port_mode", {**options, **work.host.settings.interruption_options}, changes)
 
 
-def _activation(work: Work) -> Step:
+def _activation(work: Work, activation: str) -> Step:
     settings = work.host.settings
     deed = "reboot for" if work.reboots else "reset"
     changes = [f"{deed} {pci} to load {pending}" for pci, (_, pending) in work.loads.items()]
     options = {
-        "activation": settings.activation,
+        "activation": activation,
         "cards": list(work.loads),
         "ports": settings.ports_option,
         "multi_host": list(work.multi_host),

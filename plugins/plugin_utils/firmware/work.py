@@ -120,10 +120,14 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
         before = burn.flash if burn else state.journal.burn.before if state.journal.burn else state.flash
         work.firmware_changes[wanted] = back_to_firmware(before, wanted.hardware) if before else ""
     switched = dict(change.moves) if change and change.interrupts else new_modes if loads else {}
+    # Any reboot loads a mode that is only stored. That puts a port at risk only if it has a link to lose.
+    linked = {port.connector for port in host.survey.ports if port.card == card.pci and port.has_link}
+    stored = {port: mode for port, mode in new_modes.items() if change and not loads and port in linked}
     # By the PSID that the card will have, since its result is read under that one.
     psid = burn.image.psid if burn else firmware.psid_of(card, state) or card.pci
-    for port, mode in switched.items():
+    for port, mode in (switched | stored).items():
         work.new_modes[mode_change(psid, mode)] = back_to_mode(live.get(port, "auto"))
+    work.staged_only |= {mode_change(psid, mode) for mode in stored.values()}
 
 
 def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Change | None]:

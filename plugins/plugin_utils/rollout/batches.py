@@ -34,6 +34,10 @@ def is_master(host: Host) -> bool:
     return any(map(holds_master, host.survey.ports))
 
 
+def may_go_first(host: Host, forgotten: Set[str]) -> bool:
+    return host.settings.canary is not False and host.name not in forgotten
+
+
 class Scheduler:
     """Made again after a batch that passed, a schedule has the batches that are left.
 
@@ -54,7 +58,8 @@ class Scheduler:
         while batch := self._next_batch(queue, size):
             self.result.batches.append([work.host.name for work in batch])
             for work in batch:
-                self.passed |= self._unproven(work) - work.staged_only
+                by_reboot = {each for each in work.may_load if self.result.canaries.get(each) == work.host.name}
+                self.passed |= (self._unproven(work) - work.staged_only) | by_reboot
                 del queue[work.host.name]
         self.result.waiting = {name: min(self._awaited(work)) for name, work in queue.items()}
         return self.result
@@ -77,7 +82,7 @@ class Scheduler:
     def _choose_canaries(self, ranked: Iterable[PendingWork]) -> None:
         """One host takes all of its changes that are left, so that canaries do not wait for each other in a circle."""
         for work in sorted(ranked, key=lambda work: not work.host.settings.canary):
-            if work.host.settings.canary is not False and work.host.name not in self.never_first:
+            if may_go_first(work.host, self.never_first):
                 for change in self._unproven(work):
                     self.result.canaries.setdefault(change, work.host.name)
 
@@ -105,9 +110,7 @@ class Scheduler:
         return batch
 
     def _unproven(self, work: PendingWork) -> set[Change]:
-        """A change that only a reboot would load counts once it has a canary."""
-        possible = work.may_load.keys() & self.result.canaries.keys()
-        return {*work.changes, *possible} - self.passed if work.waits else set()
+        return work.changes.keys() - self.passed if work.waits else set()
 
     def _awaited(self, work: PendingWork) -> set[Change]:
         return {change for change in self._unproven(work) if self.result.canaries.get(change) != work.host.name}

@@ -8,7 +8,7 @@ from ...module_utils.activation.marks import Mark
 from ...module_utils.finding import Finding
 from ..rack import Host, Rack
 from .change import Change, PendingWork, Result, Status
-from .proof import gap_in_record, lost_port
+from .proof import gap_in_record, lost_mode, lost_port
 from .turn import Turn, turns_in
 
 
@@ -86,6 +86,9 @@ class Judge:
             return Canary(name, State.TO_RETRY, mark=mark)
         if lost := lost_port(mark.ports, host.survey, host.settings.port_requests):
             return Canary(name, State.FAILED, lost.seen, mark, lost)
+        if lost := lost_mode(mark.ports, host.survey, host.settings.port_requests):
+            # It is no error on a host that is about to be switched back.
+            return Canary(name, State.FAILED, lost.seen, mark, None if name in self.busy else lost)
         if result is None or result.status == Status.UNCLEAR:
             return Canary(name, State.UNPROVEN, result.why if result else "it does not run there", mark)
         return Canary(name, State.TO_PROVE, mark=mark)
@@ -138,5 +141,5 @@ class Judge:
 
 def _was_spared(change: Change, turn: Turn, result: Result | None) -> bool:
     """The host was refused before anything happened, or its turn has ended without the reboot that loads the change."""
-    was_not_loaded = change in turn.proof.by_reboot and result is None and turn.passed
+    was_not_loaded = change in turn.proof.by_reboot and result is None and not turn.failure
     return change in turn.proof.first_try and (not turn.touched or was_not_loaded)

@@ -34,8 +34,8 @@ class PendingWork:
     """One host's `steps`, which take its `cards` down. Each of its `changes` comes with how to go back.
 
     `staged_only` are changes that the steps do not load. `may_load` are further changes that they load only if they
-    come to a reboot. A host where a change has `begun` is the best canary for it. Of hosts that are
-    otherwise alike, the lowest `rank` goes first.
+    come to a reboot, which the steps `without_reboot` never do. A host where a change has `begun` is the best canary
+    for it. Of hosts that are otherwise alike, the lowest `rank` goes first.
     """
 
     host: Host
@@ -45,6 +45,7 @@ class PendingWork:
     may_reboot: bool = False
     staged_only: Set[Change] = frozenset()
     may_load: Mapping[Change, str] = field(default_factory=dict)
+    without_reboot: Sequence[Step] = ()
     begun: bool = False
     rank: int = 0
 

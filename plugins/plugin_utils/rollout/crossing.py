@@ -73,6 +73,8 @@ def _conclusion(
     doubts, has_crossed = [], False
     if proof.probe(host.survey) and not probed:
         doubts.append("its probe gave no answer")
+    if not proof.has_its_links(host.survey):
+        doubts.append("a port there has no link in its new mode")
     cards = {port.name: port.card for port in host.survey.ports}
     for place, entry in probed.items():
         own = [trial for trial in trials if place in (trial.caller, trial.callee)]
@@ -85,9 +87,14 @@ def _conclusion(
         elif not passed and not entry["proven"] and (not proof.cards or cards.get(place.port_name) in proof.cards):
             doubts.append(f"{place.port_name} is a limited member or in a VRF, and this run has no peer for it")
     can_cross = any(entry.get("transport") != IWARP for entry in probed.values())
-    if can_cross and not has_crossed and len(rack.hosts) < len(rack.inventory.enabled):
+    if can_cross and not has_crossed and _may_have_a_peer_elsewhere(rack, host):
         doubts.append("it has no peer in this run, so no byte has crossed the fabric")
     return Conclusion(END, doubt=next(iter(doubts), ""))
+
+
+def _may_have_a_peer_elsewhere(rack: Rack, host: Host) -> bool:
+    accounted_for = {*rack.hosts, *rack.images, *host.settings.forget_canary}
+    return not accounted_for.issuperset(rack.inventory.enabled)
 
 
 def _failure(place: Place, trials: Sequence[Trial], passed: bool) -> Finding | None:

@@ -1,8 +1,13 @@
 """Says why a host is held back, and how to go on."""
 
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from collections.abc import Iterable, Sequence
+
+from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ..text import name_some
 from .canaries import Canary, State
 from .change import Change, PendingWork
+
+CANARY_ABSENT = "canary-absent"
 
 
 def held(work: PendingWork, why: str, fix: str, severity: str = WARNING) -> Finding:
@@ -18,6 +23,26 @@ def by_canary(work: PendingWork, change: Change, canary: Canary) -> Finding:
         fix = f"get {name} running it with its links up, and run again with that host"
     way_back = f" To go back, {canary.mark.way_back}." if canary.mark and canary.mark.way_back else ""
     return held(work, why, f"{fix}.{way_back} To put another host at risk, run once with -e rdma_forget_canary={name}")
+
+
+def by_losses(work: PendingWork, change: Change, lost: Sequence[str]) -> Finding:
+    why = f"{change} needs a canary, and an earlier run may have lost {name_some(lost)} to it"
+    fix = (
+        f"bring back {name_some(lost)}. If this change is not the cause, run once with "
+        f"-e rdma_forget_canary={','.join(lost)}, or set rdma_canary: false there"
+    )
+    return held(work, why, fix)
+
+
+def absent_canary(name: str) -> Finding:
+    seen = f"the rollout cannot go on without its canary {name}, which is not in this run"
+    fix = f"run again with {name}; or, to put another host at risk, once with -e rdma_forget_canary={name}"
+    return Finding(CANARY_ABSENT, WHOLE_HOST, seen, "a proven canary", fix, WARNING)
+
+
+def failing_the_run(findings: Iterable[Finding]) -> list[Finding]:
+    """A host that waits is sound. But an absent canary cannot fail the run itself, which would end as a success."""
+    return [each._replace(severity=ERROR) for each in findings if each.severity == ERROR or each.code == CANARY_ABSENT]
 
 
 def without_canary(work: PendingWork, change: Change) -> Finding:

@@ -1,6 +1,6 @@
 """Reads the marks of all hosts, and plans the steps that set and clear them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ...module_utils.plain import plain
 from ..plan import Step
 from ..rack import Host, Rack
 from .change import Change, PendingWork, hardware_of
-from .notes import note_path
+from .notes import note_path, noted_canaries
 
 MODULE = "canary_marks"
 
@@ -45,6 +45,21 @@ def marks_in(hosts: Iterable[Host]) -> dict[str, dict[str, Mark]]:
         for mark in marks_on(host):
             found.setdefault(mark.change, {}).setdefault(mark.canary, mark)
     return found
+
+
+def unexplained_losses(rack: Rack, forgotten: Set[str]) -> list[str]:
+    """Hosts that give no survey, and may have died as the canary of a run that marked no other host."""
+    suspects = [
+        name
+        for name, findings in rack.lost.items()
+        if name not in forgotten and rack.inventory.hosts[name].canary is not False
+        if all(finding.code != "os-unsupported" for finding in findings)
+    ]
+    if not suspects:
+        return []
+    known = {mark.canary for host in rack.hosts.values() for mark in marks_on(host)}
+    known |= noted_canaries(rack.inventory.folder)
+    return [name for name in suspects if name not in known]
 
 
 def marking_steps(

@@ -11,6 +11,8 @@ from ...module_utils.files import replace_file
 from ...module_utils.finding import InvalidValue
 from .change import Change
 
+_FOLDER = ".linkup/canaries"
+
 
 class Note(BaseModel, defer_build=True):
     """A note without `ports` has `addressed`: the canary's RoCE ports, by card and connector, with an IP address."""
@@ -23,7 +25,7 @@ class Note(BaseModel, defer_build=True):
 
 
 def note_path(inventory_folder: Path, change: Change) -> Path:
-    return inventory_folder / ".linkup" / "canaries" / f"{change.key}.json"
+    return inventory_folder / _FOLDER / f"{change.key}.json"
 
 
 def read_note(inventory_folder: Path, change: Change) -> Mark | None:
@@ -41,6 +43,15 @@ def read_note(inventory_folder: Path, change: Change) -> Mark | None:
         if card
     ]
     return Mark(change.key, note.canary, note.way_back, note.ports or addressed)
+
+
+def noted_canaries(inventory_folder: Path) -> set[str]:
+    """Of any change."""
+    names = set()
+    for path in (inventory_folder / _FOLDER).glob("*.json"):
+        with contextlib.suppress(OSError, ValidationError):
+            names.add(Note.model_validate_json(path.read_bytes()).canary)
+    return names
 
 
 def write_note(path: Path, mark: Mark | None) -> None:

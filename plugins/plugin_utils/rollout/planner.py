@@ -11,11 +11,11 @@ from ..plan import Plan, Step
 from ..rack import Host, Rack
 from ..text import name_some
 from . import holds, recovery
-from .batches import Schedule, Scheduler, apart_groups, is_master
+from .batches import Schedule, Scheduler, apart_groups, is_master, may_go_first
 from .canaries import Canary, Judge, State, results_by_change
 from .change import Change, PendingWork, Result, Status
 from .crossing import plan_crossing
-from .marks import Update, marking_steps, marks_in, own_marks
+from .marks import Update, marking_steps, marks_in, own_marks, unexplained_losses
 from .notes import read_note
 from .outline import outline
 from .proof import owed_ports, proof_of
@@ -55,6 +55,9 @@ class _Rollout:
         self.results = results_by_change(rack, results_on)
         self.canaries: dict[Change, list[Canary]] = {}
         self.updates: dict[Change, Update] = {}
+        self.proven: set[Change] = set()
+        self.suspect: set[Change] = set()
+        self.by_reboot: dict[Change, str] = {}
         self.manager_alive = any(
             port.is_infiniband and port.is_active for host in rack.hosts.values() for port in host.survey.ports
         )
@@ -65,12 +68,14 @@ class _Rollout:
                 self.plan.refuse(host.name, finding)
         self._judge_changes()
         self._hold_for_unreadable_marks()
+        self._hold_for_losses()
         self._hold_for_groups()
         if failed := self._failed_host(harmless):
             for work in list(self.free.values()):
                 passed = (each.name for change in work.changes for each in self._in(change, State.PROVEN))
                 self._hold(work, holds.by_stop(work, failed, next(passed, None)))
         schedule = self._schedule()
+        self._choose_canaries_by_reboot(schedule)
         looks = {} if failed else self._looks()
         batches = [{name: self._turn(self.free[name], schedule) for name in batch} for batch in schedule.batches]
         if schedule.batches and not self.judge.turns:
@@ -112,6 +117,8 @@ class _Rollout:
             for work in self._waiting_for(change):
                 if change in work.changes or canaries[0].mark:
                     self._hold(work, holds.by_canary(work, change, canaries[0]))
+                    if (name := canaries[0].name) not in self.rack.hosts and name not in self.rack.lost:
+                        self.plan.refuse(work.host.name, holds.absent_canary(name))
 
     def _hold_for_unreadable_marks(self) -> None:
         names = [name for name, host in self.rack.hosts.items() if host.survey.firmware.marks is None]
@@ -120,6 +127,17 @@ class _Rollout:
         for work in [work for work in self.free.values() if names and work.waits and work.changes]:
             why = f"the canary marks on {name_some(names)} cannot be read"
             self._hold(work, holds.held(work, why, unreadable().fix))
+
+    def _hold_for_losses(self) -> None:
+        """A run under --limit marks only its own hosts, so a canary that died there leaves no trace but its silence."""
+        lost = unexplained_losses(self.rack, self.forgotten) if self.free else []
+        for change in self.canaries if lost else ():
+            results = self.results.get(change, {})
+            runs = any(results[name].status == Status.RUNNING for name in results.keys() - self.forgotten)
+            if self._is_untried(change) and not runs:
+                self.suspect.add(change)
+                for work in (work for work in self._waiting_for(change) if change in work.changes):
+                    self._hold(work, holds.by_losses(work, change, lost))
 
     def _hold_for_groups(self) -> None:
         groups = apart_groups(self.rack.inventory)
@@ -150,9 +168,9 @@ class _Rollout:
 
     def _schedule(self) -> Schedule:
         worst = {change: canaries[0] for change, canaries in self.canaries.items() if canaries}
-        proven = {change for change, canary in worst.items() if canary.state in (State.TO_PROVE, State.PROVEN)}
+        self.proven = {change for change, canary in worst.items() if canary.state in (State.TO_PROVE, State.PROVEN)}
         retrying = {change: canary.name for change, canary in worst.items() if canary.state == State.TO_RETRY}
-        schedule = Scheduler(self.rack, proven, retrying, self.forgotten).schedule(list(self.free.values()))
+        schedule = Scheduler(self.rack, self.proven, retrying, self.forgotten).schedule(list(self.free.values()))
         scheduled = {name for batch in schedule.batches for name in batch}
         for name, change in schedule.waiting.items():
             work, canary = self.free[name], schedule.canaries.get(change)
@@ -160,6 +178,23 @@ class _Rollout:
             waits = Canary(canary or "", State.UNPROVEN, why)
             self._hold(work, holds.by_canary(work, change, waits) if canary else holds.without_canary(work, change))
         return schedule
+
+    def _choose_canaries_by_reboot(self, schedule: Schedule) -> None:
+        """One host of the next batch goes ahead as the canary of what a reboot would load, should it come to one.
+
+        Apart from other canaries, one host in a run is enough: where its reset has worked, the others' will.
+        """
+        batch, canaries = next(iter(schedule.batches), []), set(schedule.canaries.values())
+        tried = {change for turns in self.judge.turns.values() for turn in turns for change in turn.proof.first_try}
+        for work in (self.free[name] for name in sorted(batch, key=lambda name: name not in canaries)):
+            name = work.host.name
+            for change in work.may_load if work.waits and may_go_first(work.host, self.forgotten) else ():
+                is_open = self._is_untried(change) and schedule.canaries.get(change) not in batch
+                if is_open and change not in self.suspect and (name in canaries or change not in tried):
+                    self.by_reboot.setdefault(change, name)
+        first = [name for name in batch if name in canaries or name in self.by_reboot.values()]
+        if self.by_reboot and first != batch:
+            schedule.batches[:1] = filter(None, (first, [name for name in batch if name not in first]))
 
     def _looks(self) -> dict[str, list[Step]]:
         """Before anything changes: the proof of hosts that already have a change, and what earlier runs left undone."""
@@ -217,6 +252,7 @@ class _Rollout:
         if work.interrupts and is_master(host):
             proviso = ", and only if a standby answers" if settings.activation_last_manager == "refuse" else ""
             self.plan.note(host.name, f"hosts the master SM: goes alone{proviso}")
+        withheld = work.may_load.keys() - self.proven - canary_of if work.waits else set()
         resumed = ", and resume it once it is proven" if settings.activation_resume else ""
         proof = proof_of(
             host,
@@ -228,10 +264,11 @@ class _Rollout:
             proves=proves,
             first_try={change for change in canary_of if self._is_untried(change)},
             by_reboot=set(work.may_load),
+            withheld=withheld,
             crosses=bool(proves),
             resumes=True,
         )
-        return [*work.steps, proof, *recovery.resuming_steps(host)]
+        return [*(work.without_reboot if withheld else work.steps), proof, *recovery.resuming_steps(host)]
 
     def _hand_out(self, batches: list[dict[str, list[Step]]]) -> None:
         if self.rack.check_mode and batches:
@@ -274,6 +311,5 @@ class _Rollout:
         return all(canary.state == State.RELEASED for canary in self.canaries[change])
 
     def _canary_of(self, work: PendingWork, schedule: Schedule) -> set[Change]:
-        """If the canary's work may come to a reboot, it is also the first to get what that would load."""
-        own = {change for change, name in schedule.canaries.items() if name == work.host.name}
-        return own | {change for change in work.may_load if own and self._is_untried(change)}
+        chosen = (*schedule.canaries.items(), *self.by_reboot.items())
+        return {change for change, name in chosen if name == work.host.name}

@@ -8,8 +8,9 @@ from ...module_utils.activation.links import lost_link
 from ...module_utils.activation.marks import OwedPort
 from ...module_utils.finding import Finding
 from ...module_utils.firmware.journal import Link
+from ...module_utils.port_mode.compare import in_mode
 from ...module_utils.port_record import locate
-from ...module_utils.selection import PortRequest, is_excluded, network_of, wanted_ports
+from ...module_utils.selection import PortRequest, is_excluded, network_of, ports_with_modes, wanted_ports
 from ...module_utils.survey.ports import Port
 from ...module_utils.survey.reader import Survey
 from ..plan import Step
@@ -22,8 +23,9 @@ class Proof(Step):
     """Which ports of `cards` can be probed is known only from the survey that follows the other steps.
 
     `tests` are the changes that the proof speaks of, each with how to go back. The host is the canary of those in
-    `proves`. Those in `first_try` had no canary before it, and only a reboot loads those in `by_reboot`. A proof that
-    `crosses` ends across the fabric, and the host `resumes` only after that.
+    `proves`. Those in `first_try` had no canary before it, and only a reboot loads those in `by_reboot`. The host gets
+    no reboot if it would load any that are `withheld`. A proof that `crosses` ends across the fabric, and the host
+    `resumes` only after that.
     """
 
     cards: Sequence[str] = ()
@@ -34,6 +36,7 @@ class Proof(Step):
     proves: Set[Change] = frozenset()
     first_try: Set[Change] = frozenset()
     by_reboot: Set[Change] = frozenset()
+    withheld: Set[Change] = frozenset()
     crosses: bool = False
     resumes: bool = False
 
@@ -91,6 +94,19 @@ def lost_port(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortR
         for each in _still_owed(owed, survey, requests)
     )
     return next(filter(None, losses), None)
+
+
+def lost_mode(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortRequest]) -> Finding | None:
+    """A port in another mode owes no link, unless that mode is not the wanted one."""
+    wanted = ports_with_modes(survey.ports, requests)
+    wrong = {_place(port): port.link_layer for port, mode, _ in wanted if not in_mode(port, mode)}
+    for each in owed:
+        now = wrong.get((each.card, each.connector), each.link_layer)
+        if now != each.link_layer:
+            seen = f"port {each.connector} had an {each.link_layer} link, and came back as {now}"
+            fix = "run linkup.rdma.provision on all hosts, which stores the wanted mode for the next boot"
+            return Finding("activation-lost-link", each.card, seen, "the link that it had", fix)
+    return None
 
 
 def is_whole(host: Host) -> bool:

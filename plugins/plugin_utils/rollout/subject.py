@@ -19,6 +19,11 @@ SUBJECT = Subject(
             ("firmware-outdated", "port-mode-mismatch"),
         ),
         Fault(
+            "canary-absent",
+            "The host waits for a canary that --limit leaves out, or that has left the inventory. The host is sound, "
+            "but the run has not done its work, and so exits non-zero.",
+        ),
+        Fault(
             "host-left-drained",
             "Linkup ran the drain command, and the host has not passed its proof since, so it takes no jobs.",
         ),

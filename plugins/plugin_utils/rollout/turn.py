@@ -11,7 +11,7 @@ from ..plan import Step
 from ..rack import StepResult
 from .marks import Marking
 from .notes import write_note
-from .proof import Proof, lost_port
+from .proof import Proof, lost_mode, lost_port
 from .rules import left_drained
 
 MODULE = "rollout"
@@ -170,7 +170,8 @@ class TurnTaker:
         if probe and lost_port(proof.owed, self._survey, proof.requests):
             # The probe has waited for the ports since that survey.
             self.runner.survey()
-        if not self.record.lost and (lost := lost_port(proof.owed, self._survey, proof.requests)):
+        evidence = (proof.owed, self._survey, proof.requests)
+        if not self.record.lost and (lost := lost_port(*evidence) or lost_mode(*evidence)):
             self._add(lost)
 
     def _conclude(self, step: Conclusion) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.finding import WHOLE_HOST, Finding
 from ..diagnosis.diagnose import diagnose, root_causes
 from ..diagnosis.unfixed import before_the_rehearsal, unfixed
 from ..drivers.subject import SUBJECT as DRIVERS
@@ -13,6 +13,7 @@ from ..ipoib.subject import SUBJECT as IPOIB
 from ..plan import Plan
 from ..probe.subject import SUBJECT as PROBE
 from ..rack import Rack
+from ..rollout.holds import failing_the_run
 from ..subject import Subject
 from ..subjects import SUBJECTS, final_plan, make_plan
 from ..upgrades.subject import SUBJECT as UPGRADES
@@ -62,8 +63,7 @@ def errors_of_role(name: str, rack: Rack, earlier: Collection[str] = ()) -> dict
             for host_name, finding in _left_undone(name, rack, plan):
                 found.setdefault(host_name, []).append(finding)
     errors = {
-        host.name: [each for each in root_causes(found.get(host.name, ()), host.survey) if each.severity == ERROR]
-        for host in rack.hosts.values()
+        host.name: failing_the_run(root_causes(found.get(host.name, ()), host.survey)) for host in rack.hosts.values()
     }
     return {host: findings for host, findings in errors.items() if findings}
 

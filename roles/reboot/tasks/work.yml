@@ -15,6 +15,16 @@
     reboot_batches_left: "{{ lookup('linkup.rdma.batches', 'reboot').serial | select | list | length }}"
   when: not ansible_check_mode
 
+# A proof that a turn has made possible takes a batch that the loop above could not count.
+- name: Roll out the batches that were put off
+  ansible.builtin.include_tasks: batch.yml
+  loop: "{{ lookup('linkup.rdma.batches', 'reboot').serial | select | list }}"
+  loop_control:
+    loop_var: reboot_batch_size
+  vars:
+    reboot_batch: (put off)
+  when: not ansible_check_mode
+
 - name: Update the canary marks after the last batch
   linkup.rdma.rollout:
     name: reboot-marks
