@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .guests.cache import cached
 from .guests.host import architecture, run_tool
-from .guests.system import _own_mirrors
+from .guests.system import own_mirrors
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -62,6 +62,6 @@ def _bare_root() -> Path:
     ]
 
     def build(folder: Path) -> None:
-        run_tool("unshare", "--mount", "mmdebstrap", *options, "bookworm", folder / "root", *_own_mirrors())
+        run_tool("unshare", "--mount", "mmdebstrap", *options, "bookworm", folder / "root", *own_mirrors())
 
     return cached("debian", options, build) / "root"

@@ -1,5 +1,5 @@
 ---
-- name: Mend the next kernel
+- name: Fix the next kernel
   ansible.builtin.import_playbook: linkup.rdma.provision
 
 - name: Reboot into it

@@ -1,5 +1,6 @@
 """The demo: a rack as it is delivered, and one playbook run that takes it to proven ports."""
 
+import json
 import re
 import time
 
@@ -52,6 +53,12 @@ def changes_in(output: str) -> dict[str, int]:
     return {host: int(count) for host, count in re.findall(r"(node\d+)\S* +: .*?changed=(\d+)", recap)}
 
 
+def proofs_in_report(rack: Rack) -> dict[str, list[str | None]]:
+    """How the last run proved each port of each host."""
+    hosts = json.loads((rack.folder / "report.json").read_text())["hosts"]
+    return {name: [port["proof"] if port["proven"] else None for port in host["ports"]] for name, host in hosts.items()}
+
+
 def run_demo() -> None:
     started = time.monotonic()
     print("Starting two QEMU guests: no RDMA packages, old firmware, one port in Ethernet mode, no subnet manager.")
@@ -63,6 +70,8 @@ def run_demo() -> None:
         print(f"\n$ ansible-playbook -i {rack.inventory} {PROVISION}", flush=True)
         if rack.playbook(PROVISION, capture=False).returncode:
             raise LabError("The first pass failed.")
+        if (proofs := proofs_in_report(rack)) != {guest.name: ["fabric"] for guest in rack.guests}:
+            raise LabError(f"The first pass did not prove every port across the fabric: {proofs}")
         provisioned = time.monotonic()
 
         print("The same command again, which must change nothing ...", flush=True)
@@ -71,6 +80,6 @@ def run_demo() -> None:
             raise LabError(f"{second.stdout}\nThe second pass failed, or changed something.")
         print("PLAY RECAP" + second.stdout.rpartition("PLAY RECAP")[2].rstrip())
         ended = time.monotonic()
-    print("\nEvery port is ACTIVE and proven, and the second pass changed nothing.")
+    print("\nEvery port is ACTIVE and proven across the fabric, and the second pass changed nothing.")
     passes = f"first pass {provisioned - ready:.0f} s, second pass {ended - provisioned:.0f} s"
     print(f"Starting the lab {ready - started:.0f} s, {passes}: {ended - started:.0f} s in all.")

@@ -10,8 +10,8 @@ from .guest import Guest
 from .system import system_image
 
 
-def offer_packages(guest: Guest, packages: Sequence[str], on_unpacked: Callable[[Path], None] | None = None) -> str:
-    """Let `apt-get install` find them. Returns the guest's folder that holds each as NAME.deb."""
+def offer_packages(guest: Guest, packages: Sequence[str], on_unpacked: Callable[[Path], None] | None = None) -> None:
+    """Let `apt-get install` find them."""
     system = system_image()
     editor = inspect.getmodule(on_unpacked) if on_unpacked else None
     recipe = [system.name, *packages, *(inspect.getsource(module) for module in (downloads, editor) if module)]
@@ -20,4 +20,3 @@ def offer_packages(guest: Guest, packages: Sequence[str], on_unpacked: Callable[
     guest.copy(folder, in_guest)
     guest.write(f"/etc/apt/sources.list.d/{folder.name}.list", f"deb [trusted=yes] file:{in_guest} ./\n")
     guest.run("apt-get update")
-    return in_guest

@@ -18,11 +18,29 @@ class Architecture(NamedTuple):
     machine: str
     cpu: str
     console: str
+    firmware: str
+    efi_loader: str
 
 
 ARCHITECTURES = {
-    "x86_64": Architecture("amd64", "qemu-system-x86_64", "q35,sata=off,smm=off", "qemu64", "ttyS0"),
-    "aarch64": Architecture("arm64", "qemu-system-aarch64", "virt", "cortex-a57", "ttyAMA0"),
+    "x86_64": Architecture(
+        debian="amd64",
+        emulator="qemu-system-x86_64",
+        machine="q35,sata=off,smm=off",
+        cpu="qemu64",
+        console="ttyS0",
+        firmware="/usr/share/ovmf/OVMF.fd",
+        efi_loader="BOOTX64.EFI",
+    ),
+    "aarch64": Architecture(
+        debian="arm64",
+        emulator="qemu-system-aarch64",
+        machine="virt",
+        cpu="cortex-a57",
+        console="ttyAMA0",
+        firmware="/usr/share/qemu-efi-aarch64/QEMU_EFI.fd",
+        efi_loader="BOOTAA64.EFI",
+    ),
 }
 
 

@@ -15,12 +15,6 @@ from typing import Any, NamedTuple
 
 from .host import LabError, architecture, run_tool
 
-# norandmaps lets QEMU reuse its translation of a library from one process to the next.
-KERNEL_OPTIONS = (
-    "root=/dev/vda rw quiet net.ifnames=0 mitigations=off cryptomgr.notests norandmaps init_on_alloc=0 audit=0"
-    " apparmor=0 nowatchdog no_timer_check tsc=reliable"
-)
-
 
 class Image(NamedTuple):
     """What a machine starts from. Without a snapshot it boots."""
@@ -66,13 +60,15 @@ class Machine:
             ("-display", "none"),
             ("-serial", "file:console.log"),
             ("-qmp", "unix:qmp,server=on,wait=off"),
-            ("-kernel", str(image.system / "kernel")),
-            ("-initrd", str(image.system / "initrd")),
-            ("-append", f"{KERNEL_OPTIONS} console={host.console}"),
+            ("-bios", host.firmware),
+            ("-boot", "menu=on,splash-time=0"),
             ("-drive", "if=none,id=system,file=disk.qcow2,cache=unsafe"),
-            ("-device", "virtio-blk-pci,drive=system"),
+            # The firmware may show GRUB only the disks that are in its boot order, as it does on aarch64.
+            ("-device", "virtio-blk-pci,drive=system,bootindex=1"),
             ("-drive", f"if=none,id=repository,file={image.repository / 'disk.raw'},format=raw,readonly=on"),
             ("-device", "virtio-blk-pci,drive=repository"),
+            ("-drive", f"if=none,id=efi,file={image.system / 'efi.raw'},format=raw,snapshot=on"),
+            ("-device", "virtio-blk-pci,drive=efi,bootindex=0"),
             ("-device", "virtio-rng-pci"),
             ("-netdev", "user,id=eth0,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:0-:22"),
             *(("-netdev", f"socket,id=eth{number},fd={cable}") for number, cable in enumerate(cables, 1)),

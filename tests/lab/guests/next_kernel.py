@@ -1,8 +1,4 @@
-"""Gives a guest Debian's 6.12 kernel to upgrade to: python -m lab.guests.next_kernel GUEST_FOLDER
-
-QEMU starts the guests' first kernel itself, with no boot loader. In place of one, the last step of a reboot goes into
-the newest kernel with kexec.
-"""
+"""Gives a guest Debian's 6.12 kernel to upgrade to: python -m lab.guests.next_kernel GUEST_FOLDER"""
 
 import re
 import sys
@@ -16,25 +12,13 @@ from .host import architecture, run_tool
 KEPT = re.compile(
     r"/infiniband/(core|hw/mlx.|sw/rxe|ulp/ipoib)/|/mellanox/mlx[45]/"
     r"|/(virtio_(pci|mmio|blk|net)|virtio-rng|ext4|crc32c?_generic|macvlan|autofs4|binfmt_misc)\.ko"
+    r"|/(vfat|nls_ascii|nls_cp437)\.ko"
 )
-BOOT_LOADER = """#!/bin/sh
-export LD_LIBRARY_PATH=$(echo /opt/kexec/usr/lib/*-linux-gnu)
-[ "$1" = reboot ] && /opt/kexec/sbin/kexec --force /vmlinuz --initrd=/initrd.img --reuse-cmdline
-"""
 
 
 def offer_next_kernel(guest: Guest) -> None:
     """Let apt find the package linux-image-6.12-ARCHITECTURE, which this does not install."""
-    folder = offer_packages(guest, [f"linux-image-6.12-{architecture().debian}", "kexec-tools"], _trim)
-    # Installed, kexec-tools would add its own way of rebooting.
-    guest.run(
-        f"""set -e
-for package in {folder}/kexec-tools.deb {folder}/lib*.deb; do
-    [ ! -e "$package" ] || dpkg-deb --extract "$package" /opt/kexec
-done
-install -D /dev/stdin /lib/systemd/system-shutdown/next-kernel""",
-        stdin=BOOT_LOADER,
-    )
+    offer_packages(guest, [f"linux-image-6.12-{architecture().debian}"], _trim)
 
 
 def _trim(files: Path) -> None:

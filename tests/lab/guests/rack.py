@@ -17,6 +17,7 @@ import yaml
 
 from .guest import Guest
 from .snapshots import snapshot_image
+from .system import DEBIAN_12
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 # The addresses of eth1, which carries the guests' RDMA traffic.
@@ -34,8 +35,8 @@ class Rack:
         self.guests = [Guest(folder / name) for name in ADDRESSES]
         self.node01, self.node02 = self.guests
 
-    def start(self, *, installed: bool = False, outlive_caller: bool = False) -> None:
-        image = snapshot_image(installed=installed)
+    def start(self, *, installed: bool = False, release: str = DEBIAN_12, outlive_caller: bool = False) -> None:
+        image = snapshot_image(installed=installed, release=release)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         pairs = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in ("eth1", "eth2")]
         for guest, cables in zip(self.guests, zip(*pairs, strict=True), strict=True):
@@ -105,11 +106,11 @@ class Rack:
 
 
 @contextlib.contextmanager
-def running_rack(*, installed: bool = False) -> Iterator[Rack]:
+def running_rack(*, installed: bool = False, release: str = DEBIAN_12) -> Iterator[Rack]:
     """A rack with no RDMA device, which is stopped on the way out. `installed` gives it the RDMA packages."""
     rack = Rack(Path(tempfile.mkdtemp(prefix="linkup-")))
     try:
-        rack.start(installed=installed)
+        rack.start(installed=installed, release=release)
         yield rack
     finally:
         rack.stop()

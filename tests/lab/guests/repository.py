@@ -34,7 +34,8 @@ def _build(system: Path, folder: Path) -> None:
     tree.mkdir()
 
     def keep_if_private(files: Path) -> None:
-        if files.name in PRIVATE_PACKAGES:
+        # Debian 13 has renamed the libraries that its 64-bit time_t changed.
+        if files.name.removesuffix("t64") in PRIVATE_PACKAGES:
             shutil.copytree(files / "usr", tree / "private" / "usr", symlinks=True, dirs_exist_ok=True)
 
     make_repository(system, tree, [*RDMA_PACKAGES, *OTHER_PACKAGES, *PRIVATE_PACKAGES], keep_if_private)

@@ -9,19 +9,20 @@ from .guest import Guest
 from .host import architecture, run_tool
 from .machine import Image
 from .repository import RDMA_PACKAGES, repository_image
-from .system import system_image
+from .system import DEBIAN_12, system_image
 
 BOOTED = """
 systemctl is-system-running --wait
+update-grub
 apt-get update
 python3 -c 'import apt, argparse, ctypes, json, subprocess, tempfile, zipfile'
 """
 INSTALLED = f"apt-get install --yes {' '.join(RDMA_PACKAGES)}"
 
 
-def snapshot_image(*, installed: bool) -> Image:
+def snapshot_image(*, installed: bool, release: str = DEBIAN_12) -> Image:
     """A booted guest, with or without the RDMA packages. Whatever is not in the cache yet is made now."""
-    system = system_image()
+    system = system_image(release)
     booted = _snapshot("booted", Image(system, repository_image(system)), BOOTED)
     return _snapshot("installed", booted, INSTALLED) if installed else booted
 
@@ -41,5 +42,9 @@ def _snapshot(name: str, image: Image, script: str) -> Image:
                 guest.stop()
 
     # Saved memory fits only the QEMU and the devices that it was saved from.
-    hardware = [run_tool(architecture().emulator, "--version"), Path(__file__).with_name("machine.py").read_text()]
+    hardware = [
+        run_tool(architecture().emulator, "--version"),
+        run_tool("sha256sum", architecture().firmware),
+        Path(__file__).with_name("machine.py").read_text(),
+    ]
     return image._replace(snapshot=cached(name, [*map(str, image), *hardware, script], build))

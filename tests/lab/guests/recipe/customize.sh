@@ -5,6 +5,7 @@ echo guest > /etc/hostname
 echo '127.0.0.1 localhost guest node01 node02' > /etc/hosts
 : > /etc/resolv.conf
 systemd-machine-id-setup
+cp /tmp/sitecustomize.py /etc/python3.*/
 
 mkdir /mnt/repository
 cat > /etc/fstab <<END
@@ -27,6 +28,10 @@ cat > /etc/ssh/sshd_config.d/lab.conf <<END
 HostKey /etc/ssh/ssh_host_ed25519_key
 PasswordAuthentication no
 END
+# The lab's first tries at a booting guest time out, for which Debian 13's sshd would turn it away.
+if ! grep -q bookworm /etc/os-release; then
+    echo 'PerSourcePenalties no' >> /etc/ssh/sshd_config.d/lab.conf
+fi
 # The message of the day costs several processes at every login.
 sed -i '/pam_motd\|pam_mail/d' /etc/pam.d/sshd
 
