@@ -12,6 +12,7 @@ from lab.rack import CardSpec, HostSpec
 from support.command import linkup
 from support.firmware import MODELS, codes, new_images
 from support.fresh_rack import report_of
+from support.subnets import install_as_nvidias
 
 CX6DX, CX7, CX8, BF3 = (MODELS[name] for name in ("ConnectX-6 Dx", "ConnectX-7", "ConnectX-8", "BlueField-3"))
 BRIDGE = "0000:41:00.0"
@@ -31,6 +32,7 @@ def story(make_shared_rack, tmp_path_factory):
     rack = make_shared_rack(
         [HostSpec(name, cards, installed=False) for name, cards in (("b200", b200), ("b300", b300), ("cx8", others))]
     )
+    install_as_nvidias(rack["b200"])
     rack.write_inventory(
         group_vars={
             "rdma_ports": {"name": "rails", "match": {"model": ["ConnectX-7", "ConnectX-8"]}, "mode": "ib", "count": 1},
