@@ -138,7 +138,7 @@ def test_an_address_that_was_put_on_the_nvswitch_card_moves_to_the_fabric():
 def test_opensm_is_taken_off_the_nvswitch_card(tmp_path):
     on_bridge = f"{0x710:#018x}"
     host = b200().stack().output("opensm-processes", f"70 /usr/sbin/opensm --guid {on_bridge}\n")
-    variables = {"rdma_sm_adopt": True, "rdma_default_partition": "full"}
+    variables = {"rdma_sm_adopt": True, "rdma_default_partition": "full", "rdma_sm_inbox_on_ndr": "allow"}
     plan = make_plan(make_rack({"sm": host}, variables, groups={"subnet_managers": ["sm"]}, folder=tmp_path))
     changes = [change for step in plan.steps["opensm"]["sm"] for change in step.changes]
     assert [change.split()[3] for change in changes if change.startswith("start opensm on")] == ["mlx5_4/1"]
