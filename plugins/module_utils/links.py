@@ -30,6 +30,16 @@ def lost_cards(missing: Sequence[RecordedPort]) -> Iterator[Finding]:
         yield Finding("port-not-found", card, seen, "every port that provision has proven", fix)
 
 
+def displaced_ports(displaced: Mapping[str, RecordedPort]) -> Iterator[Finding]:
+    for name, then in displaced.items():
+        seen = (
+            f"the port was proven as {then.as_port().name} at {then.pci}. "
+            "It now has the address or the name of a port that rdma_ports excludes"
+        )
+        fix = "in rdma_ports, match each port with state: unused or rdma: false by its guid"
+        yield Finding("device-renamed", name, seen, "every port that provision has proven", fix)
+
+
 def _match_for(lost: Sequence[RecordedPort]) -> str:
     """An address would also give up the card that has moved up to it, and that slot of the group's other hosts."""
     if all(each.guid for each in lost):

@@ -87,10 +87,14 @@ class Record(NamedTuple):
 
 
 class Located(NamedTuple):
-    """The proven ports that must still work: `present` by today's device/number, and those that are `missing`."""
+    """The proven ports that must still work: `present` by today's device/number, and those that are `missing`.
+
+    The `displaced` are excluded only because they have moved to the address or the name of an excluded port.
+    """
 
     present: Dict[str, RecordedPort]
     missing: List[RecordedPort]
+    displaced: Dict[str, RecordedPort]
 
 
 NEWER, DAMAGED, FORBIDDEN = "is from a newer Linkup", "is damaged", "cannot be read"
@@ -142,9 +146,16 @@ def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[P
     # Once the kernel has given a lost port's name to the next card, that name no longer means the lost one.
     taken = {port.device for port in ports}
     lost = (each.as_port()._replace(device="" if each.device in taken else each.device) for each in missing)
+    displaced = {
+        port.name: then
+        for port, then in ((port, found.get(port.name)) for port in ports if port.name in excluded)
+        if then and then.must_work and (then.pci, then.device) != (port.pci, port.device)
+        if not is_excluded(port._replace(pci=then.pci, card=then.card, device=then.device), requests)
+    }
     return Located(
         {name: each for name, each in found.items() if each.must_work and name not in excluded},
         [each for each, port in zip(missing, lost) if each.must_work and not is_excluded(port, requests)],
+        displaced,
     )
 
 

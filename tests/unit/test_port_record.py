@@ -206,3 +206,15 @@ def test_any_user_can_read_the_record_whatever_the_umask_of_root(on_disk, tmp_pa
     tmp_path.chmod(0o700)
     on_disk()
     assert tmp_path.stat().st_mode & 0o777 == 0o755
+
+
+@pytest.mark.parametrize("match", [{"pci": "41:00.0"}, {"device": "mlx5_0"}])
+def test_a_proven_card_that_takes_the_place_of_an_unused_one_is_not_given_up(match):
+    ports = [{"match": match, "state": "unused"}]
+    moved_up = ONE | {"serial": 2}
+    host = after(moved_up, rdma_ports=ports)
+    for _ in range(2):
+        assert errors(findings_of(host, rdma_ports=ports)) == [("device-renamed", "mlx5_0/1")]
+        host = since(host, host_with(moved_up), rdma_ports=ports)
+    by_guid = [{"match": {"guid": host.survey().ports[0].guid}, "state": "unused"}]
+    assert findings_of(host, rdma_ports=by_guid) == []

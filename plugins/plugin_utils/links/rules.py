@@ -23,6 +23,7 @@ def missing_ports(host: Host) -> Iterator[Finding]:
     if not host.survey.all_ports:
         return
     yield from links.lost_cards(host.recorded.missing)
+    yield from links.displaced_ports(host.recorded.displaced)
     ports, left_out, unmet = host.survey.ports, host.survey.left_out, []
     requests = host.settings.port_requests
     shortfalls = links.unexplained_shortfalls(ports, requests, host.recorded.missing)

@@ -36,7 +36,8 @@ SUBJECT = Subject(
         Fault(
             "device-renamed",
             "rdma_ports names a device that is not there, while one that fits otherwise is. udev's rules and the order "
-            "of probing both change names, as from mlx5_0 to ibp65s0. A PCI address or a GUID stays.",
+            "of probing both change names, as from mlx5_0 to ibp65s0. A PCI address or a GUID stays. "
+            "Or a proven port has taken the name or the address of an excluded one, and would pass for unused.",
         ),
         Fault(
             "port-not-found",

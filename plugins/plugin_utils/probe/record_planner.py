@@ -84,6 +84,9 @@ def _entries(host: Host, working: Mapping[str, Working]) -> list[RecordedPort]:
     functions = {card.pci for card in host.survey.cards if card.parent}
     entries, updated = [], []
     for port in (port for port in host.survey.ports if port.card not in functions):
+        if port.name in host.recorded.displaced:
+            entries.append(host.recorded.displaced[port.name])
+            continue
         if port.name not in wanted:
             requests = host.settings.port_requests
             is_spare = not lists_ports(requests) and not is_excluded(port, requests)
