@@ -61,3 +61,12 @@ def test_lost_variables_remove_no_key_and_no_interface(rack):
     before = state(rack)
     assert (provision(rack).returncode, state(rack)) == (2, before)
     assert "partitions-would-open" in codes_by_host(rack)["head"]
+
+
+def test_a_card_that_falls_off_the_bus_keeps_its_tenant_and_the_renumbered_one_its_address(rack):
+    deployed = rack["head"].read("/etc/opensm/partitions.conf")
+    rack.remove_card("gpu2")
+    run = provision(rack, JOBS, FILES, entry={"partition": "files"})
+    assert (run.returncode, rack["head"].read("/etc/opensm/partitions.conf")) == (2, deployed), run.stdout
+    assert (keys_of(rack["gpu2"], 1), ADDRESSES["gpu2"] in addresses(rack["gpu2"])) == ({0x7FFF, 0x8020}, True)
+    assert [codes_by_host(rack)[name] for name in ADDRESSES] == [[], ["port-not-found"]]
