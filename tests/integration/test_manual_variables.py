@@ -14,8 +14,6 @@ from support.subnets import addresses, guid_of, keys_of, opensm_pids
 
 PROVISION = "ansible-playbook -i hosts.yml linkup.rdma.provision"
 STORAGE, COMPUTE = {0x7FFF, 0x8010}, {0x7FFF, 0x0010, 0x8020}
-# A port that is a full member of no partition may not talk to itself.
-ONLY_LIMITED = ["probe-needs-peer"]
 
 
 def example(page, heading):
@@ -57,7 +55,7 @@ def test_the_rack_of_the_readme(make_rack):
     rack["node03"].power_off()
 
     printed = site.run(provision, status=2)
-    assert results(printed) == all_proven(*names) | {"head2": ONLY_LIMITED}
+    assert results(printed) == all_proven(*names)
     assert re.findall(r"^error (.*)", printed, re.MULTILINE) == ["host-unreachable: node03"]
     rack["node03"].power_on()
     rack.wait_until_active()
@@ -106,7 +104,8 @@ def test_cards_get_their_firmware_and_modes_and_ethernet_takes_a_second_run(make
     site = Site(rack)
     site.write("hosts.yml", "subnet_managers:\n  hosts:\n    firmware:\nall:\n  hosts:\n    ports:\n    roce:\n")
     site.write("host_vars/firmware.yml", example("firmware", "Firmware and port modes"))
-    site.write("host_vars/ports.yml", example("inventory", "Which ports must work"))
+    # Without its eight rails, which test_gpu_rack.py provisions.
+    site.write("host_vars/ports.yml", re.sub(r".*name: rails.*\n", "", example("inventory", "Which ports must work")))
     site.write("host_vars/roce.yml", example("roce", "RoCE"))
     new_images(site.folder / "firmware", CX6)
 
@@ -122,9 +121,8 @@ def test_cards_get_their_firmware_and_modes_and_ethernet_takes_a_second_run(make
     ]
 
     rack["ports"].reboot()
-    address_ethernet(rack["ports"], 1)
     address_ethernet(rack["roce"], 2)
-    assert results(site.run(f"{PROVISION} --limit ports,roce")) == {"ports": ["proven"] * 2, "roce": ["proven"]}
+    assert results(site.run(f"{PROVISION} --limit ports,roce")) == {"ports": ["proven", "unused"], "roce": ["proven"]}
     assert rack["ports"].cards[0].modes == ["ib", "eth"]
 
 
@@ -178,7 +176,7 @@ class TestTenants:
         site.write("group_vars/all.yml", example("tenants", "Tenants"))
         site.write("host_vars/store01.yml", example("ipoib", "IP over InfiniBand"))
 
-        assert results(site.run(PROVISION)) == all_proven("head01", "store01", "node01") | {"head02": ONLY_LIMITED}
+        assert results(site.run(PROVISION)) == all_proven("head01", "store01", "node01", "head02")
         others = {name: {0x7FFF} for name in ("head02", "node07", "esxi")}
         assert_keys(rack, {"head01": {0xFFFF}, "store01": STORAGE, "stranger": STORAGE, "node01": COMPUTE, **others})
         assert addresses(rack["store01"]) == {
@@ -196,7 +194,7 @@ class TestTenants:
         site.write("host_vars/esxi.yml", example("troubleshooting", "ESXi and illumos"))
         limit = Section("docs/tenants.md", "Members that a run does not reach").code("--limit ")
 
-        assert results(site.run(f"{PROVISION} {limit}")) == all_proven("head01", "node07") | {"head02": ONLY_LIMITED}
+        assert results(site.run(f"{PROVISION} {limit}")) == all_proven("head01", "node07", "head02")
         assert [keys_of(rack[name]) for name in ("node07", "esxi", "node01", "store01")] == [*[COMPUTE] * 3, STORAGE]
         assert "sminfo_polling_timeout 5000" in options_of(rack["head02"])
         assert [opensm_pids(rack[name]) for name in self.MANAGERS] == pids
