@@ -104,8 +104,7 @@ def test_cards_get_their_firmware_and_modes_and_ethernet_takes_a_second_run(make
     site = Site(rack)
     site.write("hosts.yml", "subnet_managers:\n  hosts:\n    firmware:\nall:\n  hosts:\n    ports:\n    roce:\n")
     site.write("host_vars/firmware.yml", example("firmware", "Firmware and port modes"))
-    # Without its eight rails, which test_gpu_rack.py provisions.
-    site.write("host_vars/ports.yml", re.sub(r".*name: rails.*\n", "", example("inventory", "Which ports must work")))
+    site.write("host_vars/ports.yml", example("inventory", "Which ports must work"))
     site.write("host_vars/roce.yml", example("roce", "RoCE"))
     new_images(site.folder / "firmware", CX6)
 
@@ -121,8 +120,9 @@ def test_cards_get_their_firmware_and_modes_and_ethernet_takes_a_second_run(make
     ]
 
     rack["ports"].reboot()
+    address_ethernet(rack["ports"], 1)
     address_ethernet(rack["roce"], 2)
-    assert results(site.run(f"{PROVISION} --limit ports,roce")) == {"ports": ["proven", "unused"], "roce": ["proven"]}
+    assert results(site.run(f"{PROVISION} --limit ports,roce")) == {"ports": ["proven"] * 2, "roce": ["proven"]}
     assert rack["ports"].cards[0].modes == ["ib", "eth"]
 
 
