@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from lab.rack import HostSpec, wait_until
-from support.command import CHECKOUT, linkup
+from support.command import linkup
 from support.keys import IN_A_FILE, KEY, RIGHT, WRONG, traces
 
 CONF = "/etc/opensm/opensm.conf"
@@ -130,9 +130,7 @@ def test_a_run_that_is_killed_in_the_read_back_leaves_no_key(rack, environment, 
     rack["sm"].run("rm -f /run/hang")
 
 
-@pytest.mark.parametrize(
-    "playbook", sorted(path.stem for path in (CHECKOUT / "playbooks").glob("*.yml") if path.stem != "retire")
-)
+@pytest.mark.parametrize("playbook", ["provision", "validate", "reboot"])
 def test_no_playbook_shows_it(rack, environment, playbook):
     run = rack.playbook(f"linkup.rdma.{playbook}", *LOUD, env=environment | {"ANSIBLE_PIPELINING": "1"})
     assert (run.returncode, traces(run.stdout)) == (0, []), run.stdout[-5000:]
@@ -161,3 +159,9 @@ def test_only_root_reads_the_files_that_have_it(rack, environment):
     search = f"grep -rlis {KEY[2:]} /etc/opensm /var/lib/linkup /var/cache/opensm"
     assert "/var/cache/opensm/guid2mkey" in rack["sm"].run(search).stdout
     assert rack["sm"].run(search, user="tester", check=False).stdout == ""
+
+
+def test_retiring_the_manager_does_not_show_it(rack, environment):
+    run = rack.playbook("linkup.rdma.retire", "--limit", "all", *LOUD, env=environment | {"ANSIBLE_PIPELINING": "1"})
+    assert (run.returncode, traces(run.stdout)) == (0, []), run.stdout[-5000:]
+    assert leftovers(rack, environment) <= ROOT_ONLY
