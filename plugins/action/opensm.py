@@ -34,6 +34,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def _use_pipelining(self, task_vars: dict[str, Any]) -> None:
         """Without it the keys are in a temporary file on both sides, which a killed run leaves behind."""
-        chosen_for_host = task_vars.keys() & {"ansible_pipelining", "ansible_ssh_pipelining"}
+        # The task's own variables always have these names, since Ansible adds the settings in force to them.
+        inventory = task_vars["hostvars"][task_vars["inventory_hostname"]]
+        chosen_for_host = "ansible_pipelining" in inventory or "ansible_ssh_pipelining" in inventory
         if self._connection.has_option("pipelining") and not chosen_for_host:
             self._connection.set_option("pipelining", True)

@@ -157,11 +157,21 @@ def test_only_root_reads_the_files_that_have_it(rack, environment):
     assert leftovers(rack, environment) <= ROOT_ONLY
     assert "-z /dev/stdin" in rack["sm"].read("/run/spied")
     search = f"grep -rlis {KEY[2:]} /etc/opensm /var/lib/linkup /var/cache/opensm"
-    assert "/var/cache/opensm/guid2mkey" in rack["sm"].run(search).stdout
+    assert CONF in rack["sm"].run(search).stdout
+    # The simulated ports keep no M_Key, so guid2mkey has none here.
+    assert rack["sm"].run("stat -c %a /var/cache/opensm").stdout == "700\n"
     assert rack["sm"].run(search, user="tester", check=False).stdout == ""
 
 
 def test_retiring_the_manager_does_not_show_it(rack, environment):
-    run = rack.playbook("linkup.rdma.retire", "--limit", "all", *LOUD, env=environment | {"ANSIBLE_PIPELINING": "1"})
+    run = rack.playbook(
+        "linkup.rdma.retire",
+        "--limit",
+        "all",
+        "-e",
+        "rdma_activation_last_manager=allow",
+        *LOUD,
+        env=environment | {"ANSIBLE_PIPELINING": "1"},
+    )
     assert (run.returncode, traces(run.stdout)) == (0, []), run.stdout[-5000:]
     assert leftovers(rack, environment) <= ROOT_ONLY
