@@ -24,9 +24,14 @@ KNOWN = (
     "opensm",
     "rdma-core",
 )
+# Debian 13 and Ubuntu 24.04 renamed it for their 64-bit time_t. apt still takes the old name, and dpkg does not.
+_RENAMED = {"librdmacm1t64": "librdmacm1"}
+_DPKG_STATUS = ("-W", "-f=${{Package}} ${{db:Status-Status}}\\n")
 
 ROWS = (
-    Command("dpkg", ("dpkg-query",), ("-W", "-f=${{Package}} ${{db:Status-Status}}\\n", *KNOWN)),
+    Command("dpkg", ("dpkg-query",), (*_DPKG_STATUS, *KNOWN)),
+    # A row of its own, since a stored capture's output counts only while its command is unchanged.
+    Command("dpkg-renamed", ("dpkg-query",), (*_DPKG_STATUS, *_RENAMED)),
     Command("rpm", ("rpm",), ("-qa", "--qf", "%{{NAME}}\\n", *KNOWN)),
 )
 
@@ -50,8 +55,10 @@ def read_installed(evidence: Evidence, system: System) -> Optional[List[str]]:
     # dpkg-query exits 1 when it has never heard of one of the names.
     if output is None or output.status > (1 if system.family == DEBIAN else 0):
         return None
-    rows = [line.split() for line in output.stdout.splitlines()]
-    return sorted({row[0] for row in rows if row and row[0] in KNOWN and row[1:] in ([], ["installed"])})
+    renamed = evidence.output("dpkg-renamed")
+    rows = [line.split() for line in (output.stdout + (renamed.stdout if renamed else "")).splitlines()]
+    names = {_RENAMED.get(row[0], row[0]) for row in rows if row and row[1:] in ([], ["installed"])}
+    return sorted(names.intersection(KNOWN))
 
 
 def require_supported(system: System) -> str:
