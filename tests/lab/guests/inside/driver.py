@@ -8,7 +8,7 @@ import socket
 
 from ...card.face import DOWN, PortStatus
 from ...card.state import Card
-from .kernel import Kernel, loaded_modules, run
+from .kernel import Kernel, loaded_modules
 from .wiring import CARD_PORT, CARDS, HOME, PCI, SWITCH, tell_systemd_ready
 
 NETLINK_KOBJECT_UEVENT, KERNEL_EVENTS = 15, 1
@@ -48,9 +48,7 @@ class Driver:
     def _answer(self):
         with self._requests.accept()[0] as caller:
             request, _, details = caller.makefile().readline().strip().partition(" ")
-            if request == "reboot":
-                run("systemctl --no-block reboot")
-            elif request == "reset":
+            if request == "reset":
                 self._set_link(False)
             elif request == "set":
                 self._card.set(**json.loads(details))
