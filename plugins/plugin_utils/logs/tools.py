@@ -30,7 +30,8 @@ _MESSAGES = (
         f"Module {ANY_MODULE} (not found|does not exist)",
         "modules-missing-for-kernel",
         "the card's modules for the running kernel",
-        "on Ubuntu: apt-get install linux-modules-extra-$(uname -r). With MLNX_OFED or DOCA: dkms autoinstall",
+        "on Ubuntu: apt-get install linux-modules-extra-$(uname -r). With MLNX_OFED or DOCA: dkms autoinstall, "
+        "or install the kmod RPMs for this kernel",
     ),
     Message(
         f"could not insert '{ANY_MODULE}': (Key was rejected|Required key not available)",
