@@ -93,6 +93,22 @@ def test_a_rack_of_an_earlier_release_has_no_copy_and_is_compared_with_the_inven
     assert ("sm1", "partitions-edited", "error") in said(site, TENANT)
 
 
+@pytest.mark.parametrize("text", [None, "", "Default=0x7fff: ALL=full;\n"])
+def test_with_no_copy_a_file_that_was_removed_or_replaced_is_an_edit_too(site, text):
+    manager = site["sm2"].without(layouts.DEPLOYED_PARTITIONS)
+    manager.without(PARTITIONS) if text is None else manager.text(PARTITIONS, text)
+    assert ("sm2", "partitions-edited", "error") in said(site, TENANT)
+    # Linkup has never written to this manager.
+    manager.text("/etc/opensm/opensm.conf", "lmc 0\n")
+    assert ("sm2", "partitions-edited", "error") not in said(site, TENANT)
+
+
+def test_with_no_copy_a_sites_own_file_with_the_same_members_is_no_edit(site):
+    manager = site["sm2"].without(layouts.DEPLOYED_PARTITIONS)
+    manager.texts[PARTITIONS] = manager.texts[PARTITIONS].partition("\n")[2]
+    assert said(site, TENANT) == []
+
+
 def test_a_syntax_error_on_a_master_that_still_holds_its_keys_will_open_the_fabric():
     master = run_opensm(member(1, pkeys=(0xFFFF, 0x8010)), 1, partitions="red=0x10: ALL=full\nblue=0x20: ALL;\n")
     assert said({"sm": master}) == [("sm", "partitions-rejected", "error")]

@@ -44,7 +44,15 @@ def _difference(host: Host, wanted: str | None) -> str | None:
             return f"{path} differs from the inventory{_changes(wanted, present)}"
         if _rules(present) is None:
             return f"{path} was edited after Linkup wrote it"
+    # A site's own file, which the inventory was imported from, has the inventory's members.
+    elif not deployed and wanted and _has_our_options(host) and meaning_of(present or "") != meaning_of(wanted):
+        what = "was removed" if present is None else "differs from the inventory"
+        return f"{path} {what}{_changes(wanted, present)}"
     return None
+
+
+def _has_our_options(host: Host) -> bool:
+    return any(layouts.is_option_file(path) and is_ours(text) for path, text in host.survey.opensm.files.items())
 
 
 def _rules(text: str | None) -> list[rules_file.Rule] | None:
