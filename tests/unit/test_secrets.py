@@ -5,11 +5,14 @@ import json
 import pickle
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 import yaml
 
+from ansible_collections.linkup.rdma.plugins.module_utils.files import FileChange
 from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.opensm import previous
 from ansible_collections.linkup.rdma.plugins.module_utils.secret import Secret, hide_keys
 from ansible_collections.linkup.rdma.plugins.plugin_utils import sealed
 from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import to_capture
@@ -54,6 +57,14 @@ def test_a_key_in_opensm_conf_reaches_no_survey_or_capture(line):
     host.text("/var/log/opensm.log", f"ERR 2F18: Got SM with sm_key {KEY} that doesn't match\n")
     capture = to_capture(Collected("sm", host.evidence())).model_dump_json()
     assert ("lmc 2" in capture, traces(f"{capture} {host.survey().opensm}")) == (True, [])
+
+
+@pytest.mark.parametrize(("line", "mode"), [(f"# m_key {KEY}", 0o600), (f"m_key={KEY}", 0o600), ("# tuned", 0o644)])
+def test_a_restored_opensm_conf_is_private_though_opensm_passes_over_its_key(line, mode, monkeypatch):
+    modes = []
+    monkeypatch.setattr(previous, "apply_change", lambda change, mode: modes.append(mode))
+    previous.write(FileChange("/etc/opensm/opensm.conf", "", f"lmc 2\n{line}\n"), Mock(check_mode=False), "restore")
+    assert modes == [mode]
 
 
 @pytest.mark.parametrize(

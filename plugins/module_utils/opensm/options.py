@@ -57,7 +57,7 @@ def without_secrets(text: Optional[str]) -> Optional[str]:
 
 
 def has_secrets(text: Optional[str]) -> bool:
-    return parse(without_secrets(text)) != parse(text)
+    return parse(without_secrets(text)) != parse(text) or hide_keys(text or "") != (text or "")
 
 
 def with_dummy_keys(text: str) -> str:
