@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from lab.rack import HostSpec, wait_until
-from support.command import linkup
+from support import roots
+from support.command import LINKUP_IN_SANDBOX, linkup
 from support.keys import IN_A_FILE, KEY, RIGHT, WRONG, traces
 
 CONF = "/etc/opensm/opensm.conf"
@@ -151,6 +152,24 @@ def test_no_command_shows_it(rack, environment, tmp_path):
     ):
         run = linkup(*arguments, env=environment)
         assert (run.returncode, traces(run.stdout + run.stderr)) == (0, []), (arguments, run.stdout, run.stderr)
+
+
+def test_nor_do_the_commands_that_read_no_inventory(rack, tmp_path):
+    root = roots.debian(tmp_path / "root")
+    root.write(CONF[1:], "".join(f"{line}\n" for line in (*IN_A_FILE, f"guid 0x2c9030001 # m_key {KEY}")))
+    root.write("etc/default/opensm", f'PORTS="0x2c9030001" OPTIONS="-k {KEY}"\n')
+    junit, html = tmp_path / "image.xml", tmp_path / "image.html"
+    for arguments, shown in (
+        (("image", root.path, "--junit", junit, "--html", html), "cloned-opensm-guid"),
+        (("image", root.path, "--json"), "cloned-opensm-guid"),
+        (("explain", "sm-options-lost"), "sm-options-lost"),
+        (("schema",), "rdma_sm_options"),
+    ):
+        run = linkup(*arguments, cwd=root.path / "etc/opensm")
+        assert (shown in run.stdout, traces(run.stdout + run.stderr)) == (True, []), (arguments, run.stdout, run.stderr)
+    assert traces(junit.read_text() + html.read_text()) == []
+    run = rack["sm"].run([*LINKUP_IN_SANDBOX, "probe"], check=False)
+    assert (run.returncode < 2, bool(run.stdout), traces(run.stdout + run.stderr)) == (True, True, []), run.stderr
 
 
 def test_only_root_reads_the_files_that_have_it(rack, environment):
