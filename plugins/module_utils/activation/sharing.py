@@ -31,9 +31,10 @@ def described_refusal(card: Card, sharing: Sharing) -> Optional[Finding]:
     program = find_program(*flint.PROGRAMS)
     if program is None or set(card.functions).intersection(sharing.allowed):
         return None
-    if re.search(
-        r"(?mi)^Description:.*multi[- ]?host", run([program, "-d", card.pci, "query", "full"], timeout=180).stdout
-    ):
+    output = run([program, "-d", card.pci, "query", "full"], timeout=180)
+    if not output.ok and card.family == "mlx5":
+        return _refusal(card, f"the board may be a multi-host one, since its query failed: {output.last_words()}")
+    if re.search(r"(?mi)^Description:.*multi[- ]?host", output.stdout):
         return _refusal(card, "the board is a multi-host one, and a reset would cut off any other host that it serves")
     return None
 
