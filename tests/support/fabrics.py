@@ -66,3 +66,12 @@ def provision(builders, variables, **inventory_options):
         for slot, key in enumerate(sorted(deployment.expected.of(port.guid, port.lid == port.sm_lid), reverse=True)):
             builders[name].text(f"/sys/class/infiniband/mlx5_0/ports/1/pkeys/{slot}", f"{key:#06x}\n")
     return builders
+
+
+def sm_records(*numbers):
+    """As saquery SMIR prints them. The first is the master."""
+    return "".join(
+        f"SMInfoRecord dump:\n\t\tRID\n\t\tLID.......{number}\n\t\tSMInfo dump:\n\t\tGUID......{guid(number)}\n"
+        f"\t\tSM_Key....0x{0:016}\n\t\tActCount..9\n\t\tPriority..5\n\t\tSMState...{2 if at else 3}\n"
+        for at, number in enumerate(numbers)
+    )

@@ -5,10 +5,10 @@ import pytest
 from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis import unfixed as module
 from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import FAULTS, make_plan
-from support.fabrics import member, provision
+from support.fabrics import PORT, member, provision, sm_records
 from support.firmware import CX6, flint_query
 from support.hosts import HostBuilder, healthy
-from support.ipoib import running
+from support.ipoib import GUID, ipoib_host, running
 from support.racks import make_rack
 from support.recorded import host_with, since
 
@@ -77,6 +77,29 @@ def test_a_port_mode_is_fixed_only_if_the_plan_activates_it(activation, left):
 def test_a_cable_may_lead_to_a_host_that_is_yet_to_come_up():
     assert errors({"a": healthy(state="DOWN"), "b": HostBuilder().card()}, IB) == []
     assert errors({"a": healthy(state="DOWN")}, IB) == [("a", "link-polling")]
+
+
+@pytest.mark.parametrize(("engine", "left"), [("ftree", [("a", "routing-fallback")]), ("updn", [])])
+def test_a_restart_fixes_a_routing_fallback_only_with_another_engine(engine, left):
+    builders = provision({"a": member(1)}, {"rdma_sm_options": {"routing_engine": "ftree"}}, **MANAGED)
+    line = "Jan 01 00:00:00 1 [A] 0x02 -> osm_ucast_mgr_process: minhop tables configured on all switches\n"
+    builders["a"].text("/var/log/opensm.log", line)
+    assert errors(builders, {"rdma_sm_options": {"routing_engine": engine, "lmc": 1}}, **MANAGED) == left
+
+
+def test_stopping_a_former_manager_does_not_excuse_a_stranger():
+    builders = provision({"a": member(1), "b": member(2)}, {}, groups={"subnet_managers": ["a", "b"]})
+    builders["a"].output("sm-records", sm_records(1, 2), PORT)
+    assert errors(builders, **MANAGED) == []
+    builders["a"].output("sm-records", sm_records(1, 2, 9), PORT)
+    assert errors(builders, **MANAGED) == [("a", "sm-unknown-standby")]
+
+
+def test_work_on_a_third_host_does_not_excuse_a_duplicate_address():
+    builders = {name: ipoib_host(guid=GUID + 0x10 * at, addresses=["192.0.2.1/24"]) for at, name in enumerate("ab")}
+    builders["c"] = ipoib_host(guid=GUID + 0x40)
+    found = errors(builders, host_variables={"c": {"rdma_ipoib": "192.0.2.3/24"}})
+    assert found == [(name, "ipoib-address-duplicate") for name in "ab"]
 
 
 def test_a_role_does_not_count_on_one_that_the_play_lacks():

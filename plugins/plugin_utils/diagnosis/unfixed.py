@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...module_utils.drivers.compare import compare
 from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.ipoib.request import host_part
 from ...module_utils.port_mode.compare import in_mode
 from ..fabric.members import managers
 from ..plan import Plan, Step
@@ -17,13 +18,10 @@ BY_MODULES = {"rdma-driver-not-loaded", "uverbs-missing", "umad-missing", "rdma-
 BY_PACKAGES = {"provider-missing", "fw-tool-missing"}
 BY_BURN = {"firmware-not-booting", "firmware-burn-failed"}
 BY_ACTIVATION = {"port-mode-mismatch", "firmware-pending-reset"}
-BY_OPENSM_START = {
-    *("no-subnet-manager", "port-not-activated", "sm-bind-failed", "sm-wrong-port", "sm-two-masters"),
-    *("routing-fallback", "subnet-prefix-shared"),
-}
+BY_OPENSM_START = {"no-subnet-manager", "port-not-activated", "sm-bind-failed", "sm-wrong-port", "sm-two-masters"}
 BY_OPENSM_FILES = {
     *("pkey-missing", "pkey-unexpected", "partitions-rejected", "partition-not-enforced", "sm-partitions-differ"),
-    *("partitions-edited", "sm-prefix-differs", "ipoib-join-failed"),
+    *("partitions-edited", "ipoib-join-failed"),
 }
 BY_IPOIB = {"ipoib-not-configured", "ipoib-join-failed", "ipoib-mode-unsupported"}
 NO_LINK = {"link-polling", "ethernet-link-down"}
@@ -47,12 +45,23 @@ def unfixed(rack: Rack, plan: Plan) -> dict[str, list[Finding]]:
     return found
 
 
+def _ips(host: Host) -> set[str]:
+    return {host_part(address) for link in host.survey.ipoib.links for address in link.addresses or ()}
+
+
+def _gets_another_engine(host: Host) -> bool:
+    """A restart alone does not make the fabric fit the engine."""
+    wanted = " ".join(map(str, host.settings.sm_options.get("routing_engine", ())))
+    return all((each.options or {}).get("routing_engine") != wanted for each in host.survey.opensm.processes or ())
+
+
 class _Forecast:
     def __init__(self, rack: Rack, plan: Plan) -> None:
         self._plan = plan
         self._coming_up = {host.name for host in rack.working() if self._gains_ports(host)}
         self._has_links = any(port.has_link for host in rack.hosts.values() for port in host.survey.ports)
         self._everywhere = set(self._fixed_everywhere(rack))
+        self._addresses_in_flux = {ip for host in rack.working() if self._steps(host, "ipoib") for ip in _ips(host)}
 
     def left_of(self, host: Host, errors: list[Finding]) -> Iterator[Finding]:
         fixed = {*self._everywhere, *self._fixed_on(host)} if errors else set()
@@ -72,11 +81,6 @@ class _Forecast:
             yield from BY_OPENSM_START
         if comes_later or changes:
             yield from BY_OPENSM_FILES
-        if any(change.startswith("stop opensm,") for change in changes):
-            yield "sm-unknown-standby"
-        if "ipoib" in self._plan.steps:
-            # The planner refuses an address that another host would keep.
-            yield "ipoib-address-duplicate"
 
     def _fixed_on(self, host: Host) -> Iterator[str]:
         if self._steps(host, "kernel"):
@@ -87,6 +91,12 @@ class _Forecast:
             yield from BY_PACKAGES if work.packages else ()
         if self._steps(host, "ipoib"):
             yield from BY_IPOIB
+        if not self._addresses_in_flux.isdisjoint(_ips(host)):
+            # The planner refuses an address that another host would keep.
+            yield "ipoib-address-duplicate"
+        if self._steps(host, "opensm"):
+            yield "sm-prefix-differs"
+            yield from ["routing-fallback"] if _gets_another_engine(host) else ()
         if self._plan.has_work("reboot", host.name):
             yield from BY_MODULES | {"firmware-pending-reset", "memlock-low"}
         if host.name in self._coming_up:
