@@ -17,14 +17,12 @@ from .firmware.compare import is_same
 from .ipoib import converge as ipoib
 from .ipoib.compare import Wish
 from .opensm import converge as opensm
-from .opensm import evidence, layouts
-from .opensm.host import Host
+from .opensm import layouts
+from .opensm.host import Host, read_host
 from .opensm.service import systemctl
 from .opensm.wanted import is_ours
 from .outcome import Outcome
 from .probe import installed
-from .survey import adapters, system
-from .survey.live import collect
 
 # With opensm's own timers, a standby waits 40 s before it takes over.
 TAKEOVER_SECONDS = 90
@@ -33,7 +31,7 @@ NO_INTERFACES = Wish([])
 
 
 def retire(may_be_last: bool, sm_timeout: int, outcome: Outcome) -> None:
-    host = _look()
+    host = read_host()
     # This refuses now, and not halfway, if the connection runs over one of the interfaces.
     ipoib.converge(NO_INTERFACES, 0, Outcome(check_mode=True))
     _hand_over(host, may_be_last, max(sm_timeout, TAKEOVER_SECONDS), outcome)
@@ -57,16 +55,11 @@ def no_successor(subject: str, why: str) -> Finding:
     return Finding("retire-last-manager", subject, f"opensm must go on running: {why}", "a standby that stays", fix)
 
 
-def _look() -> Host:
-    found = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), [])
-    running, present = system.read_system(found), adapters.read_adapters(found)
-    return Host(running, present, evidence.read(found, running, present))
-
-
 def _hand_over(host: Host, may_be_last: bool, timeout: int, outcome: Outcome) -> None:
     if not host.runs_now_or_at_boot:
         return
-    alone = last_manager(host.adapters.ports) if host.facts.processes else None
+    # Without pgrep the processes are not known, and one may be the master.
+    alone = None if host.facts.processes == [] else last_manager(host.adapters.ports)
     if alone and not may_be_last:
         raise Refusal(no_successor(alone.name, "no standby answers on this fabric"))
     stopping = Outcome(outcome.check_mode)

@@ -7,13 +7,11 @@ from .. import packages
 from ..files import apply_change, read_text, replace_file
 from ..finding import WARNING, WHOLE_HOST, Finding, InvalidValue, Refusal
 from ..outcome import Outcome
-from ..survey import adapters, system
-from ..survey.live import collect
 from ..survey.ports import Port
 from . import evidence, layouts, options, previous, proof, rules_file, service
 from .compare import Difference, compare
 from .guards import would_open
-from .host import Host
+from .host import Host, read_host
 from .keys import ExpectedKeys
 from .log import Log
 from .port_keys import fabric_of
@@ -102,9 +100,7 @@ def restore(timeout: float, outcome: Outcome) -> None:
 
 
 def _look() -> Host:
-    found = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), [evidence.TOPIC])
-    running, present = system.read_system(found), adapters.read_adapters(found)
-    host = Host(running, present, evidence.read(found, running, present))
+    host = read_host([evidence.TOPIC])
     host.require_known_layout()
     return host
 

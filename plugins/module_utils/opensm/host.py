@@ -1,11 +1,13 @@
 """A host as a subnet manager."""
 
-from typing import NamedTuple
+from typing import Collection, NamedTuple
 
 from ..packages import require_supported
+from ..survey import adapters, system
 from ..survey.adapters import Adapters
+from ..survey.live import collect
 from ..survey.system import System
-from . import layouts
+from . import evidence, layouts
 from .evidence import Facts
 from .wanted import is_ours
 
@@ -33,3 +35,9 @@ class Host(NamedTuple):
         """Linkup set opensm up here, and has not stopped it since."""
         ours = any(is_ours(text) for path, text in self.facts.files.items() if layouts.is_option_file(path))
         return ours and self.runs_now_or_at_boot
+
+
+def read_host(topics: Collection[str] = ()) -> Host:
+    found = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), topics)
+    running, present = system.read_system(found), adapters.read_adapters(found)
+    return Host(running, present, evidence.read(found, running, present))
