@@ -1,5 +1,6 @@
 """Which hosts a run plans for and reports on, and what a role alone answers for."""
 
+import time
 from unittest import mock
 
 import pytest
@@ -117,6 +118,13 @@ def take_turn(store, execute):
 def test_a_host_that_gives_no_survey_after_its_turn_counts_as_interrupted(store):
     take_turn(store, lambda step: {"failed": step.module == "facts", "msg": "read-only file system"})
     assert [finding.code for finding in store.rack().lost["a"]] == ["rollout-interrupted", "step-failed"]
+
+
+@pytest.mark.parametrize("rebooted", [True, False])
+def test_the_runs_own_reboot_does_not_outdate_its_survey_for_the_lock(store, rebooted):
+    began = time.monotonic()
+    take_turn(store, lambda step: {"failed": True} if step.module == "facts" else {"rebooted": rebooted})
+    assert (store.record("a").surveyed_at >= began) == rebooted
 
 
 def test_the_report_keeps_what_was_changed_on_a_host_that_was_then_lost(store):

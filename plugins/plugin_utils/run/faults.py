@@ -17,7 +17,7 @@ _PYTHON_TOO_OLD = re.compile("requires a minimum of Python|future feature annota
 def managers_are_enabled(inventory: Inventory) -> Iterator[Mistake]:
     problem = (
         f"is false, but the host is in {MANAGERS}, and could take over with partitions that no run updates; "
-        "enable it, or run linkup.rdma.retire on it and take it out of the group"
+        "enable it, or first run linkup.rdma.retire on it while it is enabled, and take it out of the group"
     )
     for name in inventory.groups.get(MANAGERS, ()):
         if not inventory.hosts[name].enabled:

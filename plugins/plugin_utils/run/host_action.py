@@ -1,6 +1,7 @@
 """Runs Linkup's modules on one host from inside one task, and records what came of them."""
 
 import gc
+import time
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +90,11 @@ class HostAction(ActionBase):  # type: ignore[misc]
         if not self.hold_lock(stage):
             return self.record.results[-1]
         with self.lock.kept():
-            return self._note_result(stage, step.module, self._execute(step))
+            returned = self._execute(step)
+        if returned.get("rebooted"):
+            # A diskless host boots without the lock, and would refuse it to a run that surveyed it before the boot.
+            self.record.surveyed_at = time.monotonic()
+        return self._note_result(stage, step.module, returned)
 
     def hold_lock(self, stage: str) -> bool:
         failure = self.lock.hold(self.record.surveyed_at)

@@ -41,7 +41,7 @@ class Record:
     roles: set[str] = field(default_factory=set)
     # The start after which the host was last surveyed.
     start_number: int = 0
-    # When the survey of that start began, by time.monotonic.
+    # When the survey of that start began, or the run last rebooted the host, by time.monotonic.
     surveyed_at: float = 0
 
 
