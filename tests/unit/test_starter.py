@@ -13,6 +13,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter import 
     provision_plan,
 )
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter_files import starter_files
+from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import Settings
 from support.command import linkup
 from support.fabrics import member, provision, run_opensm
 from support.hosts import HostBuilder, healthy
@@ -207,3 +208,17 @@ def test_only_what_provision_cannot_set_up_is_a_fault(build, faulty):
     described = described_rack(rack, describe(rack))
     assert errors(rack)
     assert is_faulty(described, provision_plan(described)) == faulty
+
+
+def test_a_disabled_host_stays_disabled_and_in_its_group():
+    rack = rack_in_groups({"gpu1": rail_host(1), "gpu2": rail_host(2)}, front=["login"])
+    rack.inventory.hosts["login"] = Settings.model_construct(enabled=False)
+    starter = describe(rack)
+    written = yaml.safe_load(starter_files(starter, {name: {} for name in rack.inventory.hosts}, {})["hosts.yml"])[
+        "all"
+    ]
+    assert written["hosts"] == {"gpu1": None, "gpu2": None, "login": {"rdma_enabled": False}}
+    assert written["children"]["front"] == {"hosts": {"login": None}}
+    described = described_rack(rack, starter)
+    assert not is_faulty(described, provision_plan(described))
+    assert list(examine(described).hosts) == ["gpu1", "gpu2"]

@@ -246,6 +246,16 @@ def test_a_disabled_member_keeps_its_ports_and_one_never_seen_holds_nothing_back
     hosts, variables = site | {"gpu02": None, "login": None}, jobs(full=["gpu", "login"])
     inventory = make_inventory(hosts, variables, **own)
     assert [mistake for check in SUBJECT.checks for mistake in check(inventory)] == []
+    plan = plan_of(hosts, variables, **own)
+    [keyless] = plan.findings["sm"]
+    assert (plan.steps, keyless.code, keyless.subject, keyless.severity) == (
+        {},
+        "member-guids-unknown",
+        "login",
+        "warning",
+    )
+    own["groups"] = {**own["groups"], "front": ["login"]}
+    variables = jobs(full=["gpu", "front"])
     assert plan_of(hosts, variables, **own) == Plan(batches={"opensm": []})
     swapped = plan_of(hosts | {"gpu01": rail_host(1, (0, 7, 2))}, variables, **own)
     assert (len(lines(swapped)), codes(swapped)) == (2, [])

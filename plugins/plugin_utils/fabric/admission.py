@@ -28,7 +28,7 @@ def judge_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pen
     if not works:
         return False
     rack, manager = deployment.rack, works[0].host.name
-    for finding in (*without_full_member(deployment), *_node_guids(deployment)):
+    for finding in (*without_full_member(deployment), *_node_guids(deployment), *_disabled_unknown(deployment)):
         plan.refuse(manager, finding)
     if deployment.remembered:
         plan.note(manager, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
@@ -96,6 +96,15 @@ def _node_guids(deployment: Deployment) -> Iterator[Finding]:
         seen = f"rdma_partitions lists {name_some(wrong)}, the GUID of a card and of no port, which opensm ignores"
         fix = f"list the host by its name, or its port's GUID, such as {meant[wrong[0]]}"
         yield Finding("member-not-a-port", WHOLE_HOST, seen, "port GUIDs", fix, WARNING)
+
+
+def _disabled_unknown(deployment: Deployment) -> Iterator[Finding]:
+    """A group may well hold a host with no card. One that is listed by its own name is meant to get the key."""
+    listed = {name for roster in deployment.rosters for names in roster.partition.listed.values() for name in names}
+    for name in sorted(listed.intersection(deployment.rack.inventory.disabled) - deployment.guids_of.keys()):
+        seen = f"rdma_partitions lists {name}, which gets no key: it has rdma_enabled: false, and no run has seen it"
+        fix = "write its GUIDs in rdma_port_guids, or take it out of the partition"
+        yield Finding("member-guids-unknown", name, seen, "the GUIDs of every member", fix, WARNING)
 
 
 def _has_own_file_and_memory(work: Work) -> bool:
