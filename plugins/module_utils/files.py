@@ -1,7 +1,6 @@
 """Reads and replaces the files that Linkup manages on a host."""
 
 import os
-import tempfile
 from typing import NamedTuple, Optional, Union
 
 STATE_FOLDER = "/var/lib/linkup"
@@ -27,6 +26,8 @@ def read_text(path: str) -> Optional[str]:
 
 def replace_file(path: str, content: Union[str, bytes], mode: int = 0o644) -> None:
     """Whoever reads the file sees the old content or the new, also after a power cut."""
+    import tempfile  # Slow to import, and the probe only reads.
+
     folder = os.path.dirname(path)
     os.makedirs(folder, mode=0o755, exist_ok=True)
     # Made beside its target, so that the rename is atomic and SELinux gives it that folder's label.

@@ -29,8 +29,10 @@ def role_alone(rack, hosts, **variables):
 
 
 def faults(rack):
-    """By host, for those that have any. The stage that would raise the memlock limit is not run."""
-    found = {name: [code for code in codes if code != "memlock-low"] for name, codes in codes_by_host(rack).items()}
+    """By host, for those that have any. The stage that would raise the memlock limit is not run, and the
+    ConnectX-7s run under Debian's opensm."""
+    unrelated = ("memlock-low", "sm-inbox-on-ndr")
+    found = {name: [code for code in codes if code not in unrelated] for name, codes in codes_by_host(rack).items()}
     return {name: codes for name, codes in found.items() if codes}
 
 

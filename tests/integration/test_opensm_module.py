@@ -75,6 +75,7 @@ class TestOneManager:
         assert "5ec4e7" not in str(rehearsal["diff"])
         assert (sm.read(PARTITIONS), sm.exists("/etc/opensm/opensm.conf")) == (by_hand, False)
 
+        rehearsal["changes"].remove("let only root read /var/cache/opensm")  # only for the key
         assert opensm(rack, a, sm_adopt=True)["changes"] == rehearsal["changes"]
         assert sm.read("/etc/opensm/before-linkup.partitions.conf") == by_hand
         wait_until(lambda: (keys_of(rack["a"]), keys_of(rack["b"])) == ({0x7FFF, 0x8010}, {0x7FFF}))

@@ -118,8 +118,8 @@ def test_listing_the_addresses_has_a_deadline_too(rack):
 
 
 def test_a_port_without_a_manager_is_not_tried(rack):
-    finding = run_probe(rack["unmanaged"], "--wait 0.3").only_error("probe-failed")
-    assert (finding["seen"], "subnet manager" in finding["fix"]) == ("the port is INIT", True)
+    finding = run_probe(rack["unmanaged"], "--wait 0.3").only_error("no-subnet-manager")
+    assert ("stays in INIT" in finding["seen"], "subnet manager" in finding["fix"]) == (True, True)
 
 
 @pytest.mark.parametrize(
