@@ -8,14 +8,13 @@ from pathlib import Path
 
 from .cache import cached
 from .guest import Guest
-from .host import architecture, run_tool
+from .host import LabError, architecture, run_tool
 from .system import DEBIAN_12, own_mirrors
 
 DEBIAN_14 = "forky"
 VENDOR_FOLDER = "/boot/efi/EFI/rocky"
 # Upstream's GRUB takes an id that starts with a digit for a number.
 MACHINE_ID = "ca11ab1e"
-_DEFAULT_MIRROR = "http://deb.debian.org/debian"
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 # After the header that update-grub wrote. The first part has the shape of EL's 08_fallback_counting.
@@ -62,7 +61,9 @@ def _fetch_grub(folder: Path) -> None:
     """Only files are taken, and none of them runs on this machine."""
     root = folder / "root"
     (root / "lists" / "partial").mkdir(parents=True)
-    mirror = next((line.split()[1] for line in own_mirrors() if f" {DEBIAN_12} " in line), _DEFAULT_MIRROR)
+    mirror = next((line.split()[1] for line in own_mirrors() if f" {DEBIAN_12} " in line), None)
+    if mirror is None:
+        raise LabError("This test takes GRUB from this machine's Debian mirror, so it needs Debian 12.")
     (root / "sources.list").write_text(f"deb [signed-by={_KEYRING}] {mirror} {DEBIAN_14} main\n")
     settings = {"State": root, "Cache": root, "Etc::sourcelist": root / "sources.list", "Etc::sourceparts": "-"}
     apt = ["apt-get", *(f"-oDir::{name}={value}" for name, value in settings.items())]
