@@ -8,7 +8,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.deployment impo
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.masters import as_manager
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
 from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import wanted_of
-from support.fabrics import PORT, guid, member, provision, run_opensm, silence, sminfo
+from support.fabrics import PORT, guid, member, provision, run_opensm, silence, sm_records, sminfo
 from support.racks import make_inventory, make_rack, rack_findings
 
 OURS = {fault.code for fault in SUBJECT.faults}
@@ -31,15 +31,6 @@ def site():
 def said(builders, variables=None):
     found = rack_findings(builders, variables, groups=GROUPS if variables else {})
     return [(name, each.code, each.severity) for name in found for each in found[name] if each.code in OURS]
-
-
-def sm_records(*numbers):
-    """As saquery SMIR prints them. The first is the master."""
-    return "".join(
-        f"SMInfoRecord dump:\n\t\tRID\n\t\tLID.......{number}\n\t\tSMInfo dump:\n\t\tGUID......{guid(number)}\n"
-        f"\t\tSM_Key....0x{0:016}\n\t\tActCount..9\n\t\tPriority..5\n\t\tSMState...{2 if at else 3}\n"
-        for at, number in enumerate(numbers)
-    )
 
 
 def test_a_standby_that_the_inventory_lacks_is_reported_once(site):
