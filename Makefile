@@ -44,8 +44,9 @@ bench: all-packages bytecode
 	@test -f tests/benchmarks/$(NAME).py || { echo "NAME is one of:" $(basename $(notdir $(wildcard tests/benchmarks/[a-z]*.py))); exit 2; }
 	@$(AS_ROOT) $(RUN) python -m benchmarks.$(NAME)
 
-docs: $(VENV)/installed
+docs: $(VENV)/installed-dev
 	PYTHONPATH=collections $(BIN)/python docs/generate.py
+	PYTHONPATH=collections:tests $(BIN)/python -m surface.record
 
 manual: $(VENV)/installed-dev
 	rm -rf dist/manual && mkdir -p -m 755 dist/manual/source/reference
