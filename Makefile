@@ -7,8 +7,10 @@ BIN := $(CURDIR)/$(VENV)/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env --set-home XDG_CACHE_HOME=)
 RUN := env PATH="$(BIN):$(PATH):/usr/sbin:/sbin" PYTHONPATH="$(CURDIR)/collections:$(CURDIR)/tests"
 INSTALL := $(AS_ROOT) tests/packages/install
+# More workers than cores, since tests also wait for opensm's sweeps and for timeouts.
+PYTEST_BY_FILE := $(AS_ROOT) $(RUN) pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo lab lab-down test test-compatibility test-lab test-guests lint bench docs manual guest-packages all-packages bytecode
+.PHONY: demo lab lab-down test test-slow test-compatibility test-lab test-guests lint bench docs manual guest-packages all-packages bytecode
 
 demo: guest-packages $(VENV)/installed
 	@$(RUN) python -m lab demo
@@ -19,9 +21,11 @@ lab: guest-packages $(VENV)/installed
 lab-down: $(VENV)/installed
 	@$(RUN) python -m lab down
 
-# More workers than cores, since tests also wait for opensm's sweeps and for timeouts.
 test: all-packages bytecode
-	$(AS_ROOT) $(RUN) pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
+	$(PYTEST_BY_FILE) -m "not slow"
+
+test-slow: all-packages bytecode
+	$(PYTEST_BY_FILE) -m slow
 
 test-compatibility: all-packages bytecode
 	$(AS_ROOT) $(RUN) pytest -n auto tests/compatibility

@@ -1,10 +1,19 @@
 """Fixtures for the tests that use sandboxes."""
 
 import contextlib
+from pathlib import Path
 
 import pytest
 
 from lab.rack import Rack, why_unavailable
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A sandbox test is slow unless it is marked quick, so `make test` grows only on purpose."""
+    for item in items:
+        if Path(__file__).parent in item.path.parents and not item.get_closest_marker("quick"):
+            item.add_marker(pytest.mark.slow)
 
 
 @contextlib.contextmanager

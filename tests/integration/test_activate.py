@@ -11,6 +11,8 @@ RESET = {"activation": "reset", "wait": 30}
 HOOKS = {"drain": "echo drain >> /run/hooks", "resume": "echo resume >> /run/hooks"}
 ETH = {"ports": [{"mode": "eth"}]}
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def rack(make_shared_rack):
@@ -144,6 +146,7 @@ def test_the_master_is_reset_only_once_a_standby_answers(make_rack):
     assert result["changes"][-1].startswith("restart opensm")
 
 
+@pytest.mark.slow
 def test_what_neither_a_reset_nor_a_reboot_loads_is_reported_and_not_tried_again(rack, host):
     card, boots = host.cards[0], host.boots
     card.set(stuck_until="power-cycle", next_link_types=["eth"])
@@ -163,6 +166,7 @@ def test_a_setting_that_the_card_discards_is_reported_and_not_reset_for_again(ra
     assert host.cards[0].count("reset") == 1
 
 
+@pytest.mark.slow
 def test_a_reboot_that_fails_is_named_and_the_next_one_is_made_for_its_reason(rack, host):
     boots, task = host.boots, {"linkup.rdma.activate": {"activation": "reboot", "reason": "a new kernel", **HOOKS}}
     host.run("mv /usr/sbin/shutdown /usr/sbin/shutdown.saved")

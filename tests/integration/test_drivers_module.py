@@ -2,6 +2,8 @@ import pytest
 
 from lab.rack import CardSpec, HostSpec
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("os", "model"), [("debian", "ConnectX-6"), ("rocky", "ConnectX-3"), ("opensuse", "ConnectX-5")]

@@ -9,7 +9,7 @@ from lab.connectx3 import PCI, PSID, ConnectX3
 from lab.images import corrupted, with_wrong_crc, write_image
 from support.firmware import codes
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="a mount namespace needs root")
+pytestmark = [pytest.mark.quick, pytest.mark.skipif(os.geteuid() != 0, reason="a mount namespace needs root")]
 
 OLDER, OLD, NEW = "2.36.5000", "2.40.5030", "2.42.5000"
 OTHER_PSID = "MT_1080120023"

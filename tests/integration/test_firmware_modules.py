@@ -11,6 +11,8 @@ from support.firmware import CX3, CX5, CX6, JOURNALS, codes, new_images
 
 ETH, IB = {"ports": [{"mode": "eth"}], "wait": 5}, {"ports": [{"mode": "InfiniBand"}], "wait": 5}
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):

@@ -9,6 +9,8 @@ from support.subnets import addresses
 
 PARENT = {"address": ["10.10.0.1/24", "fd00::1/64"]}
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture
 def rack(make_rack):
@@ -98,6 +100,7 @@ def test_a_manager_that_does_nothing_fails_the_read_back(rack):
     assert (result["failed"], result["findings"][0]["code"]) == (True, "ipoib-not-configured")
 
 
+@pytest.mark.slow
 def test_provision_takes_a_child_from_the_partitions_name_and_removes_it(make_rack):
     rack = make_rack(1)
     host = rack["node01"]

@@ -20,6 +20,8 @@ jobs=0x0010: {tenant}=full, {twin}=full, {twin_2}=full;
 PORT = "class/infiniband/mlx5_0/ports/1"
 MIB = 2**20
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def rack(make_shared_rack, tmp_path_factory):

@@ -36,6 +36,7 @@ def story(make_shared_rack):
     return rack, rehearsal, untouched, rack.playbook("linkup.rdma.provision")
 
 
+@pytest.mark.quick
 def test_check_mode_prints_the_plan_and_changes_nothing(story):
     _, rehearsal, untouched, _ = story
     assert rehearsal.returncode == 0, rehearsal.stdout
@@ -46,6 +47,7 @@ def test_check_mode_prints_the_plan_and_changes_nothing(story):
     assert all(word in plan for word in ("node01", "node02", "ibverbs-providers", "firmware", "opensm")), plan
 
 
+@pytest.mark.quick
 def test_one_run_takes_fresh_hosts_to_proven_ports(story):
     rack, _, _, run = story
     assert_provisioned(rack, run)
@@ -53,6 +55,7 @@ def test_one_run_takes_fresh_hosts_to_proven_ports(story):
     assert any(OLD in change and NEW in change for change in report_of(rack)["node01"]["changes"])
 
 
+@pytest.mark.quick
 def test_a_converged_run_changes_nothing_in_two_module_runs_a_host(story, tmp_path):
     rack = story[0]
     write_site(rack, python=counting_python(tmp_path))

@@ -13,6 +13,8 @@ OEM = "MT_0000000999"
 RESET = {"activation": "reset", "wait": 10}
 ETH = {"ports": [{"mode": "eth"}]}
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def rack(make_shared_rack):

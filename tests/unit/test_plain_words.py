@@ -1,6 +1,7 @@
 """The product uses the words of the field, and not words of its own."""
 
 import pytest
+
 from surface.words import private_words, report
 
 

@@ -1,6 +1,7 @@
 """What docs/architecture.md calls public is only ever added to."""
 
 import pytest
+
 from surface.record import record, recorded
 from surface.take import PARTS
 
