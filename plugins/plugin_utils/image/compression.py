@@ -1,22 +1,21 @@
 """Decompresses by content, not by name."""
 
+import importlib
 import lzma
 import sys
 from collections.abc import Callable
 from typing import IO, Any
 
-from .errors import optional_reader
-
 XZ_MAGIC = b"\xfd7zXZ\0"
 
 
 def _gzip(file: IO[bytes]) -> Any:
-    # Three times as fast as zlib.
-    return optional_reader("isal.igzip").open(file)
+    # Three times as fast as zlib. Each library is imported only for its format, to keep the start short.
+    return importlib.import_module("isal.igzip").open(file)
 
 
 def _zstd(file: IO[bytes]) -> Any:
-    return optional_reader("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd").open(file)
+    return importlib.import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd").open(file)
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {

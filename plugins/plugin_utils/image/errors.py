@@ -3,6 +3,8 @@
 import contextlib
 import errno
 import importlib
+import shlex
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,11 +18,12 @@ class BadImage(InvalidValue):
 
 
 def optional_reader(name: str) -> Any:
-    """Loaded only for its format. A collection that ansible-galaxy installed comes without it."""
+    """Imports a part of dissect, which only the extra `image` installs."""
     try:
         return importlib.import_module(name)
-    except ImportError as error:
-        raise BadImage(f"this format needs {name}. Install Linkup with pip, which brings it.") from error
+    except ModuleNotFoundError as error:
+        install = shlex.join([sys.executable, "-m", "pip", "install", "linkup-rdma[image]"])
+        raise BadImage(f"a disk or a squashfs needs the library dissect. Install it with: {install}") from error
 
 
 @contextlib.contextmanager
