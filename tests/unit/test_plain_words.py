@@ -2,7 +2,7 @@
 
 import pytest
 
-from surface.words import private_words, report
+from surface.words import PRODUCT, private_words, report
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,9 @@ def test_a_private_word_is_found_and_an_ordinary_one_is_not(text, words):
 def test_the_report_gives_the_place_and_the_usual_word(tmp_path):
     (page := tmp_path / "roster.md").write_text("# Title\nMend it.\n")
     assert list(report([page])) == [f"{page}: in its name: roster -> members", f"{page}:2: Mend -> fix, repair"]
+
+
+@pytest.mark.xfail(reason="the glossary is not applied everywhere yet", strict=True)
+def test_the_product_has_no_private_word():
+    found = list(report(PRODUCT))
+    assert not found, "\n".join(found)
