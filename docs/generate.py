@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import PREFIX, Settings
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import FAULTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import PREFIX
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.settings import AllSettings
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS
 
 GENERATED = "<!-- Written by `make docs` from the code. -->"
 
@@ -29,7 +30,7 @@ def faults_page() -> Iterator[str]:
 def variables_page() -> Iterator[str]:
     yield "# Variables"
     yield "All are optional. [The inventory](inventory.md) says how they may be written, and where."
-    for name, field in Settings.model_fields.items():
+    for name, field in AllSettings.model_fields.items():
         default = to_jsonable_python(field.get_default(call_default_factory=True))
         yield f"## {PREFIX}{name}"
         yield (field.description or "") + ("" if default in (None, [], {}) else f" Default: `{json.dumps(default)}`.")

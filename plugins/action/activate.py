@@ -4,9 +4,9 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.finding import WHOLE_HOST, Finding
-from ..module_utils.firmware.options import MANUAL
-from ..plugin_utils.rollout.reboot import reboot_host
+from ..module_utils.base.finding import WHOLE_HOST, Finding
+from ..module_utils.maintenance.policies import MANUAL
+from ..plugin_utils.runner.reboot import reboot_host
 
 REBOOT_TIMEOUT = 1200
 
@@ -25,7 +25,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if not first["rebooted"] or self._task.check_mode:
             return first
 
-        # The temporary folder may not outlive the reboot.
+        # The temporary directory may not outlive the reboot.
         self._remove_tmp_path(self._connection._shell.tmpdir)
         failure = reboot_host(self, int(options.get("reboot_timeout") or REBOOT_TIMEOUT), task_vars)
         if failure:

@@ -1,7 +1,7 @@
 """Locks a host before the run's first change, and releases it after the last."""
 
-from ..plugin_utils.run.host_action import HostAction
-from ..plugin_utils.run.lock_plan import FIRST, REST, UNLOCK, is_refusal
+from ..plugin_utils.engine.lock_plan import FIRST, REST, UNLOCK, is_refusal
+from ..plugin_utils.runner.host_action import HostAction
 
 
 class ActionModule(HostAction):

@@ -5,10 +5,10 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils.finding import InvalidValue
-from ..plugin_utils.fabric.alone import render_options
-from ..plugin_utils.fabric.work import revealed
-from ..plugin_utils.untagged import untagged
+from ..module_utils.base.finding import InvalidValue
+from ..plugin_utils.core.untagged import untagged
+from ..plugin_utils.subjects.opensm.alone import render_options
+from ..plugin_utils.subjects.opensm.work import revealed
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

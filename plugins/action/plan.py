@@ -4,8 +4,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.run.planning import replan
-from ..plugin_utils.run.store import Store
+from ..plugin_utils.runner.planning import replan
+from ..plugin_utils.runner.store import Store
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

@@ -6,8 +6,8 @@ from typing import Any
 from ansible import constants
 from ansible.plugins.action import ActionBase
 
-from ..module_utils.files import replace_file
-from ..plugin_utils.probe.standalone import source_digest, standalone_probe
+from ..module_utils.base.files import replace_file
+from ..plugin_utils.subjects.probe.standalone import source_digest, standalone_probe
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -26,7 +26,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         built = Path(constants.DEFAULT_LOCAL_TMP, "linkup-probe")
         if not built.exists():
             replace_file(str(built), standalone_probe())
-        folder = self._connection._shell.tmpdir or self._make_tmp_path()
-        copy = self._transfer_file(str(built), self._connection._shell.join_path(folder, built.name))
-        self._fixup_perms2([folder, copy])
+        directory = self._connection._shell.tmpdir or self._make_tmp_path()
+        copy = self._transfer_file(str(built), self._connection._shell.join_path(directory, built.name))
+        self._fixup_perms2([directory, copy])
         return str(copy)

@@ -1,4 +1,4 @@
-"""Diagnoses the rack and shows the report, once for all hosts."""
+"""Diagnoses the cluster and shows the report, once for all hosts."""
 
 import os
 from typing import Any
@@ -7,20 +7,20 @@ from ansible.plugins.action import ActionBase
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from ..module_utils.finding import InvalidValue
-from ..plugin_utils.diagnosis.diagnose import diagnose
-from ..plugin_utils.diagnosis.unfixed import before_the_rehearsal, unfixed
-from ..plugin_utils.plan import Plan
+from ..module_utils.base.finding import InvalidValue
+from ..plugin_utils.core.plan import Plan
+from ..plugin_utils.engine.diagnose import diagnose
+from ..plugin_utils.engine.faults import task_message
+from ..plugin_utils.engine.unfixed import before_the_rehearsal, unfixed
+from ..plugin_utils.registry import final_plan, record
 from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.model import Report
 from ..plugin_utils.report.terminal import findings_view, plan_view, report_view
 from ..plugin_utils.rollout.holds import failing_the_run
-from ..plugin_utils.run.display import show
-from ..plugin_utils.run.faults import task_message
-from ..plugin_utils.run.planning import current_plan, plan_lines
-from ..plugin_utils.run.store import Store
-from ..plugin_utils.subjects import final_plan, record
+from ..plugin_utils.runner.display import show
+from ..plugin_utils.runner.planning import current_plan, plan_lines
+from ..plugin_utils.runner.store import Store
 
 # ansible-runner sets this, and AWX runs every job through it.
 _RUNNER_MARK = "AWX_ISOLATED_DATA_DIR"
@@ -36,26 +36,28 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if not store.started_roles():
             show(Text("None of Linkup's roles has run, so there is nothing to report."))
             return {"changed": False, "errors": {}}
-        rack = store.rack(with_earlier_plays=True)
+        cluster = store.cluster(with_earlier_plays=True)
         store.mark_reported()
-        record(rack)
-        retires, rehearsal = rack.goal == "retire", rack.check_mode and rack.goal in ("provision", "reboot")
-        plan = current_plan(store, before_the_rehearsal(rack)) if rehearsal else final_plan(rack)
+        record(cluster)
+        retires, rehearsal = cluster.goal == "retire", cluster.check_mode and cluster.goal in ("provision", "reboot")
+        plan = current_plan(store, before_the_rehearsal(cluster)) if rehearsal else final_plan(cluster)
         # The faults of a host that leaves no longer matter.
-        findings = unfixed(rack, plan) if rehearsal else diagnose(rack, plan, with_rules=not retires)
-        for name, results in rack.images.items():
+        findings = unfixed(cluster, plan) if rehearsal else diagnose(cluster, plan, with_rules=not retires)
+        for name, results in cluster.images.items():
             findings[name] = [finding for result in results for finding in result.findings]
-        report = build_report(rack, findings)
+        report = build_report(cluster, findings)
         if rehearsal:
             show(_rehearsal_view(store, plan, report))
         elif retires:
-            show(_retirement_view(report, rack.check_mode))
+            show(_retirement_view(report, cluster.check_mode))
         else:
             show(report_view(report))
 
         try:
             for kind in FORMATS:
-                for path in {getattr(rack.inventory.hosts[name], f"report_{kind}") for name in report.hosts} - {None}:
+                for path in {getattr(cluster.inventory.hosts[name], f"report_{kind}") for name in report.hosts} - {
+                    None
+                }:
                     save_report(report, kind, path)
         except InvalidValue as error:
             return {"failed": True, "msg": str(error)}

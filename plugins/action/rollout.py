@@ -2,11 +2,11 @@
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..plugin_utils.plan import Step
+from ..plugin_utils.core.plan import Step
 from ..plugin_utils.rollout.change import Predicted
 from ..plugin_utils.rollout.proof import Proof
 from ..plugin_utils.rollout.turn import PEERS, TurnTaker
-from ..plugin_utils.run.host_action import HostAction
+from ..plugin_utils.runner.host_action import HostAction
 
 
 class ActionModule(HostAction):

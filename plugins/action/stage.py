@@ -1,6 +1,6 @@
 """Does one host's part of one stage of the plan."""
 
-from ..plugin_utils.run.host_action import HostAction
+from ..plugin_utils.runner.host_action import HostAction
 
 
 class ActionModule(HostAction):

@@ -6,13 +6,13 @@ from typing import Any, cast, get_args
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..plugin_utils.inventory.loading import load_inventory
-from ..plugin_utils.inventory.model import InventoryError
-from ..plugin_utils.inventory.parsed import require_parsed
-from ..plugin_utils.rack import Goal
-from ..plugin_utils.run.roles import ROLES
-from ..plugin_utils.run.store import Start, Store
-from ..plugin_utils.untagged import untagged
+from ..plugin_utils.core.cluster import Goal
+from ..plugin_utils.core.inventory import InventoryError
+from ..plugin_utils.core.untagged import untagged
+from ..plugin_utils.engine.roles import ROLES
+from ..plugin_utils.runner.inventory import load_inventory
+from ..plugin_utils.runner.parsed import require_parsed
+from ..plugin_utils.runner.store import Start, Store
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

@@ -2,8 +2,8 @@
 
 import time
 
-from ..plugin_utils.run.host_action import HostAction
-from ..plugin_utils.run.store import SKIPPED_START, Record
+from ..plugin_utils.runner.host_action import HostAction
+from ..plugin_utils.runner.store import SKIPPED_START, Record
 
 
 class ActionModule(HostAction):

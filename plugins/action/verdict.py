@@ -4,10 +4,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils.run.faults import task_message
-from ..plugin_utils.run.roles import ROLES, errors_of_role
-from ..plugin_utils.run.store import Store
-from ..plugin_utils.subjects import record
+from ..plugin_utils.engine.faults import task_message
+from ..plugin_utils.engine.roles import ROLES, errors_of_role
+from ..plugin_utils.registry import record
+from ..plugin_utils.runner.store import Store
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -18,8 +18,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         _, options = self.validate_argument_spec({"role": {"choices": list(ROLES), "required": True}})
         store = Store()
-        rack = store.rack()
+        cluster = store.cluster()
         # A later play on other hosts, such as the subnet managers, knows these only from the record.
-        record(rack)
-        errors = errors_of_role(options["role"], rack, store.started_roles())
+        record(cluster)
+        errors = errors_of_role(options["role"], cluster, store.started_roles())
         return {"changed": False, "errors": {host: task_message(found) for host, found in errors.items()}}

@@ -40,7 +40,7 @@ from ansible import context
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils.run.store import Store
+from ..plugin_utils.runner.store import Store
 
 # An empty list is an error, and an unknown name a warning.
 NO_HOSTS = ["!all"]

@@ -86,13 +86,13 @@ findings:
   elements: dict
 """
 
-from ..module_utils.activation.converge import converge
-from ..module_utils.activation.options import CARE_SPEC, read_care
-from ..module_utils.activation.sharing import Sharing
-from ..module_utils.firmware.options import parse_activation, read_option
-from ..module_utils.identifiers import parse_pci
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
+from ..module_utils.base.identifiers import parse_pci
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.maintenance.options import CARE_SPEC, read_care
+from ..module_utils.maintenance.policies import parse_activation, read_option
+from ..module_utils.maintenance.sharing import Sharing
+from ..module_utils.subjects.activation.apply import converge
 
 ARGUMENT_SPEC: Options = {
     "activation": {"type": "str", "default": "manual"},

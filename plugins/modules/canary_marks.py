@@ -48,10 +48,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils.activation import marks
-from ..module_utils.finding import InvalidValue
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
+from ..module_utils.base.finding import InvalidValue
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.maintenance import marks
 
 ARGUMENT_SPEC: Options = {
     "add": {"type": "list", "elements": "dict", "default": []},

@@ -66,11 +66,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils.drivers.converge import converge
-from ..module_utils.drivers.image import prepare_image
-from ..module_utils.drivers.naming import CHOICES, KEEP
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.subjects.drivers.apply import converge
+from ..module_utils.subjects.drivers.image import prepare_image
+from ..module_utils.subjects.drivers.naming import CHOICES, KEEP
 
 ARGUMENT_SPEC: Options = {
     "cards": {"type": "list", "elements": "str", "default": []},

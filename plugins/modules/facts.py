@@ -113,11 +113,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.plain import plain
-from ..module_utils.survey.live import collect
-from ..module_utils.survey.reader import TABLE, TOPICS, read_survey
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.base.plain import plain
+from ..module_utils.evidence.live import collect
+from ..module_utils.survey import TABLE, TOPICS, read_survey
 
 ARGUMENT_SPEC: Options = {"topics": {"type": "list", "elements": "str", "choices": TOPICS, "default": TOPICS}}
 

@@ -17,7 +17,7 @@ extends_documentation_fragment:
 options:
   images:
     description:
-      - Paths on the host, each a C(.bin), the vendor's C(.zip), or a folder of them.
+      - Paths on the host, each a C(.bin), the vendor's C(.zip), or a directory of them.
       - An image may have 128 MiB. An archive may hold 256 images and 1024 MiB.
     type: list
     elements: path
@@ -104,11 +104,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils.firmware.compare import Policy
-from ..module_utils.firmware.converge import converge
-from ..module_utils.firmware.options import parse_permission, parse_psid_change, parse_versions, read_option
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.maintenance.policies import parse_permission, parse_psid_change, parse_versions, read_option
+from ..module_utils.subjects.firmware.apply import converge
+from ..module_utils.subjects.firmware.compare import Policy
 
 ARGUMENT_SPEC: Options = {
     "images": {"type": "list", "elements": "path", "required": True},

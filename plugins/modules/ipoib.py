@@ -99,13 +99,13 @@ findings:
   elements: dict
 """
 
-from ..module_utils.ipoib.compare import Wish
-from ..module_utils.ipoib.converge import converge
-from ..module_utils.ipoib.managers.choice import parse_manager
-from ..module_utils.ipoib.request import parse_interfaces
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.port_options import parse_requests
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.devices.port_options import parse_requests
+from ..module_utils.subjects.ipoib.apply import converge
+from ..module_utils.subjects.ipoib.compare import Wish
+from ..module_utils.subjects.ipoib.managers.choice import parse_manager
+from ..module_utils.subjects.ipoib.request import parse_interfaces
 
 ARGUMENT_SPEC: Options = {
     "interfaces": {"type": "list", "elements": "raw", "required": True},

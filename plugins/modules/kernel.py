@@ -43,8 +43,8 @@ findings:
   elements: dict
 """
 
-from ..module_utils.kernels.converge import converge
-from ..module_utils.module import Options, run_module
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.subjects.kernel.apply import converge
 
 ARGUMENT_SPEC: Options = {}
 

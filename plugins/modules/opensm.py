@@ -80,7 +80,7 @@ options:
         type: bool
         required: true
       known_guids:
-        description: The rack's last known port GUIDs, for the manager to remember.
+        description: The cluster's last known port GUIDs, for the manager to remember.
         type: str
       ports:
         description: The host's C(rdma_ports).
@@ -148,13 +148,13 @@ findings:
   elements: dict
 """
 
-from ..module_utils.finding import InvalidValue
-from ..module_utils.module import Options, run_module
-from ..module_utils.opensm import converge
-from ..module_utils.opensm.wanted import Wanted
-from ..module_utils.outcome import Outcome
-from ..module_utils.port_options import parse_match, parse_requests
-from ..module_utils.secret import Secret
+from ..module_utils.base.finding import InvalidValue
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.base.secret import Secret
+from ..module_utils.devices.port_options import parse_match, parse_requests
+from ..module_utils.subjects.opensm import apply as converge
+from ..module_utils.subjects.opensm.wanted import Wanted
 
 ARGUMENT_SPEC: Options = {
     "state": {"type": "str", "choices": ["started", "reloaded", "stopped", "restored"], "default": "started"},

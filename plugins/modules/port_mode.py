@@ -64,11 +64,11 @@ findings:
   elements: dict
 """
 
-from ..module_utils.activation.options import CARE_SPEC, read_care
-from ..module_utils.firmware.options import parse_choice, read_option
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.port_mode.converge import converge
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.maintenance.options import CARE_SPEC, read_care
+from ..module_utils.maintenance.policies import parse_choice, read_option
+from ..module_utils.subjects.port_mode.apply import converge
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict", "required": True},

@@ -42,10 +42,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.port_record import RecordedPort
-from ..module_utils.probe.recording import converge
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.devices.port_record import RecordedPort
+from ..module_utils.subjects.probe.recording import converge
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict", "required": True},

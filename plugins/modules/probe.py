@@ -117,10 +117,10 @@ findings:
   elements: dict
 """
 
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.port_options import parse_requests
-from ..module_utils.probe.host import Settings, probe_host
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.devices.port_options import parse_requests
+from ..module_utils.subjects.probe.host import Settings, probe_host
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict"},

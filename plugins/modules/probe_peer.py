@@ -125,12 +125,12 @@ findings:
   elements: dict
 """
 
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.port_options import parse_requests
-from ..module_utils.probe.peer_steps import Steps
-from ..module_utils.probe.targets import check_seconds, find_targets
-from ..module_utils.selection import Match, PortRequest
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.devices.port_options import parse_requests
+from ..module_utils.devices.selection import Match, PortRequest
+from ..module_utils.subjects.probe.peer_steps import Steps
+from ..module_utils.subjects.probe.targets import check_seconds, find_targets
 
 ARGUMENT_SPEC: Options = {
     "step": {"type": "str", "choices": ["offer", "answer", "exchange", "close"], "required": True},

@@ -39,9 +39,9 @@ findings:
   elements: dict
 """
 
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
-from ..module_utils.retirement import retire
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.subjects.retire.apply import retire
 
 ARGUMENT_SPEC: Options = {
     "last_manager": {"type": "str", "choices": ["refuse", "allow"], "default": "refuse"},

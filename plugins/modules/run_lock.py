@@ -51,9 +51,9 @@ findings:
   elements: dict
 """
 
-from ..module_utils import run_lock
-from ..module_utils.module import Options, run_module
-from ..module_utils.outcome import Outcome
+from ..module_utils.base.module import Options, run_module
+from ..module_utils.base.outcome import Outcome
+from ..module_utils.maintenance import run_lock
 
 ARGUMENT_SPEC: Options = {
     "state": {"type": "str", "choices": ["held", "renewed", "released"], "required": True},

@@ -8,11 +8,11 @@ import json
 import resource
 import time
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.checks import CHECKS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.planner import plan_managers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Host, Rack
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.checks import CHECKS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
 from support.fabrics import guid, member
 from support.racks import make_inventory
 
@@ -43,7 +43,7 @@ def build(ports):
         slots = dict.fromkeys((port.name for port in own), 128)
         survey = model._replace(ports=own, opensm=model.opensm._replace(key_slots=slots))
         hosts[name] = Host(name, inventory.hosts[name], survey, survey)
-    return Rack(inventory, hosts, goal="provision")
+    return Cluster(inventory, hosts, goal="provision")
 
 
 def plan_and_render(rack):

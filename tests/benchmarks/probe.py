@@ -12,8 +12,8 @@ import json
 import re
 import statistics
 
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.queue_pair import SEND_DEPTH
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.streaming import MESSAGE
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.queue_pair import SEND_DEPTH
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.streaming import MESSAGE
 
 from ._soft_roce import soft_roce_guest, timed
 

@@ -13,8 +13,8 @@ STACK = "mlx5_core mlx5_ib ib_core ib_uverbs ib_umad rdma_ucm ib_ipoib"
 CONVERGE = """python3 -B - <<END
 import json
 import os
-from plugins.module_utils.kernels.converge import converge
-from plugins.module_utils.outcome import Outcome
+from plugins.module_utils.subjects.kernel.apply import converge
+from plugins.module_utils.base.outcome import Outcome
 outcome = Outcome(check_mode=False)
 converge(outcome)
 print(json.dumps([outcome.changes, [finding.seen for finding in outcome.findings]]))

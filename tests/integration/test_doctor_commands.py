@@ -6,7 +6,7 @@ import tarfile
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.saving import save_captures
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.saving import save_captures
 from lab.rack import CardSpec, HostSpec
 from support.command import LINKUP_IN_SANDBOX, linkup
 from support.hosts import healthy

@@ -9,12 +9,12 @@ import subprocess
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.plain import plain
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import TABLE, TOPICS, read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.logins import Become, Login
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.remote import collect_rack
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.script import capture_script
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.transcript import read_transcript
+from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import TABLE, TOPICS, read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.logins import Become, Login
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.remote import collect_rack
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.script import capture_script
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.transcript import read_transcript
 from lab.rack import CardSpec, HostSpec, wait_until
 from support.command import CHECKOUT, LINKUP, linkup
 

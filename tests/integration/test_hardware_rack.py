@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.plain import plain
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import TABLE, TOPICS, read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.script import capture_script
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.transcript import read_transcript
+from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import TABLE, TOPICS, read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.script import capture_script
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.transcript import read_transcript
 from lab.rack import CardSpec, HostSpec
 from support.command import linkup
 from support.firmware import MODELS, codes, new_images

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm.evidence import TOPIC
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.facts import TOPIC
 from lab.rack import CardSpec, HostSpec, wait_until
 from support.subnets import guid_of, opensm_pids, run_opensm_module
 

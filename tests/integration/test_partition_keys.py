@@ -10,14 +10,14 @@ import yaml
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.module_utils.commands import run
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import options, rules_file, service
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import render
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.checks import CHECKS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.importing.convert import import_partitions
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Rack
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import run
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import options, rules_file, service
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import render
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.checks import CHECKS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.importing.convert import import_partitions
 from lab.opensm import MANAGER, SimulatedSubnet
 from support.racks import make_inventory
 
@@ -52,7 +52,7 @@ NAMES = st.sampled_from(HOSTILE) | st.text(min_size=1, max_size=12).filter(str.s
 def deployment_of(variables, hosts=("sm",), **inventory_options):
     inventory = make_inventory(hosts, variables, **inventory_options)
     assert [mistake for check in CHECKS for mistake in check(inventory)] == []
-    return Deployment(Rack(inventory, {}))
+    return Deployment(Cluster(inventory, {}))
 
 
 def as_sets(keys):

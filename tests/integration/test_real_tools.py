@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.evidence import ROWS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.script import capture_script
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.transcript import read_transcript
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import ROWS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.script import capture_script
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.transcript import read_transcript
 from lab.images import write_image
 from lab.rack import CardSpec, HostSpec, wait_until
 from support.firmware import CX6, JOURNALS, codes, kill_module_at, new_images

@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm.evidence import TOPIC
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.faults import FAULTS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Host, Rack
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.host_action import SURVEY
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.facts import TOPIC
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import parse_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.faults import FAULTS
 from lab.rack import HostSpec, wait_until
 from support.racks import make_inventory
 from support.subnets import guid_of, keys_of, kill_master, opensm_pids, run_opensm_module
@@ -43,8 +43,8 @@ def diagnosed(rack, names, managers):
     """The codes of this subject on these hosts, from real surveys."""
     inventory = make_inventory(names, groups={"subnet_managers": managers})
     facts = {name: rack.module(name, "facts", {"topics": [TOPIC]})["ansible_facts"]["rdma"] for name in names}
-    hosts = {name: Host(name, inventory.hosts[name], *[SURVEY.validate_python(facts[name])] * 2) for name in names}
-    found = {finding.code for findings in diagnose(Rack(inventory, hosts), Plan()).values() for finding in findings}
+    hosts = {name: Host(name, inventory.hosts[name], *[parse_survey(facts[name])] * 2) for name in names}
+    found = {finding.code for findings in diagnose(Cluster(inventory, hosts), Plan()).values() for finding in findings}
     return found & {fault.code for fault in FAULTS}
 
 

@@ -27,7 +27,7 @@ _APART = 'mount -t tmpfs none /sys && mount -t proc proc "$0/proc" && exec "$@"'
 
 def golden_root() -> Path:
     """It has Debian's standard kernel and its cloud kernel. Beside it lies provision.log."""
-    recipe = [Path(__file__), *sorted((CHECKOUT / "plugins/module_utils/drivers").glob("*.py"))]
+    recipe = [Path(__file__), *sorted((CHECKOUT / "plugins/module_utils/subjects/drivers").glob("*.py"))]
     return cached("golden", [architecture().debian, *(path.read_text() for path in recipe)], _build) / "root"
 
 

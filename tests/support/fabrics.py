@@ -2,10 +2,10 @@
 
 import hashlib
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import compare, layouts
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.masters import as_manager
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import wanted_of
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import compare, layouts
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_manager
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import wanted_of
 
 from .hosts import healthy
 from .racks import make_rack

@@ -2,9 +2,9 @@
 
 import fnmatch
 
-from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.evidence import Evidence
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.evidence import Evidence
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
 
 KERNEL = "6.1.0-9-amd64"
 STATES = {"DOWN": "1: DOWN", "INIT": "2: INIT", "ARMED": "3: ARMED", "ACTIVE": "4: ACTIVE"}

@@ -1,8 +1,8 @@
 """Adds IPoIB interfaces and network managers to a HostBuilder's evidence."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.compare import Wish, compare
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.evidence import UNITS
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.request import parse_interfaces
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.compare import Wish, compare
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import IPOIB_FACTS, UNITS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
 from support.hosts import healthy
 
 GUID = 0x0002C90300000011
@@ -51,7 +51,7 @@ def ipoib_host(manager="networkd", guid=GUID, pkeys=(0xFFFF, 0x8010), **link):
 
 def work_on(host, *interfaces, **wish):
     survey = host.survey()
-    return compare(Wish(parse_interfaces(interfaces), **wish), survey.ports, survey.ipoib)
+    return compare(Wish(parse_interfaces(interfaces), **wish), survey.ports, IPOIB_FACTS.of(survey))
 
 
 def configured(host, *interfaces, **wish):

@@ -1,8 +1,8 @@
 """Text as people paste it when they ask for help, in the layouts of the real tools."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.evidence import Evidence
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.pasted import add_pasted
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.evidence import Evidence
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.pasted import add_pasted
 
 
 class Pasted:

@@ -1,11 +1,11 @@
 """Takes the real planner's steps across a fabric that is a function."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.pairing import Place
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peer_planner import plan_peers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peers import ROUNDS, stage
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.pairing import Place
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peer_planner import plan_peers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peers import ROUNDS, stage
 
 NO_ANSWER = Finding("peer-unreachable", "", "no answer", "an answer", "check the cable")._asdict()
 

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.standalone import standalone_probe
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.standalone import standalone_probe
 
 PROGRAM = "/usr/local/bin/linkup-probe"
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import Inventory, InventoryError
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.validation import Validator
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Host, Rack
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import Inventory, InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.validation import Validator
 
 
 def make_inventory(hosts, variables=None, host_variables=None, groups=None, folder=Path()):
@@ -31,7 +31,7 @@ def make_rack(builders, variables=None, goal="provision", results=None, check_mo
         name: Host(name, inventory.hosts[name], survey, survey, (results or {}).get(name, []))
         for name, survey in surveys.items()
     }
-    return Rack(inventory, hosts, goal=goal, check_mode=check_mode)
+    return Cluster(inventory, hosts, goal=goal, check_mode=check_mode)
 
 
 def rack_findings(builders, variables=None, **inventory_options):

@@ -1,13 +1,13 @@
 """Hosts in memory on which provision has left its record."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils import port_record
-from ansible_collections.linkup.rdma.plugins.module_utils.port_record import PATH, Record, RecordedPort
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.link_checks import check_links
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.record_planner import STAGE, plan_records
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, Record, RecordedPort
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.link_checks import check_links
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import STAGE, plan_records
 from support.hosts import HostBuilder
 from support.racks import make_rack
 
@@ -53,7 +53,7 @@ def since(before, now, **variables):
 
 
 def doctors_report(builder):
-    return examine(rack_of([Collected("node01", builder.evidence())])).hosts["node01"]
+    return examine(cluster_of([Collected("node01", builder.evidence())])).hosts["node01"]
 
 
 def probes_faults(builder):

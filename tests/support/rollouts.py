@@ -10,21 +10,21 @@ import json
 import shutil
 from collections import defaultdict
 
-from ansible_collections.linkup.rdma.plugins.module_utils import port_record
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import drain, marks
-from ansible_collections.linkup.rdma.plugins.module_utils.activation.compare import pending_on
-from ansible_collections.linkup.rdma.plugins.module_utils.activation.links import links_of, lost_link
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware import journal
-from ansible_collections.linkup.rdma.plugins.module_utils.plain import plain
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_firmware
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Host, Rack, StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import drain, journal, marks
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.links import links_of, lost_link
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation.compare import pending_on
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host, StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.faults import host_unreachable
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.turn import END, PEERS, ROUNDS, TurnTaker
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import host_unreachable
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record
-from ansible_collections.linkup.rdma.plugins.plugin_utils.upgrades.reboot import plan_reboot
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.store import Record
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.plan import plan_firmware
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.kernel.reboot import plan_reboot
 
 from . import peers
 from .firmware import CX6, flint_query
@@ -109,7 +109,7 @@ def _survey(machine):
     return builder.survey()
 
 
-class Cluster:
+class Site:
     """`bad` maps a version, a mode or a kernel to its harm. `given` has, for each, the hosts that ever got it."""
 
     def __init__(self, names, folder, **variables):
@@ -202,7 +202,7 @@ class Run:
     def replan(self):
         records = {name: host.record for name, host in self.hosts.items()}
         lost = {name: record for name, record in records.items() if record.lost}
-        self.rack = Rack(
+        self.rack = Cluster(
             self.inventory,
             {
                 name: Host(name, self.inventory.hosts[name], record.survey, record.first_survey, record.results)
@@ -329,7 +329,7 @@ class Played:
 
     @property
     def _state(self):
-        return self.machine.survey().firmware.cards.get(PCI)
+        return FIRMWARE_FACTS.of(self.machine.survey()).cards.get(PCI)
 
     @property
     def _links(self):

@@ -2,8 +2,8 @@
 
 import re
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import revealed
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import revealed
 from lab.rack import wait_until
 
 # As the vendor's service, which starts one opensm that forks.

@@ -1,10 +1,10 @@
 """Saves a built host as the evidence that people send: a tree of files, or a capture."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import to_capture
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_path, read_paths
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.paths import read_path, read_paths
 
 
 def write_tree(builder, root):
@@ -21,7 +21,7 @@ def capture_of(builder, host="node01"):
 
 
 def built_rack(builders):
-    return rack_of(Collected(name, builder.evidence()) for name, builder in builders.items())
+    return cluster_of(Collected(name, builder.evidence()) for name, builder in builders.items())
 
 
 def survey_of(path):
@@ -30,4 +30,4 @@ def survey_of(path):
 
 
 def report_on(*paths):
-    return examine(rack_of(read_paths(paths))).hosts
+    return examine(cluster_of(read_paths(paths))).hosts

@@ -12,19 +12,18 @@ import typer.main
 import yaml
 from pydantic import BaseModel
 
-from ansible_collections.linkup.rdma.plugins.module_utils import port_record, run_lock
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import marks
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware import journal
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib import interface
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import previous, stored
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.command import make_parser
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import journal, marks, run_lock
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib import interface
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import previous, stored
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.command import make_parser
 from ansible_collections.linkup.rdma.plugins.plugin_utils.cli.main import app
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import Capture
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.known import KnownGuids
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.cache import Reading
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.model import Report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.prometheus import prometheus_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import Note
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import Capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.cache import Reading
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.known import KnownGuids
 from support.cases import CASES
 from support.command import CHECKOUT, linkup
 

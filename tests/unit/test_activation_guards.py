@@ -5,14 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils import files
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import connection, converge, managers, users
-from ansible_collections.linkup.rdma.plugins.module_utils.activation.compare import Pending
-from ansible_collections.linkup.rdma.plugins.module_utils.activation.guards import Care
-from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.host import View
-from ansible_collections.linkup.rdma.plugins.module_utils.outcome import Outcome
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.cards import Card
+from ansible_collections.linkup.rdma.plugins.module_utils.base import files
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
+from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.cards import Card
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import connection, managers, users
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.guards import Care
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.host import View
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation import apply as converge
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation.compare import Pending
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import FIRMWARE_FACTS
 from support.firmware import CX6, flint_query
 from support.hosts import healthy
 
@@ -100,7 +102,7 @@ def test_a_master_that_does_not_answer_is_spared_while_opensm_runs(root, monkeyp
 
 def view_of(builder):
     survey = builder.survey()
-    return View(survey.system, survey.cards, survey.ports, survey.firmware)
+    return View(survey.system, survey.cards, survey.ports, FIRMWARE_FACTS.of(survey))
 
 
 @pytest.mark.parametrize(("guid", "psid", "both"), [(1, CX6.psid, 1), (2, CX6.psid, 0), (0, CX6.psid, 1), (0, "X", 0)])

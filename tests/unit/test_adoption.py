@@ -2,9 +2,12 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.carrying import carried_from_host, carried_from_text
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.carrying import (
+    carried_from_host,
+    carried_from_text,
+)
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.fabrics import member, run_opensm
 from support.racks import make_rack
 
@@ -23,14 +26,14 @@ def live_manager(text=LIVE):
     return host.output("opensm-defaults", "lmc 0\nsweep_interval 10\nqos FALSE\nsminfo_polling_timeout 10000\n")
 
 
-def rack_of(host, options=None):
+def cluster_of(host, options=None):
     return make_rack(
         {"sm": host}, {"rdma_sm_adopt": True, "rdma_sm_options": options}, groups={"subnet_managers": ["sm"]}
     )
 
 
 def lost(host, options=None):
-    plan = make_plan(rack_of(host, options), [SUBJECT])
+    plan = make_plan(cluster_of(host, options), [SUBJECT])
     refusals = [finding for finding in plan.findings.get("sm", ()) if finding.code == "sm-options-lost"]
     assert bool(refusals) != bool(plan.steps)
     return [option for finding in refusals for option in finding.seen.partition(": ")[2].split(", ")]
@@ -61,7 +64,7 @@ def test_the_launchers_options_count_and_show_no_key():
 
 
 def test_what_is_carried_over_is_enough_and_holds_no_key():
-    carried = carried_from_host(rack_of(live_manager()).hosts["sm"])
+    carried = carried_from_host(cluster_of(live_manager()).hosts["sm"])
     assert carried.options == {"routing_engine": "ftree", "qos": "TRUE", "m_key": "{{ vault_m_key }}"}
     assert "vault_m_key" in carried.note
     for options in (carried.options, carried_from_text(LIVE).options):

@@ -7,17 +7,13 @@ from unittest.mock import Mock
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import (
-    from_capture,
-    parse_capture,
-    to_capture,
-)
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.saving import save_captures
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.ssh import unreachable
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.tree import Folder
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, parse_capture, to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.saving import save_captures
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.ssh import unreachable
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.tree import Directory
 from support.command import linkup
 from support.hosts import healthy
 from support.trees import capture_of, report_on, survey_of
@@ -80,7 +76,7 @@ def test_what_is_no_whole_capture_is_refused(tmp_path, text):
 
 
 def test_another_user_s_capture_is_not_called_damaged(monkeypatch):
-    monkeypatch.setattr(Folder, "read", Mock(side_effect=PermissionError))
+    monkeypatch.setattr(Directory, "read", Mock(side_effect=PermissionError))
     with pytest.raises(InvalidValue, match=r"host-001\.linkup\.json: it cannot be read"):
         report_on(FORMAT_1)
 

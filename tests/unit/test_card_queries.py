@@ -1,7 +1,7 @@
 """How the survey takes turns at the cards."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.live import _collect_outputs
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.rows import FLASH, Command
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.live import _collect_outputs
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.rows import FLASH, Command
 from support.hosts import HostBuilder
 
 CARDS = ("0000:41:00.0", "0000:81:00.0")

@@ -66,8 +66,8 @@ def test_a_link_to_itself_is_no_place_for_a_report(tmp_path):
         ("", ": Permission denied."),
         ("more", ": Permission denied."),
         ("group_vars/all", "Permission denied"),
-        ("group_vars", ": this user may not enter the folder"),
-        ("host_vars", ": this user may not enter the folder"),
+        ("group_vars", ": this user may not enter the directory"),
+        ("host_vars", ": this user may not enter the directory"),
     ],
 )
 def test_a_closed_folder_of_the_inventory_is_named(tmp_path, closed, words):
@@ -119,5 +119,5 @@ def test_a_name_that_the_locale_cannot_spell_is_still_reported(tmp_path):
 )
 def test_a_current_folder_that_is_gone_is_named_where_it_is_needed(tmp_path, arguments, status):
     run = run_linkup(*arguments, under=["sh", "-c", 'cd "$0" && rmdir "$0" && exec "$@"', tmp_path])
-    said = "The current folder has been removed. Change to one that exists.\n" if status else ""
+    said = "The current directory has been removed. Change to one that exists.\n" if status else ""
     assert (run.returncode, run.stderr) == (status, said)

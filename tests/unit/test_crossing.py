@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.port_record import PATH
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peer_planner import plan_peers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.record_planner import plan_records
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peer_planner import plan_peers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import plan_records
 from support.peers import infiniband, roce, take_rounds
 from support.racks import make_rack
 from support.recorded import COMPUTE, STORAGE, host_with, record_after_provision

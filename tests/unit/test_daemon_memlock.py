@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers import daemons
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.live import collect
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.live import collect
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers import daemons
 from lab.rack import wait_until
 from support.hosts import healthy
 from support.racks import findings_of

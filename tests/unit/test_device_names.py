@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.drivers.planner import plan_drivers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.drivers.plan import plan_drivers
 from support.hosts import WRITTEN_BY_LINKUP, HostBuilder, healthy
 from support.racks import make_rack
 

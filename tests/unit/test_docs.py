@@ -11,7 +11,8 @@ import typer.main
 import yaml
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.cli.main import app
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import PREFIX, Settings
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import PREFIX
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.settings import AllSettings
 from support.command import CHECKOUT, linkup
 from support.manual import DOCS, PAGES, Section, blocks_in
 from support.racks import make_inventory
@@ -53,7 +54,7 @@ def test_links_lead_somewhere(page):
 def test_example_variables_are_valid(page):
     for block in blocks_in(PAGES[page], "yaml"):
         for variables in settings_in(yaml.safe_load(block)):
-            assert {name.removeprefix(PREFIX) for name in variables} <= set(Settings.model_fields)
+            assert {name.removeprefix(PREFIX) for name in variables} <= set(AllSettings.model_fields)
             make_inventory(["node01"], {name: value for name, value in variables.items() if "{{" not in str(value)})
 
 

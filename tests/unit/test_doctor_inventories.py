@@ -41,7 +41,7 @@ def test_an_inventory_plugin_is_found_by_the_collections_path_of_ansible_cfg(tmp
 
 def test_a_copy_on_ansible_s_own_path_is_never_run(tmp_path):
     stale = tmp_path / "stale"
-    for name in ("module_utils/survey", "plugin_utils/diagnosis"):
+    for name in ("module_utils/devices", "plugin_utils/engine"):
         write(stale / f"ansible_collections/linkup/rdma/plugins/{name}/__init__.py", "raise SystemExit('stale')")
     inventory = write(tmp_path / "hosts", "node01.example ansible_connection=winrm\n")
     assert "is winrm" in why_unreachable(inventory, ANSIBLE_COLLECTIONS_PATH=str(stale))

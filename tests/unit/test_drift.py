@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from support.hosts import HostBuilder, healthy
 from support.pasted import Pasted
 from support.racks import make_rack, rack_findings

@@ -1,17 +1,17 @@
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers import limits
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import compare
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers.stack import BOOT_MODULES_FILE
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers import limits
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compare import compare
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.facts import BOOT_MODULES_FILE, DRIVER_FACTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
 from support.hosts import ALL_MODULES, KERNEL, HostBuilder, healthy
 from support.racks import make_rack
 
 
 def shortfall(builder):
     survey = builder.survey()
-    return compare(survey.system, survey.cards, survey.stack)
+    return compare(survey.system, survey.cards, DRIVER_FACTS.of(survey))
 
 
 def refusal(builder):
@@ -103,7 +103,7 @@ def test_a_comment_or_a_hook_blocks_nothing(line):
     ],
 )
 def test_the_last_limits_file_has_the_last_word(later_file, limit):
-    assert healthy().text("/etc/security/limits.d/zz.conf", later_file).survey().stack.memlock.login == limit
+    assert DRIVER_FACTS.of(healthy().text("/etc/security/limits.d/zz.conf", later_file).survey()).memlock.login == limit
 
 
 def set_up_by_its_site():
@@ -143,4 +143,4 @@ def test_what_the_site_does_not_give_after_a_reboot_is_written(path, text, writt
 
 def test_the_providers_of_an_old_vendor_stack_are_found():
     host = healthy().without("/usr/lib64/libibverbs/*").entry("/usr/lib64/libmlx5-rdmav2.so")
-    assert host.survey().stack.verbs.providers == ["mlx5"]
+    assert DRIVER_FACTS.of(host.survey()).verbs.providers == ["mlx5"]

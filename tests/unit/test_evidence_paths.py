@@ -13,9 +13,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence import archive
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.tree import LARGEST_FILE
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources import archive
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.tree import LARGEST_FILE
 from support.command import linkup
 from support.hosts import healthy
 from support.trees import report_on, survey_of, write_tree
@@ -103,7 +103,7 @@ def test_a_pipe_in_a_tree_is_not_opened(tree):
 
 @pytest.mark.parametrize(
     ("limit", "value", "words"),
-    [("MOST_ENTRIES", 10, "10 entries"), ("DEEPEST", 3, "3 folders deep"), ("LARGEST_ARCHIVE", 100, "holds more")],
+    [("MOST_ENTRIES", 10, "10 entries"), ("DEEPEST", 3, "3 directories deep"), ("LARGEST_ARCHIVE", 100, "holds more")],
 )
 def test_an_archive_past_a_limit_is_refused(tree, monkeypatch, limit, value, words):
     monkeypatch.setattr(archive, limit, value)

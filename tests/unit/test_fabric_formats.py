@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.interface import Interface, recorded_in
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import compare, layouts, previous, rules_file
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm.wanted import is_ours
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import known
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.masters import as_manager
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.planner import plan_managers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import wanted_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import IPOIB_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.interface import Interface, recorded_in
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import compare, layouts, previous, rules_file
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.wanted import is_ours
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import known
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_manager
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import wanted_of
 from support.fabrics import guid, member, provision
 from support.ipoib import ipoib_host, work_on
 from support.racks import make_rack
@@ -32,7 +33,7 @@ def from_a_newer_release(name):
     return sample(name).replace('"format": 1', '"format": 2').replace("format=1", "format=2")
 
 
-def rack_of(manager, folder):
+def cluster_of(manager, folder):
     """The member `a` is not in the run."""
     return make_rack({"sm": manager, "a": None}, TENANT, groups={"subnet_managers": ["sm"]}, folder=folder)
 
@@ -52,11 +53,11 @@ def kept_state(tmp_path, monkeypatch):
 def test_the_known_guids_open_on_a_manager_and_on_the_controller(tmp_path, controller_copy):
     """The revision grows by one, since the manager's port gains its place."""
     expected = (4, {"a": [guid(3), guid(4)], "sm": [guid(1)]})
-    found = known.known_guids(rack_of(member(1).text(layouts.KNOWN_GUIDS, sample("port-guids.json")), tmp_path))
+    found = known.known_guids(cluster_of(member(1).text(layouts.KNOWN_GUIDS, sample("port-guids.json")), tmp_path))
     assert (found.revision, found.hosts) == expected
 
     shutil.copy(SAMPLES / "port-guids.json", controller_copy)
-    found = known.known_guids(rack_of(member(1), tmp_path))
+    found = known.known_guids(cluster_of(member(1), tmp_path))
     assert (found.revision, found.hosts) == expected
 
 
@@ -65,13 +66,13 @@ def test_the_known_guids_open_on_a_manager_and_on_the_controller(tmp_path, contr
 )
 def test_only_damaged_guids_on_the_controller_are_to_be_deleted(tmp_path, controller_copy, text, words):
     controller_copy.write_text(text)
-    [mistake] = known.check_controller_file(rack_of(member(1), tmp_path).inventory)
+    [mistake] = known.check_controller_file(cluster_of(member(1), tmp_path).inventory)
     assert words in mistake.problem
 
 
 def test_newer_guids_on_a_manager_are_not_overwritten(tmp_path):
     plan, manager = Plan(), member(1).text(layouts.KNOWN_GUIDS, from_a_newer_release("port-guids.json"))
-    plan_managers(rack_of(manager, tmp_path), plan)
+    plan_managers(cluster_of(manager, tmp_path), plan)
     [finding] = plan.findings["sm"]
     assert (plan.steps, finding.seen) == ({}, f"a newer Linkup wrote {layouts.KNOWN_GUIDS}")
 
@@ -122,6 +123,6 @@ def test_a_damaged_record_is_none(old, new):
 
 def test_a_newer_record_is_neither_read_nor_removed():
     host = ipoib_host().text(f"/etc/systemd/network/{CHILD_FILE}", from_a_newer_release(CHILD_FILE))
-    assert host.survey().ipoib.recorded == []
+    assert IPOIB_FACTS.of(host.survey()).recorded == []
     with pytest.raises(Refusal, match="a newer Linkup wrote"):
         work_on(host, adopt=True)

@@ -5,12 +5,12 @@ import json
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import WHOLE_HOST, Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import layouts, rules_file
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import known
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.planner import plan_managers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan, Step
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import layouts, rules_file
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan, Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import known
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
 from support.fabrics import PORT, guid, member, provision, run_opensm, silence
 from support.racks import make_rack
 

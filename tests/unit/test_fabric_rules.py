@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import layouts, proof
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm.log import Log
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.faults import FAULTS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import layouts, proof
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.log import Log
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.faults import FAULTS
 from support.fabrics import PORT, guid, member, provision, run_opensm, silence, sminfo
 from support.hosts import HostBuilder
 from support.racks import rack_findings

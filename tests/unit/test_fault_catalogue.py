@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import consequences
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import FAULTS, SUBJECTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import consequences
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS, SUBJECTS
 from support.cases import CASES
 from support.command import CHECKOUT
 

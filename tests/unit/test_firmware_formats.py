@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import marks
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue, Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware import journal
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.flint import Flash
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.images import Image
-from ansible_collections.linkup.rdma.plugins.module_utils.outcome import Outcome
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware import cache
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.changes import firmware_change
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue, Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.flint import Flash
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import journal, marks
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.images import Image
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import read_note
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware import cache
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.changes import firmware_change
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/firmware/format-1"
 PCI, PSID, VERSION = "0000:41:00.0", "MT_0000000223", "20.39.1002"
@@ -36,7 +35,7 @@ def test_a_journal_of_format_1_is_read_and_written(tmp_path, monkeypatch):
         unsettled=True,
     )
     assert journal.parse(text) == record
-    monkeypatch.setattr(journal, "FOLDER", str(tmp_path))
+    monkeypatch.setattr(journal, "DIRECTORY", str(tmp_path))
     journal.save(PCI, record)
     assert (tmp_path / f"{PCI}.json").read_text() == text
 
@@ -65,7 +64,7 @@ def test_a_cached_reading_of_format_1_is_used_and_a_newer_one_is_made_again(tmp_
     monkeypatch.setattr(cache, "_stamp", lambda _: "12 16384 1767323045000000000 1767323045000000000")
     monkeypatch.setattr(cache, "read_file", lambda *_: [])
     cache.images_in(path, path)
-    (note,) = cache.cache_folder().iterdir()
+    (note,) = cache.cache_directory().iterdir()
     shutil.copy(SAMPLES / "reading.json", note)
     assert cache.images_in(path, path) == [Image(PSID, VERSION, True, "ab" * 32, path, path)]
     note.write_text(as_newer(note))

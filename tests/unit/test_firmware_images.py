@@ -9,11 +9,11 @@ import zipfile
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware import images as reading
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware import cache
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.checks import check_images, images_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware import images as reading
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware import cache
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.checks import check_images, images_of
 from lab.images import corrupted, image, with_wrong_crc, write_image
 from support.firmware import CX3, CX6
 from support.racks import make_inventory
@@ -105,7 +105,7 @@ def test_an_archive_past_a_limit_is_not_unpacked(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(reading, limit, 1)
     archive = pack(tmp_path / "fw.zip", {"a.bin": SOUND, "b.bin": bytes(2 * reading.MIB)})
     assert "holds more than" in problems(archive)
-    assert list(cache.cache_folder().iterdir()) == []
+    assert list(cache.cache_directory().iterdir()) == []
 
 
 def test_an_archive_that_is_cut_short_or_holds_no_image(tmp_path):
@@ -171,4 +171,4 @@ def test_a_download_past_the_limit_is_refused(tmp_path, server, monkeypatch):
     monkeypatch.setattr(cache, "MAX_ARCHIVE_MIB", 1)
     (tmp_path / "fw.zip").write_bytes(bytes(2 * reading.MIB))
     assert "is over 1 MiB" in problems({"url": f"{server[0]}/fw.zip", "sha256": "a" * 64})
-    assert list(cache.cache_folder().iterdir()) == []
+    assert list(cache.cache_directory().iterdir()) == []

@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.port_mode import persistence
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.changes import firmware_change
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware.planner import plan_firmware
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.port_mode import persistence
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import Note, note_path, write_note
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.changes import firmware_change
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.plan import plan_firmware
 from support.firmware import CX5, CX6, JOURNALS, flint_query, new_images
 from support.hosts import HostBuilder, healthy
 from support.racks import codes_of, findings_of, make_rack

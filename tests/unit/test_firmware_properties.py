@@ -10,10 +10,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware import burning, converge, host, images, journal
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.compare import Policy
-from ansible_collections.linkup.rdma.plugins.module_utils.outcome import Outcome
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
+from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import host, journal
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware import apply as converge
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware import burning, images
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.compare import Policy
 from support.firmware import flint_query
 from support.hosts import HostBuilder
 
@@ -73,7 +75,7 @@ class FakeHost:
             mock.patch.multiple(converge, read_file=read_file, find_program=lambda *_: "a tool"),
             mock.patch.multiple(host, collect=self.collect, _LOCK=f"{folder}/state/lock"),
             mock.patch.object(burning, "run_to_the_end", self.run_tool),
-            mock.patch.object(journal, "FOLDER", f"{folder}/state"),
+            mock.patch.object(journal, "DIRECTORY", f"{folder}/state"),
         ):
             converge.converge([f"{folder}/images"], policy, None, outcome)
         return outcome

@@ -5,13 +5,14 @@ import re
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import reset
-from ansible_collections.linkup.rdma.plugins.module_utils.commands import Output
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware import flint, troubles
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.burning import may_agree, with_one_more_yes
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.compare import Burn, Policy
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.images import Image
-from ansible_collections.linkup.rdma.plugins.module_utils.port_mode.mstconfig import LinkType, read_link_types
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import flint
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import tool_errors as troubles
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.mstconfig import LinkType, read_link_types
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import reset
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.burning import may_agree, with_one_more_yes
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.compare import Burn, Policy
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.images import Image
 
 ERROR_KINDS = {
     "config_query_failed": troubles.OTHER,

@@ -3,9 +3,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.hardware import parse_model
-from ansible_collections.linkup.rdma.plugins.module_utils.identifiers import (
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.base.hardware import parse_model
+from ansible_collections.linkup.rdma.plugins.module_utils.base.identifiers import (
     parse_guid,
     parse_mode,
     parse_pci,

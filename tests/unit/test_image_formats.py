@@ -152,8 +152,8 @@ def test_xz_is_read_without_its_program(root, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b"", "it is not a folder, a tar"),
-        (b"PK\3\4" + bytes(4096), "it is not a folder, a tar"),
+        (b"", "it is not a directory, a tar"),
+        (b"PK\3\4" + bytes(4096), "it is not a directory, a tar"),
         (gzip.compress(bytes(4096)), "decompress it first"),
         (tar_bytes({"notes/a.txt": b"a"}), "no Linux root"),
     ],

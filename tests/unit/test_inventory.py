@@ -8,8 +8,9 @@ import sys
 import jsonschema
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError, Settings
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.schema import variables_schema
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.schema import variables_schema
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.settings import AllSettings
 from support.command import CHECKOUT, linkup
 from support.racks import make_inventory
 
@@ -65,7 +66,7 @@ def test_a_mistake_in_a_group_is_told_once():
 
 def test_every_variable_is_described_in_the_schema():
     properties = variables_schema()["properties"]
-    assert list(properties) == [f"rdma_{name}" for name in Settings.model_fields]
+    assert list(properties) == [f"rdma_{name}" for name in AllSettings.model_fields]
     assert [name for name, shape in properties.items() if not shape["description"]] == []
 
 
@@ -187,7 +188,7 @@ def test_the_home_folder_of_no_user_is_a_mistake_like_any_missing_path(tmp_path)
 def test_a_second_copy_of_the_collection_does_not_break_imports_once_ansible_does_them(tmp_path):
     (tmp_path / "ansible_collections/linkup/rdma/plugins/plugin_utils").mkdir(parents=True)
     package = "ansible_collections.linkup.rdma.plugins.plugin_utils"
-    script = f"import {package}.inventory.sources as s; s.open_sources(['a.example,']); import {package}.diagnosis"
+    script = f"import {package}.runner.inventory_sources as s; s.open_sources(['a.example,']); import {package}.engine"
     environment = {**os.environ, "PYTHONPATH": f"{CHECKOUT / 'collections'}:{tmp_path}"}
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
 

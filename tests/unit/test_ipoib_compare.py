@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue, Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.evidence import ROWS, UNITS
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.request import parse_interfaces
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.rows import kept_lines
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue, Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.rows import kept_lines
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import ROWS, UNITS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
 from support.ipoib import GUID, add_link, configured, ipoib_host, running, set_addresses, work_on
 
 PARENT = {"address": ["10.10.0.1/24", "10.11.0.1/24", "fd00::1/64", "fd01::1/64"], "mode": "connected"}

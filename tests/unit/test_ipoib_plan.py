@@ -2,13 +2,13 @@ import dataclasses
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import WHOLE_HOST, Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.request import parse_interfaces
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
-from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.planner import plan_ipoib
-from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan, Step
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan, Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.plan import plan_ipoib
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.subject import SUBJECT
 from support.hosts import healthy
 from support.ipoib import GUID, add_link, configured, ipoib_host, running
 from support.racks import make_inventory, make_rack

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture, parse_capture
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.paths import read_paths
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import IPOIB_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, parse_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.paths import read_paths
 from support.hosts import ALL_MODULES, healthy
 from support.ipoib import GUID, add_link, configured, ipoib_host, running, set_addresses
 from support.racks import findings_of, rack_findings
@@ -66,7 +67,7 @@ def test_what_only_looks_like_a_failed_join():
 )
 def test_doctor_reads_a_pasted_kernel_log(tmp_path, line, codes):
     (tmp_path / "node01").write_text(f"[   12.345678] {line}\n")
-    findings = examine(rack_of(read_paths([tmp_path / "node01"]), inventory=None)).hosts["node01"].findings
+    findings = examine(cluster_of(read_paths([tmp_path / "node01"]), inventory=None)).hosts["node01"].findings
     assert [finding.code for finding in findings if finding.code.startswith("ipoib")] == codes
 
 
@@ -125,5 +126,5 @@ def test_a_capture_with_the_first_releases_filters_keeps_the_network_files():
     capture = capture_of(host.text("/run/systemd/network/10-ib0.network", "Name=ib0\n"))
     first = Path(__file__).parents[1] / "fixtures/captures/format-1/host-003.linkup.json"
     capture.asked = parse_capture(first.read_bytes()).asked
-    claims = read_survey(from_capture(capture).evidence).ipoib.claims
+    claims = IPOIB_FACTS.of(read_survey(from_capture(capture).evidence)).claims
     assert [claim.names for claim in claims].count(["ib0"]) == 3

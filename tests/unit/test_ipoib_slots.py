@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.ipoib.request import parse_interfaces
-from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.planner import plan_ipoib
-from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.plan import plan_ipoib
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.subject import SUBJECT
 from support.ipoib import configured, work_on
 from support.racks import make_inventory, make_rack
 from support.rails import PORTS, SLOTS, port_guid, rail_host

@@ -5,12 +5,12 @@ import dataclasses
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import WHOLE_HOST, Finding
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT as FABRIC
-from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib import planner
-from ansible_collections.linkup.rdma.plugins.plugin_utils.ipoib.subject import SUBJECT as IPOIB
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib import plan as planner
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.subject import SUBJECT as IPOIB
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT as FABRIC
 from support.command import linkup
 from support.fabrics import guid, member, provision
 from support.ipoib import add_link, configured, running, set_addresses

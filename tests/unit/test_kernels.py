@@ -2,10 +2,13 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.kernels.evidence import read_blocked_at_boot, read_kernels
-from ansible_collections.linkup.rdma.plugins.module_utils.kernels.judge import judge_kernel
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.evidence import Evidence
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.system import System
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.system import System
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.evidence import Evidence
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.installed import (
+    read_blocked_at_boot,
+    read_kernels,
+)
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.judge import judge_kernel
 
 CORE = "kernel/drivers/infiniband/core"
 NAMES = ("mlx5_core", "mlx5_ib", "ib_uverbs", "rdma_ucm", "ib_umad", "ib_ipoib")

@@ -5,10 +5,10 @@ import importlib
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.cards import Card
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.ports import Port
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import Survey
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.system import System
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.cards import Card
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.ports import Port
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.survey import Survey
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.system import System
 from support.command import CHECKOUT
 
 NAMES = sorted(path.stem for path in (CHECKOUT / "plugins/modules").glob("[a-z]*.py"))

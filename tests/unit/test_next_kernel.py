@@ -5,16 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers.compare import kernel_package
-from ansible_collections.linkup.rdma.plugins.module_utils.kernels import next_boot
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import (
-    from_capture,
-    parse_capture,
-    to_capture,
-)
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compare import kernel_package
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel import facts as next_boot
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.facts import KERNEL_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, parse_capture, to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
 from support.hosts import KERNEL, healthy
 from support.kernels import FILES, NEXT, install_kernel, upgraded
 from support.racks import codes_of, findings_of, make_rack
@@ -78,7 +75,7 @@ def mends_of(host):
 )
 def test_grub_chooses_the_next_kernel(default, environment, release):
     host = upgraded().text("/boot/grub/grub.cfg", DEBIAN_MENU % default).text("/boot/grub/grubenv", environment)
-    assert host.survey().kernels.next.release == release
+    assert KERNEL_FACTS.of(host.survey()).next.release == release
 
 
 @pytest.mark.parametrize(
@@ -86,7 +83,7 @@ def test_grub_chooses_the_next_kernel(default, environment, release):
     [(f"abc-{KERNEL}", KERNEL), (f"abc-{NEXT}", NEXT), (f"Rocky ({KERNEL})", KERNEL), ("1", KERNEL), ("0", NEXT)],
 )
 def test_el_keeps_its_entries_in_files(saved, release):
-    assert el_host(saved=saved).survey().kernels.next.release == release
+    assert KERNEL_FACTS.of(el_host(saved=saved).survey()).next.release == release
 
 
 def test_a_new_default_kernel_of_el_without_its_modules_is_found():
@@ -95,42 +92,45 @@ def test_a_new_default_kernel_of_el_without_its_modules_is_found():
 
 def test_a_default_that_a_site_sets_after_the_header_beats_even_a_one_time_entry():
     host = el_host(script=EL_MENU + "set default=1\n").text("/boot/grub2/grubenv", "saved_entry=0\nnext_entry=0\n")
-    assert host.survey().kernels.next.release == KERNEL
+    assert KERNEL_FACTS.of(host.survey()).next.release == KERNEL
 
 
 def test_a_script_that_never_reads_the_one_time_entry():
     host = el_host(script="set default=1\nblscfg\n").text("/boot/grub2/grubenv", "next_entry=0\n")
-    assert host.survey().kernels.next.release == KERNEL
+    assert KERNEL_FACTS.of(host.survey()).next.release == KERNEL
 
 
 def test_an_entry_without_a_kernel_takes_no_place_in_the_menu():
     host = el_host(saved="1").text("/boot/loader/entries/abc-9-memtest.conf", "title memtest\n")
-    assert host.survey().kernels.next.release == KERNEL
+    assert KERNEL_FACTS.of(host.survey()).next.release == KERNEL
 
 
 @pytest.mark.parametrize("vendor", ["rocky", "almalinux", "redhat", "anolis"])
 def test_el_8_on_uefi_keeps_its_script_under_the_vendor(vendor):
     host = el_host(f"/boot/efi/EFI/{vendor}", saved="1").entry("/sys/firmware/efi")
-    assert host.survey().kernels.next.release == KERNEL
+    assert KERNEL_FACTS.of(host.survey()).next.release == KERNEL
 
 
 @pytest.mark.parametrize(("uefi", "release"), [(True, KERNEL), (False, NEXT)])
 def test_of_two_scripts_the_firmware_decides(uefi, release):
     host = el_host("/boot/efi/EFI/rocky", saved="1", host=el_host(saved="0"))
-    assert (host.entry("/sys/firmware/efi") if uefi else host).survey().kernels.next.release == release
+    assert KERNEL_FACTS.of((host.entry("/sys/firmware/efi") if uefi else host).survey()).next.release == release
 
 
 @pytest.mark.parametrize("folder", ["/boot/efi/EFI/rocky", "/boot/grub2"])
 def test_the_script_that_an_earlier_system_left_on_the_efi_partition_is_not_read(folder):
     host = el_host("/boot/efi/EFI/centos", saved="0").text("/boot/efi/EFI/rocky/grub.cfg", "")
-    assert el_host(folder, saved="1", host=host).entry("/sys/firmware/efi").survey().kernels.next.release == KERNEL
+    assert (
+        KERNEL_FACTS.of(el_host(folder, saved="1", host=host).entry("/sys/firmware/efi").survey()).next.release
+        == KERNEL
+    )
 
 
 def test_a_capture_of_an_earlier_release_still_shows_its_next_kernel():
     host = el_host("/boot/efi/EFI/redhat", saved="1").without(f"/lib/modules/{KERNEL}/*/mlx5_ib.ko")
     capture = to_capture(Collected("node01", host.evidence()))
     capture.asked = parse_capture((FORMAT_1 / "host-001.linkup.json").read_bytes()).asked
-    upcoming = read_survey(from_capture(capture).evidence).kernels.next
+    upcoming = KERNEL_FACTS.of(read_survey(from_capture(capture).evidence)).next
     assert (upcoming.release, upcoming.lost) == (KERNEL, [f"kernel/{FILES['mlx5_ib']}/mlx5_ib.ko"])
 
 
@@ -140,16 +140,16 @@ def test_an_update_of_el_is_newer_than_the_kernel_that_its_release_came_with(tmp
     for release in (first, update):
         install_kernel(host, release).text(f"/boot/loader/entries/abc-{release}.conf", f"linux /vmlinuz-{release}\n")
         (tmp_path / f"vmlinuz-{release}").touch()
-    assert host.survey().kernels.next.release == update
-    assert host.without("/boot/grub2/*").survey().kernels.next.release == update
+    assert KERNEL_FACTS.of(host.survey()).next.release == update
+    assert KERNEL_FACTS.of(host.without("/boot/grub2/*").survey()).next.release == update
     script = next_boot._INSPECT_NEWEST.replace("/boot", str(tmp_path))
     listed = subprocess.run(["sh", "-c", script, "sh", first], capture_output=True, text=True)
     assert listed.stdout == f"release {update}\n"
 
 
 def test_without_grub_the_newest_boots_and_without_an_image_none_is_known():
-    assert upgraded().survey().kernels.next.release == NEXT
-    assert upgraded().without("/boot/*").survey().kernels.next is None
+    assert KERNEL_FACTS.of(upgraded().survey()).next.release == NEXT
+    assert KERNEL_FACTS.of(upgraded().without("/boot/*").survey()).next is None
 
 
 @pytest.mark.parametrize("vendor", [False, True])

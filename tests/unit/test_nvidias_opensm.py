@@ -2,12 +2,12 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm.keys import ExpectedKeys
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm.rules_file import Rule
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.speeds import ports_at_risk
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe import crossing
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.keys import ExpectedKeys
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.rules_file import Rule
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.speeds import ports_at_risk
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import crossing
 from support.fabrics import guid, member, provision, run_opensm
 from support.racks import make_rack, rack_findings
 

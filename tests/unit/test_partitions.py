@@ -5,12 +5,12 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import layouts, options, previous, rules_file
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import render
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import layouts, options, previous, rules_file
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import render
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.command import linkup
 from support.fabrics import guid
 from support.racks import make_inventory
@@ -138,7 +138,7 @@ def test_a_file_with_any_slip_fails_the_check(old, new):
 
 @pytest.mark.parametrize(("old", "removed"), [("lmc 1\n", True), ("partition_config_file /etc/site.conf\n", False)])
 def test_a_restore_takes_the_new_file_from_under_opensm_only_if_the_fabric_was_open(tmp_path, old, removed):
-    layout = layouts.VENDOR._replace(folder=str(tmp_path))
+    layout = layouts.VENDOR._replace(directory=str(tmp_path))
     state = previous.State({layout.partitions: None, layout.options: old}, [guid(1)], reloads=False)
     back = {change.path: change.after for change in previous.changes_back(state, layout)}
     assert back == (state.files if removed else {layout.options: old})

@@ -1,6 +1,6 @@
 """The plan and the table say each thing once."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.files import FORMATS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.terminal import as_text, plan_view, report_view

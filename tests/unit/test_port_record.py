@@ -6,15 +6,16 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils import port_record
-from ansible_collections.linkup.rdma.plugins.module_utils.outcome import Outcome
-from ansible_collections.linkup.rdma.plugins.module_utils.port_record import PATH, parse_record
-from ansible_collections.linkup.rdma.plugins.module_utils.probe import installed, recording
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.record_planner import plan_records
+from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, parse_record
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import facts as installed
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import recording
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.prometheus import prometheus_report
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import plan_records
 from support.command import CHECKOUT
 from support.racks import findings_of, make_rack
 from support.recorded import doctors_report, host_with, probes_faults, record_after_provision, since
@@ -186,7 +187,7 @@ def test_the_probe_is_installed_again_only_if_it_is_old_or_damaged(on_disk, tmp_
     assert len(on_disk().changes) == 2
     (tmp_path / "upload").write_text("the same source, built by another Python")
     assert on_disk().changes == []
-    assert on_disk("two").changes == [recording.INSTALL_PROBE]
+    assert list(map(str, on_disk("two").changes)) == [recording.INSTALL_PROBE]
     (tmp_path / "probe").write_text("the same")
     assert (on_disk("two").changes, on_disk("two").changes) == ([recording.INSTALL_PROBE], [])
 

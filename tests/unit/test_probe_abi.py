@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.probe import abi, failures, rdma_cm
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import abi, failures, rdma_cm
 
 SEND_REMOTE = "((struct ibv_send_wr *)0)->wr"
 # The probe allocates these, so they have the header's size.

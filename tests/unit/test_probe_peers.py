@@ -6,11 +6,11 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe import peer_rules
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.pairing import Place
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peers import ROUNDS, trials_of
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.results import proofs
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import Rack, StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import peer_rules
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.pairing import Place
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peers import ROUNDS, trials_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.results import proofs
 from support.hosts import HostBuilder
 from support.peers import NO_ANSWER, infiniband, roce, take_rounds
 from support.racks import make_rack
@@ -30,7 +30,7 @@ def place(host, rail=0):
 
 def cross(hosts, works=lambda *_: True, failure=NO_ANSWER):
     """`hosts` holds each host's ports, and `works` says whether a pair passes."""
-    rack = Rack(None, {})
+    rack = Cluster(None, {})
     for number, ports in enumerate(hosts):
         common = {"port": 1, "proven": True, "ready_for_peer": True}
         values = {"ports": [{"device": f"mlx5_{rail}", **common, **port} for rail, port in enumerate(ports)]}

@@ -6,19 +6,23 @@ import resource
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.drivers import limits
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.probe import ceiling, counters, failures
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.addressing import Gid, choose_pkey, choose_roce_gid
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.targets import Target
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.pcie import PcieLink
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.ports import Port
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe import rules
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.peer_planner import plan_peers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.planner import plan_probes
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.results import proofs
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.pcie import PcieLink
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.ports import Port
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers import limits
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import ceiling, counters, failures
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.addressing import (
+    Gid,
+    choose_pkey,
+    choose_roce_gid,
+)
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.targets import Target
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import rules
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peer_planner import plan_peers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.plan import plan_probes
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.results import proofs
 from support.hosts import HostBuilder, healthy
 from support.racks import make_rack
 

@@ -3,7 +3,7 @@
 import os
 from unittest.mock import Mock
 
-from ansible_collections.linkup.rdma.plugins.module_utils.probe import streaming
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import streaming
 
 
 class Queue:

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.firmware.journal import DRAINED
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.upgrades.reboot import plan_reboot
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.journal import DRAINED
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.kernel.reboot import plan_reboot
 from support.firmware import JOURNALS
 from support.hosts import KERNEL, HostBuilder, healthy
 from support.kernels import NEXT, install_kernel
@@ -23,7 +23,7 @@ def booted(builder, release=NEXT):
     return builder.text("/proc/sys/kernel/osrelease", release).text("/proc/sys/kernel/random/boot_id", "second")
 
 
-def rack_of(builders, variables=None, **options):
+def cluster_of(builders, variables=None, **options):
     return make_rack(builders, {"rdma_activation_batch": 2, **(variables or {})}, goal="reboot", **options)
 
 
@@ -42,20 +42,20 @@ def refused(rack):
 
 
 def test_each_psid_has_a_canary_with_a_link_and_only_the_first_batch_gets_steps():
-    rack = rack_of({"a": due(state="DOWN"), "b": due(), "c": due(), "d": due(psid="MT_1"), "e": due()})
+    rack = cluster_of({"a": due(state="DOWN"), "b": due(), "c": due(), "d": due(psid="MT_1"), "e": due()})
     assert batches(rack) == ["bd", "ce", "a"]
     assert list(plan_of(rack).steps["reboot"]) == ["b", "d"]
 
 
 def test_managers_go_last_and_alone_and_the_master_last_of_all():
     hosts = {"a": due(lid=1), "b": due(), "c": due(), "d": due(), "e": due()}
-    assert batches(rack_of(hosts, groups={"subnet_managers": ["a", "b", "c"]})) == ["d", "e", "b", "c", "a"]
-    assert batches(rack_of(hosts))[-1] == "a"
+    assert batches(cluster_of(hosts, groups={"subnet_managers": ["a", "b", "c"]})) == ["d", "e", "b", "c", "a"]
+    assert batches(cluster_of(hosts))[-1] == "a"
 
 
 def test_hosts_with_no_other_kernel_or_no_card_are_left_alone():
     cardless = install_kernel(install_kernel(HostBuilder(), KERNEL), NEXT)
-    rack = rack_of({"a": install_kernel(healthy(), KERNEL), "b": healthy(), "c": cardless})
+    rack = cluster_of({"a": install_kernel(healthy(), KERNEL), "b": healthy(), "c": cardless})
     assert (batches(rack), refused(rack), list(plan_of(rack).notes)) == ([], {}, ["b", "c"])
 
 
@@ -68,18 +68,20 @@ def test_hosts_with_no_other_kernel_or_no_card_are_left_alone():
     ],
 )
 def test_a_host_that_would_lose_what_it_needs_is_refused(module, variables, codes):
-    rack = rack_of({"a": due().without(f"/lib/modules/{NEXT}/*/{module}.ko"), "b": due()}, variables)
+    rack = cluster_of({"a": due().without(f"/lib/modules/{NEXT}/*/{module}.ko"), "b": due()}, variables)
     assert (refused(rack).get("a"), batches(rack)) == (codes, ["b"] if codes else ["a", "b"])
 
 
 def test_a_port_that_was_active_is_probed_even_if_the_new_kernel_does_not_show_it():
-    proof = plan_of(rack_of({"a": due()})).steps["reboot"]["a"][1]
+    proof = plan_of(cluster_of({"a": due()})).steps["reboot"]["a"][1]
     (probed,) = proof.probe(HostBuilder().card().survey()).options["ports"]
     assert probed == {"match": {"pci": PCI, "port": 1}, "min_rate": 200}
 
 
 def test_a_host_that_an_earlier_run_left_drained_is_proven_and_resumed_first():
-    rack = rack_of({"a": due(), "b": booted(due()).text(DRAINED, "").entry(DRAINED)}, {"rdma_activation_resume": "up"})
+    rack = cluster_of(
+        {"a": due(), "b": booted(due()).text(DRAINED, "").entry(DRAINED)}, {"rdma_activation_resume": "up"}
+    )
     assert batches(rack) == ["b", "a"]
     proof, resume = plan_of(rack).steps["reboot"]["b"]
     assert (proof.module, resume.options) == ("probe", {"cards": [], "resume": "up"})
@@ -87,14 +89,14 @@ def test_a_host_that_an_earlier_run_left_drained_is_proven_and_resumed_first():
 
 def test_a_host_that_already_runs_the_kernel_is_probed_before_another_gets_it():
     hosts = {"a": due(), "b": booted(due()), "c": booted(due(psid="MT_1"))}
-    rack = rack_of(hosts)
+    rack = cluster_of(hosts)
     assert batches(rack) == ["b", "a"]
     assert [step.module for step in plan_of(rack).steps["reboot"]["b"]] == ["probe"]
-    assert batches(rack_of(hosts, {"rdma_activation_canary": "skip"})) == ["a"]
+    assert batches(cluster_of(hosts, {"rdma_activation_canary": "skip"})) == ["a"]
 
 
 def test_a_journal_from_a_newer_release_holds_the_reboots():
-    rack = rack_of({"a": booted(due()).text(f"{JOURNALS}/{PCI}.json", '{"format": 2}'), "b": due()})
+    rack = cluster_of({"a": booted(due()).text(f"{JOURNALS}/{PCI}.json", '{"format": 2}'), "b": due()})
     assert (batches(rack), refused(rack)) == ([], {"a": ["step-failed"], "b": ["rollout-held"]})
 
 
@@ -103,5 +105,5 @@ def test_a_link_lost_in_an_earlier_run_holds_the_rest_and_the_resume(check_mode)
     links = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
     journal = {"format": 1, "links": links, "attempts": [], "burn": None, "switched_mode": False, "unsettled": True}
     canary = booted(due(state="DOWN")).text(f"{JOURNALS}/{PCI}.json", json.dumps(journal)).text(DRAINED, "")
-    rack = rack_of({"a": canary, "b": due()}, {"rdma_activation_resume": "up"}, check_mode=check_mode)
+    rack = cluster_of({"a": canary, "b": due()}, {"rdma_activation_resume": "up"}, check_mode=check_mode)
     assert (batches(rack), refused(rack)) == ([], {"a": ["activation-lost-link"], "b": ["rollout-held"]})

@@ -3,17 +3,17 @@
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import WARNING, Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.port_record import PATH, Record, RecordedPort
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WARNING, Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, Record, RecordedPort
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.redaction import Redactor
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture, to_capture
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.crossing import ports_to_cross
-from ansible_collections.linkup.rdma.plugins.plugin_utils.probe.record_planner import plan_records
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.crossing import ports_to_cross
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import plan_records
 from support.peers import infiniband, roce, take_rounds
 from support.racks import findings_of, make_rack
 from support.recorded import COMPUTE, STORAGE, doctors_report, host_with, probes_faults, since
@@ -157,6 +157,6 @@ def test_a_redacted_capture_still_shows_a_lost_card_a_slow_link_and_crossed_cabl
     host = since(before, host_with(ONE | {"master": STORAGE}, TWO, {"slot": 3} | SLOW))
     capture, redactor = to_capture(Collected("node01", host.evidence())), Redactor()
     redactor.study(capture)
-    [report] = examine(rack_of([from_capture(redactor.redact(capture))])).hosts.values()
+    [report] = examine(cluster_of([from_capture(redactor.redact(capture))])).hosts.values()
     assert errors(report.findings) == errors(doctors_report(host).findings)
     assert {code for code, _ in errors(report.findings)} == {"port-not-found", "wrong-fabric", "link-degraded"}

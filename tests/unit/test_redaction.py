@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import marks
-from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine, rack_of
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import marks
+from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.pseudonyms import Pseudonyms
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.redaction import Redactor
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import from_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture
 from support.hosts import healthy
 from support.pasted import EMPTY_READ, opensm_log
 from support.trees import capture_of
@@ -26,7 +26,7 @@ def redacted(builders):
 
 
 def codes(captures):
-    hosts = examine(rack_of(map(from_capture, captures))).hosts
+    hosts = examine(cluster_of(map(from_capture, captures))).hosts
     return [[finding.code for finding in host.findings] for host in hosts.values()]
 
 

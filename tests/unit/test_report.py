@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding, InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, InvalidValue
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.files import FORMATS, save_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.terminal import as_text, report_view

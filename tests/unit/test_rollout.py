@@ -5,19 +5,19 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.firmware import planner
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout import crossing
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.holds import failing_the_run
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.rules import check_groups
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import plan_lines
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.planning import plan_lines
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware import plan as planner
 from lab.images import write_image
 from support.firmware import CX6
 from support.hosts import KERNEL
 from support.kernels import NEXT
 from support.racks import make_inventory
-from support.rollouts import HARMS, PCI, Cluster, Played
+from support.rollouts import HARMS, PCI, Played, Site
 
 pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
 
@@ -48,7 +48,7 @@ def kind():
 @pytest.fixture
 def cluster(kind, images, tmp_path):
     """Four hosts that are due for one change. `roll` runs its playbook, and `got` names the hosts that have had it."""
-    cluster = Cluster("abcd", tmp_path, rdma_activation="reset", rdma_activation_batch=2, **DRAINING)
+    cluster = Site("abcd", tmp_path, rdma_activation="reset", rdma_activation_batch=2, **DRAINING)
     cluster.variables |= {
         "firmware": {"rdma_firmware_images": images[CX6.new]},
         "mode": {"rdma_ports": {"mode": "eth"}},

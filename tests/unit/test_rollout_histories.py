@@ -7,7 +7,7 @@ import pytest
 
 from lab.images import write_image
 from support.firmware import CX6
-from support.rollouts import HARMS, Cluster
+from support.rollouts import HARMS, Site
 
 pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
 
@@ -30,7 +30,7 @@ class History:
     def __init__(self, seed, images, folder):
         self.random, self.images = random.Random(seed), images
         commands = {"rdma_activation_drain": "out", "rdma_activation_resume": "in"}
-        self.cluster = Cluster(NAMES, folder, rdma_activation_batch=self.random.randint(1, 3), **commands)
+        self.cluster = Site(NAMES, folder, rdma_activation_batch=self.random.randint(1, 3), **commands)
         self.cluster.variables["rdma_activation"] = self.random.choice(["reset", "reset", "reboot", "manual"])
         # On Ethernet with no IP address, a link is all that a port can show.
         self.kinds = ["firmware", "kernel", "mode"][: self.random.randint(2, 3)]

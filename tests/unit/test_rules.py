@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import FAULTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS
 from support.cases import CASES
 from support.cases.building import (
     GAVE_UP,

@@ -9,21 +9,21 @@ from ansible.errors import AnsibleError
 
 from ansible_collections.linkup.rdma.plugins.action import rollout
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding
-from ansible_collections.linkup.rdma.plugins.plugin_utils.diagnosis.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Step
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
-from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.proof import Proof
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.faults import (
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.faults import (
     host_unreachable,
     managers_are_enabled,
     step_failed,
 )
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.planning import replan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.roles import ROLES, errors_of_role
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.store import Record, Start, Store
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import final_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import ROLES, errors_of_role
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import final_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.proof import Proof
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.planning import replan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.store import Record, Start, Store
 from support.fabrics import member, provision
 from support.hosts import HostBuilder, healthy
 from support.ipoib import running
@@ -46,7 +46,7 @@ def play(store, surveyed, **start):
 def test_a_role_plans_for_its_own_play_and_the_report_covers_all(store):
     play(store, "ab", role="drivers")
     play(store, "b", role="firmware")
-    assert (list(store.rack().hosts), list(store.rack(with_earlier_plays=True).hosts)) == (["b"], ["a", "b"])
+    assert (list(store.cluster().hosts), list(store.rack(with_earlier_plays=True).hosts)) == (["b"], ["a", "b"])
 
 
 @pytest.mark.parametrize(("role", "shown"), [("", True), ("drivers", True), ("ipoib", False), ("prove", False)])
@@ -61,7 +61,7 @@ def test_a_role_plans_and_shows_only_its_own_work(store, role, shown):
 
 def test_a_host_whose_survey_never_began_is_not_left_out_of_the_report(store):
     play(store, "a", expected=frozenset("ab"))
-    assert {name: found[0].code for name, found in store.rack().lost.items()} == {"b": "step-failed"}
+    assert {name: found[0].code for name, found in store.cluster().lost.items()} == {"b": "step-failed"}
 
 
 def test_a_run_on_no_host_does_not_end_green(store):
@@ -117,7 +117,7 @@ def take_turn(store, execute):
 
 def test_a_host_that_gives_no_survey_after_its_turn_counts_as_interrupted(store):
     take_turn(store, lambda step: {"failed": step.module == "facts", "msg": "read-only file system"})
-    assert [finding.code for finding in store.rack().lost["a"]] == ["rollout-interrupted", "step-failed"]
+    assert [finding.code for finding in store.cluster().lost["a"]] == ["rollout-interrupted", "step-failed"]
 
 
 @pytest.mark.parametrize("rebooted", [True, False])
@@ -129,7 +129,7 @@ def test_the_runs_own_reboot_does_not_outdate_its_survey_for_the_lock(store, reb
 
 def test_the_report_keeps_what_was_changed_on_a_host_that_was_then_lost(store):
     take_turn(store, lambda step: {"failed": True} if step.module == "facts" else {"changes": ["reboot"]})
-    rack = store.rack()
+    rack = store.cluster()
     assert build_report(rack, rack.lost).hosts["a"].changes == ["reboot"]
 
 
@@ -158,7 +158,7 @@ def test_a_disabled_host_keeps_its_keys_and_may_not_be_a_manager():
 def test_a_task_that_crashes_fails_its_host(store):
     with pytest.raises(TimeoutError):
         take_turn(store, mock.Mock(side_effect=TimeoutError))
-    assert store.rack().hosts["a"].failed
+    assert store.cluster().hosts["a"].failed
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils import run_lock
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding, Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.outcome import Outcome
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rack import StepResult
-from ansible_collections.linkup.rdma.plugins.plugin_utils.run.lock_plan import FIRST, REST, plan_locks
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import run_lock
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.lock_plan import FIRST, REST, plan_locks
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
 from support.fabrics import member, provision
 from support.hosts import HostBuilder
 from support.racks import make_rack

@@ -10,16 +10,17 @@ from unittest.mock import Mock
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils.files import FileChange
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import previous
-from ansible_collections.linkup.rdma.plugins.module_utils.secret import Secret, hide_keys
-from ansible_collections.linkup.rdma.plugins.plugin_utils import sealed
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import to_capture
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.base.files import FileChange
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.base.secret import Secret, hide_keys
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import previous
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner import sealed
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import to_capture
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
 from support.command import CHECKOUT
 from support.fabrics import member
 from support.keys import IN_A_FILE, KEY, RIGHT, WRONG, traces
@@ -56,7 +57,7 @@ def test_a_key_in_opensm_conf_reaches_no_survey_or_capture(line):
     host.text("/etc/sysconfig/opensm", f'OPTIONS="--smkey {KEY} -k{KEY}"\n')
     host.text("/var/log/opensm.log", f"ERR 2F18: Got SM with sm_key {KEY} that doesn't match\n")
     capture = to_capture(Collected("sm", host.evidence())).model_dump_json()
-    assert ("lmc 2" in capture, traces(f"{capture} {host.survey().opensm}")) == (True, [])
+    assert ("lmc 2" in capture, traces(f"{capture} {OPENSM_FACTS.of(host.survey())}")) == (True, [])
 
 
 @pytest.mark.parametrize(("line", "mode"), [(f"# m_key {KEY}", 0o600), (f"m_key={KEY}", 0o600), ("# tuned", 0o644)])

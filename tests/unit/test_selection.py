@@ -1,9 +1,13 @@
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.module_utils.port_options import parse_requests
-from ansible_collections.linkup.rdma.plugins.module_utils.selection import ports_with_modes, shortfalls, wanted_ports
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_options import parse_requests
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.selection import (
+    ports_with_modes,
+    shortfalls,
+    wanted_ports,
+)
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
 from support.hosts import HostBuilder
 from support.racks import make_inventory
 

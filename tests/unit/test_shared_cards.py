@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.activation import sharing
-from ansible_collections.linkup.rdma.plugins.module_utils.commands import TIMED_OUT, Output
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import TIMED_OUT, Output
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import sharing
 from support.hosts import healthy
 
 

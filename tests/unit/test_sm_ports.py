@@ -2,10 +2,10 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import InvalidValue
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.alone import render_options
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects import make_plan
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.fabrics import guid, member, silence
 from support.racks import make_inventory, make_rack, rack_findings
 

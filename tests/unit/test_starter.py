@@ -8,12 +8,12 @@ import yaml
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import examine
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter import (
     describe,
-    described_rack,
+    described_cluster,
     is_faulty,
     provision_plan,
 )
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter_files import starter_files
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import Settings
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.settings import AllSettings
 from support.command import linkup
 from support.fabrics import member, provision, run_opensm
 from support.hosts import HostBuilder, healthy
@@ -32,7 +32,7 @@ def rack_in_groups(builders, **groups):
 
 def errors(rack):
     """What doctor finds under the inventory that init writes."""
-    hosts = examine(described_rack(rack, describe(rack))).hosts
+    hosts = examine(described_cluster(rack, describe(rack))).hosts
     found = {name: [each.code for each in host.findings if each.severity == "error"] for name, host in hosts.items()}
     return {name: codes for name, codes in found.items() if codes}
 
@@ -205,20 +205,20 @@ def test_import_carries_the_options_beside_the_partitions_or_alone(tmp_path):
 )
 def test_only_what_provision_cannot_set_up_is_a_fault(build, faulty):
     rack = built_rack({f"gpu{number}": build(number) for number in (1, 2, 3)})
-    described = described_rack(rack, describe(rack))
+    described = described_cluster(rack, describe(rack))
     assert errors(rack)
     assert is_faulty(described, provision_plan(described)) == faulty
 
 
 def test_a_disabled_host_stays_disabled_and_in_its_group():
     rack = rack_in_groups({"gpu1": rail_host(1), "gpu2": rail_host(2)}, front=["login"])
-    rack.inventory.hosts["login"] = Settings.model_construct(enabled=False)
+    rack.inventory.hosts["login"] = AllSettings.model_construct(enabled=False)
     starter = describe(rack)
     written = yaml.safe_load(starter_files(starter, {name: {} for name in rack.inventory.hosts}, {})["hosts.yml"])[
         "all"
     ]
     assert written["hosts"] == {"gpu1": None, "gpu2": None, "login": {"rdma_enabled": False}}
     assert written["children"]["front"] == {"hosts": {"login": None}}
-    described = described_rack(rack, starter)
+    described = described_cluster(rack, starter)
     assert not is_faulty(described, provision_plan(described))
     assert list(examine(described).hosts) == ["gpu1", "gpu2"]

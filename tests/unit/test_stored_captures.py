@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.plain import plain
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.reader import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.evidence.capture import SUFFIX, from_capture, parse_capture
+from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import SUFFIX, from_capture, parse_capture
 from support.command import CHECKOUT
 
 CAPTURES = CHECKOUT / "tests/fixtures/captures"
@@ -23,7 +23,13 @@ def losses(then, now, path=""):
     return [] if then in (None, now) else [path]
 
 
+def as_then(survey):
+    """Today's survey in the shape that the first release gave it."""
+    facts = survey["facts"]
+    return survey | facts | {"stack": facts["drivers"], "kernels": facts["kernel"], "dapl": facts["mpi"]["dapl"]}
+
+
 @pytest.mark.parametrize("host", SURVEYS)
 def test_nothing_is_lost(host):
     capture = parse_capture((CAPTURES / "format-1" / f"{host}{SUFFIX}").read_bytes())
-    assert losses(SURVEYS[host], plain(read_survey(from_capture(capture).evidence))) == []
+    assert losses(SURVEYS[host], as_then(plain(read_survey(from_capture(capture).evidence)))) == []

@@ -2,12 +2,12 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import compare, layouts
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import compare, layouts
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.pseudonyms import Pseudonyms
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.masters import as_manager
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.work import wanted_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_manager
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import wanted_of
 from support.fabrics import PORT, guid, member, provision, run_opensm, silence, sm_records, sminfo
 from support.racks import make_inventory, make_rack, rack_findings
 

@@ -5,13 +5,13 @@ import json
 import pytest
 import yaml
 
-from ansible_collections.linkup.rdma.plugins.module_utils.opensm import layouts, rules_file
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric import known
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.planner import plan_managers
-from ansible_collections.linkup.rdma.plugins.plugin_utils.fabric.subject import SUBJECT
-from ansible_collections.linkup.rdma.plugins.plugin_utils.inventory.model import InventoryError
-from ansible_collections.linkup.rdma.plugins.plugin_utils.plan import Plan
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import layouts, rules_file
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import known
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.command import linkup
 from support.fabrics import guid, member, provision
 from support.racks import make_inventory, make_rack, rack_findings

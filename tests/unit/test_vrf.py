@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.finding import Finding, Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.probe import host, vrf
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.failures import NoAnswer
-from ansible_collections.linkup.rdma.plugins.module_utils.probe.targets import Target
-from ansible_collections.linkup.rdma.plugins.module_utils.survey.ports import Port
+from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.ports import Port
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import host, vrf
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.failures import NoAnswer
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.targets import Target
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import struct
 import traceback
 from typing import Any, Dict, List, Sequence
 
-from ..commands import run
-from ..finding import INFO, WHOLE_HOST, Finding, Refusal
-from ..probe.host import Settings, probe_host
+from ..base.commands import run
+from ..base.finding import INFO, WHOLE_HOST, Finding, Refusal
+from ..subjects.probe.host import Settings, probe_host
 
-FOLDER = "/run/linkup"
+DIRECTORY = "/run/linkup"
 _NETWORK = "linkup0"
 # Emulation is slow, and the boot as a whole has a deadline.
 _SECONDS = 120
@@ -53,12 +53,12 @@ def _load(modules: Sequence[str]) -> None:
     """With no card the drivers find nothing to do, but the kernel still checks and links them."""
     output = run(["modprobe", "-a", *modules], timeout=None)
     if not output.ok:
-        raise Refusal(boot_failed(output.last_words(), "install the kernel's modules again, or rebuild the vendor's"))
+        raise Refusal(boot_failed(output.error_text(), "install the kernel's modules again, or rebuild the vendor's"))
 
 
 def _add_soft_roce() -> None:
     """On an interface that leads nowhere. The image need not have iproute2."""
-    ip = [f"{FOLDER}/busybox", "ip"]
+    ip = [f"{DIRECTORY}/busybox", "ip"]
     for argv in (
         ["modprobe", "-a", "dummy", "rdma_rxe"],
         [*ip, "link", "add", _NETWORK, "type", "dummy"],
@@ -67,7 +67,7 @@ def _add_soft_roce() -> None:
     ):
         output = run(argv, timeout=None)
         if not output.ok:
-            raise _no_soft_roce(output.last_words())
+            raise _no_soft_roce(output.error_text())
     names = ((_DEVICE_NAME, "rxe0"), (_LINK_TYPE, "rxe"), (_NETWORK_NAME, _NETWORK))
     body = b"".join(struct.pack("=HH8s", 12, kind, name.encode()) for kind, name in names)
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_RDMA) as kernel:

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...module_utils.finding import Finding
-from ..text import printable
+from ...module_utils.base.finding import Finding
+from ..core.text import printable
 from .collecting import FORKS, TIMEOUT, ForksOption, LimitOption, TimeoutOption, over_ssh, tell_failures, this_host
 from .common import ERROR_FOUND, BadInput, InventoryOption, hosts_in_words, open_inventory
 
 if TYPE_CHECKING:
-    from ..evidence.capture import Capture
-    from ..evidence.collected import Collected
-    from ..inventory.sources import Sources
+    from ..runner.inventory_sources import Sources
+    from ..sources.capture import Capture
+    from ..sources.collected import Collected
 
 OutputOption = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="A folder for a file of each host, or a NAME.tar.gz.")
+    Path, typer.Option("--output", "-o", metavar="DIR", help="A directory for a file of each host, or a NAME.tar.gz.")
 ]
 RedactOption = Annotated[
     bool, typer.Option("--redact", help="Replace names, addresses, GUIDs and serial numbers, for a public report.")
@@ -34,18 +34,18 @@ def capture(
     timeout: TimeoutOption = TIMEOUT,
     forks: ForksOption = FORKS,
 ) -> None:
-    """Save the evidence of this host, or of a rack over SSH: as a baseline, or for a bug report."""
+    """Save the evidence of this host, or of a cluster over SSH: as a baseline, or for a bug report."""
     if limit and not inventory:
         raise BadInput("--limit chooses among the hosts of an inventory: give it with -i.")
     if probe and inventory:
-        raise BadInput("--probe probes the host that it runs on: leave out -i. linkup.rdma.validate probes a rack.")
+        raise BadInput("--probe probes the host that it runs on: leave out -i. linkup.rdma.validate probes a cluster.")
 
-    from ...module_utils.survey.reader import TOPICS
-    from ..evidence.capture import to_capture
-    from ..evidence.saving import holds_captures, save_captures
+    from ...module_utils.survey import TOPICS
+    from ..sources.capture import to_capture
+    from ..sources.saving import holds_captures, save_captures
 
     if redact and holds_captures(output):
-        raise BadInput(f"{output} holds captures already, which must not be sent with these. Name a new folder.")
+        raise BadInput(f"{output} holds captures already, which must not be sent with these. Name a new directory.")
     sources = open_inventory(inventory) if inventory else None
     hosts: Iterable[Collected]
     if sources:
@@ -72,11 +72,11 @@ def capture(
 
 def _redacted(captures: Iterable["Capture"], sources: "Sources | None") -> Iterator["Capture"]:
     from ..doctor.redaction import Redactor
-    from ..evidence.capture import parse_capture
+    from ..sources.capture import parse_capture
 
     hosts = sources.manager.hosts.values() if sources else ()
     redactor = Redactor((str(host.name), str(host.vars.get("ansible_host", ""))) for host in hosts)
-    # As text, a rack takes a fraction of the memory.
+    # As text, a cluster takes a fraction of the memory.
     waiting = []
     for each in captures:
         redactor.study(each)

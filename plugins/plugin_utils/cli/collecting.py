@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...module_utils.finding import Finding, InvalidValue
-from ..text import in_name_order, name_some
+from ...module_utils.base.finding import Finding, InvalidValue
+from ..core.text import in_name_order, name_some
 from .common import BadInput, say
 
 if TYPE_CHECKING:
-    from ..evidence.collected import Collected
-    from ..inventory.sources import Sources
-    from ..rack import StepResult
+    from ..core.cluster import StepResult
+    from ..runner.inventory_sources import Sources
+    from ..sources.collected import Collected
 
 TIMEOUT = 60
 FORKS = 64
@@ -30,10 +30,10 @@ ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=128, help=
 
 
 def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":
-    from ...module_utils.firmware.evidence import FIRMWARE, PORT_MODE
-    from ...module_utils.survey.live import collect
-    from ...module_utils.survey.reader import TABLE
-    from ..evidence.collected import Collected
+    from ...module_utils.evidence.live import collect
+    from ...module_utils.subjects.firmware.facts import FIRMWARE, PORT_MODE
+    from ...module_utils.survey import TABLE
+    from ..sources.collected import Collected
 
     if os.geteuid():
         say("Not root: the flash, the subnet manager and some logs may be out of sight.")
@@ -42,8 +42,8 @@ def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":
 
 
 def _probe_this_host() -> "StepResult":
-    from ...module_utils.probe.host import Settings, probe_host
-    from ..evidence.collected import probe_result
+    from ...module_utils.subjects.probe.host import Settings, probe_host
+    from ..sources.collected import probe_result
 
     proofs = probe_host([], 0, Settings(link_checks=False))
     return probe_result([proof.entry for proof in proofs.ports], proofs.findings)
@@ -67,11 +67,11 @@ def over_ssh(
 ) -> Iterator["Collected"]:
     from ansible.errors import AnsibleError
 
-    from ..evidence.collected import Collected
-    from ..evidence.logins import login_of
-    from ..evidence.remote import collect_rack
-    from ..evidence.ssh import unreachable
-    from ..inventory.model import InventoryError
+    from ..core.inventory import InventoryError
+    from ..runner.logins import login_of
+    from ..sources.collected import Collected
+    from ..sources.remote import collect_cluster
+    from ..sources.ssh import unreachable
 
     logins = []
     chosen, disabled = _chosen_hosts(sources, limit), 0
@@ -88,7 +88,7 @@ def over_ssh(
             yield Collected(str(host.name), failure=unreachable(str(error), fix).finding)
     if disabled == len(chosen):
         raise BadInput("Each of these hosts has rdma_enabled: false, so there is none to ask.")
-    yield from with_progress(collect_rack(logins, timeout=timeout, forks=forks), len(logins))
+    yield from with_progress(collect_cluster(logins, timeout=timeout, forks=forks), len(logins))
 
 
 def tell_failures(failures: Mapping[str, Finding]) -> None:

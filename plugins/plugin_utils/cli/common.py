@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..text import printable
+from ..core.text import printable
 
 if TYPE_CHECKING:
-    from ..inventory.model import Inventory
-    from ..inventory.sources import Sources
+    from ..core.inventory import Inventory
+    from ..runner.inventory_sources import Sources
 
 ERROR_FOUND = 1
 BAD_INPUT = 2
@@ -49,12 +49,12 @@ def open_inventory(sources: Sequence[str] | None) -> "Sources":
     from ansible.errors import AnsibleError
 
     try:
-        # Ansible reads its configuration and makes its temporary folder as it is imported.
-        from ..inventory.sources import open_sources
+        # Ansible reads its configuration and makes its temporary directory as it is imported.
+        from ..runner.inventory_sources import open_sources
     except AnsibleError as error:
         raise BadInput(f"Ansible cannot start: {error}") from error
 
-    from ..inventory.model import InventoryError
+    from ..core.inventory import InventoryError
 
     _prepare_imports()
     try:
@@ -75,7 +75,7 @@ def _require_present(source: str) -> None:
     try:
         os.stat(source)
     except FileNotFoundError:
-        raise BadInput(f"{source}: no such file or folder. For a list of hosts, end it with a comma.") from None
+        raise BadInput(f"{source}: no such file or directory. For a list of hosts, end it with a comma.") from None
     except OSError as error:
         raise BadInput(f"{source}: {error.strerror}.") from error
 
@@ -99,7 +99,7 @@ def read_inventory(sources: Sequence[str] | None) -> "Inventory":
 def validate_inventory(opened: "Sources") -> "Inventory":
     from ansible.errors import AnsibleError
 
-    from ..inventory.model import InventoryError
+    from ..core.inventory import InventoryError
 
     try:
         inventory = opened.validated()

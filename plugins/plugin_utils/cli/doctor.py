@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...module_utils.finding import InvalidValue
-from ..text import name_some
+from ...module_utils.base.finding import InvalidValue
+from ..core.text import name_some
 from .collecting import FORKS, TIMEOUT, ForksOption, LimitOption, TimeoutOption, over_ssh, this_host, with_progress
 from .common import BadInput, InventoryOption, open_inventory, say, validate_inventory
 from .reporting import HtmlOption, JsonOption, JunitOption, PrometheusOption, publish
 
 if TYPE_CHECKING:
-    from ..inventory.model import Inventory
-    from ..rack import Rack
+    from ..core.cluster import Cluster
+    from ..core.inventory import Inventory
     from ..report.model import Report
 
 PathsArgument = Annotated[
@@ -41,7 +41,7 @@ def doctor(
     timeout: TimeoutOption = TIMEOUT,
     forks: ForksOption = FORKS,
 ) -> None:
-    """Find the root cause of a bad port: on this host, in saved evidence, or on a rack over SSH. Changes nothing.
+    """Find the root cause of a bad port: on this host, in saved evidence, or on a cluster over SSH. Changes nothing.
 
     With both PATH and -i, the saved evidence is held against the inventory, and no host is contacted.
     """
@@ -50,37 +50,37 @@ def doctor(
     sources = open_inventory(inventory) if inventory else None
     wanted = validate_inventory(sources) if sources else None
 
-    from ...module_utils.survey.reader import TOPICS
-    from ..doctor.examine import examine, rack_of
-    from ..subjects import survey_topics
+    from ...module_utils.survey import TOPICS
+    from ..doctor.examine import cluster_of, examine
+    from ..registry import survey_topics
 
     earlier = _saved([baseline], None) if baseline else None
     if paths:
-        rack = _saved(paths, wanted)
+        cluster = _saved(paths, wanted)
     elif sources and wanted:
         topics = dict.fromkeys(wanted.hosts, TOPICS) if flash else survey_topics(wanted)
-        rack = rack_of(over_ssh(sources, limit, topics, timeout, forks), wanted)
+        cluster = cluster_of(over_ssh(sources, limit, topics, timeout, forks), wanted)
     else:
-        rack = rack_of([this_host(TOPICS)])
-    report = examine(rack, earlier)
+        cluster = cluster_of([this_host(TOPICS)])
+    report = examine(cluster, earlier)
 
     if silent := [name for name, host in report.hosts.items() if host.verdict == "unknown" and not host.findings]:
         say(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
     if paths and len(paths) > 1 and _has_finding(report, "duplicate-guid"):
-        say("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a folder of its texts.")
+        say("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a directory of its texts.")
     expected = {*report.hosts, *(wanted.disabled if wanted else ())}
     if earlier and not limit and (absent := [name for name in earlier.hosts if name not in expected]):
         say(f"Only in the baseline: {name_some(absent)}.")
     publish(report, as_json=as_json, junit=junit, html=html, prometheus=prometheus)
 
 
-def _saved(paths: list[Path], inventory: "Inventory | None") -> "Rack":
-    from ..doctor.examine import rack_of
-    from ..evidence.paths import read_paths
+def _saved(paths: list[Path], inventory: "Inventory | None") -> "Cluster":
+    from ..doctor.examine import cluster_of
+    from ..sources.paths import read_paths
 
     disabled = set(inventory.disabled if inventory else ())
     try:
-        return rack_of((each for each in with_progress(read_paths(paths)) if each.host not in disabled), inventory)
+        return cluster_of((each for each in with_progress(read_paths(paths)) if each.host not in disabled), inventory)
     except InvalidValue as error:
         raise BadInput(str(error)) from error
 

@@ -9,7 +9,7 @@ from .common import BadInput
 
 
 def _complete(start: str) -> list[str]:
-    from ..subjects import FAULTS
+    from ..registry import FAULTS
 
     return [code for code in FAULTS if code.startswith(start)]
 
@@ -20,8 +20,8 @@ def explain(
     ] = None,
 ) -> None:
     """Explain a finding."""
-    from ..inventory.types import suggestion
-    from ..subjects import FAULTS
+    from ..core.variable_types import suggestion
+    from ..registry import FAULTS
 
     if code is None:
         print("\n".join(FAULTS))

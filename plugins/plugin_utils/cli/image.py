@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ...module_utils.finding import InvalidValue
-from ...module_utils.hardware import model_named, parse_model
+from ...module_utils.base.finding import InvalidValue
+from ...module_utils.base.hardware import model_named, parse_model
 from .common import BadInput
 from .reporting import HtmlOption, JsonOption, JunitOption, publish
 
@@ -20,7 +20,8 @@ def image(
     path: Annotated[
         Path,
         typer.Argument(
-            help="A root folder, a tar, a squashfs, a container image archive, or a raw or qcow2 disk.", readable=False
+            help="A root directory, a tar, a squashfs, a container image archive, or a raw or qcow2 disk.",
+            readable=False,
         ),
     ],
     cards: Annotated[

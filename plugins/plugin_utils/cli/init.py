@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..text import in_name_order, printable
+from ..core.text import in_name_order, printable
 from .collecting import FORKS, TIMEOUT, ForksOption, TimeoutOption, over_ssh, tell_failures
 from .common import ERROR_FOUND, BadInput, InventoryOption, hosts_in_words, open_inventory, say
 
 if TYPE_CHECKING:
-    from ..inventory.sources import Sources
-    from ..rack import Rack
+    from ..core.cluster import Cluster
+    from ..runner.inventory_sources import Sources
 
-OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")]
+OutputOption = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty directory.")]
 
 
 def init(
@@ -26,24 +26,24 @@ def init(
     timeout: TimeoutOption = TIMEOUT,
     forks: ForksOption = FORKS,
 ) -> None:
-    """Write a starter inventory from a running rack. -i may be a plain list, as in node01,node02,"""
+    """Write a starter inventory from a running cluster. -i may be a plain list, as in node01,node02,"""
     _require_empty(output)
 
     from ..doctor.examine import examine
-    from ..doctor.starter import describe, described_rack, is_faulty, provision_plan
+    from ..doctor.starter import describe, described_cluster, is_faulty, provision_plan
     from ..doctor.starter_files import starter_files
-    from ..evidence.logins import access_variables
     from ..report.terminal import as_text, plan_view, report_view
-    from ..run.planning import plan_lines
+    from ..runner.logins import access_variables
+    from ..runner.planning import plan_lines
 
     sources = open_inventory(inventory)
-    rack = _survey(sources, output, timeout, forks)
-    tell_failures({name: findings[0] for name, findings in rack.lost.items()})
-    if not rack.hosts:
+    cluster = _survey(sources, output, timeout, forks)
+    tell_failures({name: findings[0] for name, findings in cluster.lost.items()})
+    if not cluster.hosts:
         say("No host answered, so nothing was written.")
         raise typer.Exit(ERROR_FOUND)
 
-    starter = describe(rack)
+    starter = describe(cluster)
     children = {
         str(name): [str(child.name) for child in group.child_groups] for name, group in sources.manager.groups.items()
     }
@@ -53,7 +53,7 @@ def init(
     print(printable(f"Wrote the inventory {output}, with {hosts_in_words(len(access))}."))
     for note in starter.notes:
         print(textwrap.fill(printable(note), 80, break_on_hyphens=False))
-    described = described_rack(rack, starter)
+    described = described_cluster(cluster, starter)
     if described is None:
         say(f"It needs a correction by hand: see linkup check -i {output}")
         raise typer.Exit(ERROR_FOUND)
@@ -71,42 +71,43 @@ def init(
         print("That is only what is not set up yet: provision does it, with a host in subnet_managers.")
 
 
-def _survey(sources: "Sources", output: Path, timeout: float, forks: int) -> "Rack":
+def _survey(sources: "Sources", output: Path, timeout: float, forks: int) -> "Cluster":
     """Of the user's inventory only the groups and rdma_enabled count. Each host goes by its record, if it has one."""
-    from ...module_utils.survey.reader import TOPICS
-    from ..doctor.examine import rack_of
-    from ..inventory.model import Inventory, Settings
+    from ...module_utils.survey import TOPICS
+    from ..core.inventory import Inventory
+    from ..doctor.examine import cluster_of
+    from ..engine.settings import AllSettings
 
     hosts = {str(name): host for name, host in sources.manager.hosts.items()}
-    rack = rack_of(over_ssh(sources, None, dict.fromkeys(hosts, TOPICS), timeout, forks))
-    disabled = Settings.model_construct(enabled=False)
-    settings = {name: rack.inventory.hosts.get(name, disabled) for name in hosts}
+    cluster = cluster_of(over_ssh(sources, None, dict.fromkeys(hosts, TOPICS), timeout, forks))
+    disabled = AllSettings.model_construct(enabled=False)
+    settings = {name: cluster.inventory.hosts.get(name, disabled) for name in hosts}
     groups = {str(group): in_name_order(map(str, names)) for group, names in sources.manager.get_groups_dict().items()}
-    surveyed = {name: rack.hosts[name] for name in hosts if name in rack.hosts}
-    return replace(rack, inventory=Inventory(settings, groups, output.absolute()), hosts=surveyed)
+    surveyed = {name: cluster.hosts[name] for name in hosts if name in cluster.hosts}
+    return replace(cluster, inventory=Inventory(settings, groups, output.absolute()), hosts=surveyed)
 
 
-def _require_empty(folder: Path) -> None:
+def _require_empty(directory: Path) -> None:
     try:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise BadInput(f"{folder} is not an empty folder, and nothing is overwritten. Name a new one.")
+        if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
+            raise BadInput(f"{directory} is not an empty directory, and nothing is overwritten. Name a new one.")
     except OSError as error:
-        raise _unwritable(folder, error) from error
+        raise _unwritable(directory, error) from error
 
 
-def _write(files: dict[str, str], folder: Path) -> None:
+def _write(files: dict[str, str], directory: Path) -> None:
     """All of them, or none."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".linkup-") as draft:
+        directory.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=directory, prefix=".linkup-") as draft:
             for name, text in files.items():
                 Path(draft, name).parent.mkdir(exist_ok=True)
                 Path(draft, name).write_text(text, encoding="utf-8")
             for name in os.listdir(draft):
-                Path(draft, name).rename(folder / name)
+                Path(draft, name).rename(directory / name)
     except OSError as error:
-        raise _unwritable(folder, error) from error
+        raise _unwritable(directory, error) from error
 
 
-def _unwritable(folder: Path, error: OSError) -> BadInput:
-    return BadInput(f"Cannot write to {folder}: {error.strerror}. Name another folder.")
+def _unwritable(directory: Path, error: OSError) -> BadInput:
+    return BadInput(f"Cannot write to {directory}: {error.strerror}. Name another directory.")

@@ -29,7 +29,7 @@ COMMANDS = (
     partitions,
     schema,
 )
-_NEED_NO_FOLDER = ("explain", "probe", "schema")
+_NEED_NO_DIRECTORY = ("explain", "probe", "schema")
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in COMMANDS:
@@ -43,11 +43,11 @@ def linkup(context: typer.Context) -> None:
 
     Exit status: 0 no error found, 1 an error found, 2 bad usage or input.
     """
-    if context.invoked_subcommand not in _NEED_NO_FOLDER:
+    if context.invoked_subcommand not in _NEED_NO_DIRECTORY:
         try:
             os.getcwd()
         except FileNotFoundError:
-            raise BadInput("The current folder has been removed. Change to one that exists.") from None
+            raise BadInput("The current directory has been removed. Change to one that exists.") from None
 
 
 class _StandardOutput(io.FileIO):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ...module_utils.finding import InvalidValue
+from ...module_utils.base.finding import InvalidValue
 from .common import ERROR_FOUND, BadInput, InventoryOption, read_inventory, say
 
 LARGEST_FILE = 16 * 2**20
@@ -34,13 +34,13 @@ def partitions(inventory: InventoryOption = None, file: ImportOption = None) -> 
 def _render(sources: list[str] | None) -> None:
     inventory = read_inventory(sources)
 
-    from ..fabric.admission import never_known, without_full_member
-    from ..fabric.deployment import Deployment
-    from ..fabric.tenancy import untrusted_tenants
-    from ..ipoib.subnets import cuts
-    from ..rack import Rack
+    from ..core.cluster import Cluster
+    from ..subjects.ipoib.subnets import cuts
+    from ..subjects.opensm.admission import never_known, without_full_member
+    from ..subjects.opensm.deployment import Deployment
+    from ..subjects.opensm.tenancy import untrusted_tenants
 
-    deployment = Deployment(Rack(inventory, {}))
+    deployment = Deployment(Cluster(inventory, {}))
     for finding in without_full_member(deployment):
         say(f"warning: {finding}")
     errors = [
@@ -57,7 +57,7 @@ def _render(sources: list[str] | None) -> None:
 
 
 def _import(file: Path) -> None:
-    from ..fabric.importing.convert import import_partitions
+    from ..subjects.opensm.importing.convert import import_partitions
 
     try:
         variables, remarks = import_partitions(_read(file))
@@ -85,7 +85,7 @@ def _holds_options(file: Path) -> bool:
 
 
 def _options_in(file: Path) -> dict[str, Any]:
-    from ..fabric.carrying import carried_from_text
+    from ..subjects.opensm.carrying import carried_from_text
 
     carried = carried_from_text(_read(file))
     if carried.note:

@@ -12,7 +12,7 @@ PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_
 
 def probe(context: typer.Context) -> None:
     """Move verified bytes through this host's ports."""
-    from ...module_utils.probe import command
+    from ...module_utils.subjects.probe import command
 
     parser = command.make_parser("linkup probe")
     parser.add_argument("--export", type=Path, metavar="FILE", help="write this command as one file, for any host")
@@ -20,8 +20,8 @@ def probe(context: typer.Context) -> None:
     if arguments.export is None:
         raise typer.Exit(command.run(arguments))
 
-    from ..output import write_output
-    from ..probe.standalone import standalone_probe
+    from ..core.output import write_output
+    from ..subjects.probe.standalone import standalone_probe
 
     try:
         write_output(arguments.export, standalone_probe(), 0o755)

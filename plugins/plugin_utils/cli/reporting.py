@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from ...module_utils.finding import InvalidValue
+from ...module_utils.base.finding import InvalidValue
 from .common import ERROR_FOUND, BadInput
 
 if TYPE_CHECKING:

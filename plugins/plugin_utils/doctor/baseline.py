@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...module_utils.finding import INFO, WARNING, WHOLE_HOST, Finding
-from ...module_utils.survey.cards import Card
-from ...module_utils.survey.ports import Port
-from ...module_utils.survey.reader import Survey
-from ..rack import Rack
-from ..subject import Fault, Subject
+from ...module_utils.base.finding import INFO, WARNING, WHOLE_HOST, Finding
+from ...module_utils.devices.cards import Card
+from ...module_utils.devices.ports import Port
+from ...module_utils.devices.survey import Survey
+from ...module_utils.subjects.drivers.facts import DRIVER_FACTS
+from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ..core.cluster import Cluster
+from ..core.subject import Fault, Subject
 
 CODE = "changed-since-baseline"
 SUBJECT = Subject(
@@ -15,7 +17,7 @@ SUBJECT = Subject(
         Fault(
             CODE,
             "Only linkup doctor --baseline gives this: the host, card or port is not as it was in the earlier capture. "
-            "When a rack that worked has stopped working, what changed is the first suspect. "
+            "When a cluster that worked has stopped working, what changed is the first suspect. "
             "If the change was meant, take a new baseline with linkup capture.",
         ),
     )
@@ -27,8 +29,8 @@ _FIX = "undo the change or, if it was meant, take a new baseline with linkup cap
 Traits = Mapping[str, object]
 
 
-def changes_since(baseline: Rack, rack: Rack) -> Iterator[tuple[str, Finding]]:
-    for name, host in rack.hosts.items():
+def changes_since(baseline: Cluster, cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    for name, host in cluster.hosts.items():
         if name not in baseline.hosts:
             yield name, Finding(CODE, WHOLE_HOST, "the baseline has no evidence of this host", "a baseline", _FIX, INFO)
             continue
@@ -49,7 +51,7 @@ def _changes(then: Survey, now: Survey) -> Iterator[tuple[str, list[str]]]:
         WHOLE_HOST,
         [
             *_differences(_host_traits(then), _host_traits(now)),
-            *_members("package", then.stack.packages, now.stack.packages),
+            *_members("package", DRIVER_FACTS.of(then).packages, DRIVER_FACTS.of(now).packages),
             *(f"card {pci} is gone" for pci in old_cards if now.all_cards and pci not in cards),
             *(f"card {pci} is new" for pci in cards if then.all_cards and pci not in old_cards),
             *(f"{port.name} is gone" for key, port in old_ports.items() if now.all_ports and key not in ports),
@@ -80,7 +82,7 @@ def _members(kind: str, then: list[str] | None, now: list[str] | None) -> Iterat
 
 
 def _host_traits(survey: Survey) -> Traits:
-    processes = survey.opensm.processes
+    processes = OPENSM_FACTS.of(survey).processes
     return {
         "the system": survey.system.name,
         "the kernel": survey.system.kernel,
@@ -95,7 +97,7 @@ def _card_traits(card: Card) -> Traits:
 
 def _port_traits(port: Port, survey: Survey) -> Traits:
     """The rate and keys of a port that is not ACTIVE are stale."""
-    master = survey.opensm.masters.get(port.name)
+    master = OPENSM_FACTS.of(survey).masters.get(port.name)
     return {
         "the state": port.state,
         "the mode": port.link_layer,

@@ -4,23 +4,26 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ...module_utils.port_record import implied_requests
-from ...module_utils.survey.reader import Survey, read_survey
-from ..diagnosis.diagnose import diagnose
-from ..evidence.collected import Collected
-from ..inventory.model import Inventory, Settings
-from ..inventory.ports import PortEntry
-from ..rack import Host, Rack
+from ...module_utils.devices.port_record import implied_requests
+from ...module_utils.devices.survey import Survey
+from ...module_utils.survey import read_survey
+from ..core.cluster import Cluster, Host
+from ..core.inventory import Inventory
+from ..core.port_variables import PortEntry
+from ..core.settings import Settings
+from ..engine.diagnose import diagnose
+from ..engine.settings import AllSettings
+from ..registry import make_plan
 from ..report.build import build_report
 from ..report.model import Report
-from ..subjects import make_plan
+from ..sources.collected import Collected
 from .baseline import changes_since
 
 
-def rack_of(collected: Iterable[Collected], inventory: Inventory | None = None) -> Rack:
+def cluster_of(collected: Iterable[Collected], inventory: Inventory | None = None) -> Cluster:
     """Keeps the surveys and lets the far larger evidence go. A host that the inventory lacks goes by its record."""
     inventory = inventory or Inventory({}, {}, Path.cwd())
-    settings, defaults = dict(inventory.hosts), Settings.model_construct()
+    settings, defaults = dict(inventory.hosts), AllSettings.model_construct()
     hosts, lost = {}, {}
     for name, evidence, failure, probe in collected:
         own = settings.setdefault(name, defaults)
@@ -33,16 +36,18 @@ def rack_of(collected: Iterable[Collected], inventory: Inventory | None = None) 
             lost[name] = [failure] if failure else []
     # Answers come in any order, and a report must not depend on it.
     ordered = {name: hosts[name] for name in settings if name in hosts}
-    return Rack(replace(inventory, hosts=settings, groups={**inventory.groups, "all": list(settings)}), ordered, lost)
+    return Cluster(
+        replace(inventory, hosts=settings, groups={**inventory.groups, "all": list(settings)}), ordered, lost
+    )
 
 
 def _recorded_settings(survey: Survey) -> Settings:
     requests = implied_requests(survey.record, survey.ports)
-    return Settings.model_construct(ports=[PortEntry.of(request) for request in requests])
+    return AllSettings.model_construct(ports=[PortEntry.of(request) for request in requests])
 
 
-def examine(rack: Rack, baseline: Rack | None = None) -> Report:
-    findings = diagnose(rack, make_plan(rack))
-    for name, finding in changes_since(baseline, rack) if baseline else ():
+def examine(cluster: Cluster, baseline: Cluster | None = None) -> Report:
+    findings = diagnose(cluster, make_plan(cluster))
+    for name, finding in changes_since(baseline, cluster) if baseline else ():
         findings[name].append(finding)
-    return build_report(rack, findings)
+    return build_report(cluster, findings)

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ...module_utils.activation import marks
-from ...module_utils.files import MANAGED
-from ...module_utils.opensm.layouts import KNOWN_GUIDS
-from ...module_utils.survey.scopes import HOSTNAME
-from ..evidence.capture import Capture, CommandOutput, Probe
+from ...module_utils.base.files import MANAGED
+from ...module_utils.evidence.scopes import HOSTNAME
+from ...module_utils.maintenance import marks
+from ...module_utils.subjects.opensm.layouts import KNOWN_GUIDS
+from ..sources.capture import Capture, CommandOutput, Probe
 from .pseudonyms import Pseudonyms
 
 # A host may be called debian or mlx5, and a version may look like an address. These hold neither of the site's own.
@@ -94,11 +94,11 @@ class Redactor:
         if "/lib/modules/" in path:
             return path
         path = _INTERFACE.sub(lambda name: self._stand_ins.names(name[0]), self._stand_ins.numbers(path))
-        folder, _, name = path.rpartition("/")
-        if folder.endswith("/system-connections") and not name.startswith("linkup-"):
-            return f"{folder}/{self._stand_ins.learn('connection', name.replace('.', ' '))}"
-        is_named_by_site = folder == "/var/log" or (folder.startswith("/etc/") and folder.count("/") > 1)
-        return f"{folder}/{self._stand_ins.names(name) if is_named_by_site else name}"
+        directory, _, name = path.rpartition("/")
+        if directory.endswith("/system-connections") and not name.startswith("linkup-"):
+            return f"{directory}/{self._stand_ins.learn('connection', name.replace('.', ' '))}"
+        is_named_by_site = directory == "/var/log" or (directory.startswith("/etc/") and directory.count("/") > 1)
+        return f"{directory}/{self._stand_ins.names(name) if is_named_by_site else name}"
 
     def _file(self, path: str, text: str, host: str) -> str:
         if any(fnmatchcase(path, pattern) for pattern in _IMPERSONAL_FILES):

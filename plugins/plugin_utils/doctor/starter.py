@@ -1,4 +1,4 @@
-"""Describes a running rack as an inventory. The planner checks each claim: provisioning must change nothing."""
+"""Describes a running cluster as an inventory. The planner checks each claim: provisioning must change nothing."""
 
 import itertools
 import re
@@ -6,21 +6,23 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...module_utils.finding import ERROR
-from ...module_utils.ipoib.request import DATAGRAM
-from ..diagnosis.unfixed import unfixed
-from ..fabric.carrying import carried_from_host
-from ..fabric.deployment import Deployment
-from ..fabric.members import managers
-from ..fabric.planner import STAGE as MANAGERS_STAGE
-from ..fabric.sm_options import key_options
-from ..fabric.tenancy import untrusted_partitions
-from ..fabric.variables import MANAGERS
-from ..inventory.validation import Validator
-from ..plan import Plan
-from ..rack import Host, Rack
-from ..subjects import SUBJECTS, make_plan
-from ..text import name_some
+from ...module_utils.base.finding import ERROR
+from ...module_utils.subjects.ipoib.facts import IPOIB_FACTS
+from ...module_utils.subjects.ipoib.request import DATAGRAM
+from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ..core.cluster import Cluster, Host
+from ..core.plan import Plan
+from ..core.text import name_some
+from ..engine.unfixed import unfixed
+from ..engine.validation import Validator
+from ..registry import SUBJECTS, make_plan
+from ..subjects.opensm.carrying import carried_from_host
+from ..subjects.opensm.deployment import Deployment
+from ..subjects.opensm.members import managers
+from ..subjects.opensm.plan import STAGE as MANAGERS_STAGE
+from ..subjects.opensm.sm_options import key_options
+from ..subjects.opensm.tenancy import untrusted_partitions
+from ..subjects.opensm.variables import MANAGERS
 from .starter_managers import VaultReference, has_own_options, manager_variables, partition_variables, would_disturb
 from .starter_ports import Variables, match_of, port_entries
 
@@ -63,30 +65,32 @@ def _group_name(entries: list[Variables]) -> str:
     return re.sub(r"\W", "_", "_".join(dict.fromkeys(words)).lower()) or "rdma"
 
 
-def describe(rack: Rack) -> Starter:
-    ports, inferred = port_entries(rack)
-    groups = {name: hosts for name, hosts in rack.inventory.groups.items() if name not in ("all", "ungrouped")}
-    starter = Starter(ports, groups, set(rack.inventory.disabled))
-    starter.ipoib = {name: _ipoib_variables(host) for name, host in rack.hosts.items()}
+def describe(cluster: Cluster) -> Starter:
+    ports, inferred = port_entries(cluster)
+    groups = {name: hosts for name, hosts in cluster.inventory.groups.items() if name not in ("all", "ungrouped")}
+    starter = Starter(ports, groups, set(cluster.inventory.disabled))
+    starter.ipoib = {name: _ipoib_variables(host) for name, host in cluster.hosts.items()}
     if inferred:
         starter.notes.append(
             f"Similar hosts use these ports, so they are wanted too: {name_some(inferred, 8)}. "
             "Take one out of rdma_ports if it is a spare."
         )
-    ports_only = described_rack(rack, replace(starter, groups={}))
+    ports_only = described_cluster(cluster, replace(starter, groups={}))
     plan = provision_plan(ports_only) if ports_only else Plan()
     # A port may have a mode now that it would not have after a reboot. To state it would cause a change.
     if unsettled := [name for name in starter.ports if plan.has_work("firmware", name) or name in plan.findings]:
         for entry in (entry for name in unsettled for entry in starter.ports[name]):
             entry.pop("mode", None)
         starter.notes.append(f"No port mode is stated for {name_some(unsettled)}: Linkup would have to store it.")
-    running = [host for host in rack.hosts.values() if host.survey.opensm.processes and host.survey.system.family]
-    return _with_managers(rack, starter, running) if running else starter
+    running = [
+        host for host in cluster.hosts.values() if OPENSM_FACTS.of(host.survey).processes and host.survey.system.family
+    ]
+    return _with_managers(cluster, starter, running) if running else starter
 
 
-def described_rack(rack: Rack, starter: Starter) -> Rack | None:
+def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
     """The surveyed hosts under the new inventory, or None if that is not valid."""
-    validator, folder = Validator(), rack.inventory.folder
+    validator, directory = Validator(), cluster.inventory.directory
 
     def variables_of(name: str) -> Mapping[str, Any]:
         own = {**starter.ipoib.get(name, {}), **starter.managers.get(name, {})}
@@ -94,16 +98,17 @@ def described_rack(rack: Rack, starter: Starter) -> Rack | None:
         return {**starter.shared, "rdma_ports": starter.ports.get(name), "rdma_enabled": enabled, **own}
 
     settings = {
-        name: validator.settings(name, variables_of(name), _with_any_keys, folder) for name in rack.inventory.hosts
+        name: validator.settings(name, variables_of(name), _with_any_keys, directory)
+        for name in cluster.inventory.hosts
     }
-    inventory = replace(rack.inventory, hosts=settings, groups={**starter.groups, "all": list(settings)})
+    inventory = replace(cluster.inventory, hosts=settings, groups={**starter.groups, "all": list(settings)})
     if validator.mistakes or any(True for subject in SUBJECTS for check in subject.checks for _ in check(inventory)):
         return None
-    hosts = {name: replace(host, settings=settings[name]) for name, host in rack.hosts.items()}
-    return Rack(inventory, hosts, rack.lost)
+    hosts = {name: replace(host, settings=settings[name]) for name, host in cluster.hosts.items()}
+    return Cluster(inventory, hosts, cluster.lost)
 
 
-def provision_plan(described: Rack) -> Plan:
+def provision_plan(described: Cluster) -> Plan:
     plan = make_plan(replace(described, goal="provision", check_mode=True))
     if any(key_options(settings.sm_options) for settings in described.inventory.hosts.values()):
         # What the managers need depends on keys that are not known here.
@@ -111,7 +116,7 @@ def provision_plan(described: Rack) -> Plan:
     return plan
 
 
-def is_faulty(described: Rack, plan: Plan) -> bool:
+def is_faulty(described: Cluster, plan: Plan) -> bool:
     """Whether an error would outlast provision. On a new fabric, to choose a manager is the admin's next step."""
     ports = (port for host in described.hosts.values() for port in host.survey.ports if port.is_infiniband)
     is_new = not (managers(described.inventory) or any(port.is_active for port in ports))
@@ -128,7 +133,7 @@ def _with_any_keys(raw: Any) -> Any:
 
 def _ipoib_variables(host: Host) -> Variables:
     """Only the interfaces that Linkup set up. Anyone else's are left alone."""
-    facts, ports, entries = host.survey.ipoib, host.survey.ports, []
+    facts, ports, entries = IPOIB_FACTS.of(host.survey), host.survey.ports, []
     by_guid = {port.guid: port for port in (*(each.as_port() for each in host.recorded.missing), *ports)}
     has_choice = sum(port.is_infiniband for port in by_guid.values()) > 1
     for record in (record for record in facts.recorded if record.addresses):
@@ -145,7 +150,7 @@ def _ipoib_variables(host: Host) -> Variables:
     return {"rdma_ipoib": entries, "rdma_ipoib_manager": facts.recorded[0].manager} if entries else {}
 
 
-def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter:
+def _with_managers(cluster: Cluster, starter: Starter, running: list[Host]) -> Starter:
     """They are in the group if the user has one, or if Linkup set them up and would leave them as they are."""
     names, own_group = [host.name for host in running], starter.groups.get(MANAGERS)
     starter.notes.extend(dict.fromkeys(filter(None, (carried_from_host(host).note for host in running))))
@@ -153,10 +158,10 @@ def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter
         starter,
         groups={**starter.groups, MANAGERS: own_group or names},
         managers={host.name: manager_variables(host) for host in running},
-        shared=partition_variables(rack, running),
+        shared=partition_variables(cluster, running),
     )
-    managed = _trusting_tenants(rack, managed)
-    described = described_rack(rack, managed)
+    managed = _trusting_tenants(cluster, managed)
+    described = described_cluster(cluster, managed)
     if own_group or (described and not would_disturb(described)):
         return managed
     # An undefined key would make the whole inventory invalid. Adoption asks for the keys of someone else's file.
@@ -169,8 +174,8 @@ def _with_managers(rack: Rack, starter: Starter, running: list[Host]) -> Starter
     return starter
 
 
-def _trusting_tenants(rack: Rack, starter: Starter) -> Starter:
-    described = described_rack(rack, starter)
+def _trusting_tenants(cluster: Cluster, starter: Starter) -> Starter:
+    described = described_cluster(cluster, starter)
     names = [name for _, those in untrusted_partitions(Deployment(described)) for name in those] if described else []
     if not names:
         return starter

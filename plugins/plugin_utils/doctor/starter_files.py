@@ -10,7 +10,7 @@ from .starter_managers import VaultReference
 from .starter_ports import Variables
 
 _TEXT = "tag:yaml.org,2002:str"
-# Never shared, even by a rack of one host: a host that is added later would be taken for that one.
+# Never shared, even by a cluster of one host: a host that is added later would be taken for that one.
 _ADDRESSES = ("ansible_host", "ansible_ssh_host")
 
 

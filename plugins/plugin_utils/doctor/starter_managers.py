@@ -3,17 +3,18 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 
-from ...module_utils.finding import InvalidValue
-from ...module_utils.opensm import adoption, codes, options
-from ...module_utils.opensm.wanted import is_ours
-from ..fabric.carrying import carried_from_host
-from ..fabric.deployment import Deployment
-from ..fabric.importing.convert import import_partitions
-from ..fabric.masters import as_manager
-from ..fabric.render import DEFAULT_OPTIONS
-from ..fabric.work import find_work
-from ..plan import Plan
-from ..rack import Host, Rack
+from ...module_utils.base.finding import InvalidValue
+from ...module_utils.subjects.opensm import adoption, codes, options
+from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ...module_utils.subjects.opensm.wanted import is_ours
+from ..core.cluster import Cluster, Host
+from ..core.plan import Plan
+from ..subjects.opensm.carrying import carried_from_host
+from ..subjects.opensm.deployment import Deployment
+from ..subjects.opensm.importing.convert import import_partitions
+from ..subjects.opensm.masters import as_manager
+from ..subjects.opensm.render import DEFAULT_OPTIONS
+from ..subjects.opensm.work import find_work
 from .starter_ports import Variables
 
 _SET_BY_LINKUP = ("guid", "log_file", "partition_config_file", "sm_priority")
@@ -46,7 +47,7 @@ def has_own_options(host: Host) -> bool:
     return bool(texts) and all(map(is_ours, texts))
 
 
-def would_disturb(described: Rack) -> bool:
+def would_disturb(described: Cluster) -> bool:
     """Whether provision would refuse the managers, or change what they serve.
 
     Their own options may be written anew: no key is known here, and a later release may add one option."""
@@ -59,19 +60,21 @@ def would_disturb(described: Rack) -> bool:
 
 
 def _option_files(host: Host) -> list[str]:
-    facts = host.survey.opensm
+    facts = OPENSM_FACTS.of(host.survey)
     return [facts.files[path] for path in adoption.files_in_use(as_manager(host).layout, facts)]
 
 
-def partition_variables(rack: Rack, running: Sequence[Host]) -> Variables:
+def partition_variables(cluster: Cluster, running: Sequence[Host]) -> Variables:
     """Empty for an open fabric, and for someone else's file, which then stays in force."""
-    texts = filter(is_ours, (host.survey.opensm.files.get(as_manager(host).layout.partitions, "") for host in running))
+    texts = filter(
+        is_ours, (OPENSM_FACTS.of(host.survey).files.get(as_manager(host).layout.partitions, "") for host in running)
+    )
     with contextlib.suppress(InvalidValue, StopIteration):
         variables, remarks = import_partitions(next(texts))
         if not remarks.keys_differ and variables != {"rdma_default_partition": "full", "rdma_partitions": []}:
             names = {
                 name: {port.guid: host.name_of(port) for port in host.survey.ports if port.is_infiniband and port.guid}
-                for name, host in rack.hosts.items()
+                for name, host in cluster.hosts.items()
             }
             return {**variables, "rdma_partitions": [_by_host(each, names) for each in variables["rdma_partitions"]]}
     return {}

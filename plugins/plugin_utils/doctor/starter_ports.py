@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils.identifiers import LINK_LAYERS
-from ...module_utils.port_record import RecordedPort
-from ...module_utils.selection import is_excluded
-from ...module_utils.survey.kinds import DATA
-from ...module_utils.survey.ports import Port
-from ..fabric.variables import MANAGERS
-from ..rack import Host, Rack
+from ...module_utils.base.identifiers import LINK_LAYERS
+from ...module_utils.devices.kinds import DATA
+from ...module_utils.devices.port_record import RecordedPort
+from ...module_utils.devices.ports import Port
+from ...module_utils.devices.selection import is_excluded
+from ..core.cluster import Cluster, Host
+from ..subjects.opensm.variables import MANAGERS
 
 Variables = dict[str, Any]
 _MODES = {layer: mode for mode, layer in LINK_LAYERS.items()}
@@ -35,10 +35,10 @@ class Similar(NamedTuple):
     demands: list[list[Demand]]
 
 
-def port_entries(rack: Rack) -> tuple[dict[str, list[Variables]], list[str]]:
+def port_entries(cluster: Cluster) -> tuple[dict[str, list[Variables]], list[str]]:
     """Each host's entries, and the ports that are wanted only because similar hosts use theirs."""
-    own = {name: _in_use(host) for name, host in rack.hosts.items()}
-    classes = _similar_hosts(rack, own)
+    own = {name: _in_use(host) for name, host in cluster.hosts.items()}
+    classes = _similar_hosts(cluster, own)
     entries, inferred = {}, []
     for similar in classes:
         usual = _usual(similar, classes)
@@ -56,7 +56,7 @@ def port_entries(rack: Rack) -> tuple[dict[str, list[Variables]], list[str]]:
                 demands[_place(norm.port)] = norm
                 inferred.append(f"{host.name} {norm.port.pci}")
             entries[host.name] = list(_entries(host, [demands[place] for place in sorted(demands)]))
-    return {name: entries[name] for name in rack.hosts}, inferred
+    return {name: entries[name] for name in cluster.hosts}, inferred
 
 
 def match_of(ports: Sequence[Port], others: Sequence[Port]) -> Variables:
@@ -96,13 +96,13 @@ def _mode(port: Port, link_layer: str | None) -> str | None:
     return _MODES.get(link_layer or "") if port.model and not port.virtual else None
 
 
-def _similar_hosts(rack: Rack, own: Mapping[str, Mapping[tuple[str, int], Demand]]) -> list[Similar]:
+def _similar_hosts(cluster: Cluster, own: Mapping[str, Mapping[tuple[str, int], Demand]]) -> list[Similar]:
     groups: dict[str, set[str]] = {}
-    for group, names in rack.inventory.groups.items():
+    for group, names in cluster.inventory.groups.items():
         for name in names if group not in ("all", "ungrouped", MANAGERS) else ():
             groups.setdefault(name, set()).add(group)
     classes: dict[object, Similar] = {}
-    for name, host in rack.hosts.items():
+    for name, host in cluster.hosts.items():
         ports = _physical_ports(host)
         key = tuple((port.model, port.connector) for port in ports), frozenset(groups.get(name, ()))
         similar = classes.setdefault(key, Similar(*key, [], [[] for _ in ports]))

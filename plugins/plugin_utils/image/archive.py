@@ -26,7 +26,7 @@ _LONGEST_READ = 16 << 20
 _MOST_REWINDS = 20
 _WHITEOUT = ".wh."
 _OPAQUE = ".wh..wh..opq"
-_TOO_LARGE = "Unpack it, and judge the folder."
+_TOO_LARGE = "Unpack it, and judge the directory."
 
 Keep = Callable[[str, int], bool]
 
@@ -133,7 +133,7 @@ def _reopen(stream: IO[bytes], budget: Budget | None, offset: int) -> IO[bytes]:
 
 
 class Tree:
-    """The files that unpacking would leave, if no link led out of the folder."""
+    """The files that unpacking would leave, if no link led out of the directory."""
 
     def __init__(self, budget: Budget) -> None:
         self.root = Root(Entry(stat.S_IFDIR | 0o755))
@@ -146,7 +146,7 @@ class Tree:
             # tar skips a path with .. too.
             if not names or ".." in names or node is None or (entry is None and stat.S_ISDIR(node.mode)):
                 continue
-            siblings = self._folder(names[:-1]).children()
+            siblings = self._directory(names[:-1]).children()
             old = siblings.get(names[-1])
             if not (old and stat.S_ISDIR(old.mode) and stat.S_ISDIR(node.mode)):
                 siblings[names[-1]] = node
@@ -158,20 +158,20 @@ class Tree:
             parent, _, name = member.path.rstrip("/").rpartition("/")
             if not name.startswith(_WHITEOUT):
                 added.append(member)
-            elif folder := self.root.find(parent):
+            elif directory := self.root.find(parent):
                 if name == _OPAQUE:
-                    folder.children().clear()
-                folder.children().pop(name.removeprefix(_WHITEOUT), None)
+                    directory.children().clear()
+                directory.children().pop(name.removeprefix(_WHITEOUT), None)
         self.add(added)
 
-    def _folder(self, names: list[str]) -> Node:
-        folder = self.root.top
+    def _directory(self, names: list[str]) -> Node:
+        directory = self.root.top
         for depth, name in enumerate(names, 1):
-            child = folder.children().get(name)
+            child = directory.children().get(name)
             if child and stat.S_ISLNK(child.mode):
                 child = self.root.find("/".join(names[:depth]))
             if child is None or not stat.S_ISDIR(child.mode):
-                self._budget.spend("folders that it does not list", 1, MOST_ENTRIES)
-                child = folder.children()[name] = Entry(stat.S_IFDIR | 0o755)
-            folder = child
-        return folder
+                self._budget.spend("directories that it does not list", 1, MOST_ENTRIES)
+                child = directory.children()[name] = Entry(stat.S_IFDIR | 0o755)
+            directory = child
+        return directory

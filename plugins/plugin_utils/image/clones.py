@@ -4,10 +4,10 @@ import fnmatch
 import re
 from collections.abc import Iterator
 
-from ...module_utils.files import STATE_FOLDER
-from ...module_utils.finding import Finding
-from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.rows import Entries, Texts
+from ...module_utils.base.files import STATE_DIRECTORY
+from ...module_utils.base.finding import Finding
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.evidence.rows import Entries, Texts
 from . import units
 
 _DEBIAN_DEFAULTS = "/etc/default/opensm"
@@ -19,8 +19,10 @@ _OPENSM_SETTINGS = (
     _DEBIAN_DEFAULTS,
     "/etc/sysconfig/opensm",
 )
-_OPENSM_CACHE = tuple(f"/var/cache/opensm/{folder}guid2{kind}" for folder in ("", "*/") for kind in ("lid", "mkey"))
-_STATE = (f"{STATE_FOLDER}/*.*", f"{STATE_FOLDER}/*/*")
+_OPENSM_CACHE = tuple(
+    f"/var/cache/opensm/{directory}guid2{kind}" for directory in ("", "*/") for kind in ("lid", "mkey")
+)
+_STATE = (f"{STATE_DIRECTORY}/*.*", f"{STATE_DIRECTORY}/*/*")
 # A GUID of zero leaves the choice of port to opensm.
 _BOUND = re.compile(r"^[ \t]*(?:guid[ \t]+|(?:PORTS|GUIDS)=[\"' ]*)(0x0*[1-9a-f][0-9a-f]*)", re.I | re.MULTILINE)
 # Debian's unit then starts nothing.
@@ -84,7 +86,7 @@ def cloned(evidence: Evidence, *, subnet_manager: bool) -> Iterator[Finding]:
         yield Finding("cloned-ipoib-address", path, seen, "no fixed address", "remove it; set rdma_ipoib for each host")
     if state := _present(evidence, _STATE):
         seen = f"Linkup has run here as on a host and left {', '.join(state)}"
-        yield Finding("cloned-linkup-state", STATE_FOLDER, seen, "no such folder", f"rm -r {STATE_FOLDER}")
+        yield Finding("cloned-linkup-state", STATE_DIRECTORY, seen, "no such directory", f"rm -r {STATE_DIRECTORY}")
 
 
 def _texts(evidence: Evidence, *patterns: str) -> list[tuple[str, str]]:

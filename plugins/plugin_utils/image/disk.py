@@ -26,7 +26,7 @@ class Volume(NamedTuple):
 
 
 class Disk(NamedTuple):
-    """`format` is as QEMU names it. `mounts` has the volumes by their folder, with the root first, as ""."""
+    """`format` is as QEMU names it. `mounts` has the volumes by their directory, with the root first, as ""."""
 
     format: str
     root: Root
@@ -45,19 +45,21 @@ def read_disk(file: IO[bytes]) -> Disk | None:
     if len(roots) != 1:
         raise BadImage(
             f"it has {len(roots) or 'no'} root file systems of a kind that Linkup reads: ext2 to ext4, XFS or "
-            "squashfs, not encrypted. Mount the root, and judge that folder."
+            "squashfs, not encrypted. Mount the root, and judge that directory."
         )
     root = Root(roots[0].system.top)
     mounts = {"": roots[0]}
-    for source, folder in re.findall(r"^[ \t]*([^#\s]+)[ \t]+/(\w+)/?\s", root.text("/etc/fstab") or "", re.MULTILINE):
+    for source, directory in re.findall(
+        r"^[ \t]*([^#\s]+)[ \t]+/(\w+)/?\s", root.text("/etc/fstab") or "", re.MULTILINE
+    ):
         name = re.sub(r"^/dev/([shv]d[a-z]|xvd[a-z]|nvme\dn\dp)", "number ", source.replace('"', ""))
         name = re.sub(r"^/dev/disk/by-(\w+)/", r"\1=", name).lower()
         named = [volume for volume in volumes or () if name in map(str.lower, (*volume.names, *volume.system.names))]
-        if named and folder in _MOUNTS:
-            mounts[folder] = named[0]
-            root.top.children()[folder] = named[0].system.top
-        elif folder == "usr" and not root.find("usr/lib"):
-            raise BadImage(f"its /usr is {source}, which Linkup cannot find on it. Mount it, and judge that folder.")
+        if named and directory in _MOUNTS:
+            mounts[directory] = named[0]
+            root.top.children()[directory] = named[0].system.top
+        elif directory == "usr" and not root.find("usr/lib"):
+            raise BadImage(f"its /usr is {source}, which Linkup cannot find on it. Mount it, and judge that directory.")
     return Disk("qcow2" if is_qcow2 else "raw", root, mounts)
 
 

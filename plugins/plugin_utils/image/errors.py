@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ...module_utils.finding import InvalidValue, Refusal
+from ...module_utils.base.finding import InvalidValue, Refusal
 
 _NO_DAMAGE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EPERM, errno.ENOSPC)
 

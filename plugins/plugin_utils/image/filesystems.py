@@ -16,7 +16,7 @@ class Inode:
 
     @property
     def mode(self) -> int:
-        # A folder lists the kind of each entry, and an image's permissions are not judged.
+        # A directory lists the kind of each entry, and an image's permissions are not judged.
         return int(self._inode.filetype if hasattr(type(self._inode), "filetype") else self._inode.type) | 0o755
 
     @property

@@ -7,25 +7,25 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils.survey.rows import Row, Texts
+from ...module_utils.evidence.rows import Row, Texts
 from .archive import MOST_BYTES, Budget, Keep, Tree, read_members
 from .compression import decompressed, is_compressed
 from .container import apply_layers, is_container, is_manifest
 from .disk import Disk, read_disk
 from .errors import BadImage, refusing_damage
-from .root import FolderNode, Root
+from .root import DirectoryNode, Root
 
-_FORMATS = "a folder, a tar (plain, gzip, xz or zstd), a container image archive, a squashfs, or a raw or qcow2 disk"
+_FORMATS = "a directory, a tar (plain, gzip, xz or zstd), a container image archive, a squashfs, or a raw or qcow2 disk"
 
 
 class Image(NamedTuple):
-    """`folder` is where the root lies in a tar or a folder that wraps it."""
+    """`directory` is where the root lies in a tar or a directory that wraps it."""
 
     path: Path
     root: Root
     container: bool = False
     disk: Disk | None = None
-    folder: str = ""
+    directory: str = ""
 
 
 @contextlib.contextmanager
@@ -42,8 +42,8 @@ def open_image(path: Path, rows: Iterable[Row]) -> Iterator[Image]:
 def _open(path: Path, keep: Keep, files: contextlib.ExitStack) -> Image:
     status = path.stat()
     if stat.S_ISDIR(status.st_mode):
-        root = Root(FolderNode(str(path.resolve())))
-        # A folder has no size against which the growth of its layers could be measured.
+        root = Root(DirectoryNode(str(path.resolve())))
+        # A directory has no size against which the growth of its layers could be measured.
         size = MOST_BYTES
     elif stat.S_ISREG(status.st_mode):
         file = files.enter_context(path.open("rb"))
@@ -69,7 +69,7 @@ def _open(path: Path, keep: Keep, files: contextlib.ExitStack) -> Image:
         return Image(path, apply_layers(root, keep, Budget(size), files), container=True)
     wrappers = [(name, node) for name, node in root.top.children().items() if stat.S_ISDIR(node.mode)]
     if len(wrappers) == 1 and not root.find("etc"):
-        return Image(path, Root(wrappers[0][1]), folder=wrappers[0][0])
+        return Image(path, Root(wrappers[0][1]), directory=wrappers[0][0])
     return Image(path, root)
 
 
@@ -77,6 +77,6 @@ def _named_by(rows: Iterable[Row]) -> Keep:
     """By their endings, since /lib is usually /usr/lib, and a library's link leads to a longer name beside it."""
     paths = [path.removeprefix("/usr") for row in rows if isinstance(row, Texts) for path in row.paths]
     endings = [re.escape(path).replace(r"\*", "[^/]*").replace(r"\[0\-9\]", "[0-9]") for path in paths]
-    # re compiles it at its first use, which a folder is spared.
+    # re compiles it at its first use, which a directory is spared.
     pattern = "|".join(ending if r"\.so\." in ending else rf"{ending}\Z" for ending in endings)
     return lambda path, size: bool(re.search(pattern, f"/{path}"))

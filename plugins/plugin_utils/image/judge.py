@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...module_utils.drivers import limits, stack
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
-from ...module_utils.kernels import evidence as kernels
-from ...module_utils.kernels.judge import has_vendor_stack, judge_kernel
-from ...module_utils.survey import system
-from ...module_utils.survey.evidence import Evidence
+from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.devices import system
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.subjects.drivers import facts as stack
+from ...module_utils.subjects.drivers import limits
+from ...module_utils.subjects.kernel import installed as kernels
+from ...module_utils.subjects.kernel.judge import has_vendor_stack, judge_kernel
 from . import clones, loading, units, userspace
 
 ROWS = (

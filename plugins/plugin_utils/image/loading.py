@@ -3,18 +3,18 @@
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from ...module_utils.drivers.boot import LIST_FOLDERS, RDMA_CORE_LISTS, RDMA_CORE_UNIT
-from ...module_utils.drivers.stack import BOOT_MODULES_FILE, CORE_MODULES
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
-from ...module_utils.hardware import FAMILIES
-from ...module_utils.kernels.evidence import Kernel, module_name
-from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.rows import Texts
+from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ...module_utils.base.hardware import FAMILIES
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.evidence.rows import Texts
+from ...module_utils.subjects.drivers.boot import LIST_DIRECTORIES, RDMA_CORE_LISTS, RDMA_CORE_UNIT
+from ...module_utils.subjects.drivers.facts import BOOT_MODULES_FILE, CORE_MODULES
+from ...module_utils.subjects.kernel.installed import Kernel, module_name
 from . import units
 
 _DEBIAN_LIST = "/etc/modules"
 
-ROWS = (Texts((*(f"{folder}/*.conf" for folder in LIST_FOLDERS), _DEBIAN_LIST, *RDMA_CORE_LISTS)),)
+ROWS = (Texts((*(f"{directory}/*.conf" for directory in LIST_DIRECTORIES), _DEBIAN_LIST, *RDMA_CORE_LISTS)),)
 
 
 def not_loaded_at_boot(evidence: Evidence, kernels: Sequence[Kernel], families: Sequence[str]) -> Iterator[Finding]:
@@ -42,8 +42,12 @@ def _loaded(kernel: Kernel, names: set[str]) -> set[str]:
 
 def _lists(evidence: Evidence) -> Iterator[str]:
     if not units.masked(evidence, "systemd-modules-load"):
-        # A file hides those of the same name in the earlier folders.
-        paths = {name: posixpath.join(folder, name) for folder in LIST_FOLDERS for name in evidence.children(folder)}
+        # A file hides those of the same name in the earlier directories.
+        paths = {
+            name: posixpath.join(directory, name)
+            for directory in LIST_DIRECTORIES
+            for name in evidence.children(directory)
+        }
         yield from (evidence.texts.get(path, "") for path in (*paths.values(), _DEBIAN_LIST))
     if units.installed(evidence, RDMA_CORE_UNIT) and not units.masked(evidence, RDMA_CORE_UNIT):
         yield from (evidence.texts.get(path, "") for path in RDMA_CORE_LISTS)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding
+from ..core.text import name_some, printable
 from ..report.model import Report, judged
-from ..text import name_some, printable
 from .errors import refusing_damage
 from .formats import open_image
 from .judge import ROWS, judge_image
@@ -46,4 +46,4 @@ def review(path: Path, request: Request) -> Report:
 
 def _unreadable(paths: Sequence[str]) -> Finding:
     seen = f"this user may not read {name_some(paths)}, so what is there was not judged"
-    return Finding("image-partly-read", WHOLE_HOST, seen, "all settings read", "run as the folder's owner", WARNING)
+    return Finding("image-partly-read", WHOLE_HOST, seen, "all settings read", "run as the directory's owner", WARNING)

@@ -7,13 +7,13 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Protocol
 
-from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.rows import Entries, Links, Row, Texts, kept_lines
-from ..chroot import walk
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.evidence.rows import Entries, Links, Row, Texts, kept_lines
+from ..core.chroot import walk
 from .errors import BadImage
 
 _LONGEST_TEXT = 16 << 20
-# Links that lead back to their own folder multiply what a pattern matches.
+# Links that lead back to their own directory multiply what a pattern matches.
 _MOST_MATCHES = 20_000
 _MOST_TEXT = 128 << 20
 
@@ -30,7 +30,7 @@ class Node(Protocol):
     def open(self) -> IO[bytes]: ...
 
 
-class FolderNode:
+class DirectoryNode:
     """A file on this machine. The operating system is never asked to follow a link."""
 
     def __init__(self, path: str) -> None:
@@ -51,7 +51,7 @@ class FolderNode:
     def children(self) -> dict[str, Node]:
         if self._children is None:
             names = os.listdir(self._path) if stat.S_ISDIR(self.mode) else ()
-            self._children = {name: FolderNode(f"{self._path}/{name}") for name in names}
+            self._children = {name: DirectoryNode(f"{self._path}/{name}") for name in names}
         return self._children
 
     def open(self) -> IO[bytes]:
@@ -123,18 +123,18 @@ class Root:
     def _matches(self, path: str, trail: list[Node], part: str) -> Iterator[tuple[str, list[Node]]]:
         try:
             is_link = stat.S_ISLNK(self._end(trail).mode)
-            folder = walk(trail[:-1], trail[-1].link, self._look) if is_link else trail
-            if folder is None:
+            directory = walk(trail[:-1], trail[-1].link, self._look) if is_link else trail
+            if directory is None:
                 return
-            children = self._end(folder).children()
+            children = self._end(directory).children()
         except PermissionError:
             self.unreadable.add(path or "/")
             return
         names = sorted(fnmatch.filter(children, part)) if re.search(r"[*?[]", part) else {part} & children.keys()
-        yield from ((f"{path}/{name}", [*folder, children[name]]) for name in names if not name.startswith("."))
+        yield from ((f"{path}/{name}", [*directory, children[name]]) for name in names if not name.startswith("."))
 
-    def _look(self, folder: Sequence[Node], name: str) -> tuple[Node, str | None] | None:
-        node = self._end(folder).children().get(name)
+    def _look(self, directory: Sequence[Node], name: str) -> tuple[Node, str | None] | None:
+        node = self._end(directory).children().get(name)
         return None if node is None else (node, node.link if stat.S_ISLNK(node.mode) else None)
 
     def _end(self, trail: Sequence[Node]) -> Node:

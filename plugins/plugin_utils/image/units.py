@@ -3,8 +3,8 @@
 import fnmatch
 import posixpath
 
-from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.rows import Entries, Links
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.evidence.rows import Entries, Links
 
 _UNITS = "/etc/systemd/system"
 # Not every distribution links /lib to /usr/lib.
@@ -13,14 +13,14 @@ _START_LINKS = ("/etc/rc.d/rc3.d", "/etc/rc3.d")
 _SERVICES = ("opensm*", "openibd", "rdma*", "systemd-modules-load")
 
 ROWS = (
-    Links(tuple(f"{_UNITS}/{folder}{name}.service" for folder in ("", "*.wants/") for name in _SERVICES)),
-    Links(tuple(f"{folder}/S[0-9][0-9]{name}" for folder in _START_LINKS for name in _SERVICES)),
-    Entries(tuple(f"{folder}/{name}.service" for folder in _PACKAGED for name in _SERVICES)),
+    Links(tuple(f"{_UNITS}/{directory}{name}.service" for directory in ("", "*.wants/") for name in _SERVICES)),
+    Links(tuple(f"{directory}/S[0-9][0-9]{name}" for directory in _START_LINKS for name in _SERVICES)),
+    Entries(tuple(f"{directory}/{name}.service" for directory in _PACKAGED for name in _SERVICES)),
 )
 
 
 def installed(evidence: Evidence, name: str) -> bool:
-    return any(evidence.exists(f"{folder}/{name}.service") for folder in _PACKAGED)
+    return any(evidence.exists(f"{directory}/{name}.service") for directory in _PACKAGED)
 
 
 def masked(evidence: Evidence, name: str) -> bool:
@@ -35,8 +35,8 @@ def enabled(evidence: Evidence, pattern: str) -> list[str]:
     }
     scripts = {
         path: name
-        for folder in _START_LINKS
-        for path in fnmatch.filter(evidence.links, f"{folder}/S??{pattern}")
+        for directory in _START_LINKS
+        for path in fnmatch.filter(evidence.links, f"{directory}/S??{pattern}")
         if not installed(evidence, name := posixpath.basename(path)[len("S00") :])
     }
     return [path for path, name in {**wants, **scripts}.items() if not masked(evidence, name)]

@@ -4,17 +4,17 @@ import fnmatch
 import re
 from collections.abc import Iterator, Sequence
 
-from ...module_utils.drivers.compare import PACKAGES
-from ...module_utils.drivers.stack import Verbs
-from ...module_utils.finding import WHOLE_HOST, Finding
-from ...module_utils.hardware import FAMILIES
-from ...module_utils.packages import install_command
-from ...module_utils.survey.evidence import Evidence
-from ...module_utils.survey.rows import Entries, Texts
-from ...module_utils.survey.system import System
+from ...module_utils.base.finding import WHOLE_HOST, Finding
+from ...module_utils.base.hardware import FAMILIES
+from ...module_utils.devices.packages import install_command
+from ...module_utils.devices.system import System
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.evidence.rows import Entries, Texts
+from ...module_utils.subjects.drivers.compare import PACKAGES
+from ...module_utils.subjects.drivers.facts import Verbs
 
-_FOLDERS = ("/lib/*-linux-gnu", "/lib64", "/lib")
-_LIBRARIES = tuple(f"/usr{folder}/libibverbs.so.1" for folder in _FOLDERS)
+_DIRECTORIES = ("/lib/*-linux-gnu", "/lib64", "/lib")
+_LIBRARIES = tuple(f"/usr{directory}/libibverbs.so.1" for directory in _DIRECTORIES)
 # libibverbs loads only the providers whose file names carry the number of this symbol version.
 _INTERFACE = "IBVERBS_PRIVATE_"
 # Up to rdma-core 14, as in CentOS 7.4, that number was 2 whatever the version.
@@ -25,7 +25,9 @@ _NETLINK = ("libnl-3.so.200", "libnl-route-3.so.200")
 
 ROWS = (
     Texts(_LIBRARIES, lines=f"{_INTERFACE}|libnl"),
-    Entries(tuple(f"{top}{folder}/{name}" for top in ("", "/usr") for folder in _FOLDERS for name in _NETLINK)),
+    Entries(
+        tuple(f"{top}{directory}/{name}" for top in ("", "/usr") for directory in _DIRECTORIES for name in _NETLINK)
+    ),
 )
 
 

@@ -1,28 +1,28 @@
-"""Makes the report of a rack. It is apart from the model, which linkup image loads without any inventory."""
+"""Makes the report of a cluster. It is apart from the model, which linkup image loads without any inventory."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils.finding import ERROR, Finding
-from ...module_utils.port_record import RecordedPort
-from ...module_utils.survey.ports import Port
-from ..probe.results import Proofs, proofs
-from ..rack import Host, Rack
+from ...module_utils.base.finding import ERROR, Finding
+from ...module_utils.devices.port_record import RecordedPort
+from ...module_utils.devices.ports import Port
+from ..core.cluster import Cluster, Host
+from ..subjects.probe.results import Proofs, proofs
 from .model import HostReport, PortReport, Report, judged
 
 
-def build_report(rack: Rack, findings: Mapping[str, Sequence[Finding]]) -> Report:
-    names = [name for name in rack.inventory.hosts if name in findings]
-    proven = proofs(rack)
-    return Report(hosts={name: _host_report(rack, name, findings[name], proven) for name in names})
+def build_report(cluster: Cluster, findings: Mapping[str, Sequence[Finding]]) -> Report:
+    names = [name for name in cluster.inventory.hosts if name in findings]
+    proven = proofs(cluster)
+    return Report(hosts={name: _host_report(cluster, name, findings[name], proven) for name in names})
 
 
-def _host_report(rack: Rack, name: str, findings: Sequence[Finding], proven: Proofs) -> HostReport:
-    host = rack.hosts.get(name)
-    results = host.results if host else rack.images.get(name) or rack.before_loss.get(name, [])
+def _host_report(cluster: Cluster, name: str, findings: Sequence[Finding], proven: Proofs) -> HostReport:
+    host = cluster.hosts.get(name)
+    results = host.results if host else cluster.images.get(name) or cluster.before_loss.get(name, [])
     # With no port and no error, the evidence did not show whether there is a card at all.
     has_news = host is not None and (bool(host.survey.ports) or any(item.severity == ERROR for item in findings))
-    report = judged(findings, known=has_news or name in rack.images)
+    report = judged(findings, known=has_news or name in cluster.images)
     if host:
         report.ports = [_port_report(host, port, proven.get((name, port.name))) for port in host.survey.ports]
         report.ports += [_missing_port_report(host, port, bool(proven)) for port in host.recorded.missing]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST
+from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST
 from .model import FindingReport, HostReport, PortReport, Report
 
 

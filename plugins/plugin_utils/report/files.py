@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ...module_utils.finding import InvalidValue
-from ..output import write_output
+from ...module_utils.base.finding import InvalidValue
+from ..core.output import write_output
 from .model import Report
 from .prometheus import prometheus_report
 

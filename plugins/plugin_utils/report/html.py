@@ -5,8 +5,8 @@ from pathlib import Path
 
 import jinja2
 
-from ..subjects import FAULTS
-from ..text import printable
+from ..core.text import printable
+from ..registry import FAULTS
 from .causes import causes_of, host_outcome, port_outcome
 from .model import Report
 

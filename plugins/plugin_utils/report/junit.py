@@ -2,8 +2,8 @@
 
 from xml.etree import ElementTree
 
-from ...module_utils.finding import ERROR, WHOLE_HOST
-from ..text import printable
+from ...module_utils.base.finding import ERROR, WHOLE_HOST
+from ..core.text import printable
 from .model import FindingReport, HostReport, Report
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
-from ...module_utils.finding import ERROR, WARNING, Finding
+from ...module_utils.base.finding import ERROR, WARNING, Finding
 
 Verdict = Literal["ok", "warning", "failed", "unknown"]
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..text import in_name_order
+from ..core.text import in_name_order
 
 MOST_NAMED = 8
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..text import printable
+from ..core.text import printable
 from .model import Report
 
 Sample = tuple[dict[str, str], float]

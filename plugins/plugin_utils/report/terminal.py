@@ -11,8 +11,8 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ...module_utils.finding import ERROR, WARNING
-from ..text import name_some, printable
+from ...module_utils.base.finding import ERROR, WARNING
+from ..core.text import name_some, printable
 from .causes import causes_of
 from .model import Report
 from .plan_sections import MOST_NAMED, plan_sections
@@ -62,7 +62,7 @@ def findings_view(report: Report) -> Iterator[RenderableType]:
 
 
 def _ports_table(report: Report) -> RenderableType:
-    """A large rack's rows that differ only in the host are one row, so that the odd ones stand out."""
+    """A large cluster's rows that differ only in the host are one row, so that the odd ones stand out."""
     rows: list[tuple[str, ...]] = [(name, *cells) for name, host in report.hosts.items() for cells in rows_of(host)]
     if len(rows) > MOST_ROWS:
         alike: dict[tuple[str, ...], list[str]] = {}

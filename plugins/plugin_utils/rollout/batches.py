@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from ...module_utils.activation.managers import holds_master
-from ..inventory.model import Inventory
-from ..rack import Host, Rack
+from ...module_utils.maintenance.managers import holds_master
+from ..core.cluster import Cluster, Host
+from ..core.inventory import Inventory
 from .change import Change, PendingWork
 from .proof import is_whole
 
@@ -44,17 +44,19 @@ class Scheduler:
     `canaries` are those that an earlier run has chosen. Hosts in `never_first` do not become one.
     """
 
-    def __init__(self, rack: Rack, proven: Set[Change], canaries: Mapping[Change, str], never_first: Set[str]) -> None:
-        self.rack, self.never_first = rack, never_first
+    def __init__(
+        self, cluster: Cluster, proven: Set[Change], canaries: Mapping[Change, str], never_first: Set[str]
+    ) -> None:
+        self.cluster, self.never_first = cluster, never_first
         self.passed, self.result = set(proven), Schedule(canaries=dict(canaries))
-        self.apart = apart_groups(rack.inventory)
-        self.managers = set(rack.inventory.groups.get(MANAGERS, ()))
+        self.apart = apart_groups(cluster.inventory)
+        self.managers = set(cluster.inventory.groups.get(MANAGERS, ()))
 
     def schedule(self, pending: Sequence[PendingWork]) -> Schedule:
         self.managers |= {work.host.name for work in pending if is_master(work.host)}
         queue = {work.host.name: work for work in self._ranked(pending)}
         self._choose_canaries(queue.values())
-        size = min((_batch_size(work.host, len(self.rack.inventory.enabled)) for work in pending), default=1)
+        size = min((_batch_size(work.host, len(self.cluster.inventory.enabled)) for work in pending), default=1)
         while batch := self._next_batch(queue, size):
             self.result.batches.append([work.host.name for work in batch])
             for work in batch:
@@ -67,7 +69,7 @@ class Scheduler:
     def _ranked(self, pending: Sequence[PendingWork]) -> list[PendingWork]:
         # The fewer hosts share a host's role, the more it would be missed.
         alike: dict[str, int] = {}
-        for members in self.rack.inventory.groups.values():
+        for members in self.cluster.inventory.groups.values():
             for name in members:
                 alike[name] = min(alike.get(name, len(members)), len(members))
 

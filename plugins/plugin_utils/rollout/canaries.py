@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from enum import IntEnum
 from typing import NamedTuple
 
-from ...module_utils.activation.marks import Mark
-from ...module_utils.finding import Finding
-from ..rack import Host, Rack
+from ...module_utils.base.finding import Finding
+from ...module_utils.maintenance.marks import Mark
+from ..core.cluster import Cluster, Host
 from .change import Change, PendingWork, Result, Status
 from .proof import gap_in_record, lost_mode, lost_port
 from .turn import Turn, turns_in
@@ -33,15 +33,17 @@ class Canary(NamedTuple):
     error: Finding | None = None
 
 
-def turns_of(rack: Rack) -> dict[str, list[Turn]]:
-    results = {name: host.results for name, host in rack.hosts.items()} | rack.before_loss
+def turns_of(cluster: Cluster) -> dict[str, list[Turn]]:
+    results = {name: host.results for name, host in cluster.hosts.items()} | cluster.before_loss
     return {name: turns for name, own in results.items() if (turns := turns_in(own))}
 
 
-def results_by_change(rack: Rack, results_on: Callable[[Host], Iterable[Result]]) -> dict[Change, dict[str, Result]]:
+def results_by_change(
+    cluster: Cluster, results_on: Callable[[Host], Iterable[Result]]
+) -> dict[Change, dict[str, Result]]:
     """A host's worst card speaks for it."""
     found: dict[Change, dict[str, Result]] = {}
-    for host in rack.hosts.values():
+    for host in cluster.hosts.values():
         for result in results_on(host):
             earlier = found.setdefault(result.change, {}).get(host.name, result)
             worst = min(earlier, _weighed(host, result), key=lambda each: each.status)
@@ -56,9 +58,9 @@ def _weighed(host: Host, result: Result) -> Result:
 
 
 class Judge:
-    def __init__(self, rack: Rack, busy: Mapping[str, PendingWork], forgotten: Set[str]) -> None:
-        self.rack, self.busy, self.forgotten = rack, busy, forgotten
-        self.turns = turns_of(rack)
+    def __init__(self, cluster: Cluster, busy: Mapping[str, PendingWork], forgotten: Set[str]) -> None:
+        self.cluster, self.busy, self.forgotten = cluster, busy, forgotten
+        self.turns = turns_of(cluster)
 
     def canaries(self, change: Change, marks: Mapping[str, Mark], results: Mapping[str, Result]) -> list[Canary]:
         """The worst first. If all are released, the change needs a new canary."""
@@ -74,7 +76,7 @@ class Judge:
         return sorted(found.values(), key=lambda canary: canary.state)
 
     def _marked(self, change: Change, mark: Mark, result: Result | None) -> Canary:
-        name, host = mark.canary, self.rack.hosts.get(mark.canary)
+        name, host = mark.canary, self.cluster.hosts.get(mark.canary)
         turn = self._turn(name, change)
         if name in self.forgotten or (turn and _was_spared(change, turn, result)):
             return Canary(name, State.RELEASED)
@@ -117,7 +119,7 @@ class Judge:
         if not (turn and turn.passed and change in turn.proof.proves and result):
             return None
         if turn.conclusion is None:
-            is_cut_short = self.rack.hosts[name].failed
+            is_cut_short = self.cluster.hosts[name].failed
             return Canary(name, State.UNPROVEN, result.why) if is_cut_short else Canary(name, State.TO_PROVE)
         doubt = turn.conclusion.doubt or result.why
         return Canary(name, State.UNPROVEN if doubt else State.PROVEN, doubt)
@@ -134,9 +136,11 @@ class Judge:
         return name in self.busy and (change in self.busy[name].changes or change in self.busy[name].may_load)
 
     def _absence(self, name: str) -> str:
-        if name in self.rack.lost:
+        if name in self.cluster.lost:
             return "that host does not answer"
-        return "that host is not in this run" if name in self.rack.inventory.hosts else "that host left the inventory"
+        return (
+            "that host is not in this run" if name in self.cluster.inventory.hosts else "that host left the inventory"
+        )
 
 
 def _was_spared(change: Change, turn: Turn, result: Result | None) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from ...module_utils.finding import Finding
-from ..plan import Step
-from ..rack import Host
+from ...module_utils.base.finding import Finding
+from ..core.cluster import Host
+from ..core.plan import Step
 
 
 class Change(NamedTuple):

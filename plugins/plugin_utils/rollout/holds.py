@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from ...module_utils.finding import ERROR, WARNING, WHOLE_HOST, Finding
-from ..text import name_some
+from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ..core.text import name_some
 from .canaries import Canary, State
 from .change import Change, PendingWork
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils.activation.marks import Mark
-from ...module_utils.plain import plain
-from ..plan import Step
-from ..rack import Host, Rack
+from ...module_utils.base.plain import plain
+from ...module_utils.maintenance.marks import Mark
+from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ..core.cluster import Cluster, Host
+from ..core.plan import Step
 from .change import Change, PendingWork, hardware_of
 from .notes import note_path, noted_canaries
 
@@ -31,7 +32,7 @@ class Update:
 
 
 def marks_on(host: Host) -> list[Mark]:
-    return host.survey.firmware.marks or []
+    return FIRMWARE_FACTS.of(host.survey).marks or []
 
 
 def own_marks(host: Host) -> list[Mark]:
@@ -47,34 +48,34 @@ def marks_in(hosts: Iterable[Host]) -> dict[str, dict[str, Mark]]:
     return found
 
 
-def unexplained_losses(rack: Rack, forgotten: Set[str]) -> list[str]:
+def unexplained_losses(cluster: Cluster, forgotten: Set[str]) -> list[str]:
     """Hosts that give no survey, and may have died as the canary of a run that marked no other host."""
     suspects = [
         name
-        for name, findings in rack.lost.items()
-        if name not in forgotten and rack.inventory.hosts[name].canary is not False
+        for name, findings in cluster.lost.items()
+        if name not in forgotten and cluster.inventory.hosts[name].canary is not False
         if all(finding.code != "os-unsupported" for finding in findings)
     ]
     if not suspects:
         return []
-    known = {mark.canary for host in rack.hosts.values() for mark in marks_on(host)}
-    known |= noted_canaries(rack.inventory.folder)
+    known = {mark.canary for host in cluster.hosts.values() for mark in marks_on(host)}
+    known |= noted_canaries(cluster.inventory.directory)
     return [name for name in suspects if name not in known]
 
 
 def marking_steps(
-    rack: Rack, updates: Mapping[Change, Update], busy: Mapping[str, PendingWork]
+    cluster: Cluster, updates: Mapping[Change, Update], busy: Mapping[str, PendingWork]
 ) -> Iterator[tuple[str, Marking]]:
     """Every host with the hardware is marked, also one that does not need the change yet: it may by the next run."""
     notes = {
-        note_path(rack.inventory.folder, change): next(iter(update.open), None)
+        note_path(cluster.inventory.directory, change): next(iter(update.open), None)
         for change, update in updates.items()
         if (update.note not in update.open if update.open else update.note and update.note.canary in update.closed)
     }
     if not notes and not any(update.open or update.closed for update in updates.values()):
         return
-    for host in rack.hosts.values():
-        if host.survey.firmware.marks is None or any(result.failed for result in host.results_of(MODULE)):
+    for host in cluster.hosts.values():
+        if FIRMWARE_FACTS.of(host.survey).marks is None or any(result.failed for result in host.results_of(MODULE)):
             continue
         add, clear = _difference(host, updates, busy.get(host.name))
         if add or clear or notes:

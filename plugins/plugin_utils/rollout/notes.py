@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from ...module_utils.activation.marks import Mark, OwedPort
-from ...module_utils.files import replace_file
-from ...module_utils.finding import InvalidValue
+from ...module_utils.base.files import replace_file
+from ...module_utils.base.finding import InvalidValue
+from ...module_utils.maintenance.marks import Mark, OwedPort
 from .change import Change
 
-_FOLDER = ".linkup/canaries"
+_DIRECTORY = ".linkup/canaries"
 
 
 class Note(BaseModel, defer_build=True):
@@ -24,13 +24,13 @@ class Note(BaseModel, defer_build=True):
     addressed: list[tuple[str | None, int]] = []
 
 
-def note_path(inventory_folder: Path, change: Change) -> Path:
-    return inventory_folder / _FOLDER / f"{change.key}.json"
+def note_path(inventory_directory: Path, change: Change) -> Path:
+    return inventory_directory / _DIRECTORY / f"{change.key}.json"
 
 
-def read_note(inventory_folder: Path, change: Change) -> Mark | None:
+def read_note(inventory_directory: Path, change: Change) -> Mark | None:
     """Raises InvalidValue, since a note that is taken for none would put a second canary at risk."""
-    path = note_path(inventory_folder, change)
+    path = note_path(inventory_directory, change)
     try:
         note = Note.model_validate_json(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -45,10 +45,10 @@ def read_note(inventory_folder: Path, change: Change) -> Mark | None:
     return Mark(change.key, note.canary, note.way_back, note.ports or addressed)
 
 
-def noted_canaries(inventory_folder: Path) -> set[str]:
+def noted_canaries(inventory_directory: Path) -> set[str]:
     """Of any change."""
     names = set()
-    for path in (inventory_folder / _FOLDER).glob("*.json"):
+    for path in (inventory_directory / _DIRECTORY).glob("*.json"):
         with contextlib.suppress(OSError, ValidationError):
             names.add(Note.model_validate_json(path.read_bytes()).canary)
     return names

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..text import name_some
+from ..core.text import name_some
 from .batches import Schedule
 
 MOST_BATCHES_NAMED = 12

@@ -5,11 +5,12 @@ The rule: until a canary has proven a change, no second host gets it.
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from ...module_utils.activation.marks import Mark, unreadable
-from ...module_utils.finding import ERROR, Finding, InvalidValue
-from ..plan import Plan, Step
-from ..rack import Host, Rack
-from ..text import name_some
+from ...module_utils.base.finding import ERROR, Finding, InvalidValue
+from ...module_utils.maintenance.marks import Mark, unreadable
+from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ..core.cluster import Cluster, Host
+from ..core.plan import Plan, Step
+from ..core.text import name_some
 from . import holds, recovery
 from .batches import Schedule, Scheduler, apart_groups, is_master, may_go_first
 from .canaries import Canary, Judge, State, results_by_change
@@ -27,7 +28,7 @@ def has_had_its_turn(host: Host, stage: str) -> bool:
 
 
 def plan_rollout(
-    rack: Rack,
+    cluster: Cluster,
     plan: Plan,
     stage: str,
     pending: Iterable[PendingWork],
@@ -35,35 +36,35 @@ def plan_rollout(
     harmless: Collection[str] = (),
 ) -> None:
     """An error with a code in `harmless` has left its host as it was, and does not stop the rollout."""
-    _Rollout(rack, plan, stage, pending, results_on).order(harmless)
+    _Rollout(cluster, plan, stage, pending, results_on).order(harmless)
 
 
 class _Rollout:
     def __init__(
         self,
-        rack: Rack,
+        cluster: Cluster,
         plan: Plan,
         stage: str,
         pending: Iterable[PendingWork],
         results_on: Callable[[Host], Iterable[Result]],
     ) -> None:
-        self.rack, self.plan, self.stage = rack, plan, stage
+        self.cluster, self.plan, self.stage = cluster, plan, stage
         self.busy = {work.host.name: work for work in pending if not has_had_its_turn(work.host, stage)}
         self.free = dict(self.busy)
-        self.forgotten = {name for settings in rack.inventory.hosts.values() for name in settings.forget_canary}
-        self.judge = Judge(rack, self.busy, self.forgotten)
-        self.results = results_by_change(rack, results_on)
+        self.forgotten = {name for settings in cluster.inventory.hosts.values() for name in settings.forget_canary}
+        self.judge = Judge(cluster, self.busy, self.forgotten)
+        self.results = results_by_change(cluster, results_on)
         self.canaries: dict[Change, list[Canary]] = {}
         self.updates: dict[Change, Update] = {}
         self.proven: set[Change] = set()
         self.suspect: set[Change] = set()
         self.by_reboot: dict[Change, str] = {}
         self.manager_alive = any(
-            port.is_infiniband and port.is_active for host in rack.hosts.values() for port in host.survey.ports
+            port.is_infiniband and port.is_active for host in cluster.hosts.values() for port in host.survey.ports
         )
 
     def order(self, harmless: Collection[str]) -> None:
-        for host in self.rack.hosts.values():
+        for host in self.cluster.hosts.values():
             for finding in refusals_in(result for result in host.results if result.stage == self.stage):
                 self.plan.refuse(host.name, finding)
         self._judge_changes()
@@ -81,17 +82,17 @@ class _Rollout:
         if schedule.batches and not self.judge.turns:
             self.plan.outlines[f"Order of the {self.stage} rollout"] = outline(schedule, list(looks))
         self._hand_out([batch for batch in (looks, *batches) if batch])
-        if not self.rack.check_mode:
+        if not self.cluster.check_mode:
             self._keep_marks(schedule, [] if looks else next(iter(schedule.batches), []))
-            plan_crossing(self.rack, self.plan)
+            plan_crossing(self.cluster, self.plan)
 
     def _judge_changes(self) -> None:
-        marks = marks_in(self.rack.hosts.values())
+        marks = marks_in(self.cluster.hosts.values())
         at_stake = {change for work in self.busy.values() for change in (*work.changes, *work.may_load)}
         at_stake |= {change for turns in self.judge.turns.values() for turn in turns for change in turn.proof.tests}
         for change in sorted(at_stake | self.results.keys()):
             try:
-                note = read_note(self.rack.inventory.folder, change)
+                note = read_note(self.cluster.inventory.directory, change)
             except InvalidValue as error:
                 fix = f"use the release that wrote it, or delete it if no host has failed on {change}"
                 for work in self._waiting_for(change):
@@ -117,11 +118,11 @@ class _Rollout:
             for work in self._waiting_for(change):
                 if change in work.changes or canaries[0].mark:
                     self._hold(work, holds.by_canary(work, change, canaries[0]))
-                    if (name := canaries[0].name) not in self.rack.hosts and name not in self.rack.lost:
+                    if (name := canaries[0].name) not in self.cluster.hosts and name not in self.cluster.lost:
                         self.plan.refuse(work.host.name, holds.absent_canary(name))
 
     def _hold_for_unreadable_marks(self) -> None:
-        names = [name for name, host in self.rack.hosts.items() if host.survey.firmware.marks is None]
+        names = [name for name, host in self.cluster.hosts.items() if FIRMWARE_FACTS.of(host.survey).marks is None]
         for name in names if self.busy else ():
             self.plan.refuse(name, unreadable())
         for work in [work for work in self.free.values() if names and work.waits and work.changes]:
@@ -130,7 +131,7 @@ class _Rollout:
 
     def _hold_for_losses(self) -> None:
         """A run under --limit marks only its own hosts, so a canary that died there leaves no trace but its silence."""
-        lost = unexplained_losses(self.rack, self.forgotten) if self.free else []
+        lost = unexplained_losses(self.cluster, self.forgotten) if self.free else []
         for change in self.canaries if lost else ():
             results = self.results.get(change, {})
             runs = any(results[name].status == Status.RUNNING for name in results.keys() - self.forgotten)
@@ -140,10 +141,10 @@ class _Rollout:
                     self._hold(work, holds.by_losses(work, change, lost))
 
     def _hold_for_groups(self) -> None:
-        groups = apart_groups(self.rack.inventory)
+        groups = apart_groups(self.cluster.inventory)
         failed = {each.name for change in self.canaries for each in self._in(change, State.FAILED)}
-        failed |= {name for name, host in self.rack.hosts.items() if host.failed or recovery.lost_links(host)}
-        down = {group: name for name in sorted({*self.rack.lost, *failed}) for group in groups.get(name, ())}
+        failed |= {name for name, host in self.cluster.hosts.items() if host.failed or recovery.lost_links(host)}
+        down = {group: name for name in sorted({*self.cluster.lost, *failed}) for group in groups.get(name, ())}
         for name, work in list(self.free.items()):
             blocked = sorted(groups.get(name, set()) & down.keys())
             if blocked and work.interrupts and name not in failed:
@@ -151,10 +152,10 @@ class _Rollout:
 
     def _failed_host(self, harmless: Collection[str]) -> str | None:
         for name, turns in self.judge.turns.items():
-            host = self.rack.hosts.get(name)
+            host = self.cluster.hosts.get(name)
             if turns[-1].awaits_conclusion and (host is None or host.failed):
                 return name
-            results = host.results if host else self.rack.before_loss[name]
+            results = host.results if host else self.cluster.before_loss[name]
             findings = (
                 finding for result in results if result.stage in (self.stage, END) for finding in result.findings
             )
@@ -170,7 +171,7 @@ class _Rollout:
         worst = {change: canaries[0] for change, canaries in self.canaries.items() if canaries}
         self.proven = {change for change, canary in worst.items() if canary.state in (State.TO_PROVE, State.PROVEN)}
         retrying = {change: canary.name for change, canary in worst.items() if canary.state == State.TO_RETRY}
-        schedule = Scheduler(self.rack, self.proven, retrying, self.forgotten).schedule(list(self.free.values()))
+        schedule = Scheduler(self.cluster, self.proven, retrying, self.forgotten).schedule(list(self.free.values()))
         scheduled = {name for batch in schedule.batches for name in batch}
         for name, change in schedule.waiting.items():
             work, canary = self.free[name], schedule.canaries.get(change)
@@ -213,7 +214,7 @@ class _Rollout:
                     proves.setdefault(canary.name, set()).add(change)
         looks = {
             host.name: self._look(host, tests.get(host.name, {}), proves.get(host.name, set()))
-            for host in self.rack.working()
+            for host in self.cluster.working()
         }
         return {name: steps for name, steps in looks.items() if steps}
 
@@ -271,7 +272,7 @@ class _Rollout:
         return [*(work.without_reboot if withheld else work.steps), proof, *recovery.resuming_steps(host)]
 
     def _hand_out(self, batches: list[dict[str, list[Step]]]) -> None:
-        if self.rack.check_mode and batches:
+        if self.cluster.check_mode and batches:
             # Nothing changes, so nothing has to wait.
             batches = [{name: steps for batch in batches for name, steps in batch.items()}]
         self.plan.batches[self.stage] = [list(batch) for batch in batches]
@@ -290,10 +291,10 @@ class _Rollout:
                 if self._is_untried(change):
                     mark = Mark(change.key, work.host.name, ways_back[change], owed_ports(work.host))
                     self.updates[change].open.append(mark)
-        for name, step in marking_steps(self.rack, self.updates, self.busy):
+        for name, step in marking_steps(self.cluster, self.updates, self.busy):
             self.plan.add(f"{self.stage}-marks", name, step)
         if self.plan.batches[self.stage] or f"{self.stage}-marks" in self.plan.steps:
-            self.plan.batches[f"{self.stage}-helpers"] = [list(self.rack.hosts)]
+            self.plan.batches[f"{self.stage}-helpers"] = [list(self.cluster.hosts)]
 
     def _hold(self, work: PendingWork, finding: Finding) -> None:
         self.plan.refuse(work.host.name, finding)

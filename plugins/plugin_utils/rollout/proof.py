@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils.activation.links import lost_link
-from ...module_utils.activation.marks import OwedPort
-from ...module_utils.finding import Finding
-from ...module_utils.firmware.journal import Link
-from ...module_utils.port_mode.compare import in_mode
-from ...module_utils.port_record import locate
-from ...module_utils.selection import PortRequest, is_excluded, network_of, ports_with_modes, wanted_ports
-from ...module_utils.survey.ports import Port
-from ...module_utils.survey.reader import Survey
-from ..plan import Step
-from ..rack import Host
+from ...module_utils.base.finding import Finding
+from ...module_utils.devices.port_record import locate
+from ...module_utils.devices.ports import Port
+from ...module_utils.devices.selection import PortRequest, is_excluded, network_of, ports_with_modes, wanted_ports
+from ...module_utils.devices.survey import Survey
+from ...module_utils.maintenance.journal import Link
+from ...module_utils.maintenance.links import lost_link
+from ...module_utils.maintenance.marks import OwedPort
+from ...module_utils.subjects.port_mode.compare import in_mode
+from ..core.cluster import Host
+from ..core.plan import Step
 from .change import Change
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from ...module_utils.finding import WARNING, WHOLE_HOST, Finding
-from ...module_utils.firmware.journal import DRAINED
-from ..inventory.model import Inventory, Mistake
-from ..inventory.types import suggestion
-from ..rack import Host
+from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding
+from ...module_utils.maintenance.journal import DRAINED
+from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ..core.cluster import Host
+from ..core.inventory import InvalidVariable, Inventory
+from ..core.variable_types import suggestion
 
 
 def left_drained() -> Finding:
@@ -17,14 +18,14 @@ def left_drained() -> Finding:
 
 def drained(host: Host) -> Iterator[Finding]:
     """With no resume command, the admin brings hosts back, and Linkup cannot know whether that has happened."""
-    if host.survey.firmware.drained and host.settings.activation_resume:
+    if FIRMWARE_FACTS.of(host.survey).drained and host.settings.activation_resume:
         yield left_drained()
 
 
-def check_groups(inventory: Inventory) -> Iterator[Mistake]:
+def check_groups(inventory: Inventory) -> Iterator[InvalidVariable]:
     for host, settings in inventory.hosts.items():
         for group in settings.activation_apart:
             if group not in inventory.groups:
                 near = suggestion(group, inventory.groups)
                 advice = f"did you mean {near}?" if near else "add it, or remove the name"
-                yield Mistake(host, "rdma_activation_apart", f"the inventory has no group {group}; {advice}")
+                yield InvalidVariable(host, "rdma_activation_apart", f"the inventory has no group {group}; {advice}")

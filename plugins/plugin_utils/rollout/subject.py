@@ -1,9 +1,11 @@
 """What this package adds to a run. The subjects with disruptive changes call its planner."""
 
-from ..subject import Fault, Subject
+from ..core.subject import Fault, Subject
 from . import rules
+from .variables import RolloutSettings
 
 SUBJECT = Subject(
+    settings=RolloutSettings,
     checks=(rules.check_groups,),
     host_rules=(rules.drained,),
     faults=(

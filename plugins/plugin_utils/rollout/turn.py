@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-from ...module_utils.activation import drain, guards, marks
-from ...module_utils.finding import ERROR, WHOLE_HOST, Finding
-from ...module_utils.survey.reader import Survey
-from ..plan import Step
-from ..rack import StepResult
+from ...module_utils.base.finding import ERROR, WHOLE_HOST, Finding
+from ...module_utils.devices.survey import Survey
+from ...module_utils.maintenance import drain, guards, marks
+from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ..core.cluster import StepResult
+from ..core.plan import Step
 from .marks import Marking
 from .notes import write_note
 from .proof import Proof, lost_mode, lost_port
@@ -133,7 +134,7 @@ class TurnTaker:
     def _change_and_prove(self, changing: Sequence[Step], proof: Proof) -> bool:
         """Whether the host may go back into service now."""
         is_change = any(step.changes for step in changing)
-        was_drained, start = self._survey.firmware.drained, len(self.record.results)
+        was_drained, start = FIRMWARE_FACTS.of(self._survey).drained, len(self.record.results)
         # Recorded whatever follows, since the planner gives each host one turn.
         turn = Turn(proof, changing=is_change, touched=is_change and not self._has_failed)
         self.record.results.append(StepResult(self.stage, MODULE, False, [], {"turn": turn}))
@@ -185,7 +186,7 @@ class TurnTaker:
             self._note_failure()
 
     def _resume(self, step: Resume) -> None:
-        if self.record.lost or self._has_failed or not self._survey.firmware.drained:
+        if self.record.lost or self._has_failed or not FIRMWARE_FACTS.of(self._survey).drained:
             return
         if not turns_in(self.record.results)[-1].proof.has_its_links(self._survey):
             self._add(left_drained())
@@ -202,12 +203,15 @@ class TurnTaker:
             results[position] = replace(results[position], findings=findings)
             errors += [finding for finding in findings if finding.severity == ERROR]
         self._update_turn(passed=False, failure=turn.failure or errors[0])
-        if any(drain.DRAIN in result.values.get("changes", ()) for result in results) or self._survey.firmware.drained:
+        if (
+            any(drain.DRAIN in result.values.get("changes", ()) for result in results)
+            or FIRMWARE_FACTS.of(self._survey).drained
+        ):
             self._add(left_drained())
 
     def _correct_survey(self, **facts: Any) -> None:
         """Saves a survey where a step has changed only these."""
-        self.record.survey = self._survey._replace(firmware=self._survey.firmware._replace(**facts))
+        self.record.survey = FIRMWARE_FACTS.replaced(self._survey, FIRMWARE_FACTS.of(self._survey)._replace(**facts))
 
     def _update_turn(self, **fields: Any) -> None:
         results, position = self.record.results, self._turn_position

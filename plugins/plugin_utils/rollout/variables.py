@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ...module_utils.finding import InvalidValue
-from ..inventory.types import AlsoWrittenAs, AnyCase, OneOrMany, Variables, WholeNumber
+from ...module_utils.base.finding import InvalidValue
+from ..core.settings import Settings
+from ..core.variable_types import AlsoWrittenAs, AnyCase, OneOrMany, WholeNumber
 
 Permission = Annotated[Literal["refuse", "allow"], AnyCase]
 Seconds = Annotated[WholeNumber, Field(ge=0, le=86400)]
@@ -27,7 +28,7 @@ def _split_at_commas(value: object) -> object:
 Names = Annotated[OneOrMany[str], BeforeValidator(_split_at_commas)]
 
 
-class RolloutVariables(Variables):
+class RolloutSettings(Settings):
     canary: bool | None = Field(
         default=None, description="true makes this host the first to get a change. false means that it never is."
     )

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ....module_utils.commands import Output
+from ....module_utils.base.commands import Output
 from ..compression import decompressed
 from ..disk import Disk
 from ..filesystems import SQUASHFS
@@ -20,9 +20,9 @@ _UNCOMPRESSED = ("-noI", "-noD", "-noF", "-no-xattrs", "-no-duplicates", "-mem",
 
 
 class Drive(NamedTuple):
-    """`folder` is where the file system of that `kind` is mounted, and `node` describes it to -blockdev."""
+    """`directory` is where the file system of that `kind` is mounted, and `node` describes it to -blockdev."""
 
-    folder: str
+    directory: str
     kind: str
     node: dict[str, Any]
 
@@ -45,22 +45,24 @@ def _file(path: Path) -> dict[str, Any]:
 def _volumes(path: Path, disk: Disk) -> list[Drive]:
     whole = {"driver": "qcow2", "backing": None, "file": _file(path)} if disk.format == "qcow2" else _file(path)
     drives = []
-    for folder, volume in disk.mounts.items():
+    for directory, volume in disk.mounts.items():
         if volume.extent is None:
-            raise cannot_boot(f"/{folder} is on a logical volume that is not in one piece", "boot a tar of its files")
+            raise cannot_boot(
+                f"/{directory} is on a logical volume that is not in one piece", "boot a tar of its files"
+            )
         offset, size = volume.extent
         node = {"driver": "raw", "offset": offset, "size": -(-size // 512) * 512, "file": whole}
-        drives.append(Drive(folder, volume.system.kind, node))
+        drives.append(Drive(directory, volume.system.kind, node))
     return drives
 
 
 def _pack(image: Image, packed: Path) -> None:
     """mksquashfs keeps a tar's owners and links without unpacking it, and so without root."""
-    is_folder = image.path.is_dir()
-    if is_folder:
+    is_directory = image.path.is_dir()
+    if is_directory:
         # Unpacked by an ordinary user, a setuid program such as mount would lose root's rights.
         owners = ["-all-root"] if os.stat(image.path).st_uid else []
-        mounted = [os.path.join(image.folder, name, "*") for name in ("proc", "sys", "dev")]
+        mounted = [os.path.join(image.directory, name, "*") for name in ("proc", "sys", "dev")]
         arguments = [str(image.path.resolve()), str(packed), *_UNCOMPRESSED, *owners, "-wildcards", "-e", *mounted]
     else:
         arguments = ["-", str(packed), "-tar", *_UNCOMPRESSED]
@@ -69,7 +71,7 @@ def _pack(image: Image, packed: Path) -> None:
         with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=log, stderr=log, bufsize=0) as packer:
             try:
                 assert packer.stdin
-                if not is_folder:
+                if not is_directory:
                     with image.path.open("rb") as file, contextlib.suppress(BrokenPipeError):
                         shutil.copyfileobj(decompressed(file), packer.stdin)
                 packer.communicate()
@@ -78,4 +80,4 @@ def _pack(image: Image, packed: Path) -> None:
         log.seek(0)
         said = Output(packer.returncode, log.read(), "")
     if not said.ok:
-        raise cannot_boot(f"mksquashfs could not pack the root: {said.last_words()}", "mend what the message names")
+        raise cannot_boot(f"mksquashfs could not pack the root: {said.error_text()}", "mend what the message names")

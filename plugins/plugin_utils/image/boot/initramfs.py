@@ -15,7 +15,7 @@ from .drives import Drive
 UNIT = "linkup-probe.service"
 # The first drive takes the probe's answer, and the image's follow.
 _ANSWER_DISK = "/dev/vda"
-_POWER_OFF = f"{guest.FOLDER}/busybox poweroff -f"
+_POWER_OFF = f"{guest.DIRECTORY}/busybox poweroff -f"
 
 _INIT = """\
 #!/linkup/busybox sh
@@ -26,7 +26,7 @@ PATH=/bin
 mount -t devtmpfs dev /dev
 for module in $(ls /modules); do insmod "/modules/$module" || true; done
 mount -t tmpfs -o mode=755 ram /ram
-# Takes a drive, its kind, its folder in the root, and the folder on it.
+# Takes a drive, its kind, its directory in the root, and the directory on it.
 overlay() {{
     mkdir -p "/image/$1" "/ram/$1/upper" "/ram/$1/work" "/new/$3"
     # A journal cannot be replayed on a read-only drive.
@@ -39,7 +39,7 @@ overlay() {{
 mkdir -p /new/run /new/dev /new/proc /new/sys
 mount -t tmpfs -o mode=755 run /new/run
 mkdir -p /new/run/systemd
-cp -r /linkup /new{folder}
+cp -r /linkup /new{directory}
 cp -r /units /new/run/systemd/system
 mount -o move /dev /new/dev
 exec switch_root /new {systemd}
@@ -48,7 +48,7 @@ exec switch_root /new {systemd}
 _SERVICE = """\
 [Service]
 Type=oneshot
-ExecStart={python} -B {folder}/probe.py
+ExecStart={python} -B {directory}/probe.py
 ExecStopPost={power_off}
 StandardOutput=journal+console
 """
@@ -57,12 +57,12 @@ _EMERGENCY = f"[Unit]\nDefaultDependencies=no\n[Service]\nExecStart={_POWER_OFF}
 
 
 def add_init(stage: Path, drives: Iterable[Drive], wrapper: str, systemd: str) -> None:
-    """`wrapper` is the folder within the first drive that holds the root."""
+    """`wrapper` is the directory within the first drive that holds the root."""
     overlays = [
-        ["overlay", f"vd{letter}", drive.kind, drive.folder, "" if drive.folder else wrapper]
+        ["overlay", f"vd{letter}", drive.kind, drive.directory, "" if drive.directory else wrapper]
         for letter, drive in zip("bcde", drives, strict=False)
     ]
-    script = _INIT.format(overlays="\n".join(map(shlex.join, overlays)), folder=guest.FOLDER, systemd=systemd)
+    script = _INIT.format(overlays="\n".join(map(shlex.join, overlays)), directory=guest.DIRECTORY, systemd=systemd)
     (stage / "init").write_text(script, errors="surrogateescape")
     (stage / "init").chmod(0o755)
 
@@ -74,7 +74,7 @@ def add_probe(stage: Path, busybox: str, python: str, modules: Sequence[str]) ->
     (own / "probe.py").write_text(f"from module_utils.image.guest import main\nmain({_ANSWER_DISK!r}, {modules!r})\n")
     units = stage / "units"
     units.mkdir()
-    (units / UNIT).write_text(_SERVICE.format(python=python, folder=guest.FOLDER, power_off=_POWER_OFF))
+    (units / UNIT).write_text(_SERVICE.format(python=python, directory=guest.DIRECTORY, power_off=_POWER_OFF))
     (units / "emergency.service").write_text(_EMERGENCY)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ....module_utils.finding import Refusal
+from ....module_utils.base.finding import Refusal
 from ....module_utils.image.guest import boot_failed
-from ....module_utils.kernels.evidence import MODULES, Kernel, module_name
+from ....module_utils.subjects.kernel.installed import MODULES, Kernel, module_name
 from ..compression import decompressed
 from ..errors import BadImage
 from ..root import Node, Root
@@ -21,11 +21,11 @@ class ModuleIndex:
 
     def __init__(self, root: Root, kernel: Kernel) -> None:
         self._root, self._kernel = root, kernel
-        self._folder = f"{MODULES}/{kernel.release}/"
-        text = (root.text(f"{self._folder}modules.dep") or "").replace(self._folder, "")
+        self._directory = f"{MODULES}/{kernel.release}/"
+        text = (root.text(f"{self._directory}modules.dep") or "").replace(self._directory, "")
         lines = filter(None, (line.replace(":", " ").split() for line in text.splitlines()))
         self._listed = {module_name(line[0]): line for line in lines}
-        self._built_in = set(map(module_name, (root.text(f"{self._folder}modules.builtin") or "").split()))
+        self._built_in = set(map(module_name, (root.text(f"{self._directory}modules.builtin") or "").split()))
 
     def lacking(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name not in self._listed and name not in self._built_in]
@@ -36,7 +36,7 @@ class ModuleIndex:
             raise cannot_boot(f"the image has the modules of {self._kernel.release} and no vmlinuz", "add it to /boot")
         modules.mkdir()
         paths = dict.fromkeys(path for name in (_CHECKSUM, *names) for path in self._listed.get(name, [])[::-1])
-        copies = {modules / f"{number:03}.ko": self._file(self._folder + path) for number, path in enumerate(paths)}
+        copies = {modules / f"{number:03}.ko": self._file(self._directory + path) for number, path in enumerate(paths)}
         copies[image] = self._file(self._kernel.image)
         # In the order in which they lie, so that a compressed archive is gone through only once more.
         for target, node in sorted(copies.items(), key=lambda copy: getattr(copy[1], "offset", 0)):

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ....module_utils.commands import Output
-from ....module_utils.finding import Refusal
+from ....module_utils.base.commands import Output
+from ....module_utils.base.finding import Refusal
 from ....module_utils.image.guest import boot_failed
 from .drives import Drive
 from .initramfs import UNIT
@@ -25,29 +25,29 @@ _TRACE = re.compile(r"^\[[ 0-9.]+\] CPU: .*", re.DOTALL | re.MULTILINE)
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[a-zA-Z]")
 
 
-def run_machine(emulator: Emulator, folder: Path, drives: Sequence[Drive], seconds: int) -> Any:
-    """`folder` holds the kernel and the initramfs. Returns the probe's answer."""
-    answer, console = folder / "answer", folder / "console"
+def run_machine(emulator: Emulator, directory: Path, drives: Sequence[Drive], seconds: int) -> Any:
+    """`directory` holds the kernel and the initramfs. Returns the probe's answer."""
+    answer, console = directory / "answer", directory / "console"
     answer.write_bytes(bytes(_ANSWER_BYTES))
     try:
         done = subprocess.run(
             command(emulator, drives),
-            cwd=folder,
+            cwd=directory,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
-        seen = f"the boot had not ended after {seconds} s: {_last_words(console)}"
+        seen = f"the boot had not ended after {seconds} s: {_error_text(console)}"
         raise Refusal(boot_failed(seen, "on a slow machine, raise --boot-timeout")) from None
     if done.returncode:
-        said = Output(done.returncode, done.stdout, done.stderr).last_words()
+        said = Output(done.returncode, done.stdout, done.stderr).error_text()
         raise cannot_boot(f"QEMU failed: {said}", "mend what the message names")
     try:
         return json.loads(answer.read_bytes().rstrip(b"\0"))
     except (ValueError, RecursionError):
-        seen = f"the boot ended before the probe: {_last_words(console)}"
+        seen = f"the boot ended before the probe: {_error_text(console)}"
         raise Refusal(boot_failed(seen, "mend what the console names")) from None
 
 
@@ -79,10 +79,10 @@ def command(emulator: Emulator, drives: Sequence[Drive]) -> list[str]:
     ]
 
 
-def _last_words(console: Path) -> str:
+def _error_text(console: Path) -> str:
     if not console.exists():
         return "the console is empty"
     with console.open("rb") as file:
         file.seek(max(0, console.stat().st_size - 65536))
         text = _ESCAPE.sub("", _TRACE.sub("", file.read().decode(errors="replace")))
-    return Output(0, text.strip() or "the console is empty", "").last_words(4)[-600:]
+    return Output(0, text.strip() or "the console is empty", "").error_text(4)[-600:]

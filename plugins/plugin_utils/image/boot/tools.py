@@ -4,8 +4,8 @@ import os
 import platform
 from typing import NamedTuple
 
-from ....module_utils.commands import find_program
-from ....module_utils.finding import Refusal
+from ....module_utils.base.commands import find_program
+from ....module_utils.base.finding import Refusal
 from ....module_utils.image.guest import boot_unknown
 from ..errors import BadImage
 

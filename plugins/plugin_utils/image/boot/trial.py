@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ....module_utils.finding import ERROR, Finding, Refusal
+from ....module_utils.base.finding import ERROR, Finding, Refusal
+from ....module_utils.evidence.evidence import Evidence
 from ....module_utils.image.guest import boot_failed, boot_unknown
-from ....module_utils.kernels.evidence import Kernel, read_kernels
-from ....module_utils.kernels.judge import needed_modules, subject_of
-from ....module_utils.survey.evidence import Evidence
+from ....module_utils.subjects.kernel.installed import Kernel, read_kernels
+from ....module_utils.subjects.kernel.judge import needed_modules, subject_of
+from ...core.text import printable
 from ...report.model import HostReport, PortReport, judged
-from ...text import printable
 from ..errors import refusing_damage
 from ..formats import Image
 from . import initramfs
@@ -56,7 +56,12 @@ def _require_sound(kernel: Kernel, findings: Sequence[Finding]) -> None:
 
 
 def _boot(
-    image: Image, kernel: Kernel, families: Sequence[str], drives: Callable[[], list[Drive]], folder: Path, seconds: int
+    image: Image,
+    kernel: Kernel,
+    families: Sequence[str],
+    drives: Callable[[], list[Drive]],
+    directory: Path,
+    seconds: int,
 ) -> Any:
     index = ModuleIndex(image.root, kernel)
     if index.lacking(["rdma_rxe"]):
@@ -69,17 +74,17 @@ def _boot(
     if lacking := index.lacking([*early, "dummy"]):
         raise cannot_boot(f"kernel {kernel.release} has no {', '.join(lacking)}, which this test needs", _ON_A_CARD)
 
-    stage = folder / "stage"
+    stage = directory / "stage"
     stage.mkdir(parents=True)
-    index.copy_out(early, folder / "kernel", stage / "modules")
+    index.copy_out(early, directory / "kernel", stage / "modules")
     # The mark of the x86 boot protocol.
-    if ((folder / "kernel").read_bytes()[0x202:0x206] == b"HdrS") != (platform.machine() == "x86_64"):
+    if ((directory / "kernel").read_bytes()[0x202:0x206] == b"HdrS") != (platform.machine() == "x86_64"):
         seen = f"{kernel.image} is no kernel for {platform.machine()}"
         raise cannot_boot(seen, "boot it on a machine of its own architecture")
-    initramfs.add_init(stage, drives(), image.folder, systemd)
+    initramfs.add_init(stage, drives(), image.directory, systemd)
     initramfs.add_probe(stage, busybox, python, needed_modules(families))
-    initramfs.pack(stage, busybox, folder / "initramfs")
-    return run_machine(machine, folder, drives(), seconds)
+    initramfs.pack(stage, busybox, directory / "initramfs")
+    return run_machine(machine, directory, drives(), seconds)
 
 
 def _program(image: Image, paths: Sequence[str]) -> str:

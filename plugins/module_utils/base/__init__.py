@@ -1,0 +1,1 @@
+"""What all host code shares: findings, commands, files, identifiers, operations and secrets."""

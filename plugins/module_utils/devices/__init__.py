@@ -1,0 +1,1 @@
+"""The system, its cards and ports, their selection, packages and the firmware tools."""

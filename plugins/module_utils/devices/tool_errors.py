@@ -1,0 +1,78 @@
+"""Tells why a firmware tool failed, and what to do about it."""
+
+import re
+from typing import NamedTuple, Optional
+
+from ..base.commands import Output
+from ..base.finding import Finding
+from .cards import Card
+from .flint import complaint
+
+LOCKDOWN = "lockdown"
+NOT_ROOT = "not-root"
+LOCKED = "locked"
+NO_IMAGE = "no-image"
+UNSUPPORTED = "unsupported"
+NOT_FAILSAFE = "not-failsafe"
+ALREADY_STAGED = "already-staged"
+OTHER = "other"
+
+SEMAPHORE_HELD = "Can not obtain Flash semaphore|Failed to lock flash semaphore"
+
+# The first that matches decides. Lockdown comes first, since it speaks of a semaphore that nobody holds.
+_MESSAGES = (
+    (LOCKDOWN, "write counter to semaphore|Failed to identify the device|UEFI Secure Boot"),
+    (LOCKED, SEMAPHORE_HELD),
+    (NOT_ROOT, "Permission denied"),
+    (NO_IMAGE, "No valid image found|Livefish|Can not extract GUIDs"),
+    (UNSUPPORTED, "Unsupported device|UNSUPPORTED_DEVICE|Operation not supported|supported_hw_id"),
+    (NOT_FAILSAFE, r"Failsafe burn failed|not (be )?failsafe[^?]*\? \(y/n\) \[n\] : -E- Aborted"),
+    (ALREADY_STAGED, "already updated on flash"),
+)
+_CANNOT_OPEN = "Cannot open Device|Failed to open"
+
+
+class Trouble(NamedTuple):
+    kind: str
+    said: str
+
+
+def read_trouble(output: Output, locked_down: Optional[bool] = None) -> Trouble:
+    """`locked_down` is what the kernel says of itself, which outweighs the tools' vague words for it."""
+    kinds = (kind for kind, pattern in _MESSAGES if re.search(pattern, output.text, re.IGNORECASE | re.DOTALL))
+    kind = next(kinds, OTHER)
+    if locked_down and kind in (OTHER, NOT_ROOT) and re.search(_CANNOT_OPEN, output.text):
+        kind = LOCKDOWN
+    elif locked_down is False and kind == LOCKDOWN:
+        kind = OTHER
+    return Trouble(kind, complaint(output))
+
+
+def missing(tool: str, subject: str) -> Finding:
+    fix = "install the mstflint package, or NVIDIA's MFT"
+    return Finding("fw-tool-missing", subject, f"{tool} is not installed", f"an answer from {tool}", fix)
+
+
+def as_finding(trouble: Optional[Trouble], card: Card, tool: str) -> Finding:
+    """Why `tool` gave no answer for this card. No trouble at all means that the tool is not there."""
+    wanted = f"an answer from {tool}"
+    if trouble is None:
+        return missing(tool, card.pci)
+    seen = f"{tool} says: {trouble.said}"
+    if trouble.kind == LOCKDOWN:
+        seen = f"the kernel is locked down, as under Secure Boot, and {seen}"
+        fix = "turn Secure Boot off for this work, or load a signed mstflint_access or MFT kernel module"
+        return Finding("kernel-lockdown", card.pci, seen, wanted, fix)
+    if trouble.kind == LOCKED:
+        fix = (
+            f"wait for the program or BMC that has it; only if there is none: mstflint -d {card.pci} --clear_semaphore"
+        )
+        return Finding("flash-locked", card.pci, "another program holds the card's flash lock", wanted, fix)
+    if trouble.kind == UNSUPPORTED and card.family == "mlx5":
+        fix = f"install a newer mstflint or MFT, one that knows the {card.model}"
+        return Finding("fw-tool-outdated", card.pci, seen, wanted, fix)
+    if trouble.kind == UNSUPPORTED:
+        fix = f"install an older mstflint or MFT, one that still knows the {card.model}"
+        return Finding("fw-tool-unsupported", card.pci, seen, wanted, fix)
+    fix = "run as root, with become: true" if trouble.kind == NOT_ROOT else f"mend what {tool} -d {card.pci} query says"
+    return Finding("fw-tool-failed", card.pci, seen, wanted, fix)

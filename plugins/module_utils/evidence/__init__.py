@@ -1,0 +1,1 @@
+"""The rows and scopes of the table of evidence, and their collection on a live host."""

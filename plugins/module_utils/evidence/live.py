@@ -1,0 +1,82 @@
+"""Collects evidence from the host that this runs on."""
+
+import contextlib
+import glob
+import os
+import re
+from typing import Collection, Dict, Iterable, List, Sequence, Tuple, Union
+
+from ..base.commands import find_program, run
+from . import scopes
+from .evidence import Evidence
+from .rows import Command, Entries, Links, Row, Texts, kept_lines
+
+COMMANDS_AT_ONCE = 8
+
+
+def collect(rows: Iterable[Row], topics: Collection[str] = (), *, with_cards: bool = True) -> Evidence:
+    """Without cards, nothing is asked of their firmware, and only rows of the whole host can be collected."""
+    evidence = Evidence(complete=True)
+    commands = []
+    for row in (*scopes.ROWS, *rows) if with_cards else rows:
+        if not isinstance(row, Command):
+            _collect_paths(evidence, row)
+        elif row.topic is None or row.topic in topics:
+            commands.append(row)
+    if commands:
+        _collect_outputs(evidence, commands)
+    return evidence
+
+
+def _collect_paths(evidence: Evidence, row: Union[Texts, Links, Entries]) -> None:
+    for fields in scopes.instances(evidence, row.each).values():
+        for pattern in row.paths:
+            for path in glob.glob(pattern.format(**fields)):
+                try:
+                    _collect_path(evidence, row, path)
+                except OSError:
+                    # sysfs refuses some reads by design, such as the rate of a port with no cable.
+                    evidence.add_entry(path)
+
+
+def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: str) -> None:
+    if isinstance(row, Links):
+        evidence.add_link(path, os.readlink(path))
+    elif isinstance(row, Entries):
+        evidence.add_entry(path, os.stat(path).st_mode & 0o7777)
+    else:
+        with open(path, "rb") as file:
+            if row.tail:
+                file.seek(max(0, os.path.getsize(path) - row.tail))
+            evidence.add_text(path, row.kept(file.read(row.tail)))
+
+
+def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
+    import threading
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and the probe has no commands.
+
+    # The commands of one subject run in turn: two firmware tools on one card would contend for its semaphore.
+    queues: Dict[str, List[Tuple[Command, List[str]]]] = {}
+    for command in commands:
+        program = find_program(*command.programs)
+        if program is None:
+            continue
+        for subject, fields in scopes.instances(evidence, command.each).items():
+            argv = [program, *(word.format(**fields) for word in command.arguments)]
+            queues.setdefault(subject, []).append((command, argv))
+
+    one_at_a_time = threading.Lock()
+
+    def run_queue(subject: str) -> None:
+        stopped = set()
+        for command, argv in queues[subject]:
+            if command.topic in stopped:
+                continue
+            with one_at_a_time if command.alone else contextlib.ExitStack():
+                output = run(argv, timeout=command.timeout)
+            evidence.add_output(command.name, subject, output._replace(stdout=kept_lines(output.stdout, command.lines)))
+            if command.stops and re.search(command.stops, output.text):
+                stopped.add(command.topic)
+
+    with ThreadPoolExecutor(COMMANDS_AT_ONCE) as pool:
+        list(pool.map(run_queue, queues))

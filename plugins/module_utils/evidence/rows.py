@@ -1,0 +1,74 @@
+"""The kinds of row in the table of evidence. A row is plain data, so that Python and sh can both collect it."""
+
+import re
+from typing import NamedTuple, Optional, Tuple, Union
+
+# What a row is repeated for, and the fields that it may then use in its paths and arguments (str.format).
+HOST = "host"  # once: {kernel}
+FUNCTION = "function"  # each PCI function that is a known card or has an RDMA device: {pci}
+MAYBE_NVSWITCH = "maybe-nvswitch"  # each ConnectX-7 function: {pci}. The other scopes leave out those that are.
+FLASH = "flash"  # function 0 of each Mellanox card that is no virtual function: {pci}
+LINKED_IB_PORT = "linked-ib-port"  # each InfiniBand port that is not DOWN: {device} {port}
+
+
+class Texts(NamedTuple):
+    """Files to read. Paths are shell globs. `lines` keeps only the lines that match, in both Python and grep -E.
+
+    Of a log, only the last `tail` bytes are read. Of a `binary` file, only the matches themselves are kept.
+    """
+
+    paths: Tuple[str, ...]
+    each: str = HOST
+    lines: Optional[str] = None
+    tail: Optional[int] = None
+    binary: bool = False
+
+    def kept(self, content: bytes) -> str:
+        text = content.decode(errors="replace")
+        if self.binary:
+            return "".join(f"{match.group()}\n" for match in re.finditer(self.lines or "", text))
+        return kept_lines(text, self.lines)
+
+
+class Links(NamedTuple):
+    """Symbolic links, of which the last part of the target is kept."""
+
+    paths: Tuple[str, ...]
+    each: str = HOST
+
+
+class Entries(NamedTuple):
+    """Files, directories and device nodes, of which only the presence and the permissions are kept."""
+
+    paths: Tuple[str, ...]
+    each: str = HOST
+
+
+class Command(NamedTuple):
+    """A read-only command, run with the first of `programs` that is installed.
+
+    One with a `topic` is slow or touches the card, and runs only when that topic is asked for.
+    `lines` filters its standard output. If a line of its output matches `stops`, in both Python and grep -E, the later
+    commands of its topic are not run for that subject. A later command of the same name replaces its output.
+    One that must run `alone` never runs for two subjects at once.
+    """
+
+    name: str
+    programs: Tuple[str, ...]
+    arguments: Tuple[str, ...]
+    each: str = HOST
+    topic: Optional[str] = None
+    timeout: int = 20
+    lines: Optional[str] = None
+    stops: Optional[str] = None
+    alone: bool = False
+
+
+Row = Union[Texts, Links, Entries, Command]
+
+
+def kept_lines(text: str, lines: Optional[str]) -> str:
+    if lines is None:
+        return text
+    # NULs stand in a log that was truncated under its writer.
+    return "".join(f"{line}\n" for line in filter(re.compile(lines).search, text.replace("\0", "").split("\n")))

@@ -1,0 +1,1 @@
+"""What any disruptive change needs: journal, lock, drain, guards and reset."""

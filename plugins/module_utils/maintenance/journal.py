@@ -1,0 +1,97 @@
+"""What Linkup did to each card, kept on the host. It is written before the deed, so it outlives any crash."""
+
+import json
+import os
+from typing import List, NamedTuple, Optional, Sequence
+
+from ..base.files import STATE_DIRECTORY, replace_file
+from ..base.finding import Finding
+from ..base.plain import plain
+from ..devices.flint import Flash
+
+DIRECTORY = f"{STATE_DIRECTORY}/firmware"
+DRAINED = f"{DIRECTORY}/drained"
+FORMAT = 1
+
+
+class BurnRecord(NamedTuple):
+    before: Flash
+    psid: str
+    version: str
+    started: str
+    backup: Optional[str]
+
+
+class Link(NamedTuple):
+    """A port that had a link before Linkup interrupted it."""
+
+    connector: int
+    link_layer: Optional[str]
+    active: bool
+
+
+class Attempt(NamedTuple):
+    """A reset that ended, or a reboot that was asked for during the boot `boot_id`."""
+
+    method: str
+    boot_id: Optional[str]
+    changes: List[str]
+
+
+class Journal(NamedTuple):
+    """`unsettled` lasts from just before a restart until the card has been seen with its `links` again."""
+
+    links: List[Link]
+    attempts: List[Attempt]
+    burn: Optional[BurnRecord] = None
+    switched_mode: bool = False
+    unsettled: bool = False
+
+
+EMPTY = Journal([], [])
+
+
+def path_of(pci: str, suffix: str) -> str:
+    return f"{DIRECTORY}/{pci}.{suffix}"
+
+
+def parse(text: Optional[str]) -> Optional[Journal]:
+    """None if it is damaged or of another format."""
+    if not text:
+        return EMPTY
+    try:
+        stored = json.loads(text)
+        if stored["format"] != FORMAT:
+            return None
+        burn = stored["burn"] and BurnRecord(**{**stored["burn"], "before": Flash(**stored["burn"]["before"])})
+        links = [Link(**link) for link in stored["links"]]
+        attempts = [Attempt(**attempt) for attempt in stored["attempts"]]
+        return Journal(links, attempts, burn, stored["switched_mode"], stored["unsettled"])
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def unreadable(pci: str) -> Finding:
+    """Such a journal may tell of a lost link, or hold the only copy of the GUIDs, so it is never written over."""
+    seen = f"{path_of(pci, 'json')} is damaged or from a newer Linkup, so the card is left alone"
+    fix = "use the release that wrote it; or, if the card is sound, move the file away"
+    return Finding("step-failed", pci, seen, f"a journal of format {FORMAT}", fix)
+
+
+def save(pci: str, journal: Journal) -> None:
+    replace_file(path_of(pci, "json"), json.dumps({"format": FORMAT, **plain(journal)}, indent=2) + "\n")
+    # The new name, and that of the backup, must be on the disk before a power cut can ruin the flash.
+    directory = os.open(DIRECTORY, os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)
+
+
+def staging(earlier: Journal, links: List[Link], changes: Sequence[str]) -> Journal:
+    """The journal for new `changes`. A link that an earlier one lost is still owed.
+
+    What has failed to load the same changes stays spent, or a card that drops them would be restarted on every run.
+    """
+    attempts = [attempt for attempt in earlier.attempts if set(changes) & set(attempt.changes)]
+    return earlier._replace(links=earlier.links if earlier.unsettled else links, attempts=attempts)

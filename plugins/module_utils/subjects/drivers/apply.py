@@ -1,0 +1,103 @@
+"""Installs, persists and loads what the comparison found lacking."""
+
+from typing import List, NamedTuple, Sequence
+
+from ...base.commands import run
+from ...base.finding import WARNING, WHOLE_HOST, Finding, Refusal
+from ...base.outcome import Outcome
+from ...devices import adapters, packages, system
+from ...devices.cards import Card
+from ...evidence.live import collect
+from . import facts as stack
+from . import limits
+from .compare import compare, modules_missing, no_adapter, required_modules
+
+# mlx5_core waits up to two minutes for a card's firmware.
+MODPROBE_SECONDS = 300
+
+
+class _Host(NamedTuple):
+    system: system.System
+    cards: List[Card]
+    stack: stack.Stack
+
+
+def converge(device_names: str, outcome: Outcome) -> None:
+    host = _look()
+    outcome.values.update(families=sorted({card.family for card in host.cards if card.family}))
+    if not host.cards:
+        outcome.findings.append(no_adapter()._replace(severity=WARNING))
+        return
+    shortfall = compare(*host, device_names)
+    if shortfall.device_names:
+        # First, since udev applies a package's rule as soon as the file is there.
+        outcome.change_file(shortfall.device_names)
+    if shortfall.packages:
+        install(host.system, host.stack, shortfall.packages, outcome)
+        if not outcome.check_mode:
+            # The packages' own udev rules load modules, and a kernel package brings new ones.
+            host = _look()
+            shortfall = compare(*host, device_names)
+            if shortfall.packages:
+                absent = set(required_modules(host.cards)) - set(host.stack.modules.available or ())
+                raise Refusal(modules_missing(host.system, sorted(absent)))
+    for change in shortfall.files:
+        outcome.change_file(change)
+    if shortfall.reload_systemd:
+        _reload_systemd(outcome)
+    if shortfall.modules:
+        _load(shortfall.modules, outcome)
+    if outcome.changes and not outcome.check_mode:
+        _read_back(outcome)
+
+
+def _look() -> _Host:
+    evidence = collect((*system.ROWS, *adapters.ROWS, *stack.ROWS))
+    running = system.read_system(evidence)
+    return _Host(running, adapters.read_adapters(evidence).cards, stack.read_stack(evidence, running))
+
+
+def install(
+    target: system.System, present: stack.Stack, names: Sequence[str], outcome: Outcome, *, start: bool = True
+) -> None:
+    if not outcome.check_mode:
+        packages.install(target, names, start=start)
+    outcome.changed(f"install {', '.join(names)}")
+    before = present.packages or []
+    outcome.diff("packages", "\n".join(before), "\n".join(sorted([*before, *names])))
+
+
+def _reload_systemd(outcome: Outcome) -> None:
+    if not outcome.check_mode:
+        # Older systemd reads system.conf only when it starts.
+        run(["systemctl", "daemon-reexec"])
+    outcome.changed("have systemd read its new memlock limit")
+
+
+def _load(modules: Sequence[str], outcome: Outcome) -> None:
+    if not outcome.check_mode:
+        output = run(["modprobe", "-a", *modules], timeout=MODPROBE_SECONDS)
+        if not output.ok:
+            raise Refusal(_load_failure(modules, output.error_text()))
+    outcome.changed(f"load {', '.join(modules)}")
+
+
+def _load_failure(modules: Sequence[str], said: str) -> Finding:
+    if "Key was rejected" in said or "Required key not available" in said:
+        code, fix = (
+            "module-signature-rejected",
+            "enrol the modules' key with mokutil --import, or use the inbox modules",
+        )
+    elif "Invalid argument" in said or "Unknown symbol" in said:
+        code, fix = "module-stack-mixed", "keep either the vendor's modules or the kernel's, run depmod, and reboot"
+    else:
+        code, fix = "rdma-driver-not-loaded", "read the cause in dmesg"
+    return Finding(code, WHOLE_HOST, said, f"{', '.join(modules)} loaded", fix)
+
+
+def _read_back(outcome: Outcome) -> None:
+    host = _look()
+    left = compare(*host)
+    if left.modules:
+        raise Refusal(_load_failure(left.modules, f"modprobe succeeded, but {', '.join(left.modules)} did not load"))
+    outcome.findings.extend(limits.shortfalls(host.stack.memlock))

@@ -1,0 +1,121 @@
+"""Reads the kernel that runs and the one that will boot next."""
+
+import re
+from typing import Dict, List, NamedTuple, Optional
+
+from ...devices.survey import FactReader
+from ...devices.system import System
+from ...evidence.evidence import Evidence
+from ...evidence.rows import Command, Entries, Texts
+from ..port_mode.persistence import MODPROBE_FILE, RED_HAT_FILE
+from . import bootloader
+from . import installed as kernels
+from .installed import Kernel, module_name
+
+_INITRAMFS = ("/boot/initrd.img-{}", "/boot/initramfs-{}.img", "/boot/initrd-{}")
+_SIGNATURES_ENFORCED = "/sys/module/module/parameters/sig_enforce"
+_LOCKDOWN = "/sys/kernel/security/lockdown"
+
+# Listing an initramfs takes seconds, so only that of a kernel newer than the running one is listed.
+# The ~ makes sort agree with version_order, and put 427.el9 before its update 427.13.1.el9.
+_INSPECT_NEWEST = r"""
+release=$(ls /boot | sed -n 's/^vmlinuz-//p' | sed 's/\.el/~el/' | sort -V | tail -n 1 | sed 's/~el/.el/')
+[ -n "$release" ] && [ "$release" != "$1" ] || exit 0
+echo "release $release"
+for name in ib_core mlx5_core mlx4_core; do
+    signer=$(modinfo -k "$release" -F signer $name) && echo "signer $name $signer"
+done
+for image in "/boot/initrd.img-$release" "/boot/initramfs-$release.img" "/boot/initrd-$release"; do
+    [ -r "$image" ] && { lsinitramfs "$image" || lsinitrd "$image"; } | grep -oE 'lib/modules/.*/mlx[45]_(core|ib)\.ko'
+done
+exit 0
+"""
+
+# The files are the arguments. The driver is usually loaded from the initramfs, with the copy that is in there.
+_OLDER_THAN_PORT_MODES = r"""
+for file in "$@"; do
+    grep -qs '^[^#]' "$file" || continue
+    for image in /boot/initr*; do
+        [ "$file" -nt "$image" ] && echo "$image"
+    done
+done
+exit 0
+"""
+
+ROWS = (
+    *kernels.ROWS,
+    *bootloader.ROWS,
+    Entries(tuple(pattern.format("*") for pattern in _INITRAMFS)),
+    Texts((_SIGNATURES_ENFORCED, _LOCKDOWN)),
+    Texts(("/proc/keys",), lines=" asymmetri "),
+    Command(
+        "newest-kernel",
+        ("sh",),
+        ("-c", _INSPECT_NEWEST.replace("{", "{{").replace("}", "}}"), "sh", "{kernel}"),
+        timeout=120,
+    ),
+    Command("before-mlx4-modes", ("sh",), ("-c", _OLDER_THAN_PORT_MODES, "sh", MODPROBE_FILE, RED_HAT_FILE)),
+)
+
+
+class Initramfs(NamedTuple):
+    """`modules` has the file of each of the cards' drivers in it, as in a kernel's index, if it was listed."""
+
+    path: Optional[str] = None
+    modules: Optional[Dict[str, str]] = None
+
+
+class Facts(NamedTuple):
+    """`signers` is None unless signatures are enforced; an unsigned module's signer is empty.
+
+    `needs_initramfs` is true if the running kernel has one. The next kernel's `lacks_port_modes` if it is older than
+    the file that has those of mlx4.
+    """
+
+    running: Optional[Kernel] = None
+    next: Optional[Kernel] = None
+    initramfs: Initramfs = Initramfs()
+    needs_initramfs: bool = False
+    blocked_at_boot: Optional[Dict[str, str]] = None
+    signers: Optional[Dict[str, str]] = None
+    keys: Optional[List[str]] = None
+    lacks_port_modes: bool = False
+
+
+def read(evidence: Evidence, system: System) -> Facts:
+    if not kernels.were_searched(evidence):
+        return Facts()
+    installed = {kernel.release: kernel for kernel in kernels.read_kernels(evidence)}
+    # With no image on its own disk, as on a diskless host, only the boot server knows what comes next.
+    bootable = [release for release, kernel in installed.items() if kernel.image]
+    running = installed.get(system.kernel or "")
+    if not bootable:
+        return Facts(running)
+    release = bootloader.chosen_release(evidence, system, bootable) or bootable[-1]
+    inspected = evidence.output("newest-kernel")
+    said = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
+    enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
+    image, older = _initramfs_of(evidence, release), evidence.output("before-mlx4-modes")
+    return Facts(
+        running=running,
+        next=installed[release],
+        initramfs=Initramfs(image, None if said is None else _listed(said, release)),
+        needs_initramfs=_initramfs_of(evidence, system.kernel or "") is not None,
+        blocked_at_boot=kernels.read_blocked_at_boot(evidence),
+        signers=dict(re.findall(r"^signer (\w+) ?(.*)$", said, re.MULTILINE)) if said and enforced else None,
+        keys=re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE) or None,
+        lacks_port_modes=older is not None and image in older.stdout.splitlines(),
+    )
+
+
+def _initramfs_of(evidence: Evidence, release: str) -> Optional[str]:
+    return next(filter(evidence.exists, (pattern.format(release) for pattern in _INITRAMFS)), None)
+
+
+def _listed(said: str, release: str) -> Dict[str, str]:
+    """A link, as those in weak-updates are, is listed as `path -> target`. An added module beats the kernel's own."""
+    paths = re.findall(rf"^lib/modules/{re.escape(release)}/(\S+)", said, re.MULTILINE)
+    return {module_name(path): path for path in sorted(paths, key=lambda path: not path.startswith("kernel/"))}
+
+
+KERNEL_FACTS = FactReader("kernel", Facts, ROWS, lambda evidence, survey: read(evidence, survey.system))

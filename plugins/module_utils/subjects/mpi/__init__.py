@@ -1,0 +1,1 @@
+"""What MPI needs of a host."""

@@ -1,0 +1,116 @@
+"""Finds the ports to probe, and waits for them."""
+
+import time
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+
+from ...base.finding import Finding, InvalidValue
+from ...devices import cards, kinds, port_record
+from ...devices.adapters import read_adapters
+from ...devices.pcie import PcieLink
+from ...devices.ports import KIND_ROWS, Port
+from ...devices.selection import PortRequest, network_of, shortfalls, wanted_ports
+from ...devices.unusable_ports import without_rdma
+from ...evidence.live import collect
+from ...evidence.rows import Texts
+from ...evidence.scopes import DEVICES
+from .children import read_within
+from .failures import THIS_PORT
+from .link_checks import check_links
+
+_VERBS = "/sys/class/infiniband_verbs"
+# Not the survey's tables and counters: those are hundreds of files, and the probe asks libibverbs.
+_FILES = (
+    "fw_ver",
+    "board_id",
+    "node_guid",
+    "node_type",
+    "hca_type",
+    "ports/*/phys_state",
+    "ports/*/rate",
+    "ports/*/gids/0",
+)
+_ROWS = (
+    Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))),
+    *KIND_ROWS,
+    *cards.ROWS,
+    *port_record.ROWS,
+)
+_SECONDS_BETWEEN_LOOKS = 0.25
+_A_WEEK = 7 * 24 * 3600
+
+
+class Target(NamedTuple):
+    """`node` is the path of the port's verbs device node, if the kernel has one. `pcie` is its narrowest link."""
+
+    port: Port
+    node: Optional[str]
+    numa_node: Optional[int] = None
+    pcie: PcieLink = PcieLink()
+    network: Optional[str] = None
+
+
+class Found(NamedTuple):
+    """`faults` are those that sysfs and the record show, before any byte is moved."""
+
+    targets: List[Target]
+    faults: List[Finding]
+
+
+def check_seconds(name: str, seconds: Optional[float], least: float) -> None:
+    if seconds is not None and not least <= seconds <= _A_WEEK:
+        raise InvalidValue(f"{name}: {seconds:g} is out of range; give {least:g} to {_A_WEEK} seconds")
+
+
+def find_targets(
+    requests: Sequence[PortRequest], wait: float, timeout: float, recorded: Optional[bool] = None
+) -> Found:
+    """`recorded` adds the proven ports of the host's record. With neither that nor requests, the record decides."""
+    found = read_within(wait + timeout, "the ports in sysfs", lambda: _wait_for_targets(requests, recorded, wait))
+    return Found([_from_plain(target) for target in found["targets"]], [Finding(**each) for each in found["faults"]])
+
+
+def _from_plain(target: Dict[str, Any]) -> Target:
+    port = Port(**target["port"])._replace(gids=None, members=None)
+    return Target(port, target["node"], target["numa_node"], PcieLink(**target["pcie"]), target["network"])
+
+
+def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wait: float) -> Found:
+    deadline = time.monotonic() + wait
+    by_record_alone = recorded is None and not given
+    while True:
+        evidence = collect(_ROWS)
+        found_cards, ports, left_out = read_adapters(evidence)
+        record = port_record.read_record(evidence) if recorded or by_record_alone else None
+        requests = port_record.implied_requests(record, ports) if by_record_alone else given
+        located = port_record.locate(record, ports, requests)
+        wanted = wanted_ports(ports, requests, located.present)
+        all_there = ports and not located.missing and not shortfalls(ports, requests)
+        if (all_there and all(each.port.is_active for each in wanted)) or time.monotonic() >= deadline:
+            break
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    nodes = {evidence.value(f"{_VERBS}/{node}/ibdev"): f"/dev/infiniband/{node}" for node in evidence.children(_VERBS)}
+    slots = {card.pci: (card.numa_node, card.bottleneck or card.pcie) for card in found_cards}
+    targets = (Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port, _, _ in wanted)
+    return Found(
+        [target._replace(network=network_of(target.port, requests)) for target in targets],
+        [*filter(None, [port_record.unusable(record)]), *check_links(found_cards, ports, requests, located, left_out)],
+    )
+
+
+def obstacle(target: Target) -> Optional[Finding]:
+    """Why the port cannot even be tried."""
+    port = target.port
+    if port.kind in kinds.WITHOUT_RDMA:
+        return without_rdma(port)
+    # Asking libibverbs would make the kernel load ib_uverbs, and a probe changes nothing.
+    if target.node is None:
+        seen = f"the kernel has no verbs device for {port.device}"
+        return Finding("uverbs-missing", THIS_PORT, seen, "a verbs device", "modprobe ib_uverbs")
+    if not port.is_active:
+        fix = "start a subnet manager, or read its log" if port.has_link else "check the cable and the far end"
+        return Finding("probe-failed", THIS_PORT, f"the port is {port.state or 'in an unknown state'}", "ACTIVE", fix)
+    return None
+
+
+def about(target: Target, finding: Finding) -> Finding:
+    return finding._replace(subject=finding.subject or target.port.name)

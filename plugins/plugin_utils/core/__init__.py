@@ -1,0 +1,1 @@
+"""The types that all subjects share. Nothing here knows a subject."""

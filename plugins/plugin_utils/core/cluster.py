@@ -1,0 +1,103 @@
+"""All that is known of the hosts in a run. Planning and diagnosis are pure functions of this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
+
+from ...module_utils.base.finding import ERROR, Finding
+from ...module_utils.base.operations import Change, Operation
+from ...module_utils.devices.port_record import Located, locate
+from ...module_utils.devices.ports import Port
+from ...module_utils.devices.selection import Match, WantedPort, matching, name_of, ports_with_modes, wanted_ports
+from ...module_utils.devices.survey import Survey
+from .inventory import Inventory
+from .settings import Settings
+
+Result = TypeVar("Result", default=Any)
+Goal = Literal["provision", "validate", "reboot", "retire"]
+
+
+@dataclass(frozen=True)
+class StepResult(Generic[Result]):
+    """What came of a step. `value` is of the operation's result type."""
+
+    stage: str
+    module: str  # TRANSITION: becomes the operation
+    changed: bool  # TRANSITION: follows from a status
+    findings: list[Finding]
+    values: dict[str, Any]  # TRANSITION: use `value` and `changes`
+    value: Result = None  # type: ignore[assignment]
+    changes: Sequence[Change] = ()
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.severity == ERROR for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class Host:
+    """A host that was surveyed: `survey` is the latest, `first_survey` how the run found it."""
+
+    name: str
+    settings: Settings
+    survey: Survey
+    first_survey: Survey
+    results: list[StepResult] = field(default_factory=list)
+
+    @cached_property
+    def recorded(self) -> Located:
+        """The ports that an earlier run has proven. One is `missing` only where the evidence shows all ports."""
+        located = locate(self.survey.record, self.survey.ports, self.settings.port_requests)
+        return located if self.survey.all_ports else located._replace(missing=[])
+
+    @cached_property
+    def wanted_ports(self) -> list[WantedPort]:
+        """The ports that are there and must carry RDMA."""
+        return wanted_ports(self.survey.ports, self.settings.port_requests, self.recorded.present)
+
+    @cached_property
+    def ports_with_modes(self) -> list[WantedPort]:
+        return ports_with_modes(self.survey.ports, self.settings.port_requests)
+
+    def ports_matching(self, match: Match) -> list[Port]:
+        return matching(match, self.survey.ports, self.settings.port_requests)
+
+    def name_of(self, port: Port) -> str | None:
+        """The name that rdma_ports gives the port. It also takes a missing port's `as_port()`."""
+        return name_of(port, self.settings.port_requests)
+
+    @property
+    def failed(self) -> bool:
+        """A step failed here, so the host is changed no further."""
+        return any(result.failed for result in self.results)
+
+    def results_of(self, operation: Operation[Any, Result]) -> list[StepResult[Result]]:
+        module = getattr(operation, "module", operation)  # TRANSITION
+        return [result for result in self.results if result.module == module]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """`lost` holds the hosts that gave no survey or stopped answering. `images` holds the results of those that are
+    images being built, which are never surveyed. Hosts that --limit left out are in none of the three.
+
+    `before_loss` holds the results that a lost host had given until then.
+    """
+
+    inventory: Inventory
+    hosts: dict[str, Host]
+    lost: dict[str, list[Finding]] = field(default_factory=dict)
+    goal: Goal = "validate"
+    check_mode: bool = False
+    images: dict[str, list[StepResult]] = field(default_factory=dict)
+    before_loss: dict[str, list[StepResult]] = field(default_factory=dict)
+
+    def working(self) -> Iterator[Host]:
+        return (host for host in self.hosts.values() if not host.failed)
+
+    @cached_property
+    def changed(self) -> bool:
+        return any(result.changed for host in self.hosts.values() for result in host.results)

@@ -1,1 +1,0 @@
-"""Turns what is known of a rack into findings."""

@@ -1,0 +1,1 @@
+"""Inventory validation, planning and diagnosis, over all subjects."""

@@ -1,0 +1,56 @@
+"""Says which hosts a run locks before it changes any, and stops a run that another is in the way of."""
+
+from ...module_utils.base.finding import Finding
+from ...module_utils.maintenance.run_lock import LOCKED, OVERTAKEN
+from ..core.cluster import Cluster, StepResult
+from ..core.plan import Plan, Step
+from ..core.text import name_some
+from ..subjects.opensm.members import managers
+
+# Of two runs that start together, only the one that gets the first host asks for the rest. Else both could lose.
+FIRST = "lock-first"
+REST = "lock"
+UNLOCK = "unlock"
+MODULE = "run_lock"
+# Each costs a process on the controller for as long as the run lasts.
+MOST_KEPT = 32
+
+_ONLY_LOOKING = ("facts", "probe", "probe_peer")
+_ROLLOUTS = ("firmware", "reboot")
+
+
+def needs_lock(step: Step) -> bool:
+    return step.module not in _ONLY_LOOKING
+
+
+def plan_locks(cluster: Cluster, plan: Plan) -> None:
+    """A host that only a later plan gives work is locked by its first step."""
+    changing = _changing(plan)
+    if cluster.check_mode or not changing:
+        return
+    working = {host.name for host in cluster.working()}
+    names = [name for name in dict.fromkeys([*managers(cluster.inventory), *changing]) if name in working]
+    for position, name in enumerate(names):
+        plan.add(REST if position else FIRST, name, Step(MODULE, {"first": names[0], "keep": position < MOST_KEPT}))
+
+
+def is_refusal(result: StepResult) -> bool:
+    return result.stage in (FIRST, REST) and any(each.code in (LOCKED, OVERTAKEN) for each in result.findings)
+
+
+def yield_to_other_run(cluster: Cluster, plan: Plan) -> Plan:
+    """The whole plan goes: without one host, the rest would choose another canary, or split the managers."""
+    refusals = {name: each for name, host in cluster.hosts.items() for each in host.results if is_refusal(each)}
+    if not refusals:
+        return plan
+    cause: Finding = next(iter(refusals.values())).findings[0]
+    stopped = Plan(findings=plan.findings)
+    for name in _changing(plan):
+        stopped.refuse(name, cause._replace(seen=f"no host was changed; on {name_some(list(refusals))}, {cause.seen}"))
+    return stopped
+
+
+def _changing(plan: Plan) -> list[str]:
+    """In the same order for any run, with the hosts that wait for a later batch."""
+    names = {name for hosts in plan.steps.values() for name, steps in hosts.items() if any(map(needs_lock, steps))}
+    return sorted(names.union(*(batch for stage in _ROLLOUTS for batch in plan.batches.get(stage, ()))))

@@ -1,1 +1,0 @@
-"""Reads the rdma_ variables of an inventory, and refuses those that are wrong."""

@@ -1,0 +1,198 @@
+"""Runs Linkup's modules on one host from inside one task, and records what came of them."""
+
+import gc
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+from pydantic import TypeAdapter
+
+from ...module_utils.base.finding import ERROR, Finding
+from ...module_utils.base.operations import Change, Operation, Upload
+from ...module_utils.devices.survey import Survey
+from ...module_utils.survey import READERS
+from ..core.cluster import Host, StepResult
+from ..core.plan import Step
+from ..core.text import printable
+from ..core.untagged import untagged
+from ..engine.faults import host_unreachable, step_failed, task_message
+from ..engine.lock_plan import MODULE as LOCK_MODULE
+from ..engine.lock_plan import needs_lock
+from ..subjects.platforms.refusal import PLATFORMS, refusal
+from .facts import public_facts
+from .host_lock import HostLock
+from .nested import run_action
+from .store import Record, Store
+
+Result = dict[str, Any]
+
+# Built on import, which happens once in the parent of all workers.
+_SURVEY = TypeAdapter(Survey)
+_FACTS = {reader.subject: TypeAdapter(reader.facts) for reader in READERS}
+# A collection in a worker would touch, and so copy, every page that it shares with that parent.
+gc.freeze()
+
+
+class HostAction(ActionBase):  # type: ignore[misc]
+    """Subclasses fill in `work`. The task fails as any other would; the record lets the report say why."""
+
+    stage = "survey"
+
+    def work(self) -> None:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        self.task_vars = task_vars or {}
+        self.result: Result = {**super().run(tmp, task_vars), "changed": False}
+        self.host = str(self.task_vars["inventory_hostname"])
+        self.store = Store()
+        self.record: Record = self.store.record(self.host)
+        self.lock = HostLock(self.store, self.host, self._execute)
+        try:
+            # Of a large cluster, the hosts that wait for their batch have no keeper.
+            if self.record.lost or not self.lock.is_held or self.hold_lock(self.stage):
+                self.work()
+        except AnsibleConnectionFailure as error:
+            self._lose_connection(error.message)
+        except BaseException as error:
+            # Such as the task's timeout. The playbooks ignore a failed task, so only the record can stop a rollout.
+            finding = step_failed(f"{type(error).__name__}: {error}")
+            if self.record.survey or self.record.is_image:
+                self.record.results.append(StepResult(self.stage, "task", False, [finding], {}))
+            else:
+                self.record.lost = [finding]
+            raise
+        finally:
+            self.store.save_record(self.host, self.record)
+        return self.result
+
+    def survey(self) -> None:
+        brief = self.store.brief(self.host)
+        self.record.is_image = brief.is_image
+        if brief.is_image:
+            # Its /sys and /proc are those of the machine that builds it.
+            return
+        returned = self._execute(Step("facts", {"topics": brief.topics}))
+        if returned.get("failed"):
+            platform = self._other_platform()
+            self.record.lost = [refusal(platform)] if platform else _findings(returned)
+        else:
+            survey = self.record.survey = parse_survey(returned["ansible_facts"]["rdma"])
+            self.record.first_survey = self.record.first_survey or survey
+            self.record.lost = [refusal(survey.platform.name, survey.ports)] if survey.platform else []
+            facts = public_facts(Host(self.host, brief.settings, survey, survey))
+            self.result.setdefault("ansible_facts", {})["rdma"] = facts
+        if self.record.lost:
+            self._fail(self.record.lost)
+
+    def take_step(self, stage: str, step: Step) -> StepResult:
+        if self._task.check_mode or self.record.is_image or not needs_lock(step):
+            return self._note_result(stage, step.operation, self._execute(step))
+        if not self.hold_lock(stage):
+            return self.record.results[-1]
+        with self.lock.kept():
+            returned = self._execute(step)
+        if returned.get("rebooted"):
+            # A diskless host boots without the lock, and would refuse it to a run that surveyed it before the boot.
+            self.record.surveyed_at = time.monotonic()
+        return self._note_result(stage, step.operation, returned)
+
+    def hold_lock(self, stage: str) -> bool:
+        failure = self.lock.hold(self.record.surveyed_at)
+        if failure:
+            self._note_result(stage, LOCK_MODULE, failure)
+        return not failure
+
+    def _note_result(self, stage: str, operation: Any, returned: Result) -> StepResult:
+        values = {key: value for key, value in returned.items() if key not in ("findings", "diff", "invocation")}
+        values, module = untagged(values), getattr(operation, "module", operation)  # TRANSITION
+        value = None if isinstance(operation, str) else parse_result(operation, values)
+        changes = [
+            Change(action, target, text)
+            for (action, target), text in zip(values.get("actions", ()), values.get("changes", ()), strict=False)
+        ]
+        result = StepResult(stage, module, bool(returned.get("changed")), _findings(returned), values, value, changes)
+        self.record.results.append(result)
+        self.result["changed"] |= result.changed
+        for key in ("changes", "diff"):
+            if returned.get(key):
+                self.result.setdefault(key, []).extend(returned[key])
+        if result.failed:
+            self._fail(result.findings)
+        return result
+
+    def _other_platform(self) -> str | None:
+        """ESXi and illumos often have no Python or no sudo, and to mend that would not help."""
+        try:
+            return PLATFORMS.get(self._low_level_execute_command("uname -s", sudoable=False)["stdout"].strip())
+        except AnsibleError:
+            return None
+
+    def _execute(self, step: Step) -> Result:
+        try:
+            returned = self._dispatch(f"linkup.rdma.{step.module}", self._options(step))
+        except AnsibleConnectionFailure:
+            raise
+        except AnsibleError as error:
+            returned = {"failed": True, "msg": error.message}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        if returned.get("unreachable"):
+            raise AnsibleConnectionFailure(returned.get("msg", ""))
+        # Handing the discovered interpreter on saves every later task from looking for it again.
+        for name, value in returned.get("ansible_facts", {}).items():
+            if name.startswith("discovered_interpreter"):
+                self.result.setdefault("ansible_facts", {})[name] = value
+        return returned
+
+    def _dispatch(self, name: str, options: dict[str, Any]) -> Result:
+        if not self._shared_loader_obj.action_loader.has_plugin(name):
+            return dict(self._execute_module(module_name=name, module_args=options, task_vars=self.task_vars))
+        return run_action(self, name, options, self.task_vars)
+
+    def _options(self, step: Step) -> dict[str, Any]:
+        given = step.args if isinstance(step.args, dict) else step.args._asdict()  # TRANSITION
+        lists = {key: value for key, value in given.items() if isinstance(value, list) and value}
+        uploads = {key: [each.path for each in value] for key, value in lists.items() if isinstance(value[0], Upload)}
+        return {**step.options, **self._upload({**step.uploads, **uploads})}
+
+    def _upload(self, uploads: dict[str, list[str]]) -> dict[str, list[str]]:
+        if not uploads:
+            return {}
+        directory = self._connection._shell.tmpdir or self._make_tmp_path()
+        sources = dict.fromkeys(path for paths in uploads.values() for path in paths)
+        copies = {
+            path: self._transfer_file(path, self._connection._shell.join_path(directory, f"{number}-{Path(path).name}"))
+            for number, path in enumerate(sources)
+        }
+        self._fixup_perms2([directory, *copies.values()])
+        return {option: [copies[path] for path in paths] for option, paths in uploads.items()}
+
+    def _fail(self, findings: list[Finding]) -> None:
+        self.result.update(failed=True, msg=task_message(findings))
+
+    def _lose_connection(self, message: str) -> None:
+        said = " ".join(str(message).split())
+        self.record.lost = [host_unreachable(said, str(self._play_context.remote_addr or self.host))]
+        self.result.update(unreachable=True, msg=f"{task_message(self.record.lost)}\n{printable(said)}")
+
+
+def parse_survey(returned: Result) -> Survey:
+    facts = {subject: _FACTS[subject].validate_python(each) for subject, each in returned["facts"].items()}
+    return _SURVEY.validate_python({**returned, "facts": {}})._replace(facts=facts)
+
+
+def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:
+    known = {name: returned[name] for name in operation.result._fields if name in returned}
+    return TypeAdapter(operation.result).validate_python(known)
+
+
+def _findings(returned: Result) -> list[Finding]:
+    findings = [Finding(**finding) for finding in untagged(returned.get("findings", []))]
+    if returned.get("failed") and not any(finding.severity == ERROR for finding in findings):
+        message = str(returned.get("msg", "")).strip()
+        output = str(returned.get("module_stderr") or returned.get("module_stdout") or "").strip()
+        findings.append(step_failed("; ".join([*message.splitlines()[:1], *output.splitlines()[-1:]])))
+    return findings

@@ -1,0 +1,20 @@
+"""What every source gives."""
+
+from typing import Any, NamedTuple
+
+from ...module_utils.base.finding import Finding
+from ...module_utils.evidence.evidence import Evidence
+from ..core.cluster import StepResult
+
+
+class Collected(NamedTuple):
+    """One host, with its evidence or the reason why there is none."""
+
+    host: str
+    evidence: Evidence | None = None
+    failure: Finding | None = None
+    probe: StepResult | None = None
+
+
+def probe_result(ports: list[dict[str, Any]], findings: list[Finding]) -> StepResult:
+    return StepResult("prove", "probe", False, findings, {"ports": ports})

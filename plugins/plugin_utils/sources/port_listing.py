@@ -1,0 +1,85 @@
+"""Turns what ibstat, ibstatus and ibv_devinfo printed into the files that sysfs would have."""
+
+import re
+from collections.abc import Callable
+
+from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.evidence.scopes import DEVICES
+
+DEVICE = re.compile(r"(?:CA:? '|Infiniband device '|hca_id:\s*)([\w.-]{1,64})(?:' port ([0-9]{1,3}))?")
+_PORT = re.compile(r"Port ([0-9]{1,3}):$|port:\s*([0-9]{1,3})$")
+_STATES = {"DOWN": 1, "INIT": 2, "ARMED": 3, "ACTIVE": 4}
+_PHYSICAL_STATES = {"Sleep": 1, "Polling": 2, "Disabled": 3, "LinkUp": 5}
+
+
+def _state(said: str) -> str:
+    """From Initializing, 2: INIT or PORT_INIT (2)."""
+    return next(
+        (f"{number}: {name}" for name, number in _STATES.items() if re.search(rf"(?<![A-Z]){name}", said.upper())), ""
+    )
+
+
+def _physical_state(said: str) -> str:
+    letters = said.replace("_", "").upper()
+    return next((f"{number}: {name}" for name, number in _PHYSICAL_STATES.items() if name.upper() in letters), said)
+
+
+def _guid(said: str) -> str:
+    return ":".join(re.findall("....", said[2:])) if said.startswith("0x") else said
+
+
+def _gid(said: str) -> str:
+    return f"fe80:0000:0000:0000:{_guid(said)}"
+
+
+def _link_layer(said: str) -> str:
+    return "InfiniBand" if said == "IB" else said
+
+
+Fields = dict[str, tuple[str, Callable[[str], str]]]
+
+# By the tools' labels, in lower case and with spaces for underscores.
+_DEVICE_FIELDS: Fields = {
+    "ca type": ("hca_type", str),
+    "vendor part id": ("hca_type", "MT{}".format),
+    "firmware version": ("fw_ver", str),
+    "fw ver": ("fw_ver", str),
+    "board id": ("board_id", str),
+    "node guid": ("node_guid", _guid),
+    "system image guid": ("sys_image_guid", _guid),
+    "sys image guid": ("sys_image_guid", _guid),
+}
+_PORT_FIELDS: Fields = {
+    "state": ("state", _state),
+    "physical state": ("phys_state", _physical_state),
+    "phys state": ("phys_state", _physical_state),
+    "rate": ("rate", str),
+    "base lid": ("lid", str),
+    "port lid": ("lid", str),
+    "sm lid": ("sm_lid", str),
+    "link layer": ("link_layer", _link_layer),
+    "capability mask": ("cap_mask", str),
+    "port guid": ("gids/0", _gid),
+    "default gid": ("gids/0", str),
+}
+
+
+def add_ports(evidence: Evidence, lines: list[str]) -> None:
+    device = port = None
+    # Other tools in the same text print "State:" too, so under each heading only the first counts.
+    unseen: Fields = {}
+    for line in lines:
+        label, _, said = line.partition(":")
+        if heading := DEVICE.match(line):
+            device, port = f"{DEVICES}/{heading[1]}", heading[2]
+            unseen = dict(_PORT_FIELDS if port else _DEVICE_FIELDS)
+        elif device and (heading := _PORT.match(line)):
+            port, unseen = heading[1] or heading[2], dict(_PORT_FIELDS)
+        elif field := unseen.pop(label.lower().replace("_", " "), None):
+            name, spelt = field
+            here = f"{device}/ports/{port}" if port else device
+            if value := spelt(said.strip()):
+                evidence.add_text(f"{here}/{name}", value)
+            # Old tools print no link layer, and a paste may end before it. Only InfiniBand has these states.
+            if value in ("2: INIT", "3: ARMED"):
+                evidence.add_text(f"{here}/link_layer", "InfiniBand")

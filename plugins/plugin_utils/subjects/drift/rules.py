@@ -1,0 +1,210 @@
+"""Names what differs from its like. Each comparison is one pass over the cluster.
+
+What the inventory states outright, such as images, min_rate or partitions, is judged against that instead.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding, Refusal
+from ....module_utils.base.hardware import PHYSICAL
+from ....module_utils.devices.kinds import DATA
+from ....module_utils.devices.links import link_slow
+from ....module_utils.devices.ports import NO_GUID, Port
+from ....module_utils.devices.selection import is_excluded, lists_ports
+from ....module_utils.subjects.drivers.compare import compare
+from ....module_utils.subjects.drivers.facts import DRIVER_FACTS
+from ....module_utils.subjects.kernel.installed import version_order
+from ...core.cluster import Cluster, Host
+from ..opensm.members import partitions_stated
+from ..opensm.variables import MANAGERS
+
+# Only some hosts of a cluster need these.
+_ROLE_PACKAGES = {"opensm", "mstflint"}
+
+
+class Reading(NamedTuple):
+    """Readings with the same `like` should have the same `value`. Of two as common, the higher `rank` is the norm.
+
+    One that is not `suspect` counts towards the norm, and is never named.
+    """
+
+    subject: str
+    like: Hashable
+    value: str
+    rank: Iterable[object] = ()
+    suspect: bool = True
+
+
+class Trait(NamedTuple):
+    name: str
+    read: Callable[[Host], Iterable[Reading]]
+    fix: str
+
+
+def drift(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    """One finding for each host, card or port, however many ways it differs in."""
+    differences: dict[tuple[str, str], list[tuple[str, str, str]]] = {}
+    for trait in _traits(cluster):
+        for host, odd, norm, holders in _odd_ones(cluster, trait):
+            others = holders[0] + (f" and {len(holders) - 1} more" if len(holders) > 1 else "")
+            words = (f"{trait.name} {odd.value}", f"{norm}, as on {others}", trait.fix)
+            differences.setdefault((host, odd.subject), []).append(words)
+    for (host, subject), ways in differences.items():
+        seen, wanted, fix = ("; ".join(dict.fromkeys(column)) for column in zip(*ways, strict=True))
+        yield host, Finding("drift", subject, f"it differs from its like: {seen}", wanted, fix, WARNING)
+
+
+def shared_node_guids(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    """Within a host, the ports of one device share theirs."""
+    holders: dict[str, dict[str, list[Port]]] = {}
+    for name, host in cluster.hosts.items():
+        for port in host.survey.ports:
+            if port.is_infiniband and port.node_guid and port.node_guid != NO_GUID:
+                holders.setdefault(port.node_guid, {}).setdefault(name, []).append(port)
+    for guid, hosts in holders.items():
+        if len(hosts) == 1:
+            continue
+        names = list(hosts)
+        for at, name in enumerate(names):
+            other = names[at - 1]
+            seen = f"{hosts[other][0].device} of {other} also has the node GUID {guid}"
+            fix = "restore the GUID on the card's label (mstflint -d PCI --guid GUID sg), and reset the card"
+            for port in hosts[name]:
+                yield name, Finding("duplicate-guid", port.name, seen, "a GUID of its own", fix)
+
+
+def _traits(cluster: Cluster) -> Iterator[Trait]:
+    yield Trait("kernel", _kernel, "boot the same kernel")
+    yield Trait("RDMA stack", _stack, "install the same release of the stack")
+    yield Trait("packages", _packages, "run linkup.rdma.provision, or install the same packages")
+    yield Trait("firmware", _firmware, "put one image for this PSID in rdma_firmware_images, and provision")
+    yield Trait("PCIe", _pcie, "reseat the card, and compare the slots and their BIOS settings")
+    yield Trait("rate", _rates, "compare the cables and the switch ports")
+    # Hosts of different groups may be cabled differently, and be different tenants.
+    groups: dict[str, list[str]] = {name: [] for name in cluster.inventory.hosts}
+    for group, members in cluster.inventory.groups.items():
+        if group not in (MANAGERS, "ungrouped", "all"):
+            for name in members:
+                groups.setdefault(name, []).append(group)
+    fix = "check the cable and the switch port; if the port is a spare, list the others in rdma_ports"
+    yield Trait("link", lambda host: _links(host, groups[host.name]), fix)
+    if not partitions_stated(cluster.inventory):
+        fix = "compare the ports' GUIDs with the subnet manager's partitions"
+        yield Trait("keys", lambda host: _keys(host, groups[host.name]), fix)
+
+
+def _odd_ones(cluster: Cluster, trait: Trait) -> Iterator[tuple[str, Reading, str, list[str]]]:
+    """Each odd reading with its host, then the norm and the hosts that have it."""
+    classes: dict[Hashable, dict[str, list[tuple[str, Reading]]]] = {}
+    for host in cluster.working():
+        for reading in trait.read(host):
+            classes.setdefault(reading.like, {}).setdefault(reading.value, []).append((host.name, reading))
+    for values in classes.values():
+        norm = max(values, key=lambda value: (len(values[value]), list(values[value][0][1].rank), value))
+        holders = list(dict.fromkeys(name for name, _ in values.pop(norm)))
+        yield from (
+            (name, reading, norm, holders) for odd in values.values() for name, reading in odd if reading.suspect
+        )
+
+
+def _kind_of(host: Host) -> Hashable:
+    survey = host.survey
+    models = {card.model for card in survey.cards} or {port.model for port in survey.ports}
+    return survey.system.distribution, survey.system.major_version, frozenset(models)
+
+
+def _kernel(host: Host) -> Iterator[Reading]:
+    if kernel := host.survey.system.kernel:
+        yield Reading(WHOLE_HOST, _kind_of(host), kernel, version_order(kernel))
+
+
+def _stack(host: Host) -> Iterator[Reading]:
+    system = host.survey.system
+    if release := system.vendor_release or system.verbs_library:
+        yield Reading(WHOLE_HOST, _kind_of(host), release, version_order(release))
+
+
+def _packages(host: Host) -> Iterator[Reading]:
+    if DRIVER_FACTS.of(host.survey).packages is not None and not _is_refused_its_drivers(host):
+        names = sorted(set(DRIVER_FACTS.of(host.survey).packages) - _ROLE_PACKAGES)
+        yield Reading(WHOLE_HOST, _kind_of(host), ", ".join(names) or "none", [len(names)])
+
+
+def _is_refused_its_drivers(host: Host) -> bool:
+    """Linkup installs nothing on such a host, so the packages that it lacks merely follow from the refusal."""
+    try:
+        compare(host.survey.system, host.survey.cards, DRIVER_FACTS.of(host.survey))
+    except Refusal:
+        return True
+    return False
+
+
+def _firmware(host: Host) -> Iterator[Reading]:
+    if host.settings.firmware_images:
+        return
+    # A virtual function repeats the firmware of its card.
+    functions = {card.pci for card in host.survey.cards if card.parent}
+    cards = {port.card or port.device: port for port in host.survey.ports if port.card not in functions}
+    for card, port in cards.items():
+        if port.psid and port.firmware and re.match("[0-9]", port.firmware):
+            yield Reading(card, port.psid, port.firmware, version_order(port.firmware))
+
+
+def _pcie(host: Host) -> Iterator[Reading]:
+    cards = [card for card in host.survey.cards if card.kind == PHYSICAL and card.devices]
+    for card, like in zip(cards, _numbered((card.model, card.psid) for card in cards), strict=True):
+        speed, width = card.pcie.speed_gts, card.pcie.width
+        if speed and width:
+            yield Reading(card.pci, like, f"{speed:g} GT/s x{width}", [speed * width])
+
+
+def _rates(host: Host) -> Iterator[Reading]:
+    recorded = host.recorded.present
+    stated = {
+        each.port.name for each in host.wanted_ports if each.min_rate or link_slow(each, recorded.get(each.port.name))
+    }
+    for port, like in _active_ports(host):
+        if port.rate_gbps and port.name not in stated:
+            yield Reading(port.name, like, f"{port.rate_gbps:g} Gb/s", [port.rate_gbps])
+
+
+def _links(host: Host, groups: list[str]) -> Iterator[Reading]:
+    """Without rdma_ports, a port with no link passes for a spare. It is hardly one if most of its like have a link."""
+    wanted = {wanted.port.name for wanted in host.wanted_ports}
+    requests = host.settings.port_requests
+    for port, like in _ports(host):
+        if port.state and port.kind == DATA and not lists_ports(requests) and not is_excluded(port, requests):
+            value = "up" if port.has_link else "down"
+            yield Reading(port.name, (like, *groups), value, [not port.has_link], suspect=port.name not in wanted)
+
+
+def _keys(host: Host, groups: list[str]) -> Iterator[Reading]:
+    """The manager's own port is a full member by right."""
+    for port, like in _active_ports(host):
+        if port.is_infiniband and port.pkeys and not (port.lid and port.lid == port.sm_lid):
+            # Programs use the first key unless told otherwise; the order of the rest is of no account.
+            keys = [port.pkeys[0], *sorted(port.pkeys[1:])]
+            yield Reading(port.name, (like, *groups), " ".join(keys), [len(keys)])
+
+
+def _ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
+    ports = host.survey.ports
+    return zip(ports, _numbered((port.model, port.psid) for port in ports), strict=True)
+
+
+def _active_ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
+    wanted = {wanted.port.name for wanted in host.wanted_ports}
+    for port, like in _ports(host):
+        if port.is_active and port.name in wanted:
+            yield port, (like, port.link_layer)
+
+
+def _numbered(kinds: Iterable[Hashable]) -> Iterator[Hashable]:
+    """A host's second port of a kind is like other hosts' second: it may serve another fabric than its first."""
+    counts: Counter[Hashable] = Counter()
+    for kind in kinds:
+        counts[kind] += 1
+        yield kind, counts[kind]

@@ -1,0 +1,57 @@
+"""The faults that only an image can have."""
+
+from ...core.subject import Fault, Subject
+
+SUBJECT = Subject(
+    faults=(
+        Fault(
+            "stack-unsupported",
+            "MLNX_OFED or DOCA has replaced the kernel's RDMA core and has no driver for this card. MLNX_OFED 5.1 "
+            "dropped ConnectX-3 and Connect-IB; the distribution's own stack still drives them.",
+            ("modules-missing-for-kernel", "rdma-driver-not-loaded"),
+        ),
+        Fault(
+            "libibverbs-missing",
+            "The image has no libibverbs.so.1, through which every RDMA program reaches the card.",
+            ("provider-missing",),
+        ),
+        Fault(
+            "cloned-opensm-guid",
+            "The image binds opensm to a port GUID. That port is in one host; on all others opensm finds no port.",
+        ),
+        Fault(
+            "cloned-opensm-cache",
+            "The image holds the LIDs and keys that opensm gave out on another fabric, and opensm trusts them.",
+        ),
+        Fault(
+            "cloned-opensm-enabled",
+            "Every host made from the image would start a subnet manager, and any may become the master with the "
+            "image's partitions. On Debian, installing opensm enables it. If the image is for the subnet managers, "
+            "say so with --subnet-manager.",
+        ),
+        Fault("cloned-ipoib-address", "The image has a fixed IPoIB address, so all its hosts would claim the same."),
+        Fault(
+            "cloned-linkup-state",
+            "The image holds Linkup's record of one host's cards and unfinished work, which a run on a clone would "
+            "take for that clone's.",
+        ),
+        Fault(
+            "image-partly-read",
+            "The image is a directory, and the user who judged it may not read some of its settings. A tar or a "
+            "squashfs of it can be read whole by anyone.",
+        ),
+        Fault(
+            "image-not-proven",
+            "No fault. With rdma_cards, provision prepares an image and neither looks for a card nor proves one.",
+        ),
+        Fault(
+            "image-boot-failed",
+            "Under --boot the image's kernel, its init or its RDMA modules failed. The finding quotes the console.",
+        ),
+        Fault(
+            "image-boot-unknown",
+            "No fault. The --boot test cannot be made with this image, most often because its kernel has no "
+            "Soft-RoCE. The finding says why.",
+        ),
+    ),
+)

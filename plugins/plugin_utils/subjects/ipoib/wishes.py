@@ -1,0 +1,116 @@
+"""Turns a host's rdma_ipoib into requests for the module, each on a port that its partition has."""
+
+from ....module_utils.base.finding import WHOLE_HOST, Finding, Refusal
+from ....module_utils.devices.ports import Port
+from ....module_utils.devices.selection import Match, is_excluded, matches
+from ....module_utils.subjects.ipoib.compare import Wish
+from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS, Facts
+from ....module_utils.subjects.ipoib.interface import Interface
+from ....module_utils.subjects.ipoib.request import Request
+from ....module_utils.subjects.ipoib.resolve import choose_port, fitting_ports, records_with
+from ...core.cluster import Host
+from ..opensm.known import bare_port, is_awaited
+from ..opensm.member_ports import MemberPort, member_ports
+from ..opensm.members import Roster
+from .networks import Networks
+from .variables import IpoibEntry
+
+
+def wish_of(host: Host, networks: Networks) -> Wish:
+    """Raises Refusal."""
+    settings, ports = host.settings, ports_by_guid(host)
+    requests = [_request(host, entry, networks, ports) for entry in settings.ipoib]
+    return Wish(requests, settings.port_requests, settings.ipoib_manager, settings.ipoib_adopt)
+
+
+def ports_by_guid(host: Host) -> dict[str, MemberPort]:
+    return {port.guid: port for port in member_ports(host.settings, host.survey.ports)}
+
+
+def with_coming_keys(host: Host, networks: Networks) -> Facts:
+    """A parent follows the first key of its port, and members are not surveyed again when the managers change that."""
+    first = {guid: networks.first_on(host.name, [port]).partition.pkey for guid, port in ports_by_guid(host).items()}
+    links = [
+        link if link.parent else link._replace(pkey=first.get(link.guid or "", link.pkey))
+        for link in IPOIB_FACTS.of(host.survey).links
+    ]
+    return IPOIB_FACTS.of(host.survey)._replace(links=links)
+
+
+def _request(host: Host, entry: IpoibEntry, networks: Networks, ports: dict[str, MemberPort]) -> Request:
+    """With the partition's key and MTU filled in, and pinned to a port where the host could not tell which."""
+    wanted, facts = host.settings.port_requests, IPOIB_FACTS.of(host.survey)
+    request, roster = entry.as_request(), networks.named_by(entry)
+    if roster:
+        request = request._replace(pkey=roster.partition.pkey)
+    records = records_with(request, facts)
+    gone = [record for record in records if record.guid not in ports]
+    for record in gone:
+        _refuse_to_leave_missing_card(host, request, record)
+    fitting = fitting_ports(request, host.survey.ports, wanted)
+    successors = [port for port in fitting if any(_succeeds(host, port, record) for record in gone)]
+    port = choose_port(request, successors or host.survey.ports, wanted, facts)
+    if not (port.is_infiniband and port.guid):
+        return request
+    candidates = [each for each in fitting if each.is_infiniband and each.guid]
+    if not entry.names_a_partition:
+        among = [port] if records else candidates
+        roster = networks.first_on(host.name, [ports[each.guid or ""] for each in among])
+    request = request._replace(mtu=entry.mtu or networks.largest_mtu(entry, roster))
+
+    members = [each for each in candidates if not roster or roster.port_membership(host.name, ports[each.guid or ""])]
+    if roster and port not in members:
+        # A partition that still lists the replaced card does not mean the address to go to another port.
+        if not members or any(record.guid in roster.guids for record in gone):
+            raise Refusal(_not_member(host, request, port, roster))
+        port = choose_port(request, members, wanted, facts)
+    if successors or members != candidates:
+        return request._replace(match=request.match._replace(guid=(port.guid or "",)))
+    return request
+
+
+def _succeeds(host: Host, port: Port, record: Interface) -> bool:
+    """The host's record also knows a new card that sits in another slot."""
+    before = host.recorded.present.get(port.name)
+    return before is not None and before.guid == record.guid
+
+
+def _refuse_to_leave_missing_card(host: Host, request: Request, record: Interface) -> None:
+    """Unless the entry's match has been changed to mean another port."""
+    proven = next((each.as_port() for each in host.recorded.missing if each.guid == record.guid), None)
+    match = request.match
+    if proven:
+        waits = matches(match, proven, host.name_of(proven))
+    else:
+        port = _as_in_file(record)
+        in_slot = Match(pci=match.pci, guid=match.guid, device=match.device)
+        still_meant = matches(in_slot, port) and not _is_refilled(host, record)
+        # Where the host has no record of the port, the interface's own file is all that says it belongs there.
+        ports_recorded = host.survey.record.ports if host.survey.record else []
+        unrecorded = all(each.guid != record.guid for each in ports_recorded)
+        waits = still_meant and (
+            not is_excluded(port, host.settings.port_requests) if unrecorded else is_awaited(host, port)
+        )
+    if waits:
+        seen = f"the port {record.guid}, which has {record.addresses[0]}, is missing"
+        fix = "refit or replace the card; to move the address, give its entry in rdma_ipoib a match for another port"
+        raise Refusal(Finding("ipoib-missing", WHOLE_HOST, seen, "the address on its own slot", fix))
+
+
+def _as_in_file(record: Interface) -> Port:
+    pci, _, number = (record.slot or "").partition("/")
+    return bare_port(record.guid)._replace(pci=pci or None, port=int(number or 0))
+
+
+def _is_refilled(host: Host, record: Interface) -> bool:
+    return any(IPOIB_FACTS.of(host.survey).is_in_slot_of(record, port) for port in host.survey.ports)
+
+
+def _not_member(host: Host, request: Request, port: Port, roster: Roster) -> Finding:
+    seen = f"{request.address[0]} is on {roster.partition.name!r}, and the port {port.guid} is no member of it"
+    if host.name in roster.hosts:
+        taken = f"named {' or '.join(roster.partition.ports)}" if roster.partition.ports else "that is in use for RDMA"
+        fix = f"match a port {taken} in rdma_ipoib, or add this port to that partition"
+    else:
+        fix = "add the host or this GUID to that partition, or remove the address"
+    return Finding("ipoib-not-member", port.name, seen, "a member's port", fix)

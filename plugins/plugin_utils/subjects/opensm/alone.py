@@ -1,0 +1,61 @@
+"""The opensm module in a user's own playbook: its options are validated and rendered as the variables are."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ....module_utils.base.finding import InvalidValue
+from ....module_utils.base.secret import hide_numbers
+from ...core.cluster import Cluster
+from ...core.inventory import PREFIX, Inventory
+from ...core.variable_types import suggestion
+from ...engine.validation import Validator
+from . import sm_checks
+from .admission import without_full_member
+from .checks import CHECKS
+from .deployment import Deployment
+from .variables import MANAGERS
+from .work import module_options, wanted_of
+
+OPTIONS = (
+    "sm_priority",
+    "sm_options",
+    "sm_ports",
+    "sm_adopt",
+    "sm_inbox_on_ndr",
+    "sm_timeout",
+    "partitions",
+    "default_partition",
+)
+
+
+def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The options for the host side, and warnings. Raises InvalidValue with every mistake."""
+    # Refused here, since Ansible would log an unknown option with its value, which may hold a key.
+    for name in sorted(arguments.keys() - {"state", *OPTIONS}):
+        near = suggestion(str(name), ["state", *OPTIONS])
+        advice = f"did you mean {near}?" if near else "opensm's own options go under sm_options"
+        raise InvalidValue(f"{hide_numbers(str(name))} is not an option of this module; {advice}")
+    if arguments.get("state") not in (None, "started", "reloaded"):
+        return {name: arguments[name] for name in ("state", "sm_timeout") if name in arguments}, []
+    validator = Validator()
+    variables = {PREFIX + name: value for name, value in arguments.items() if name in OPTIONS}
+    # A name that no member can have: here members are GUIDs.
+    host = " "
+    settings = validator.settings(host, variables, lambda value: value, Path())
+    inventory = Inventory({host: settings}, {}, Path())
+    as_manager = Inventory(inventory.hosts, {MANAGERS: [host]}, Path())
+    if any(match.name for match in settings.sm_ports):
+        raise InvalidValue(
+            "sm_ports: names come from the inventory's ports, which the module alone does not read; "
+            "write a match such as {device: mlx5_0}, or use the role linkup.rdma.opensm"
+        )
+    checks = (*CHECKS, *sm_checks.CHECKS)
+    mistakes = validator.mistakes or [mistake for check in checks for mistake in check(as_manager)]
+    if mistakes:
+        lines = (f"{mistake.variable}: {mistake.problem}" for mistake in mistakes)
+        raise InvalidValue("\n".join(lines).replace(PREFIX, "").replace("no group, host or port GUID", "no port GUID"))
+    deployment = Deployment(Cluster(inventory, {}))
+    wanted = wanted_of(settings, 0, deployment)._replace(known_guids=None)
+    others = {name: value for name, value in arguments.items() if name not in OPTIONS}
+    return {**module_options(settings, wanted), **others}, list(map(str, without_full_member(deployment)))

@@ -1,0 +1,182 @@
+"""Mistakes that span variables or hosts, found before any host is contacted."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator
+
+from ....module_utils.base.finding import InvalidValue
+from ....module_utils.base.identifiers import parse_guid
+from ....module_utils.subjects.opensm import codes
+from ...core.inventory import InvalidVariable, Inventory
+from ...core.text import name_some
+from ...core.variable_types import suggestion
+from .members import Roster, managers, partitions_stated, rosters
+
+# A suggestion compares a name with every host's, so only the first few unknown names get one.
+MOST_SUGGESTIONS = 10
+
+
+def one_set_of_partitions(inventory: Inventory) -> Iterator[InvalidVariable]:
+    """A standby uses its own file, so one that lacks the partitions would drop them when it takes over."""
+    must_have = set(managers(inventory))
+    for field in ("partitions", "default_partition"):
+        values = {name: getattr(settings, field) for name, settings in inventory.hosts.items()}
+        first = next((name for name, value in values.items() if value), None)
+        if first is None:
+            continue
+        # The hosts of a group share one object, so a long list is compared once and not once for each host.
+        found_equal = set()
+        for name, value in values.items():
+            if id(value) in found_equal or not (value or name in must_have):
+                continue
+            if value == values[first]:
+                found_equal.add(id(value))
+            else:
+                problem = f"{'differs from that of' if value else 'is not set, but is on'} {first}"
+                yield InvalidVariable(
+                    name, f"rdma_{field}", f"{problem}; a cluster has one, so set it for the group all"
+                )
+
+
+def default_is_chosen(inventory: Inventory) -> Iterator[InvalidVariable]:
+    if not partitions_stated(inventory):
+        problem = (
+            "is required with rdma_partitions; write limited to keep the partitions apart, "
+            "or full to let all ports talk through the default partition"
+        )
+        for name, settings in inventory.hosts.items():
+            if settings.partitions:
+                yield InvalidVariable(name, "rdma_default_partition", problem)
+
+
+def members_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
+    owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
+    if owner is None:
+        return
+    looked_up = rosters(inventory)
+    positions = {partition.pkey: at for at, partition in enumerate(inventory.hosts[owner].partitions)}
+    suggestions = itertools.count()
+    for roster in looked_up:
+        if roster.partition.pkey not in positions:
+            continue
+        unknown = set(roster.unknown)
+        for kind, members in roster.partition.listed.items():
+            variable = f"rdma_partitions[{positions[roster.partition.pkey]}].{kind}"
+            for member in members:
+                if member in unknown:
+                    yield InvalidVariable(
+                        owner, variable, _unknown(member, inventory, next(suggestions) < MOST_SUGGESTIONS)
+                    )
+                elif _is_ambiguous(member, inventory):
+                    yield InvalidVariable(
+                        owner, variable, f"{member} has two meanings here; rename the host or the group"
+                    )
+    for (one, other), shared in _index0_rivals(looked_up).items():
+        problem = f"{one!r} and {other!r} both want index 0 on {name_some(shared)}; choose one"
+        yield InvalidVariable(owner, "rdma_partitions", problem)
+
+
+def port_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
+    """A member with none of a partition's names would be left out of it without a word."""
+    owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
+    if owner is None:
+        return
+    names_of = {
+        name: settings.port_names.union(filter(None, settings.port_guids.values()))
+        for name, settings in inventory.hosts.items()
+    }
+    known = set().union(*names_of.values())
+    by_key = {roster.partition.pkey: roster for roster in rosters(inventory)}
+    for at, partition in enumerate(inventory.hosts[owner].partitions):
+        if not partition.ports:
+            continue
+        variable, asked = f"rdma_partitions[{at}].ports", " or ".join(partition.ports)
+        listed = {member for members in partition.listed.values() for member in members}
+        if everyone := listed & {codes.ALL, codes.ALL_CAS}:
+            problem = f"does not narrow {min(everyone)}, which is every port on the fabric; list the group all instead"
+            yield InvalidVariable(owner, variable, problem)
+        elif unknown := [name for name in partition.ports if name not in known]:
+            yield InvalidVariable(owner, variable, unknown_port_name(unknown[0], known))
+        else:
+            problem = (
+                f"this member has no port named {asked}, so it would not join {partition.name!r}; "
+                "name its ports in rdma_ports, add their name here, or take the host out of the partition"
+            )
+            members = (host for host in by_key[partition.pkey].hosts if inventory.hosts[host].enabled)
+            yield from (
+                InvalidVariable(host, variable, problem)
+                for host in members
+                if names_of[host].isdisjoint(partition.ports)
+            )
+
+
+def declared_guids_differ(inventory: Inventory) -> Iterator[InvalidVariable]:
+    owners: dict[str, str] = {}
+    for name, settings in inventory.hosts.items():
+        for guid in settings.port_guids:
+            if owners.setdefault(guid, name) != name:
+                yield InvalidVariable(
+                    name, "rdma_port_guids", f"{guid} is {owners[guid]}'s too; set this for each host"
+                )
+
+
+def declared_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
+    """A host that Linkup cannot survey has no rdma_ports, and names its ports here alone."""
+    for name, settings in inventory.hosts.items():
+        declared = set(filter(None, settings.port_guids.values()))
+        for unknown in sorted(declared - settings.port_names) if settings.ports else ():
+            yield InvalidVariable(name, "rdma_port_guids", unknown_port_name(unknown, settings.port_names))
+
+
+def _unknown(member: str, inventory: Inventory, suggest: bool) -> str:
+    if re.fullmatch("0[xX].*|[0-9a-fA-F:]{12,}", member):
+        try:
+            parse_guid(member)
+        except InvalidValue as error:
+            return str(error)
+    near = suggestion(member, [*codes.KEYWORDS, *inventory.groups, *inventory.hosts]) if suggest else None
+    return f"{member!r:.80} is no group, host or port GUID" + (f"; did you mean {near}?" if near else "")
+
+
+def unknown_port_name(name: str, known: Collection[str]) -> str:
+    near = suggestion(name, sorted(known))
+    advice = f"did you mean {near}?" if near else f"write name: {name} in the entry for those ports"
+    return f"no entry of rdma_ports has the name {name}; {advice}"
+
+
+def _is_ambiguous(member: str, inventory: Inventory) -> bool:
+    is_host = member in inventory.hosts
+    if member in codes.KEYWORDS:
+        return is_host or member in inventory.groups
+    return is_host and inventory.groups.get(member, [member]) != [member]
+
+
+def _index0_rivals(looked_up: list[Roster]) -> dict[tuple[str, str], list[str]]:
+    """The members that two partitions both claim, by the names of the two."""
+    claimants = [roster for roster in looked_up if roster.partition.index0]
+    on_all = next((roster for roster in claimants if roster.keywords.keys() & {codes.ALL, codes.ALL_CAS}), None)
+    claims: dict[str, list[Roster]] = {}
+    rivals: dict[tuple[str, str], list[str]] = {}
+    for roster in claimants:
+        for member in (*roster.hosts, *roster.guids, *roster.keywords):
+            earlier = claims.setdefault(member, [])
+            sharing = (each for each in earlier if member not in roster.hosts or _share_ports(each, roster))
+            if (other := on_all or next(sharing, roster)) is not roster:
+                rivals.setdefault((other.partition.name, roster.partition.name), []).append(member)
+            earlier.append(roster)
+    return rivals
+
+
+def _share_ports(one: Roster, other: Roster) -> bool:
+    names, other_names = one.partition.ports, other.partition.ports
+    return not (names and other_names) or not set(names).isdisjoint(other_names)
+
+
+CHECKS = (
+    one_set_of_partitions,
+    default_is_chosen,
+    members_are_known,
+    port_names_are_known,
+    declared_guids_differ,
+    declared_names_are_known,
+)

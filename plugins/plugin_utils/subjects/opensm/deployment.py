@@ -1,0 +1,86 @@
+"""The partitions of a cluster as they stand with all that is known of its hosts."""
+
+from functools import cached_property
+
+from ....module_utils.devices.ports import Port
+from ....module_utils.subjects.opensm.binding import is_managed_by_opensm
+from ....module_utils.subjects.opensm.keys import ExpectedKeys, Mismatch
+from ....module_utils.subjects.opensm.rules_file import Rule
+from ...core.cluster import Cluster
+from . import known, members, render
+from .member_ports import MemberPort, member_ports
+
+
+class Deployment:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.stated = members.partitions_stated(cluster.inventory)
+        self.rosters = members.rosters(cluster.inventory)
+        self.known = known.known_guids(cluster)
+        self.guids_of = known.port_guids(cluster, self.known)
+
+    @cached_property
+    def ports_of(self) -> dict[str, list[MemberPort]]:
+        hosts = self.cluster.inventory.hosts
+        return {name: member_ports(hosts[name], map(self.known.port, guids)) for name, guids in self.guids_of.items()}
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return members.rules_of(self.rosters, self.ports_of)
+
+    @cached_property
+    def text(self) -> str:
+        return render.partitions_conf(self.rules, self.guids_of)
+
+    @cached_property
+    def expected(self) -> ExpectedKeys:
+        hosts = self.cluster.inventory.hosts
+        options = (hosts[name].sm_options for name in members.managers(self.cluster.inventory))
+        return ExpectedKeys(self.rules, any(given.get("allow_both_pkeys") == ["TRUE"] for given in options))
+
+    @cached_property
+    def member_hosts(self) -> list[str]:
+        return sorted({name for roster in self.rosters for name in roster.hosts})
+
+    @property
+    def never_known(self) -> list[str]:
+        """The members whose GUIDs are not known, or not by the names that one of their partitions asks for."""
+        by_name = {name for roster in self.rosters if roster.partition.ports for name in roster.hosts}
+        return [
+            name
+            for name in self.member_hosts
+            if name not in self.guids_of
+            or (name in by_name and not all(port.name_is_known for port in self.ports_of[name]))
+        ]
+
+    @property
+    def required_unknown(self) -> list[str]:
+        """Without the disabled hosts that were never seen, such as a login node in the group all."""
+        hosts = self.cluster.inventory.hosts
+        return [name for name in self.never_known if hosts[name].enabled or name in self.guids_of]
+
+    @property
+    def missing_ports(self) -> list[tuple[str, MemberPort]]:
+        """The ports that surveyed members no longer show, and that keep their place."""
+        listed = {member for rule in self.rules for member in rule.members}
+        return [
+            (name, port)
+            for name in self.member_hosts
+            if (host := self.cluster.hosts.get(name))
+            for port in self.ports_of.get(name, ())
+            if port.guid in listed and all(seen.guid != port.guid for seen in host.survey.ports)
+        ]
+
+    @property
+    def remembered(self) -> list[str]:
+        """The members that this run did not reach, and that keep their place."""
+        absent = (name for name in self.member_hosts if name not in self.cluster.hosts and self.guids_of.get(name))
+        return [name for name in absent if self.cluster.inventory.hosts[name].enabled]
+
+    def mismatch(self, port: Port) -> Mismatch | None:
+        """None also for a port whose keys say nothing."""
+        if not (is_managed_by_opensm(port) and port.is_active and port.guid) or port.pkeys is None:
+            return None
+        return self.expected.mismatch(
+            port.guid, port.lid == port.sm_lid, [int(key, 16) for key in port.pkeys], bool(port.virtual)
+        )

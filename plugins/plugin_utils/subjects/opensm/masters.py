@@ -1,0 +1,137 @@
+"""Who rules each fabric, and whether it is one of the inventory's managers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ....module_utils.base.finding import ERROR, INFO, WARNING, Finding
+from ....module_utils.devices.adapters import Adapters
+from ....module_utils.devices.ports import Port
+from ....module_utils.devices.selection import Match
+from ....module_utils.subjects.opensm import binding
+from ....module_utils.subjects.opensm.facts import MASTER, OPENSM_FACTS, Manager, Process
+from ....module_utils.subjects.opensm.host import Host as ManagerHost
+from ...core.cluster import Cluster, Host
+from ...core.port_variables import PortMatch
+from ...core.settings import Settings
+from . import known
+from .members import managers, partitions_stated
+
+
+class Owners:
+    """Whose port a master runs on."""
+
+    def __init__(self, cluster: Cluster, guids_of: Mapping[str, Sequence[str]]) -> None:
+        self.hosts = {guid: name for name, guids in guids_of.items() for guid in guids}
+        self._cluster, self._managers = cluster, set(managers(cluster.inventory))
+        # A manager that was surveyed and shows no port rules nothing.
+        self._all_known = self._managers - cluster.hosts.keys() <= guids_of.keys()
+
+    def stranger(self, master: Manager) -> str | None:
+        """Who the master is, unless it is or may be one of ours."""
+        owner = self.hosts.get(master.guid)
+        if owner is None:
+            return "a switch, UFM or a host outside this run" if self._all_known else None
+        host = self._cluster.hosts.get(owner) if self._cluster.goal == "provision" else None
+        retiring = host and as_manager(host).is_in_service
+        return None if owner in self._managers or retiring else f"{owner}, which is not in subnet_managers"
+
+
+def as_manager(host: Host) -> ManagerHost:
+    return ManagerHost(host.survey.system, Adapters(host.survey.cards, host.survey.ports), OPENSM_FACTS.of(host.survey))
+
+
+def port_matches(settings: Settings) -> list[Match]:
+    """What rdma_sm_ports says, or else rdma_ports. None at all allows every port that rdma_ports does not exclude."""
+    from_ports = [
+        entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth" and entry.as_request().wants_rdma
+    ]
+    return [match.as_match() for match in settings.sm_ports or from_ports]
+
+
+def allowed_ports(host: Host) -> list[Port]:
+    return binding.candidates(as_manager(host).adapters, port_matches(host.settings), host.settings.port_requests)
+
+
+def bound_guids(host: Host) -> set[str | None]:
+    """The ports that opensm runs on."""
+    return {_bound_guid(host, process) for process in OPENSM_FACTS.of(host.survey).processes or ()}
+
+
+def instances(host: Host) -> list[tuple[Port, Process]]:
+    ports = {port.guid: port for port in host.survey.ports if port.is_infiniband and port.guid}
+    bound = ((_bound_guid(host, process), process) for process in OPENSM_FACTS.of(host.survey).processes or ())
+    return [(ports[guid], process) for guid, process in bound if guid in ports]
+
+
+def _bound_guid(host: Host, process: Process) -> str | None:
+    """An opensm that was given no GUID takes the first port with a link."""
+    return process.guid or next((port.guid for port in host.survey.ports if port.is_infiniband and port.has_link), None)
+
+
+def is_master(host: Host) -> bool:
+    return any(is_master_on(host, port) for port in host.survey.ports)
+
+
+def is_master_on(host: Host, port: Port) -> bool:
+    """Under an M_Key opensm does not say, and then its port does: that names its own LID as the manager's."""
+    local = OPENSM_FACTS.of(host.survey).local.get(port.name)
+    return local.state == MASTER if local else port.is_active and port.lid == port.sm_lid
+
+
+def is_fresh(cluster: Cluster) -> bool:
+    """No manager ran when this run began, and none answers now but those that it has started."""
+    hosts = [cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts]
+    own = {port.guid for host in hosts for port in host.survey.ports}
+    answering = {master.guid for host in hosts for master in OPENSM_FACTS.of(host.survey).masters.values() if master}
+    return answering <= own and not any(OPENSM_FACTS.of(host.first_survey).processes for host in hosts)
+
+
+def in_the_way(host: Host, contenders: Sequence[Port], owners: Owners) -> Iterator[Finding]:
+    """An opensm that outranks a switch or UFM would take its fabric, and replace all its partitions."""
+    for port in contenders if host.settings.sm_foreign_master == "refuse" else ():
+        master = OPENSM_FACTS.of(host.survey).masters.get(port.name)
+        if master and (who := owners.stranger(master)):
+            yield _foreign(port, master, who, ERROR)
+
+
+def foreign_masters(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    """Told once for each master, on a manager if there is one."""
+    names = managers(cluster.inventory)
+    hosts = [cluster.hosts[name] for name in names if name in cluster.hosts] if names else list(cluster.hosts.values())
+    sightings: dict[str, tuple[Host, Port, Manager]] = {}
+    for host in hosts:
+        for port in allowed_ports(host):
+            master = OPENSM_FACTS.of(host.survey).masters.get(port.name)
+            if master and any(wanted.port == port for wanted in host.wanted_ports):
+                sightings.setdefault(master.guid, (host, port, master))
+    if not sightings:
+        return
+    owners = Owners(cluster, known.port_guids(cluster, known.known_guids(cluster)))
+    for host, port, master in sightings.values():
+        who = owners.stranger(master)
+        if who and names:
+            enforced = partitions_stated(cluster.inventory) and host.settings.sm_foreign_master == "refuse"
+            yield host.name, _foreign(port, master, who, ERROR if enforced else WARNING)
+        elif who and len(cluster.hosts) == len(cluster.inventory.hosts) > 1 and master.guid not in owners.hosts:
+            finding = _foreign(port, master, who, INFO)
+            yield host.name, finding._replace(wanted="a master", fix="nothing; the cluster is proven against it")
+
+
+def two_masters(host: Host) -> Iterator[Finding]:
+    facts = OPENSM_FACTS.of(host.survey)
+    for name, local in facts.local.items():
+        other = facts.masters.get(name)
+        if local and other and local.state == other.state == MASTER and local.guid != other.guid:
+            seen = f"opensm is master here, and so is {other.guid}, which last set this port up"
+            fix = "give both the same sm_key, or stop one of them"
+            yield Finding("sm-two-masters", name, seen, "one master", fix)
+
+
+def _foreign(port: Port, master: Manager, who: str, severity: str) -> Finding:
+    return Finding(
+        "foreign-sm",
+        port.name,
+        f"the fabric is ruled by {master.guid} at priority {master.priority}: {who}",
+        "a master from subnet_managers",
+        "stop that manager, or empty subnet_managers to rely on it, or set rdma_sm_foreign_master: allow to compete",
+        severity,
+    )

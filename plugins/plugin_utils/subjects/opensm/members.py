@@ -1,0 +1,107 @@
+"""Says who is in which partition, by the inventory alone."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ....module_utils.base.finding import InvalidValue
+from ....module_utils.base.identifiers import parse_guid
+from ....module_utils.subjects.opensm import codes
+from ....module_utils.subjects.opensm.rules_file import Rule
+from ...core.inventory import Inventory
+from .member_ports import MemberPort
+from .partition import BroadcastGroup, Partition
+from .variables import MANAGERS
+
+DEFAULT_NAME = "Default"
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A partition with its members looked up. Each table gives the kind of membership: limited, full or both."""
+
+    partition: Partition
+    hosts: dict[str, str] = field(default_factory=dict)
+    guids: dict[str, str] = field(default_factory=dict)
+    keywords: dict[str, str] = field(default_factory=dict)
+    unknown: list[str] = field(default_factory=list)
+
+    def membership(self, host: str, guids: Collection[str] = ()) -> str | None:
+        """The host's strongest membership, by its name, a group, a keyword or one of these port GUIDs."""
+        return self._strongest(self.hosts.get(host), *map(self.guids.get, guids))
+
+    def port_membership(self, host: str, port: MemberPort) -> str | None:
+        return self._strongest(self.hosts.get(host) if self.takes(port) else None, self.guids.get(port.guid))
+
+    def takes(self, port: MemberPort) -> bool:
+        """Whether this port of a member joins by its host's name."""
+        return not port.excluded and (not self.partition.ports or port.name in self.partition.ports)
+
+    def _strongest(self, *kinds: str | None) -> str | None:
+        everyone = (self.keywords.get(codes.ALL), self.keywords.get(codes.ALL_CAS))
+        return max(filter(None, (*kinds, *everyone)), key=codes.KINDS.index, default=None)
+
+
+def managers(inventory: Inventory) -> list[str]:
+    return inventory.groups.get(MANAGERS, [])
+
+
+def partitions_stated(inventory: Inventory) -> bool:
+    return any(settings.default_partition for settings in inventory.hosts.values())
+
+
+def rosters(inventory: Inventory) -> list[Roster]:
+    """The cluster's partitions, the default one first. Call it once, not for each host."""
+    hosts = inventory.hosts.values()
+    partitions = next((settings.partitions for settings in hosts if settings.partitions), [])
+    default_kind = next((settings.default_partition for settings in hosts if settings.default_partition), None)
+    return [_look_up(partition, inventory) for partition in with_default(partitions, default_kind)]
+
+
+def with_default(partitions: list[Partition], default_kind: str | None) -> list[Partition]:
+    """An entry with the default key adds to the default partition, which otherwise has an IPoIB network."""
+    plain = Partition.model_construct(name=DEFAULT_NAME, pkey=codes.DEFAULT_KEY, ipoib=BroadcastGroup())
+    default = next((partition for partition in partitions if partition.pkey == codes.DEFAULT_KEY), plain)
+    listed = {kind: list(members) for kind, members in default.listed.items()}
+    listed[default_kind or codes.FULL].append(codes.ALL)
+    # Limited members can reach only full ones, and all must reach the subnet manager.
+    listed[codes.FULL].append(codes.SELF)
+    ipoib = default.ipoib if "ipoib" in default.model_fields_set else plain.ipoib
+    others = [partition for partition in partitions if partition is not default]
+    return [default.model_copy(update={**listed, "ipoib": ipoib}), *others]
+
+
+def rules_of(looked_up: Sequence[Roster], ports_of: Mapping[str, Sequence[MemberPort]]) -> list[Rule]:
+    """Each port once, with its strongest kind, and the weakest kinds first: in opensm the last mention wins."""
+    rules = []
+    for roster in looked_up:
+        by_host = (
+            (port.guid, kind)
+            for host, kind in roster.hosts.items()
+            for port in ports_of.get(host, ())
+            if roster.takes(port)
+        )
+        mentions = [*roster.keywords.items(), *roster.guids.items(), *by_host]
+        strongest = dict(sorted(mentions, key=lambda mention: codes.KINDS.index(mention[1])))
+        members = dict(sorted(strongest.items(), key=lambda mention: (codes.KINDS.index(mention[1]), mention[0])))
+        partition, ipoib = roster.partition, roster.partition.ipoib
+        group = (codes.MTU_CODES[ipoib.mtu], codes.RATE_CODES[ipoib.rate]) if ipoib else None
+        rules.append(Rule(partition.name, partition.pkey, members, group, partition.sl, partition.index0))
+    return rules
+
+
+def _look_up(partition: Partition, inventory: Inventory) -> Roster:
+    roster = Roster(partition)
+    for kind, members in partition.listed.items():
+        for member in members:
+            if member in codes.KEYWORDS:
+                roster.keywords[member] = kind
+            elif member in inventory.hosts:
+                roster.hosts[member] = kind
+            elif member in inventory.groups:
+                roster.hosts.update(dict.fromkeys(inventory.groups[member], kind))
+            else:
+                try:
+                    roster.guids[parse_guid(member)] = kind
+                except InvalidValue:
+                    roster.unknown.append(member)
+    return roster

@@ -1,0 +1,129 @@
+"""What the partitions.conf of each running opensm means, whoever wrote it."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ....module_utils.base.finding import WHOLE_HOST, Finding, InvalidValue
+from ....module_utils.subjects.opensm import codes, guards, options
+from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ....module_utils.subjects.opensm.wanted import Wanted
+from ...core.cluster import Cluster, Host
+from ...core.text import name_some
+from .importing.membership import NODE_TYPES, Player
+from .importing.remarks import Remarks
+from .importing.syntax import statements
+from .masters import as_manager, bound_guids
+
+Members = dict[int, dict[str, str]]
+
+OPEN: Members = {codes.DEFAULT_KEY: dict.fromkeys(NODE_TYPES, codes.FULL)}
+
+
+class Meaning(NamedTuple):
+    """`members` gives each key's members and their kinds, as the author meant them. `slip` is why opensm drops the
+    file, if it does. Some slips strike only by the bytes around them, and are not `certain`."""
+
+    members: Members
+    slip: str | None = None
+    certain: bool = True
+
+    @property
+    def in_force(self) -> Members:
+        return OPEN if self.slip else self.members
+
+
+def meaning_on(host: Host) -> Meaning | None:
+    """None where the file that opensm reads is not in the survey."""
+    facts = OPENSM_FACTS.of(host.survey)
+    if not host.survey.system.family:
+        return None
+    path = as_manager(host).layout.partitions
+    for process in facts.processes or ():
+        path = process.partitions or path
+    if path in facts.no_partitions:
+        return Meaning(OPEN)
+    if path not in facts.files:
+        return None
+    meaning = meaning_of(facts.files[path])
+    if not facts.vendor_unit and any(codes.ALL_VCAS in members for members in meaning.members.values()):
+        # A master's own port shows whether this build is NVIDIA's after all.
+        return meaning._replace(slip=meaning.slip or "only NVIDIA's opensm knows the member ALL_VCAS")
+    return meaning
+
+
+def would_open(host: Host, wanted: Wanted, cluster: Cluster) -> Finding | None:
+    """For an opensm that may come to rule with nothing said of partitions: it must not undo anyone else's."""
+    seen = as_manager(host)
+    if "partition_config_file" in options.parse(wanted.options):
+        return None
+    own = meaning_of(seen.facts.files.get(seen.layout.partitions, "")).in_force
+    rivals = [
+        other.name
+        for other in cluster.hosts.values()
+        if other is not host and OPENSM_FACTS.of(other.survey).processes
+        if (meaning := meaning_on(other)) is None or meaning.members not in (OPEN, own)
+    ]
+    if rivals:
+        return guards.would_open(f"the opensm on {name_some(rivals)} has partitions that this host lacks")
+    ports = ((other.name, port) for other in cluster.hosts.values() for port in other.survey.ports)
+    holders = [name for name, port in ports if port.is_infiniband and guards.holds_partitions(port)]
+    if holders and own == OPEN:
+        return guards.would_open(f"ports of {name_some(list(dict.fromkeys(holders)))} hold keys of partitions")
+    return None
+
+
+def dropped_files(host: Host) -> Iterator[Finding]:
+    meaning = meaning_on(host) if OPENSM_FACTS.of(host.survey).processes else None
+    if meaning is None or meaning.slip is None:
+        return
+    # A master's own port shows whether a slip has struck. A certain one strikes at the next sweep at the latest.
+    rules_here = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
+    if meaning.certain or not any(map(guards.holds_partitions, rules_here)):
+        seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.slip}"
+        fix = "linkup partitions --import FILE names each slip, and prints what was meant as variables"
+        yield Finding("partitions-rejected", WHOLE_HOST, seen, "a file that opensm reads", fix)
+
+
+def unequal_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    """A standby uses its own partitions.conf from the moment that it takes over."""
+    running = {
+        name: bound_guids(host) for name, host in cluster.hosts.items() if OPENSM_FACTS.of(host.survey).processes
+    }
+    by_guid = {guid: name for name, guids in running.items() for guid in guids}
+    for name, guids in running.items():
+        host = cluster.hosts[name]
+        masters = (
+            OPENSM_FACTS.of(host.survey).masters.get(port.name) for port in host.survey.ports if port.guid in guids
+        )
+        for master in sorted({by_guid.get(master.guid, name) for master in masters if master} - {name}):
+            own, theirs = meaning_on(host), meaning_on(cluster.hosts[master])
+            if own and theirs and own.members != theirs.members:
+                seen = f"opensm stands by here with other partitions than the master, {master}"
+                fix = "provision with all managers in one run, or stop this one: systemctl disable --now opensm"
+                yield name, Finding("sm-partitions-differ", WHOLE_HOST, seen, "the same partitions.conf", fix)
+
+
+@functools.lru_cache(maxsize=16)
+def meaning_of(text: str) -> Meaning:
+    remarks = Remarks()
+    player = Player(remarks)
+    try:
+        found = statements(text, remarks)
+        for statement in found:
+            player.play(statement)
+    except InvalidValue as error:
+        return Meaning({}, str(error))
+    if not found:
+        return Meaning(OPEN)
+    members = {}
+    for key, partition in player.partitions.items():
+        kinds = {name: mention.kind for name, mention in partition.types.items()}
+        exceptions = {
+            port: said.kind
+            for port, said in partition.ports.items()
+            if said.kind != kinds.get(codes.ALL_CAS) or port == codes.ALL_VCAS
+        }
+        if kinds or exceptions:
+            members[key] = kinds | exceptions
+    return Meaning(members, next(iter(remarks.slips), None), remarks.surely_dropped)

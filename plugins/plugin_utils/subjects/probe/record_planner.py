@@ -1,0 +1,157 @@
+"""Plans the record that provision leaves on each host: the ports that must go on working."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ....module_utils.devices import links
+from ....module_utils.devices.port_record import FABRIC, LOOPBACK, RecordedPort
+from ....module_utils.devices.ports import Port
+from ....module_utils.devices.selection import WantedPort, is_excluded, lists_ports, network_of
+from ....module_utils.subjects.probe.facts import PROBE_FACTS
+from ....module_utils.subjects.probe.recording import INSTALL_PROBE, RECORD_PORTS, needs_probe
+from ...core.cluster import Cluster, Host
+from ...core.plan import Plan, Step
+from ..drivers.plan import STAGE as DRIVERS_STAGE
+from ..links.fabrics import masters_of, wrong_fabrics
+from .crossing import RECORD_MODULE, has_crossed
+from .peer_planner import enter_last_play, may_change
+from .peers import before_the_proof, standing_probes
+from .plan import STAGE as PROVE_STAGE
+from .results import Proofs, proofs
+from .standalone import source_digest
+
+STAGE = "record"
+
+
+class Working(NamedTuple):
+    """A port in which the probe found no fault of its own. It may have `failed` with a peer, or have had none."""
+
+    proof: str | None
+    needs_peer: bool = False
+    failed: bool = False
+
+
+def plan_records(cluster: Cluster, plan: Plan) -> None:
+    if cluster.goal != "provision":
+        return
+    proven = proofs(cluster)
+    miswired = {(name, finding.subject) for name, finding in wrong_fabrics(cluster)}
+    entering, unsettled = [], may_change(cluster, plan)
+    for host in cluster.hosts.values():
+        survey = host.survey
+        if not (survey.ports or plan.has_work(DRIVERS_STAGE, host.name)) or (survey.record and survey.record.problem):
+            continue
+        if before_the_proof(host).failed or host.results_of(RECORD_MODULE):
+            continue
+        probed = any(result.stage == PROVE_STAGE for result in host.results)
+        working = _as_probed(host, proven) if probed else _as_expected(host)
+        ports = _entries(host, {name: each for name, each in working if (host.name, name) not in miswired})
+        changes = [RECORD_PORTS] if survey.record is None or survey.record.ports != ports else []
+        changes += [INSTALL_PROBE] if needs_probe(survey.record, PROBE_FACTS.of(survey).digest, source_digest()) else []
+        if changes and survey.ports and (probed or cluster.check_mode or not host.wanted_ports):
+            options = {"ports": [port._asdict() for port in ports]}
+            plan.add(STAGE, host.name, Step(RECORD_MODULE, options, changes, resurvey="never"))
+        else:
+            for change in changes:
+                plan.note(host.name, change)
+        if changes or unsettled or not all(wanted.port.is_active for wanted in host.wanted_ports):
+            entering.append(host.name)
+    enter_last_play(plan, entering)
+
+
+def _as_probed(host: Host, proven: Proofs) -> Iterator[tuple[str, Working]]:
+    results = standing_probes(host)
+    entries = {f"{each['device']}/{each['port']}": each for run in results for each in run.values.get("ports", ())}
+    warned = {each.subject for run in results for each in run.findings if each.code == "probe-needs-peer"}
+    for name, entry in entries.items():
+        if entry["proven"] or entry.get("ready_for_peer") or name in warned:
+            outcome = proven[host.name, name]
+            failed = outcome["proof"] is None and bool(outcome.get("peers"))
+            proof = outcome["proof"] or (LOOPBACK if entry["proven"] else None)
+            yield name, Working(proof, not entry["proven"], failed)
+
+
+def _as_expected(host: Host) -> Iterator[tuple[str, Working]]:
+    """Until the probe has run, each ACTIVE port is expected to pass."""
+    for port, _, _ in host.wanted_ports:
+        recorded = host.recorded.present.get(port.name)
+        if port.is_active:
+            yield port.name, Working(recorded.proof, recorded.needs_peer) if recorded else Working(LOOPBACK)
+
+
+def _entries(host: Host, working: Mapping[str, Working]) -> list[RecordedPort]:
+    wanted = {each.port.name: each for each in host.wanted_ports}
+    # Virtual functions come and go, and are handed to guests. In a guest they have no parent, and are its cards.
+    functions = {card.pci for card in host.survey.cards if card.parent}
+    entries, updated = [], []
+    for port in (port for port in host.survey.ports if port.card not in functions):
+        if port.name in host.recorded.displaced:
+            entries.append(host.recorded.displaced[port.name])
+            continue
+        if port.name not in wanted:
+            requests = host.settings.port_requests
+            is_spare = not lists_ports(requests) and not is_excluded(port, requests)
+            entries.append(_identified(port)._replace(wanted=None if is_spare else False))
+            continue
+        entries.append(_wanted_entry(host, wanted[port.name], working.get(port.name)))
+        if (recorded := host.recorded.present.get(port.name)) and recorded.name == entries[-1].name:
+            updated.append((recorded, entries[-1]))
+    masters = _successors([(then.master, now.master) for then, now in updated], set(masters_of(host).values()))
+    prefixes = _successors(
+        [(then.subnet_prefix, now.subnet_prefix) for then, now in updated],
+        {port.subnet_prefix for port in host.survey.ports},
+    )
+    entries = [
+        entry._replace(
+            master=masters.get(entry.master, entry.master),
+            subnet_prefix=prefixes.get(entry.subnet_prefix, entry.subnet_prefix),
+        )
+        for entry in (*entries, *host.recorded.missing)
+    ]
+    return sorted(entries, key=lambda entry: (entry.pci or "~", entry.device, entry.port))
+
+
+def _successors(
+    changes: Sequence[tuple[str | None, str | None]], in_use: Collection[str | None]
+) -> dict[str | None, str | None]:
+    """A port that is down follows the others to a new master or prefix, or it would seem miswired once repaired."""
+    return {then: now for then, now in changes if then and now and then != now and then not in in_use}
+
+
+def _wanted_entry(host: Host, wanted: WantedPort, working: Working | None) -> RecordedPort:
+    port, recorded = wanted.port, host.recorded.present.get(wanted.port.name)
+    network = network_of(port, host.settings.port_requests)
+    entry = _identified(port)._replace(wanted=True, name=host.name_of(port), min_rate=wanted.min_rate, network=network)
+    if working is None or links.link_slow(wanted, recorded) or links.mode_changed(wanted, recorded):
+        return _last_good(recorded, wanted) if recorded else entry
+    proof = FABRIC if has_crossed(host, port) else working.proof
+    if recorded and working.failed:
+        return _last_good(recorded, wanted)
+    if recorded and recorded.guid == port.guid and proof is None:
+        proof = recorded.proof
+    return entry._replace(
+        link_layer=port.link_layer,
+        rate_gbps=port.rate_gbps,
+        guid=port.guid,
+        master=masters_of(host).get(port.name) or (recorded.master if recorded and port.is_infiniband else None),
+        subnet_prefix=port.subnet_prefix,
+        needs_peer=working.needs_peer,
+        proof=proof,
+        ever_crossed=proof == FABRIC or bool(recorded and recorded.ever_crossed and recorded.network == network),
+    )
+
+
+def _last_good(recorded: RecordedPort, wanted: WantedPort) -> RecordedPort:
+    """A fault must not become the norm. With loopback, the next provision crosses the fabric again.
+
+    A min_rate that asks for more is taken, so that linkup-probe fails the port as the playbooks do.
+    """
+    is_stricter = (wanted.min_rate or 0) > (recorded.rate_gbps or 0)
+    min_rate = wanted.min_rate if is_stricter else recorded.min_rate
+    return recorded._replace(proof=recorded.proof and LOOPBACK, min_rate=min_rate)
+
+
+def _identified(port: Port) -> RecordedPort:
+    return RecordedPort(
+        port.device, port.port, port.connector, port.pci, port.card, port.model, port.psid, node_guid=port.node_guid
+    )

@@ -1,0 +1,1 @@
+"""Takes a host out of Linkup's care."""
