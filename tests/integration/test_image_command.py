@@ -49,7 +49,7 @@ def test_bad_input_is_one_line_and_status_2(arguments, start, root, tmp_path):
 
 
 def codes_as_nobody(paths):
-    """In a fork that has judged them once, since nobody may not be allowed to read the checkout."""
+    """In a fork that has checked them once, since nobody may not be allowed to read the checkout."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         try:
@@ -72,22 +72,22 @@ def codes_as_nobody(paths):
 @pytest.mark.skipif(os.geteuid() != 0, reason="the files must be another user's")
 def test_no_format_needs_root():
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        root = roots.debian(folder / "root")
+        directory = Path(name)
+        root = roots.debian(directory / "root")
         root.remove("etc/libibverbs.d/mlx5.driver")
         root.write("etc/netplan/50.yaml")
-        secret = shutil.copytree(root.path, folder / "secret", symlinks=True)
-        layer = roots.tar(root.path, folder / "tar")
+        secret = shutil.copytree(root.path, directory / "secret", symlinks=True)
+        layer = roots.tar(root.path, directory / "tar")
         images = [
             root.path,
             layer,
-            *(roots.tar(root.path, folder / compressor, compressor) for compressor in ("gzip", "xz", "zstd")),
-            roots.squashfs(root.path, folder / "squashfs"),
-            roots.docker_save([layer], folder / "docker"),
-            roots.oci([layer], folder / "oci"),
-            roots.qcow2(roots.raw_disk(folder / "raw", [root.path]), folder / "qcow2"),
+            *(roots.tar(root.path, directory / compressor, compressor) for compressor in ("gzip", "xz", "zstd")),
+            roots.squashfs(root.path, directory / "squashfs"),
+            roots.docker_save([layer], directory / "docker"),
+            roots.oci([layer], directory / "oci"),
+            roots.qcow2(roots.raw_disk(directory / "raw", [root.path]), directory / "qcow2"),
         ]
-        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+        subprocess.run(["chmod", "-R", "a+rX", directory], check=True)
         (secret / "etc/netplan/50.yaml").chmod(0o600)
         *found, partly = codes_as_nobody([*images, secret])
     assert found == [["provider-missing"]] * len(images)

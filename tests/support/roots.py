@@ -18,7 +18,7 @@ DEBIAN_LIBRARIES = "usr/lib/x86_64-linux-gnu"
 
 _RDMA = "kernel/drivers/infiniband"
 _MELLANOX = "kernel/drivers/net/ethernet/mellanox"
-# Each module's folder, and what it depends on.
+# Each module's directory, and what it depends on.
 MODULES = {
     "ib_core": (f"{_RDMA}/core", ""),
     "ib_uverbs": (f"{_RDMA}/core", "ib_core"),
@@ -59,20 +59,20 @@ class SmallRoot:
 
     def add_kernel(self, release, suffix=".ko", added=(), added_to="updates/dkms", built_for=None):
         """The modules `added` override the kernel's own. If they were `built_for` another kernel, they are links."""
-        folder = f"usr/lib/modules/{release}"
+        directory = f"usr/lib/modules/{release}"
         files = {name: f"{place}/{name}{suffix}" for name, (place, _) in MODULES.items()}
         for path in files.values():
-            self.write(f"{folder}/{path}", lzma.compress(b"\x7fELF", preset=0) if suffix == ".ko.xz" else b"\x7fELF")
+            self.write(f"{directory}/{path}", lzma.compress(b"\x7fELF", preset=0) if suffix == ".ko.xz" else b"\x7fELF")
         for name in added:
             files[name] = f"{added_to}/{name}.ko"
             if built_for:
                 self.write(f"usr/lib/modules/{built_for}/extra/mlnx/{name}.ko")
-                self.link(f"{folder}/{files[name]}", f"/lib/modules/{built_for}/extra/mlnx/{name}.ko")
+                self.link(f"{directory}/{files[name]}", f"/lib/modules/{built_for}/extra/mlnx/{name}.ko")
             else:
-                self.write(f"{folder}/{files[name]}")
+                self.write(f"{directory}/{files[name]}")
         lines = (f"{files[name]}: {' '.join(map(files.get, needs.split()))}\n" for name, (_, needs) in MODULES.items())
-        self.write(f"{folder}/modules.dep", "".join(lines))
-        self.write(f"{folder}/modules.builtin", "kernel/fs/ext4/ext4.ko\n")
+        self.write(f"{directory}/modules.dep", "".join(lines))
+        self.write(f"{directory}/modules.builtin", "kernel/fs/ext4/ext4.ko\n")
         self.write(f"boot/vmlinuz-{release}", "kernel")
 
 
@@ -122,13 +122,13 @@ def run(*argv, stdin=None):
     subprocess.run(list(map(str, argv)), input=stdin, text=True, check=True, stdout=subprocess.DEVNULL)
 
 
-def tar(folder, target, compressor=None):
-    run("tar", "-C", folder, *(["-I", compressor] if compressor else []), "-cf", target, ".")
+def tar(directory, target, compressor=None):
+    run("tar", "-C", directory, *(["-I", compressor] if compressor else []), "-cf", target, ".")
     return target
 
 
-def squashfs(folder, target, *options):
-    run("mksquashfs", folder, target, "-quiet", "-no-progress", "-mem", "128M", *options)
+def squashfs(directory, target, *options):
+    run("mksquashfs", directory, target, "-quiet", "-no-progress", "-mem", "128M", *options)
     return target
 
 
@@ -186,15 +186,15 @@ def oci(layers, target):
     return target
 
 
-def raw_disk(target, folders, mib=8, label="gpt"):
-    """An ext4 partition of `mib` for each folder, labelled part1, part2 and so on."""
+def raw_disk(target, directories, mib=8, label="gpt"):
+    """An ext4 partition of `mib` for each directory, labelled part1, part2 and so on."""
     with open(target, "wb") as file:
-        file.truncate((len(folders) * mib + 2) << 20)
-    table = "".join(f"start={1 + number * mib}MiB,size={mib}MiB\n" for number in range(len(folders)))
+        file.truncate((len(directories) * mib + 2) << 20)
+    table = "".join(f"start={1 + number * mib}MiB,size={mib}MiB\n" for number in range(len(directories)))
     run("sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", "--label", label, target, stdin=table)
-    for number, folder in enumerate(folders):
+    for number, directory in enumerate(directories):
         place = f"offset={(1 + number * mib) << 20},nodiscard"
-        run("mkfs.ext4", "-qF", "-L", f"part{number + 1}", "-E", place, "-d", folder, target, f"{mib}M")
+        run("mkfs.ext4", "-qF", "-L", f"part{number + 1}", "-E", place, "-d", directory, target, f"{mib}M")
     return target
 
 

@@ -1,4 +1,4 @@
-"""Copies of a sound root, each changed in one way, judged both as a folder and as a tar."""
+"""Copies of a sound root, each changed in one way, checked both as a directory and as a tar."""
 
 import pytest
 
@@ -46,7 +46,7 @@ def with_rdma_core(path):
 
 
 def unmerged_usr(path):
-    """Its /lib is a folder of its own, and systemd's units are not in it."""
+    """Its /lib is a directory of its own, and systemd's units are not in it."""
     root = with_rdma_core(path)
     root.remove("lib")
     root.link("lib/modules", "../usr/lib/modules")
@@ -192,10 +192,10 @@ def copies(tmp_path, build, change):
 @pytest.mark.parametrize("name", BROKEN)
 def test_a_broken_copy_has_its_code_and_no_other(name, tmp_path):
     build, change, code, words = BROKEN[name]
-    folder, archive = copies(tmp_path, build, change)
-    assert codes(folder) == [code]
-    assert words in findings(folder)[0].seen
-    assert findings(archive) == findings(folder)
+    directory, archive = copies(tmp_path, build, change)
+    assert codes(directory) == [code]
+    assert words in findings(directory)[0].seen
+    assert findings(archive) == findings(directory)
 
 
 @pytest.mark.parametrize("name", SOUND)
@@ -213,7 +213,7 @@ def test_a_subnet_managers_image_may_start_opensm(tmp_path):
     assert codes(tmp_path, subnet_manager=True) == []
 
 
-def test_a_container_is_judged_on_its_userspace_alone(tmp_path):
+def test_a_container_is_checked_on_its_userspace_alone(tmp_path):
     root = debian(tmp_path)
     for pattern in ("boot", f"usr/lib/modules/{DEBIAN_KERNEL}", "etc/security"):
         root.remove(pattern)

@@ -19,8 +19,8 @@ DRIVER = "etc/libibverbs.d/mlx5.driver"
 BLOCK = b"blacklist mlx5_ib\n"
 
 
-def plain_tar(folder):
-    return roots.tar(folder, folder.with_suffix(".layer")).read_bytes()
+def plain_tar(directory):
+    return roots.tar(directory, directory.with_suffix(".layer")).read_bytes()
 
 
 def gzipped(path):
@@ -29,18 +29,18 @@ def gzipped(path):
 
 
 def unpacked(path):
-    folder = path.with_suffix(".layout")
-    folder.mkdir()
-    roots.run("tar", "-C", folder, "-xf", path)
-    return folder
+    directory = path.with_suffix(".layout")
+    directory.mkdir()
+    roots.run("tar", "-C", directory, "-xf", path)
+    return directory
 
 
-def wrapped(folder, target):
-    roots.run("tar", "-C", folder.parent, "-cf", target, folder.name)
+def wrapped(directory, target):
+    roots.run("tar", "-C", directory.parent, "-cf", target, directory.name)
     return target
 
 
-def xfs(folder, target):
+def xfs(directory, target):
     def entries(parent):
         for path in sorted(parent.iterdir()):
             if path.is_symlink():
@@ -51,14 +51,14 @@ def xfs(folder, target):
                 yield f"{path.name} ---644 0 0 {path}"
 
     prototype = target.with_suffix(".prototype")
-    prototype.write_text("\n".join(["none", "0 0", "d--755 0 0", *entries(folder), "$\n"]))
+    prototype.write_text("\n".join(["none", "0 0", "d--755 0 0", *entries(directory), "$\n"]))
     roots.run("mkfs.xfs", "-q", "-p", prototype, "-d", f"file,name={target},size=300m")
     return target
 
 
 def by_skopeo(transport):
-    def pack(folder, target):
-        layer = roots.tar(folder, target.with_suffix(".layer"))
+    def pack(directory, target):
+        layer = roots.tar(directory, target.with_suffix(".layer"))
         roots.run("skopeo", "--insecure-policy", "copy", f"tarball:{layer}", f"{transport}:{target}")
         return target
 
@@ -66,26 +66,28 @@ def by_skopeo(transport):
 
 
 def qcow2(*options):
-    return lambda folder, target: roots.qcow2(roots.raw_disk(target.with_suffix(".raw"), [folder]), target, *options)
+    return lambda directory, target: roots.qcow2(
+        roots.raw_disk(target.with_suffix(".raw"), [directory]), target, *options
+    )
 
 
 FORMATS = {
     "tar": roots.tar,
-    "gzip": lambda folder, target: roots.tar(folder, target, "gzip -1"),
-    "xz": lambda folder, target: roots.tar(folder, target, "xz -0"),
-    "zstd": lambda folder, target: roots.tar(folder, target, "zstd"),
-    "pzstd": lambda folder, target: roots.tar(folder, target, "pzstd -q"),
-    "tar of a folder": wrapped,
+    "gzip": lambda directory, target: roots.tar(directory, target, "gzip -1"),
+    "xz": lambda directory, target: roots.tar(directory, target, "xz -0"),
+    "zstd": lambda directory, target: roots.tar(directory, target, "zstd"),
+    "pzstd": lambda directory, target: roots.tar(directory, target, "pzstd -q"),
+    "tar of a directory": wrapped,
     "squashfs": roots.squashfs,
-    "squashfs xz": lambda folder, target: roots.squashfs(folder, target, "-comp", "xz"),
-    "squashfs zstd": lambda folder, target: roots.squashfs(folder, target, "-comp", "zstd"),
-    "squashfs lz4": lambda folder, target: roots.squashfs(folder, target, "-comp", "lz4"),
+    "squashfs xz": lambda directory, target: roots.squashfs(directory, target, "-comp", "xz"),
+    "squashfs zstd": lambda directory, target: roots.squashfs(directory, target, "-comp", "zstd"),
+    "squashfs lz4": lambda directory, target: roots.squashfs(directory, target, "-comp", "lz4"),
     "docker save": by_skopeo("docker-archive"),
-    "docker save gzip": lambda folder, target: gzipped(roots.docker_save([plain_tar(folder)], target)),
+    "docker save gzip": lambda directory, target: gzipped(roots.docker_save([plain_tar(directory)], target)),
     "oci": by_skopeo("oci-archive"),
-    "oci xz": lambda folder, target: roots.oci([roots.tar(folder, target.with_suffix(".xz"), "xz -0")], target),
-    "gpt": lambda folder, target: roots.raw_disk(target, [folder]),
-    "mbr": lambda folder, target: roots.raw_disk(target, [folder], label="dos"),
+    "oci xz": lambda directory, target: roots.oci([roots.tar(directory, target.with_suffix(".xz"), "xz -0")], target),
+    "gpt": lambda directory, target: roots.raw_disk(target, [directory]),
+    "mbr": lambda directory, target: roots.raw_disk(target, [directory], label="dos"),
     "xfs": xfs,
     "qcow2": qcow2(),
     "qcow2 zlib": qcow2("-c"),
@@ -217,9 +219,9 @@ def test_no_path_or_link_in_a_tar_touches_anything_outside(compress, root, tmp_p
     assert (sorted(tmp_path.rglob("*")), (outside / "block.conf").read_bytes()) == (before, BLOCK)
 
 
-@pytest.mark.parametrize("name", ["folder", "gzip", "squashfs", "gpt"])
+@pytest.mark.parametrize("name", ["directory", "gzip", "squashfs", "gpt"])
 def test_a_link_resolves_within_the_image(name, root, tmp_path):
-    pack = FORMATS.get(name, lambda folder, _: folder)
+    pack = FORMATS.get(name, lambda directory, _: directory)
     outside = tmp_path / "outside/block.conf"
     outside.parent.mkdir()
     outside.write_bytes(BLOCK)
@@ -254,7 +256,7 @@ def test_a_name_that_is_not_text_is_spelt_out(root):
         ([{"etc/.wh.libibverbs.d": b""}, {DRIVER: b"driver mlx5"}], []),
         ([{"etc/libibverbs.d": (tarfile.DIRTYPE, ""), ".wh.boot": b"", "usr/lib/.wh.modules": b""}], []),
     ],
-    ids=["file", "folder", "opaque", "opaque keeps its own", "restored", "no kernel"],
+    ids=["file", "directory", "opaque", "opaque keeps its own", "restored", "no kernel"],
 )
 def test_layers_are_applied_in_order(pack, layers, expected, root, tmp_path):
     assert codes(pack([plain_tar(root.path), *map(tar_bytes, layers)], tmp_path / "image")) == expected

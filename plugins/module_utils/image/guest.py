@@ -41,8 +41,8 @@ def main(answer_disk: str, modules: Sequence[str]) -> None:
     except Refusal as refusal:
         findings = [refusal.finding]
     except Exception:
-        said = traceback.format_exc().splitlines()[-1]
-        findings = [boot_unknown(f"the probe could not run: {said}", "mend what the message names")]
+        error_text = traceback.format_exc().splitlines()[-1]
+        findings = [boot_unknown(f"the probe could not run: {error_text}", "fix this error")]
     with open(answer_disk, "w") as disk:
         json.dump({"ports": ports, "findings": findings}, disk)
         disk.flush()
@@ -77,6 +77,6 @@ def _add_soft_roce() -> None:
         raise _no_soft_roce(os.strerror(-error))
 
 
-def _no_soft_roce(said: str) -> Refusal:
-    seen = f"the image booted and loaded its drivers, but Soft-RoCE could not be set up: {said}"
+def _no_soft_roce(error_text: str) -> Refusal:
+    seen = f"the image booted and loaded its drivers, but Soft-RoCE could not be set up: {error_text}"
     return Refusal(boot_unknown(seen, "prove the image on a host with a card"))

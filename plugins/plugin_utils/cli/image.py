@@ -30,13 +30,15 @@ def image(
     ] = None,
     boot: Annotated[bool, typer.Option("--boot", help="Also start each kernel in QEMU, and probe Soft-RoCE.")] = False,
     boot_timeout: Annotated[int, typer.Option(min=1, metavar="SECONDS", help="How long one boot may take.")] = 600,
-    container: Annotated[bool, typer.Option("--container", help="It is a container's root: judge userspace.")] = False,
+    container: Annotated[
+        bool, typer.Option("--container", help="It is a container's root: check only userspace.")
+    ] = False,
     subnet_manager: Annotated[bool, typer.Option("--subnet-manager", help="Its hosts may start opensm.")] = False,
     as_json: JsonOption = False,
     junit: JunitOption = None,
     html: HtmlOption = None,
 ) -> None:
-    """Judge a golden image before it boots. It needs no card, and changes nothing."""
+    """Check a golden image before it boots. It needs no card, and changes nothing."""
     from ..image.errors import BadImage
     from ..image.review import Request, review
 

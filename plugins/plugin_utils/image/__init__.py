@@ -1,1 +1,1 @@
-"""Judges a golden image before it boots."""
+"""Checks a golden image before it boots."""

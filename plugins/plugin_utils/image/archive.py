@@ -26,7 +26,7 @@ _LONGEST_READ = 16 << 20
 _MOST_REWINDS = 20
 _WHITEOUT = ".wh."
 _OPAQUE = ".wh..wh..opq"
-_TOO_LARGE = "Unpack it, and judge the directory."
+_TOO_LARGE = "Unpack it, and check the directory."
 
 Keep = Callable[[str, int], bool]
 

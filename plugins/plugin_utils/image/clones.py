@@ -85,7 +85,7 @@ def cloned(evidence: Evidence, *, subnet_manager: bool) -> Iterator[Finding]:
         seen = f"every host made from this image would take the IPoIB address {address}"
         yield Finding("cloned-ipoib-address", path, seen, "no fixed address", "remove it; set rdma_ipoib for each host")
     if state := _present(evidence, _STATE):
-        seen = f"Linkup has run here as on a host and left {', '.join(state)}"
+        seen = f"Linkup has provisioned this root as a host and left {', '.join(state)}"
         yield Finding("cloned-linkup-state", STATE_DIRECTORY, seen, "no such directory", f"rm -r {STATE_DIRECTORY}")
 
 

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from .errors import BadImage, optional_reader
+from .errors import BadImage, dissect
 from .filesystems import FileSystem, read_file_system, require_whole
 from .root import Root
 
@@ -45,7 +45,7 @@ def read_disk(file: IO[bytes]) -> Disk | None:
     if len(roots) != 1:
         raise BadImage(
             f"it has {len(roots) or 'no'} root file systems of a kind that Linkup reads: ext2 to ext4, XFS or "
-            "squashfs, not encrypted. Mount the root, and judge that directory."
+            "squashfs, not encrypted. Mount the root, and check that directory."
         )
     root = Root(roots[0].system.top)
     mounts = {"": roots[0]}
@@ -59,13 +59,13 @@ def read_disk(file: IO[bytes]) -> Disk | None:
             mounts[directory] = named[0]
             root.top.children()[directory] = named[0].system.top
         elif directory == "usr" and not root.find("usr/lib"):
-            raise BadImage(f"its /usr is {source}, which Linkup cannot find on it. Mount it, and judge that directory.")
+            raise BadImage(f"its /usr is {source}, which Linkup cannot find on it. Mount it, and check that directory.")
     return Disk("qcow2" if is_qcow2 else "raw", root, mounts)
 
 
 def _qcow2(file: IO[bytes]) -> IO[bytes]:
     size = file.seek(0, io.SEEK_END)
-    reader = optional_reader("dissect.hypervisor.disk.qcow2").QCow2
+    reader = dissect("hypervisor.disk.qcow2").QCow2
     image = reader(file, allow_no_data_file=True, allow_no_backing_file=True)
     if image.header.backing_file_offset or image.needs_data_file:
         raise BadImage("it refers to another file, which Linkup does not follow. Flatten it with qemu-img convert.")
@@ -91,14 +91,14 @@ def _volumes(disk: IO[bytes]) -> list[Volume] | None:
         return None
     disk.seek(0)
     volumes, physical = [], {}
-    table = optional_reader("dissect.volume.disk").Disk(disk)
+    table = dissect("volume.disk").Disk(disk)
     for partition in table.partitions:
         # dissect leaves out the last sector of a GPT partition.
         length = (partition.raw.last_lba + 1) * _SECTOR - partition.offset if partition.guid else partition.size
         require_whole(partition.offset + length <= size)
-        file = optional_reader("dissect.util.stream").RangeStream(disk, partition.offset, length)
+        file = dissect("util.stream").RangeStream(disk, partition.offset, length)
         if b"LABELONE" in file.read(2048):
-            physical[optional_reader("dissect.volume.lvm").LVM2Device(file)] = partition.offset
+            physical[dissect("volume.lvm").LVM2Device(file)] = partition.offset
         elif system := read_file_system(file, length):
             own_id = partition.guid or f"{table.serial or 0:08x}-{partition.number:02x}"
             names = (f"number {partition.number}", f"PARTUUID={own_id}", f"PARTLABEL={partition.name}")
@@ -110,7 +110,7 @@ def _logical_volumes(physical: dict[Any, int]) -> Iterator[Volume]:
     """Takes each physical volume with its offset."""
     if not physical:
         return
-    group = optional_reader("dissect.volume.lvm").LVM2(list(physical)).vg
+    group = dissect("volume.lvm").LVM2(list(physical)).vg
     for volume in group.lv:
         if volume.is_visible and volume.type != "thin-pool":
             file = volume.open()

@@ -17,10 +17,10 @@ class BadImage(InvalidValue):
     """The image cannot be read. The message goes after its path."""
 
 
-def optional_reader(name: str) -> Any:
+def dissect(name: str) -> Any:
     """Imports a part of dissect, which only the extra `image` installs."""
     try:
-        return importlib.import_module(name)
+        return importlib.import_module(f"dissect.{name}")
     except ModuleNotFoundError as error:
         install = shlex.join([sys.executable, "-m", "pip", "install", "linkup-rdma[image]"])
         raise BadImage(f"a disk or a squashfs needs the library dissect. Install it with: {install}") from error

@@ -3,7 +3,7 @@
 import stat
 from typing import IO, Any, NamedTuple
 
-from .errors import BadImage, optional_reader
+from .errors import BadImage, dissect
 from .root import Node
 
 SQUASHFS = "squashfs"
@@ -16,7 +16,7 @@ class Inode:
 
     @property
     def mode(self) -> int:
-        # A directory lists the kind of each entry, and an image's permissions are not judged.
+        # A directory lists the kind of each entry, and an image's permissions are not checked.
         return int(self._inode.filetype if hasattr(type(self._inode), "filetype") else self._inode.type) | 0o755
 
     @property
@@ -48,13 +48,13 @@ def read_file_system(file: IO[bytes], size: int) -> FileSystem | None:
     file.seek(0)
     if head.startswith(b"hsqs"):
         require_whole(int.from_bytes(head[40:48], "little") <= size)
-        return FileSystem(SQUASHFS, Inode(optional_reader("dissect.squashfs").SquashFS(file).root))
+        return FileSystem(SQUASHFS, Inode(dissect("squashfs").SquashFS(file).root))
     if head.startswith(b"XFSB"):
-        found = optional_reader("dissect.xfs").XFS(file)
+        found = dissect("xfs").XFS(file)
         require_whole(found.sb.sb_dblocks * found.sb.sb_blocksize <= size)
         return FileSystem("xfs", Inode(found.root), (f"UUID={found.uuid}", f"LABEL={found.name}"))
     if head[1080:1082] == b"\x53\xef":
-        found = optional_reader("dissect.extfs").ExtFS(file)
+        found = dissect("extfs").ExtFS(file)
         require_whole(found.block_count * found.block_size <= size)
         return FileSystem("ext4", Inode(found.root), (f"UUID={found.uuid}", f"LABEL={found.volume_name}"))
     return None

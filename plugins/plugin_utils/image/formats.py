@@ -1,4 +1,4 @@
-"""Opens an image of any format as a root. The format is told from the content, not from the name."""
+"""Opens an image of any format as a root. The format is detected from the content, not from the name."""
 
 import contextlib
 import re

@@ -16,7 +16,7 @@ from .errors import BadImage
 
 _CHUNK = 1 << 20
 _CHUNKS_AHEAD = 32
-# By default a thread waits 5 ms for its turn after each call into a decompressor, which itself takes less.
+# By default a thread waits 5 ms for the GIL after each call into a decompressor, which itself takes less.
 _SWITCH_SECONDS = 0.0001
 # xz takes as many threads as fit, and any of its presets needs less than this for one.
 _XZ = ("--decompress", "--stdout", "--threads=0", "--memlimit-decompress=160MiB")

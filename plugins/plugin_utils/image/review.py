@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding
 from ..core.text import name_some, printable
 from ..report.model import Report, judged
+from .checks import ROWS, check_image
 from .errors import refusing_damage
 from .formats import open_image
-from .judge import ROWS, judge_image
 
 
 class Request(NamedTuple):
@@ -29,7 +29,7 @@ def review(path: Path, request: Request) -> Report:
         image = opened._replace(container=opened.container or request.container)
         with refusing_damage():
             evidence = image.root.collect(ROWS)
-        findings = judge_image(
+        findings = check_image(
             evidence, request.families, container=image.container, subnet_manager=request.subnet_manager
         )
         if image.root.unreadable:
@@ -37,7 +37,7 @@ def review(path: Path, request: Request) -> Report:
         # A file name that is not UTF-8 cannot go into JSON as it is.
         hosts = {name: judged([Finding(*map(printable, finding)) for finding in findings])}
         if request.boot_seconds:
-            from .boot.trial import boot_each_kernel
+            from .boot.each_kernel import boot_each_kernel
 
             for title, report in boot_each_kernel(image, evidence, findings, request.families, request.boot_seconds):
                 hosts[f"{name} {printable(title)}"] = report
@@ -45,5 +45,5 @@ def review(path: Path, request: Request) -> Report:
 
 
 def _unreadable(paths: Sequence[str]) -> Finding:
-    seen = f"this user may not read {name_some(paths)}, so what is there was not judged"
+    seen = f"this user may not read {name_some(paths)}, so these were not checked"
     return Finding("image-partly-read", WHOLE_HOST, seen, "all settings read", "run as the directory's owner", WARNING)

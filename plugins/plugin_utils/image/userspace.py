@@ -40,7 +40,9 @@ def unusable(evidence: Evidence, system: System, verbs: Verbs, families: Sequenc
     for name in _NETLINK:
         if any(name in library for library in libraries) and not fnmatch.filter(evidence.modes, f"*/{name}"):
             seen = f"libibverbs.so.1 cannot be loaded, as there is no {name}"
-            yield Finding("libibverbs-missing", name, seen, "all that libibverbs needs", "install libnl 3 again")
+            yield Finding(
+                "libibverbs-missing", name, seen, "the libraries that libibverbs needs", "install libnl 3 again"
+            )
     versions = re.findall(f"{_INTERFACE}([0-9]{{1,4}})", " ".join(libraries))
     interfaces = {_OLD_NUMBERS.get(version, version) for version in versions}
     for provider in (FAMILIES[family].provider for family in families):

@@ -78,6 +78,6 @@ def _pack(image: Image, packed: Path) -> None:
             finally:
                 packer.kill()
         log.seek(0)
-        said = Output(packer.returncode, log.read(), "")
-    if not said.ok:
-        raise cannot_boot(f"mksquashfs could not pack the root: {said.error_text()}", "mend what the message names")
+        output = Output(packer.returncode, log.read(), "")
+    if not output.ok:
+        raise cannot_boot(f"mksquashfs could not pack the root: {output.error_text()}", "fix this error")

@@ -42,13 +42,13 @@ def run_machine(emulator: Emulator, directory: Path, drives: Sequence[Drive], se
         seen = f"the boot had not ended after {seconds} s: {_error_text(console)}"
         raise Refusal(boot_failed(seen, "on a slow machine, raise --boot-timeout")) from None
     if done.returncode:
-        said = Output(done.returncode, done.stdout, done.stderr).error_text()
-        raise cannot_boot(f"QEMU failed: {said}", "mend what the message names")
+        error_text = Output(done.returncode, done.stdout, done.stderr).error_text()
+        raise cannot_boot(f"QEMU failed: {error_text}", "fix this error")
     try:
         return json.loads(answer.read_bytes().rstrip(b"\0"))
     except (ValueError, RecursionError):
         seen = f"the boot ended before the probe: {_error_text(console)}"
-        raise Refusal(boot_failed(seen, "mend what the console names")) from None
+        raise Refusal(boot_failed(seen, "fix the error that the console shows")) from None
 
 
 def command(emulator: Emulator, drives: Sequence[Drive]) -> list[str]:

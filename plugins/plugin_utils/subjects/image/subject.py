@@ -21,28 +21,29 @@ SUBJECT = Subject(
         ),
         Fault(
             "cloned-opensm-cache",
-            "The image holds the LIDs and keys that opensm gave out on another fabric, and opensm trusts them.",
+            "The image contains the LIDs and M_Keys that opensm assigned on another fabric, and opensm trusts them.",
         ),
         Fault(
             "cloned-opensm-enabled",
             "Every host made from the image would start a subnet manager, and any may become the master with the "
             "image's partitions. On Debian, installing opensm enables it. If the image is for the subnet managers, "
-            "say so with --subnet-manager.",
+            "add --subnet-manager.",
         ),
-        Fault("cloned-ipoib-address", "The image has a fixed IPoIB address, so all its hosts would claim the same."),
+        Fault("cloned-ipoib-address", "The image has a fixed IPoIB address, so all its hosts would use that address."),
         Fault(
             "cloned-linkup-state",
-            "The image holds Linkup's record of one host's cards and unfinished work, which a run on a clone would "
-            "take for that clone's.",
+            "The image contains Linkup's record of one host's cards and unfinished work. On a clone, Linkup would "
+            "read it as the clone's own record.",
         ),
         Fault(
             "image-partly-read",
-            "The image is a directory, and the user who judged it may not read some of its settings. A tar or a "
+            "The image is a directory, and the user who checked it may not read some of its settings. A tar or a "
             "squashfs of it can be read whole by anyone.",
         ),
         Fault(
             "image-not-proven",
-            "No fault. With rdma_cards, provision prepares an image and neither looks for a card nor proves one.",
+            "This is not a fault. With rdma_cards, provision prepares an image. It neither looks for a card nor "
+            "proves one.",
         ),
         Fault(
             "image-boot-failed",
@@ -50,7 +51,7 @@ SUBJECT = Subject(
         ),
         Fault(
             "image-boot-unknown",
-            "No fault. The --boot test cannot be made with this image, most often because its kernel has no "
+            "This is not a fault. The --boot test cannot run with this image, most often because its kernel has no "
             "Soft-RoCE. The finding says why.",
         ),
     ),

@@ -1,4 +1,4 @@
-"""Boots each kernel that can be tried, and says of the others why not."""
+"""Boots each kernel of an image, and gives the reason for any that cannot be booted."""
 
 import functools
 import platform
@@ -26,7 +26,7 @@ _SYSTEMD = ("/usr/lib/systemd/systemd", "/lib/systemd/systemd")
 _PYTHON = ("/usr/bin/python3", "/usr/libexec/platform-python")
 _ON_A_CARD = "prove the image on a host with a card"
 # These would only fail again, under another code.
-_IN_THE_WAY = ("libibverbs-missing", "userspace-mismatch", "memlock-low")
+_BLOCKING_CODES = ("libibverbs-missing", "userspace-mismatch", "memlock-low")
 
 
 def boot_each_kernel(
@@ -41,7 +41,7 @@ def boot_each_kernel(
         drives = functools.cache(functools.partial(drives_of, image, Path(scratch)))
         for number, kernel in enumerate(kernels):
             try:
-                _require_sound(kernel, findings)
+                _require_no_errors(kernel, findings)
                 with refusing_damage():
                     report = _read(_boot(image, kernel, families, drives, Path(scratch, str(number)), seconds))
             except Refusal as refusal:
@@ -49,10 +49,10 @@ def boot_each_kernel(
             yield f"boot {kernel.release}", report
 
 
-def _require_sound(kernel: Kernel, findings: Sequence[Finding]) -> None:
+def _require_no_errors(kernel: Kernel, findings: Sequence[Finding]) -> None:
     for finding in findings:
-        if finding.severity == ERROR and (finding.subject == subject_of(kernel) or finding.code in _IN_THE_WAY):
-            raise cannot_boot(f"it was not booted, as its files have the error {finding.code}", "mend that first")
+        if finding.severity == ERROR and (finding.subject == subject_of(kernel) or finding.code in _BLOCKING_CODES):
+            raise cannot_boot(f"it was not booted, as its files have the error {finding.code}", "fix that error first")
 
 
 def _boot(

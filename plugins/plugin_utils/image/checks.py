@@ -1,4 +1,4 @@
-"""Judges an image by its files."""
+"""Checks an image's files."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ ROWS = (
 )
 
 
-def judge_image(
+def check_image(
     evidence: Evidence, families: Sequence[str], *, container: bool = False, subnet_manager: bool = False
 ) -> list[Finding]:
     """A container takes its kernel, its limits and its network from the host, and starts no service."""
@@ -46,7 +46,7 @@ def _kernels(
 ) -> Iterator[Finding]:
     installed = kernels.read_kernels(evidence)
     if not installed:
-        fix = "install a kernel; if this is a container's root, say so with --container"
+        fix = "install a kernel; if this is a container's root, add --container"
         yield Finding("modules-missing-for-kernel", WHOLE_HOST, "there is no kernel in the image", "a kernel", fix)
         return
     blocked = {**kernels.read_blocked_at_boot(evidence), **(present.modules.blocked or {})}
