@@ -1,0 +1,124 @@
+"""What the controller asks of the probe's modules, and what they answer."""
+
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from ...base.finding import Finding
+from ...base.operations import Nothing, Operation
+from ...devices.port_record import RecordedPort
+
+QUICK, BANDWIDTH, SOAK, PEER = "quick", "bandwidth", "soak", "peer"
+INFINIBAND, ROCE_V1, ROCE_V2, IWARP = "InfiniBand", "RoCE v1", "RoCE v2", "iWARP"
+OFFER, ANSWER, EXCHANGE, CLOSE = "offer", "answer", "exchange", "close"
+
+
+class ProbeArgs(NamedTuple):
+    """The options of the probe module. `ports` is shaped like rdma_ports."""
+
+    ports: Optional[List[Dict[str, Any]]] = None
+    recorded: Optional[bool] = None
+    link_checks: bool = True
+    for_peers: bool = False
+    level: str = QUICK
+    duration: Optional[float] = None
+    wait: float = 0
+    timeout: float = 20
+    user: Optional[str] = None
+
+
+class ProbedPort(NamedTuple):
+    """One port's result. A field is None if the probe did not get that far."""
+
+    device: str
+    port: int
+    proven: bool
+    level: str = QUICK
+    numa_node: Optional[int] = None
+    transport: Optional[str] = None
+    mtu: Optional[int] = None
+    gid: Optional[str] = None
+    gid_index: Optional[int] = None
+    lid: Optional[int] = None
+    pkeys: Optional[List[str]] = None
+    pkey: Optional[str] = None
+    pkey_index: Optional[int] = None
+    operations: Optional[List[str]] = None
+    sizes: Optional[List[int]] = None
+    bandwidth_gbps: Optional[float] = None
+    bytes_moved: Optional[int] = None
+    seconds: Optional[float] = None
+    counters: Optional[Dict[str, int]] = None
+    ceiling_gbps: Optional[float] = None
+    network: Optional[str] = None
+    ready_for_peer: Optional[bool] = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.device}/{self.port}"
+
+    def as_json(self) -> Dict[str, Any]:
+        """The public form, in which a key is absent if the probe did not get that far."""
+        nullable = ["numa_node", "ceiling_gbps"] if self.bandwidth_gbps is not None else []
+        if self.transport == ROCE_V2 and self.ready_for_peer is not None:
+            nullable.append("network")
+        return {key: value for key, value in self._asdict().items() if value is not None or key in nullable}
+
+
+class ProbeResult(NamedTuple):
+    """`ports` is None if the module did not run."""
+
+    ports: Optional[List[ProbedPort]] = None
+
+
+class PeerLink(NamedTuple):
+    """One end of a connection between hosts. `partner` is the other end's host, device and port.
+
+    A step is given `other`, which is the `end` that the partner's step returned.
+    """
+
+    device: str
+    port: int
+    partner: Tuple[str, str, int]
+    partition: str
+    other: Optional[Dict[str, Any]] = None
+
+
+class LinkResult(NamedTuple):
+    """What came of a PeerLink. `failure` lies between the two hosts, so either may be its cause."""
+
+    device: str
+    port: int
+    partner: Tuple[str, str, int]
+    partition: str
+    end: Optional[Dict[str, Any]] = None
+    proven: bool = False
+    failure: Optional[Finding] = None
+    mtu: Optional[int] = None
+    operations: Optional[List[str]] = None
+    sizes: Optional[List[int]] = None
+
+
+class PeerArgs(NamedTuple):
+    step: str
+    links: Sequence[PeerLink] = ()
+    session: Optional[str] = None
+    ports: Optional[List[Dict[str, Any]]] = None
+    timeout: float = 20
+    user: Optional[str] = None
+
+
+class PeerResult(NamedTuple):
+    session: Optional[str] = None
+    links: Sequence[LinkResult] = ()
+
+
+class RecordArgs(NamedTuple):
+    """`source` identifies the code of linkup-probe. The file is uploaded only for `install`."""
+
+    ports: List[RecordedPort]
+    source: str
+    install: bool = False
+
+
+PROBE = Operation("probe", ProbeArgs, ProbeResult, read_only=True)
+PROBE_PEER = Operation("probe_peer", PeerArgs, PeerResult, read_only=True)
+RECORD = Operation("port_record", RecordArgs, Nothing)
