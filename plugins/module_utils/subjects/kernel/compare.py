@@ -3,9 +3,9 @@
 from typing import Iterator, List, NamedTuple, Optional, Sequence
 
 from ...base.finding import WARNING, Finding
+from ...base.operations import Change
 from ...devices.cards import Card
 from ...devices.system import DEBIAN, System
-from ..drivers.facts import Stack
 from .facts import Facts
 from .installed import Kernel
 from .judge import absent, has_vendor_stack, judge_kernel, needed_modules, needs_depmod, subject_of
@@ -31,21 +31,19 @@ class Mend(NamedTuple):
             INITRAMFS: f"rebuild the initramfs of kernel {self.release}",
         }[self.kind]
 
+    def as_change(self) -> Change:
+        return Change(self.kind, self.release, str(self))
 
-def next_boot_findings(system: System, cards: Sequence[Card], stack: Stack, facts: Facts) -> List[Finding]:
+
+def next_boot_findings(system: System, cards: Sequence[Card], _: object, facts: Facts) -> List[Finding]:  # TRANSITION
+    return boot_findings(system, cards, facts)
+
+
+def boot_findings(system: System, cards: Sequence[Card], facts: Facts) -> List[Finding]:
     kernel, families = facts.next, _families(cards)
     if kernel is None or not families:
         return []
-    # A blocked module that is not loaded is today's fault, and is reported as that.
-    loaded = stack.modules.loaded or ()
-    blocked = {**(stack.modules.blocked or {}), **(facts.blocked_at_boot or {})}
-    found = judge_kernel(
-        kernel,
-        families,
-        system,
-        {name: path for name, path in blocked.items() if name in loaded},
-        vendor=_runs_vendor_stack(facts),
-    )
+    found = judge_kernel(kernel, families, system, facts.blocked_at_boot or {}, vendor=_runs_vendor_stack(facts))
     if kernel.release == system.kernel:
         # What this kernel has never had, such as IPoIB, is not lost by booting it again.
         found = [finding for finding in found if finding.severity != WARNING]
@@ -53,16 +51,19 @@ def next_boot_findings(system: System, cards: Sequence[Card], stack: Stack, fact
         found += [
             *_unsigned(kernel, facts),
             *_initramfs_faults(kernel, system, facts),
-            *_half_driver(kernel, stack, facts),
+            *_half_driver(kernel, facts),
         ]
     return [finding._replace(seen=f"at the next boot: {finding.seen}") for finding in found]
 
 
-def mends(system: System, cards: Sequence[Card], facts: Facts) -> List[Mend]:
+def repairs(system: System, cards: Sequence[Card], facts: Facts) -> List[Mend]:
     """The next thing to do for each kernel. What it brings to light is mended in the round after."""
     names = needed_modules(_families(cards))
     kernels = {kernel.release: kernel for kernel in (facts.running, facts.next) if kernel and _families(cards)}
     return [mend for mend in (_mend(kernel, names, system, facts) for kernel in kernels.values()) if mend]
+
+
+mends = repairs  # TRANSITION
 
 
 def initramfs_command(system: System, release: str, exists: bool) -> List[str]:
@@ -126,12 +127,11 @@ def _initramfs_faults(kernel: Kernel, system: System, facts: Facts) -> Iterator[
         yield Finding("module-stack-mixed", subject_of(kernel), seen, "modules of one stack", fix)
 
 
-def _half_driver(kernel: Kernel, stack: Stack, facts: Facts) -> Iterator[Finding]:
+def _half_driver(kernel: Kernel, facts: Facts) -> Iterator[Finding]:
     """Loaded from an initramfs, the Ethernet half asks for the RDMA half while that is not there yet."""
     path, modules = facts.initramfs
-    at_boot = stack.listed_at_boot or ()
     for core, half in (("mlx5_core", "mlx5_ib"), ("mlx4_core", "mlx4_ib")):
-        if modules and core in modules and half not in (*modules, *at_boot) and half in (stack.modules.loaded or ()):
+        if modules and core in modules and half not in modules and half in (facts.unlisted or ()):
             seen = f"{path} holds {core} without {half}, which may then stay unloaded"
             fix = f"run linkup.rdma.provision, or list {half} in a file in /etc/modules-load.d"
             yield Finding("rdma-driver-not-loaded", subject_of(kernel), seen, f"{half} loaded at boot", fix, WARNING)

@@ -7,6 +7,8 @@ from ...devices.survey import FactReader
 from ...devices.system import System
 from ...evidence.evidence import Evidence
 from ...evidence.rows import Command, Entries, Texts
+from ..drivers import boot
+from ..drivers import facts as stack
 from ..port_mode.persistence import MODPROBE_FILE, RED_HAT_FILE
 from . import bootloader
 from . import installed as kernels
@@ -69,7 +71,8 @@ class Facts(NamedTuple):
     """`signers` is None unless signatures are enforced; an unsigned module's signer is empty.
 
     `needs_initramfs` is true if the running kernel has one. The next kernel's `lacks_port_modes` if it is older than
-    the file that has those of mlx4.
+    the file that has those of mlx4. `blocked_at_boot` has the loaded modules that the next boot will not load, each with
+    the file that blocks it. `unlisted` has the loaded modules that no file lists for loading at boot.
     """
 
     running: Optional[Kernel] = None
@@ -80,6 +83,7 @@ class Facts(NamedTuple):
     signers: Optional[Dict[str, str]] = None
     keys: Optional[List[str]] = None
     lacks_port_modes: bool = False
+    unlisted: Optional[List[str]] = None
 
 
 def read(evidence: Evidence, system: System) -> Facts:
@@ -96,15 +100,20 @@ def read(evidence: Evidence, system: System) -> Facts:
     said = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
     enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
     image, older = _initramfs_of(evidence, release), evidence.output("before-mlx4-modes")
+    modules = stack._read_modules(evidence, system)
+    loaded = modules.loaded or ()
+    blocked = {**(modules.blocked or {}), **kernels.read_blocked_at_boot(evidence)}
     return Facts(
         running=running,
         next=installed[release],
         initramfs=Initramfs(image, None if said is None else _listed(said, release)),
         needs_initramfs=_initramfs_of(evidence, system.kernel or "") is not None,
-        blocked_at_boot=kernels.read_blocked_at_boot(evidence),
+        # A blocked module that is not loaded is a fault of the running system, and is reported as that.
+        blocked_at_boot={name: path for name, path in blocked.items() if name in loaded},
         signers=dict(re.findall(r"^signer (\w+) ?(.*)$", said, re.MULTILINE)) if said and enforced else None,
         keys=re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE) or None,
         lacks_port_modes=older is not None and image in older.stdout.splitlines(),
+        unlisted=sorted(set(loaded).difference(boot.read_listed(evidence))),
     )
 
 
