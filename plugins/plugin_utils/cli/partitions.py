@@ -9,7 +9,7 @@ from ...module_utils.base.finding import InvalidValue
 from .common import ERROR_FOUND, BadInput, InventoryOption, read_inventory, say
 
 LARGEST_FILE = 16 * 2**20
-MOST_REMARKS = 200
+MOST_WARNINGS = 200
 
 ImportOption = Annotated[
     Path | None,
@@ -60,22 +60,22 @@ def _import(file: Path) -> None:
     from ..subjects.opensm.importing.convert import import_partitions
 
     try:
-        variables, remarks = import_partitions(_read(file))
+        variables, warnings = import_partitions(_read(file))
     except InvalidValue as error:
         raise BadInput(f"{file}: {error}") from error
     # If there are too many, it is the warnings that are left out.
-    lines = sorted(set(remarks.lines), key=lambda remark: (remark[1].startswith("warning"), remark))
-    for line, text in sorted(lines[:MOST_REMARKS]):
+    lines = sorted(set(warnings.lines), key=lambda remark: (remark[1].startswith("warning"), remark))
+    for line, text in sorted(lines[:MOST_WARNINGS]):
         say(f"{file}:{line}: {text}" if line else f"{file}: {text}")
-    if len(lines) > MOST_REMARKS:
-        say(f"{file}: and {len(lines) - MOST_REMARKS} more")
+    if len(lines) > MOST_WARNINGS:
+        say(f"{file}: and {len(lines) - MOST_WARNINGS} more")
     beside = file.with_name("opensm.conf")
     try:
         variables |= _options_in(beside) if beside.exists() else {}
     except BadInput as error:
         say(f"warning: its options are not carried over: {error}")
     _print(variables)
-    if remarks.keys_differ:
+    if warnings.keys_differ:
         raise typer.Exit(ERROR_FOUND)
 
 

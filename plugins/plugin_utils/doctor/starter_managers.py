@@ -12,7 +12,7 @@ from ..core.plan import Plan
 from ..subjects.opensm.carrying import carried_from_host
 from ..subjects.opensm.deployment import Deployment
 from ..subjects.opensm.importing.convert import import_partitions
-from ..subjects.opensm.masters import as_manager
+from ..subjects.opensm.masters import as_sm_host
 from ..subjects.opensm.render import DEFAULT_OPTIONS
 from ..subjects.opensm.work import find_work
 from .starter_ports import Variables
@@ -61,17 +61,17 @@ def would_disturb(described: Cluster) -> bool:
 
 def _option_files(host: Host) -> list[str]:
     facts = OPENSM_FACTS.of(host.survey)
-    return [facts.files[path] for path in adoption.files_in_use(as_manager(host).layout, facts)]
+    return [facts.files[path] for path in adoption.files_in_use(as_sm_host(host).layout, facts)]
 
 
 def partition_variables(cluster: Cluster, running: Sequence[Host]) -> Variables:
     """Empty for an open fabric, and for someone else's file, which then stays in force."""
     texts = filter(
-        is_ours, (OPENSM_FACTS.of(host.survey).files.get(as_manager(host).layout.partitions, "") for host in running)
+        is_ours, (OPENSM_FACTS.of(host.survey).files.get(as_sm_host(host).layout.partitions, "") for host in running)
     )
     with contextlib.suppress(InvalidValue, StopIteration):
-        variables, remarks = import_partitions(next(texts))
-        if not remarks.keys_differ and variables != {"rdma_default_partition": "full", "rdma_partitions": []}:
+        variables, warnings = import_partitions(next(texts))
+        if not warnings.keys_differ and variables != {"rdma_default_partition": "full", "rdma_partitions": []}:
             names = {
                 name: {port.guid: host.name_of(port) for port in host.survey.ports if port.is_infiniband and port.guid}
                 for name, host in cluster.hosts.items()

@@ -177,6 +177,6 @@ def _prove(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout
     return _instance(port, manager, proof.read_back(fabric, expected, timeout, log))
 
 
-def _instance(port: Port, manager: Optional[evidence.Manager], verified: int = 0) -> Dict[str, Any]:
+def _instance(port: Port, manager: Optional[evidence.SmInfo], verified: int = 0) -> Dict[str, Any]:
     state = manager.state.lower() if manager else None
     return {"port": port.name, "guid": port.guid, "state": state, "ports_verified": verified}

@@ -86,7 +86,7 @@ ROWS: Tuple[Row, ...] = (
 )
 
 
-class Manager(NamedTuple):
+class SmInfo(NamedTuple):
     """A subnet manager's answer to sminfo."""
 
     guid: str
@@ -109,7 +109,7 @@ class Facts(NamedTuple):
     In both, None is a query that nobody answered, and a port that could not be asked is absent.
     `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity.
     `no_partitions` holds the usual paths of partitions.conf at which there is certainly no file.
-    By port, `all_managers` are those that the fabric's SA knows, and `prefixes` the subnet prefix that an SM has set.
+    By port, `all_sms` are those that the fabric's SA knows, and `prefixes` the subnet prefix that an SM has set.
     `keys_set` names the keys in each option file, and `defaults` are opensm's own options.
     `ndr_ports` has the speed of each NDR or XDR link. With `sysv_only`, the vendor's service is an init script."""
 
@@ -119,14 +119,14 @@ class Facts(NamedTuple):
     enabled: List[str]
     active_units: Optional[List[str]]
     processes: Optional[List[Process]]
-    masters: Dict[str, Optional[Manager]]
-    local: Dict[str, Optional[Manager]]
+    masters: Dict[str, Optional[SmInfo]]
+    local: Dict[str, Optional[SmInfo]]
     files: Dict[str, str]
     digests: Dict[str, str]
     key_slots: Dict[str, int]
     no_partitions: List[str]
     cache_is_private: bool
-    all_managers: Dict[str, List[Manager]]
+    all_sms: Dict[str, List[SmInfo]]
     prefixes: Dict[str, int]
     keys_set: Dict[str, List[str]]
     defaults: Dict[str, str]
@@ -167,7 +167,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
         },
         no_partitions=[path for path in _PARTITION_FILES if evidence.exists(path) is False],
         cache_is_private=not evidence.modes.get(layouts.CACHE, 0o755) & 0o077,
-        all_managers={port.name: read_records(evidence.output("sm-records", port.name)) for port in adapters.ports},
+        all_sms={port.name: read_records(evidence.output("sm-records", port.name)) for port in adapters.ports},
         prefixes=_prefixes(evidence, adapters),
         keys_set=_keys_set(evidence.output("opensm-keys-set")),
         defaults=options.parse(options.without_secrets(defaults.stdout if defaults else "")),
@@ -183,7 +183,7 @@ def public_text(path: str, text: Optional[str]) -> str:
     return hide_keys(text or "") if path in layouts.SETTINGS_FILES else text or ""
 
 
-def is_silent(answers: Mapping[str, Optional[Manager]], port: Port) -> bool:
+def is_silent(answers: Mapping[str, Optional[SmInfo]], port: Port) -> bool:
     """The query left this port, and nobody answered it."""
     return port.name in answers and answers[port.name] is None
 
@@ -193,9 +193,9 @@ def umad_missing(subject: str, severity: str = ERROR) -> Finding:
     return Finding("umad-missing", subject, seen, "ib_umad loaded", "modprobe ib_umad", severity)
 
 
-def read_manager(output: Output) -> Optional[Manager]:
+def read_sminfo(output: Output) -> Optional[SmInfo]:
     match = re.search(r"sm guid 0x([0-9a-f]{1,16}),.* priority ([0-9]{1,2}) state [0-9]+ SMINFO_(\w+)", output.stdout)
-    return Manager(f"{int(match.group(1), 16):#018x}", int(match.group(2)), match.group(3)) if match else None
+    return SmInfo(f"{int(match.group(1), 16):#018x}", int(match.group(2)), match.group(3)) if match else None
 
 
 def read_processes(output: Optional[Output], files: Dict[str, str], layout: layouts.Layout) -> Optional[List[Process]]:
@@ -221,10 +221,10 @@ def read_processes(output: Optional[Output], files: Dict[str, str], layout: layo
     return processes
 
 
-def read_records(output: Optional[Output]) -> List[Manager]:
+def read_records(output: Optional[Output]) -> List[SmInfo]:
     pattern = r"GUID\.+0x([0-9a-f]{16})\n(?:.*\n){2}\s*Priority\.+([0-9]{1,2})\n\s*SMState\.+([0-3])"
     records = re.findall(pattern, output.stdout if output else "")
-    return [Manager(f"0x{guid}", int(priority), _STATES[int(state)]) for guid, priority, state in records]
+    return [SmInfo(f"0x{guid}", int(priority), _STATES[int(state)]) for guid, priority, state in records]
 
 
 def _prefixes(evidence: Evidence, adapters: Adapters) -> Dict[str, int]:
@@ -247,13 +247,13 @@ def _keys_set(output: Optional[Output]) -> Dict[str, List[str]]:
     return names
 
 
-def _answers(evidence: Evidence, command: str, adapters: Adapters) -> Dict[str, Optional[Manager]]:
+def _answers(evidence: Evidence, command: str, adapters: Adapters) -> Dict[str, Optional[SmInfo]]:
     outputs = ((port.name, evidence.output(command, port.name)) for port in adapters.ports)
     # Any other failure, such as a umad device that only root may open, says nothing of the fabric.
     return {
-        name: read_manager(output)
+        name: read_sminfo(output)
         for name, output in outputs
-        if output and (read_manager(output) or "failed: query" in output.text)
+        if output and (read_sminfo(output) or "failed: query" in output.text)
     }
 
 

@@ -32,7 +32,7 @@ _RELOADABLE = re.compile(
     "|max_rate_enum|fsync_high_avail_files|congestion_control|cc_(sw|ca)_cong_setting_.*|cc_cct|enable_quirks"
     "|no_clients_rereg|consolidate_ipv6_snm_req|lash_start_vl|sm_sl|nue_max_num_vls|quasi_ftree_indexing"
 )
-_COMPLAINT = re.compile("Unrecognized token|Parsing error|Invalid Cached Option|Warning: Cached Option")
+_PARSE_ERROR = re.compile("Unrecognized token|Parsing error|Invalid Cached Option|Warning: Cached Option")
 
 
 def is_secret(name: str) -> bool:
@@ -102,7 +102,7 @@ def hides_from_queries(settings: Dict[str, str], nvidias_with_key: bool) -> bool
 
 def misreadings(meant: str, printed: str, understood: str) -> List[str]:
     """From what `opensm -F meant -c understood` printed and wrote. Its exit status says nothing."""
-    problems = [" ".join(line.split()) for line in printed.splitlines() if _COMPLAINT.search(line)]
+    problems = [" ".join(line.split()) for line in printed.splitlines() if _PARSE_ERROR.search(line)]
     effective = parse(understood)
     for name, value in parse(meant).items():
         if effective.get(name) in ("TRUE", "FALSE") and effective[name] != value:

@@ -10,7 +10,7 @@ from ...base.files import read_text
 from ...base.secret import Secret
 from ...devices.ports import Port
 from . import layouts
-from .facts import MASTER, Manager, read_records
+from .facts import MASTER, SmInfo, read_records
 from .queries import DISCOVERY_SECONDS, Fabric
 
 
@@ -20,11 +20,11 @@ class PerPortKeyFabric(Fabric):
         self._sa_keys = {"sa_key": sa_key} if sa_key else {}
         self._m_keys: Dict[int, Secret] = {}
 
-    def local_manager(self) -> Optional[Manager]:
-        return next((manager for manager in self._managers() if manager.guid == self.port.guid), None)
+    def local_sm(self) -> Optional[SmInfo]:
+        return next((manager for manager in self._sms() if manager.guid == self.port.guid), None)
 
-    def master(self) -> Optional[Manager]:
-        return next((manager for manager in self._managers() if manager.state == MASTER), None)
+    def master(self) -> Optional[SmInfo]:
+        return next((manager for manager in self._sms() if manager.state == MASTER), None)
 
     def packets_sent(self) -> Optional[int]:
         records = self._ask("saquery", "SMIR", keys=self._sa_keys).stdout
@@ -50,7 +50,7 @@ class PerPortKeyFabric(Fabric):
     def _keys_for(self, lid: int) -> Mapping[str, Secret]:
         return {"m_key": self._m_keys[lid]} if lid in self._m_keys else {}
 
-    def _managers(self) -> List[Manager]:
+    def _sms(self) -> List[SmInfo]:
         return read_records(self._ask("saquery", "SMIR", keys=self._sa_keys))
 
 

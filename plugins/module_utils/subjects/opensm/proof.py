@@ -8,7 +8,7 @@ from ...base.commands import run
 from ...base.finding import WARNING, WHOLE_HOST, Finding, Refusal
 from ...devices.ports import Port
 from ...evidence.scopes import DEVICES
-from .facts import MASTER, PROCESSES, STANDBY, Manager
+from .facts import MASTER, PROCESSES, STANDBY, SmInfo
 from .keys import ExpectedKeys
 from .log import Log
 from .queries import Fabric
@@ -24,12 +24,12 @@ PORTS_QUOTED = 3
 NO_LID = "has no LID"
 
 
-def await_role(fabric: Fabric, priority: int, timeout: float, log: Log) -> Manager:
+def await_role(fabric: Fabric, priority: int, timeout: float, log: Log) -> SmInfo:
     """The unit says nothing: it stays active, and opensm exits with status 0, when the bind fails."""
     began = time.monotonic()
     while True:
         waited = time.monotonic() - began
-        manager = fabric.local_manager()
+        manager = fabric.local_sm()
         if manager and manager.state == MASTER and manager.priority == priority and _is_active(fabric.port):
             return manager
         if manager and manager.state == STANDBY and manager.priority == priority:
@@ -120,7 +120,7 @@ def _is_active(port: Port) -> bool:
         return "ACTIVE" in file.read()
 
 
-def _not_up(port: Port, manager: Optional[Manager], gone: bool, log: Log) -> Finding:
+def _not_up(port: Port, manager: Optional[SmInfo], gone: bool, log: Log) -> Finding:
     seen = "opensm ended as soon as it started" if gone else "opensm does not answer"
     if manager:
         problem = "that is not the priority of its opensm.conf" if _is_active(port) else "the port did not come up"

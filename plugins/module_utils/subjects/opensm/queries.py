@@ -6,7 +6,7 @@ from typing import Dict, List, Mapping, Optional, Sequence
 from ...base.commands import Output, run
 from ...base.secret import Secret
 from ...devices.ports import MEMBERSHIP_BIT, Port
-from .facts import Manager, read_manager
+from .facts import SmInfo, read_sminfo
 
 DISCOVERY_SECONDS = 300
 FIRST_MULTICAST_LID = 0xC000
@@ -19,11 +19,11 @@ class Fabric:
         self.port = port
         self._keys = {"m_key": m_key} if m_key else {}
 
-    def local_manager(self) -> Optional[Manager]:
-        return read_manager(self._ask("sminfo", "-D", "0"))
+    def local_sm(self) -> Optional[SmInfo]:
+        return read_sminfo(self._ask("sminfo", "-D", "0"))
 
-    def master(self) -> Optional[Manager]:
-        return read_manager(self._ask("sminfo"))
+    def master(self) -> Optional[SmInfo]:
+        return read_sminfo(self._ask("sminfo"))
 
     def packets_sent(self) -> Optional[int]:
         """By the local manager, since its start."""

@@ -24,7 +24,7 @@ from .work import Work
 _SMALL_MTU_MODELS = {model.name: 2048 for model in MODELS.values() if model.family == "mthca"}
 
 
-def judge_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pending: set[str], fresh: bool) -> bool:
+def check_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pending: set[str], fresh: bool) -> bool:
     """Tells the plan what is wrong with the members, and returns whether that holds a change of the partitions back."""
     if not works:
         return False
@@ -69,7 +69,9 @@ def never_known(names: list[str], deployment: Deployment) -> Finding:
         unnamed and f"does not know which GUIDs of {name_some(unnamed)} are the ports that rdma_partitions names",
     ]
     fix = "include the host in one run while it is up, or write its GUIDs in rdma_port_guids"
-    asked = (roster.partition.ports for roster in deployment.rosters if not roster.hosts.keys().isdisjoint(names))
+    asked = (
+        resolved.partition.ports for resolved in deployment.partitions if not resolved.hosts.keys().isdisjoint(names)
+    )
     if port_names := next(filter(None, asked), None):
         fix += f", as in {{{port_names[0]}: [GUID, ...]}}"
     seen = f"Linkup {', and '.join(problem for problem in problems if problem)}"
@@ -78,9 +80,9 @@ def never_known(names: list[str], deployment: Deployment) -> Finding:
 
 def without_full_member(deployment: Deployment) -> Iterator[Finding]:
     names = [
-        roster.partition.name
-        for roster in deployment.rosters
-        if {*roster.hosts.values(), *roster.guids.values(), *roster.keywords.values()} <= {codes.LIMITED}
+        resolved.partition.name
+        for resolved in deployment.partitions
+        if {*resolved.hosts.values(), *resolved.guids.values(), *resolved.keywords.values()} <= {codes.LIMITED}
     ]
     if names:
         seen = f"no full member in {name_some(names)}, and limited members cannot talk to each other"
@@ -92,7 +94,7 @@ def _node_guids(deployment: Deployment) -> Iterator[Finding]:
     """opensm passes over a node's GUID without a word. On some cards it is the port's GUID as well."""
     ports = [port for host in deployment.cluster.hosts.values() for port in host.survey.ports if port.is_infiniband]
     meant = {port.node_guid: port.guid for port in ports}
-    listed = {guid for roster in deployment.rosters for guid in roster.guids} - {port.guid for port in ports}
+    listed = {guid for resolved in deployment.partitions for guid in resolved.guids} - {port.guid for port in ports}
     if wrong := sorted(listed.intersection(meant)):
         seen = f"rdma_partitions lists {name_some(wrong)}, the GUID of a card and of no port, which opensm ignores"
         fix = f"list the host by its name, or its port's GUID, such as {meant[wrong[0]]}"
@@ -101,7 +103,9 @@ def _node_guids(deployment: Deployment) -> Iterator[Finding]:
 
 def _disabled_unknown(deployment: Deployment) -> Iterator[Finding]:
     """A group may well hold a host with no card. One that is listed by its own name is meant to get the key."""
-    listed = {name for roster in deployment.rosters for names in roster.partition.listed.values() for name in names}
+    listed = {
+        name for resolved in deployment.partitions for names in resolved.partition.listed.values() for name in names
+    }
     for name in sorted(listed.intersection(deployment.cluster.inventory.disabled) - deployment.guids_of.keys()):
         seen = f"rdma_partitions lists {name}, which gets no key: it has rdma_enabled: false, and no run has seen it"
         fix = "write its GUIDs in rdma_port_guids, or take it out of the partition"
@@ -130,18 +134,18 @@ def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
 def _doubtful_names(deployment: Deployment, manager: Host) -> Iterator[tuple[str, Finding]]:
     """The ports that would join or leave a partition by an entry of rdma_ports that may mean another port."""
     deployed, earlier = (running.meaning_on(manager) or running.Meaning({})).members, _before_the_loss(deployment)
-    for roster in deployment.rosters[1:]:
-        members = deployed.get(roster.partition.pkey, {})
-        for host in filter(None, map(deployment.cluster.hosts.get, roster.hosts)):
+    for resolved in deployment.partitions[1:]:
+        members = deployed.get(resolved.partition.pkey, {})
+        for host in filter(None, map(deployment.cluster.hosts.get, resolved.hosts)):
             for port in deployment.ports_of.get(host.name, ()):
-                joins, was = roster.takes(port), earlier.get(port.guid, port)
-                if joins == (port.guid in members) or port.guid in roster.guids:
+                joins, was = resolved.takes(port), earlier.get(port.guid, port)
+                if joins == (port.guid in members) or port.guid in resolved.guids:
                     continue
-                if roster.takes(was) != joins:
+                if resolved.takes(was) != joins:
                     doubt = f"only because a card is missing, and rdma_ports no longer takes it for {was.label}"
-                elif not (joins and roster.partition.ports and (doubt := _beyond_count(host, port))):
+                elif not (joins and resolved.partition.ports and (doubt := _beyond_count(host, port))):
                     continue
-                seen = f"the port would {'join' if joins else 'leave'} {roster.partition.name!r}, {doubt}"
+                seen = f"the port would {'join' if joins else 'leave'} {resolved.partition.name!r}, {doubt}"
                 fix = "refit or replace the card, or match these ports by pci in rdma_ports"
                 yield host.name, Finding("member-guids-unknown", port.label, seen, "the ports that are meant", fix)
 
@@ -168,7 +172,7 @@ def _beyond_count(host: Host, port: MemberPort) -> str:
 
 def _misfits(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
     """The surveyed ports that cannot hold their keys, or cannot join an IPoIB network of theirs."""
-    groups = {roster.partition.pkey: roster.partition.ipoib for roster in deployment.rosters}
+    groups = {resolved.partition.pkey: resolved.partition.ipoib for resolved in deployment.partitions}
     for name, host in deployment.cluster.hosts.items():
         for port in host.survey.ports:
             if not (is_managed_by_opensm(port) and port.guid):

@@ -14,7 +14,7 @@ from . import sm_checks
 from .admission import without_full_member
 from .checks import CHECKS
 from .deployment import Deployment
-from .variables import MANAGERS
+from .variables import SM_GROUP
 from .work import module_options, wanted_of
 
 OPTIONS = (
@@ -44,14 +44,14 @@ def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[s
     host = " "
     settings = validator.settings(host, variables, lambda value: value, Path())
     inventory = Inventory({host: settings}, {}, Path())
-    as_manager = Inventory(inventory.hosts, {MANAGERS: [host]}, Path())
+    as_sm_host = Inventory(inventory.hosts, {SM_GROUP: [host]}, Path())
     if any(match.name for match in settings.sm_ports):
         raise InvalidValue(
             "sm_ports: names come from the inventory's ports, which the module alone does not read; "
             "write a match such as {device: mlx5_0}, or use the role linkup.rdma.opensm"
         )
     checks = (*CHECKS, *sm_checks.CHECKS)
-    mistakes = validator.mistakes or [mistake for check in checks for mistake in check(as_manager)]
+    mistakes = validator.mistakes or [mistake for check in checks for mistake in check(as_sm_host)]
     if mistakes:
         lines = (f"{mistake.variable}: {mistake.problem}" for mistake in mistakes)
         raise InvalidValue("\n".join(lines).replace(PREFIX, "").replace("no group, host or port GUID", "no port GUID"))

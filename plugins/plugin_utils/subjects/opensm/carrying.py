@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....module_utils.subjects.opensm import adoption, options
 from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ...core.cluster import Host
-from .masters import as_manager
+from .masters import as_sm_host
 
 _DEFAULT_KEYS = {"sm_key": 1, "sa_key": 1}
 
@@ -33,7 +33,7 @@ def carried_from_text(text: str) -> Carried:
 def carried_from_host(host: Host) -> Carried:
     """Where the files of several fabrics differ in an option, it is left out, and adoption will ask for it."""
     facts = OPENSM_FACTS.of(host.survey)
-    paths = adoption.files_in_use(as_manager(host).layout, facts)
+    paths = adoption.files_in_use(as_sm_host(host).layout, facts)
     files = [adoption.chosen_options(facts.files[path], facts.defaults) for path in paths]
     shared = {name: values for file in files[:1] for name, values in file.items()}
     shared = {name: values for name, values in shared.items() if all(file.get(name) == values for file in files)}

@@ -10,7 +10,7 @@ from ....module_utils.subjects.opensm import codes
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.text import name_some
 from ...core.variable_types import suggestion
-from .members import Roster, managers, partitions_stated, rosters
+from .members import ResolvedPartition, partitions_stated, resolve_partitions, sm_hosts
 
 # A suggestion compares a name with every host's, so only the first few unknown names get one.
 MOST_SUGGESTIONS = 10
@@ -18,7 +18,7 @@ MOST_SUGGESTIONS = 10
 
 def one_set_of_partitions(inventory: Inventory) -> Iterator[InvalidVariable]:
     """A standby uses its own file, so one that lacks the partitions would drop them when it takes over."""
-    must_have = set(managers(inventory))
+    must_have = set(sm_hosts(inventory))
     for field in ("partitions", "default_partition"):
         values = {name: getattr(settings, field) for name, settings in inventory.hosts.items()}
         first = next((name for name, value in values.items() if value), None)
@@ -53,15 +53,15 @@ def members_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
     owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
     if owner is None:
         return
-    looked_up = rosters(inventory)
+    looked_up = resolve_partitions(inventory)
     positions = {partition.pkey: at for at, partition in enumerate(inventory.hosts[owner].partitions)}
     suggestions = itertools.count()
-    for roster in looked_up:
-        if roster.partition.pkey not in positions:
+    for resolved in looked_up:
+        if resolved.partition.pkey not in positions:
             continue
-        unknown = set(roster.unknown)
-        for kind, members in roster.partition.listed.items():
-            variable = f"rdma_partitions[{positions[roster.partition.pkey]}].{kind}"
+        unknown = set(resolved.unknown)
+        for kind, members in resolved.partition.listed.items():
+            variable = f"rdma_partitions[{positions[resolved.partition.pkey]}].{kind}"
             for member in members:
                 if member in unknown:
                     yield InvalidVariable(
@@ -86,7 +86,7 @@ def port_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
         for name, settings in inventory.hosts.items()
     }
     known = set().union(*names_of.values())
-    by_key = {roster.partition.pkey: roster for roster in rosters(inventory)}
+    by_key = {resolved.partition.pkey: resolved for resolved in resolve_partitions(inventory)}
     for at, partition in enumerate(inventory.hosts[owner].partitions):
         if not partition.ports:
             continue
@@ -151,23 +151,23 @@ def _is_ambiguous(member: str, inventory: Inventory) -> bool:
     return is_host and inventory.groups.get(member, [member]) != [member]
 
 
-def _index0_rivals(looked_up: list[Roster]) -> dict[tuple[str, str], list[str]]:
+def _index0_rivals(looked_up: list[ResolvedPartition]) -> dict[tuple[str, str], list[str]]:
     """The members that two partitions both claim, by the names of the two."""
-    claimants = [roster for roster in looked_up if roster.partition.index0]
-    on_all = next((roster for roster in claimants if roster.keywords.keys() & {codes.ALL, codes.ALL_CAS}), None)
-    claims: dict[str, list[Roster]] = {}
+    claimants = [resolved for resolved in looked_up if resolved.partition.index0]
+    on_all = next((resolved for resolved in claimants if resolved.keywords.keys() & {codes.ALL, codes.ALL_CAS}), None)
+    claims: dict[str, list[ResolvedPartition]] = {}
     rivals: dict[tuple[str, str], list[str]] = {}
-    for roster in claimants:
-        for member in (*roster.hosts, *roster.guids, *roster.keywords):
+    for resolved in claimants:
+        for member in (*resolved.hosts, *resolved.guids, *resolved.keywords):
             earlier = claims.setdefault(member, [])
-            sharing = (each for each in earlier if member not in roster.hosts or _share_ports(each, roster))
-            if (other := on_all or next(sharing, roster)) is not roster:
-                rivals.setdefault((other.partition.name, roster.partition.name), []).append(member)
-            earlier.append(roster)
+            sharing = (each for each in earlier if member not in resolved.hosts or _share_ports(each, resolved))
+            if (other := on_all or next(sharing, resolved)) is not resolved:
+                rivals.setdefault((other.partition.name, resolved.partition.name), []).append(member)
+            earlier.append(resolved)
     return rivals
 
 
-def _share_ports(one: Roster, other: Roster) -> bool:
+def _share_ports(one: ResolvedPartition, other: ResolvedPartition) -> bool:
     names, other_names = one.partition.ports, other.partition.ports
     return not (names and other_names) or not set(names).isdisjoint(other_names)
 

@@ -12,10 +12,15 @@ from .member_ports import MemberPort, member_ports
 
 
 class Deployment:
+    @staticmethod
+    def of(cluster: Cluster) -> "Deployment":
+        return Deployment(cluster)  # TRANSITION: once for each cluster
+
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.stated = members.partitions_stated(cluster.inventory)
-        self.rosters = members.rosters(cluster.inventory)
+        self.partitions = members.resolve_partitions(cluster.inventory)
+        self.rosters = self.partitions  # TRANSITION
         self.known = known.known_guids(cluster)
         self.guids_of = known.port_guids(cluster, self.known)
 
@@ -26,7 +31,7 @@ class Deployment:
 
     @cached_property
     def rules(self) -> list[Rule]:
-        return members.rules_of(self.rosters, self.ports_of)
+        return members.rules_of(self.partitions, self.ports_of)
 
     @cached_property
     def text(self) -> str:
@@ -35,17 +40,17 @@ class Deployment:
     @cached_property
     def expected(self) -> ExpectedKeys:
         hosts = self.cluster.inventory.hosts
-        options = (hosts[name].sm_options for name in members.managers(self.cluster.inventory))
+        options = (hosts[name].sm_options for name in members.sm_hosts(self.cluster.inventory))
         return ExpectedKeys(self.rules, any(given.get("allow_both_pkeys") == ["TRUE"] for given in options))
 
     @cached_property
     def member_hosts(self) -> list[str]:
-        return sorted({name for roster in self.rosters for name in roster.hosts})
+        return sorted({name for resolved in self.partitions for name in resolved.hosts})
 
     @property
     def never_known(self) -> list[str]:
         """The members whose GUIDs are not known, or not by the names that one of their partitions asks for."""
-        by_name = {name for roster in self.rosters if roster.partition.ports for name in roster.hosts}
+        by_name = {name for resolved in self.partitions if resolved.partition.ports for name in resolved.hosts}
         return [
             name
             for name in self.member_hosts

@@ -9,16 +9,16 @@ from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ....module_utils.subjects.opensm.wanted import is_ours
 from ...core.cluster import Cluster, Host
 from .deployment import Deployment
-from .masters import as_manager
-from .members import managers, partitions_stated
+from .masters import as_sm_host
+from .members import partitions_stated, sm_hosts
 from .running import OPEN, meaning_of
 
 
 def edited_partitions(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     hosts = [
-        host for host in cluster.hosts.values() if host.survey.system.family and as_manager(host).runs_now_or_at_boot
+        host for host in cluster.hosts.values() if host.survey.system.family and as_sm_host(host).runs_now_or_at_boot
     ]
-    names = set(managers(cluster.inventory)) if hosts and partitions_stated(cluster.inventory) else set()
+    names = set(sm_hosts(cluster.inventory)) if hosts and partitions_stated(cluster.inventory) else set()
     deployment = Deployment(cluster) if names else None
     # Provision either writes the inventory's file or says why it does not.
     wanted = deployment.text if deployment and not deployment.never_known and cluster.goal != "provision" else None
@@ -29,7 +29,7 @@ def edited_partitions(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 
 
 def _difference(host: Host, wanted: str | None) -> str | None:
-    facts, path = OPENSM_FACTS.of(host.survey), as_manager(host).layout.partitions
+    facts, path = OPENSM_FACTS.of(host.survey), as_sm_host(host).layout.partitions
     present, deployed = facts.files.get(path), facts.files.get(layouts.DEPLOYED_PARTITIONS)
     is_read = all(process.partitions in (None, path) for process in facts.processes or ())
     if not is_read or (present is None and path not in facts.no_partitions):
@@ -67,12 +67,12 @@ def _rules(text: str | None) -> list[rules_file.Rule] | None:
 
 def _same(text: str | None, ours: str) -> bool:
     """A comment can be too long for opensm, so the meaning counts too."""
-    return text == ours or (_rules(text) == _rules(ours) and not meaning_of(text or "").slip)
+    return text == ours or (_rules(text) == _rules(ours) and not meaning_of(text or "").syntax_error)
 
 
 def _changes(ours: str, present: str | None) -> str:
-    if slip := meaning_of(present or "").slip:
-        return f", and opensm may drop all of it at its next sweep, which opens the fabric: {slip}"
+    if syntax_error := meaning_of(present or "").syntax_error:
+        return f", and opensm may drop all of it at its next sweep, which opens the fabric: {syntax_error}"
     after = _rules(present)
     changes = rules_file.describe(_rules(ours), after) if after and present else []
     return f": {'; '.join(changes[:3])}" if changes else ""

@@ -20,7 +20,7 @@ from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ...core.cluster import Cluster, Host
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.variable_types import Guid
-from .members import managers, partitions_stated
+from .members import partitions_stated, sm_hosts
 
 
 class Place(BaseModel):
@@ -84,13 +84,13 @@ def check_controller_file(inventory: Inventory) -> Iterator[InvalidVariable]:
         problem = "is damaged or unreadable; delete it, and the managers' copy takes over"
         if stored.is_newer(text):
             problem = "is from a newer Linkup; upgrade this one"
-        host = next(iter(managers(inventory)), WHOLE_HOST)
+        host = next(iter(sm_hosts(inventory)), WHOLE_HOST)
         yield InvalidVariable(host, "rdma_known_guids_file", f"{controller_file(inventory)} {problem}")
 
 
 def stored_copies(cluster: Cluster) -> list[KnownGuids]:
     """The oldest first. The controller's copy only fills gaps: it may be a stale checkout's, or another inventory's."""
-    present = (cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts)
+    present = (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts)
     texts = {OPENSM_FACTS.of(host.survey).files.get(layouts.KNOWN_GUIDS) or "" for host in present} - {""}
     from_managers = sorted(map(_parse, sorted(texts)), key=lambda copy: copy.revision)
     return [_parse(_read_controller_copy(cluster.inventory)), *from_managers]
@@ -120,7 +120,7 @@ def known_guids(cluster: Cluster) -> KnownGuids:
             if host is None or _keeps_its_place(host, port, earlier)
         }
         own = dict(sorted({**kept, **seen.get(name, {})}.items()))
-        known_to_have_none = not _has_dark_card(host) if host else name in remembered and not earlier
+        known_to_have_none = not _has_card_without_driver(host) if host else name in remembered and not earlier
         if own or known_to_have_none:
             hosts[name] = list(own)
             ports.update(own)
@@ -197,11 +197,11 @@ def _missing_by_record(host: Host) -> dict[str, Port]:
     return {port.guid: port for port in ports if port.is_infiniband and port.guid}
 
 
-def _has_dark_card(host: Host) -> bool:
+def _has_card_without_driver(host: Host) -> bool:
     """A card that shows no port, as without its driver."""
     return any(not card.devices and card.parent is None for card in host.survey.cards)
 
 
 def _is_certain(host: Host) -> bool:
     """The survey shows all of the host's InfiniBand ports that are on the bus."""
-    return bool(_seen(host)) and not host.failed and not _has_dark_card(host)
+    return bool(_seen(host)) and not host.failed and not _has_card_without_driver(host)

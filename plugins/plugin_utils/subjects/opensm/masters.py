@@ -7,13 +7,13 @@ from ....module_utils.devices.adapters import Adapters
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match
 from ....module_utils.subjects.opensm import binding
-from ....module_utils.subjects.opensm.facts import MASTER, OPENSM_FACTS, Manager, Process
-from ....module_utils.subjects.opensm.host import Host as ManagerHost
+from ....module_utils.subjects.opensm.facts import MASTER, OPENSM_FACTS, Process, SmInfo
+from ....module_utils.subjects.opensm.host import Host as SmHost
 from ...core.cluster import Cluster, Host
 from ...core.port_variables import PortMatch
 from ...core.settings import Settings
 from . import known
-from .members import managers, partitions_stated
+from .members import partitions_stated, sm_hosts
 
 
 class Owners:
@@ -21,22 +21,22 @@ class Owners:
 
     def __init__(self, cluster: Cluster, guids_of: Mapping[str, Sequence[str]]) -> None:
         self.hosts = {guid: name for name, guids in guids_of.items() for guid in guids}
-        self._cluster, self._managers = cluster, set(managers(cluster.inventory))
+        self._cluster, self._sms = cluster, set(sm_hosts(cluster.inventory))
         # A manager that was surveyed and shows no port rules nothing.
-        self._all_known = self._managers - cluster.hosts.keys() <= guids_of.keys()
+        self._all_known = self._sms - cluster.hosts.keys() <= guids_of.keys()
 
-    def stranger(self, master: Manager) -> str | None:
+    def foreign_owner(self, master: SmInfo) -> str | None:
         """Who the master is, unless it is or may be one of ours."""
         owner = self.hosts.get(master.guid)
         if owner is None:
             return "a switch, UFM or a host outside this run" if self._all_known else None
         host = self._cluster.hosts.get(owner) if self._cluster.goal == "provision" else None
-        retiring = host and as_manager(host).is_in_service
-        return None if owner in self._managers or retiring else f"{owner}, which is not in subnet_managers"
+        retiring = host and as_sm_host(host).is_in_service
+        return None if owner in self._sms or retiring else f"{owner}, which is not in subnet_managers"
 
 
-def as_manager(host: Host) -> ManagerHost:
-    return ManagerHost(host.survey.system, Adapters(host.survey.cards, host.survey.ports), OPENSM_FACTS.of(host.survey))
+def as_sm_host(host: Host) -> SmHost:
+    return SmHost(host.survey.system, Adapters(host.survey.cards, host.survey.ports), OPENSM_FACTS.of(host.survey))
 
 
 def port_matches(settings: Settings) -> list[Match]:
@@ -48,7 +48,7 @@ def port_matches(settings: Settings) -> list[Match]:
 
 
 def allowed_ports(host: Host) -> list[Port]:
-    return binding.candidates(as_manager(host).adapters, port_matches(host.settings), host.settings.port_requests)
+    return binding.candidates(as_sm_host(host).adapters, port_matches(host.settings), host.settings.port_requests)
 
 
 def bound_guids(host: Host) -> set[str | None]:
@@ -79,7 +79,7 @@ def is_master_on(host: Host, port: Port) -> bool:
 
 def is_fresh(cluster: Cluster) -> bool:
     """No manager ran when this run began, and none answers now but those that it has started."""
-    hosts = [cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts]
+    hosts = [cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts]
     own = {port.guid for host in hosts for port in host.survey.ports}
     answering = {master.guid for host in hosts for master in OPENSM_FACTS.of(host.survey).masters.values() if master}
     return answering <= own and not any(OPENSM_FACTS.of(host.first_survey).processes for host in hosts)
@@ -89,15 +89,15 @@ def in_the_way(host: Host, contenders: Sequence[Port], owners: Owners) -> Iterat
     """An opensm that outranks a switch or UFM would take its fabric, and replace all its partitions."""
     for port in contenders if host.settings.sm_foreign_master == "refuse" else ():
         master = OPENSM_FACTS.of(host.survey).masters.get(port.name)
-        if master and (who := owners.stranger(master)):
+        if master and (who := owners.foreign_owner(master)):
             yield _foreign(port, master, who, ERROR)
 
 
 def foreign_masters(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     """Told once for each master, on a manager if there is one."""
-    names = managers(cluster.inventory)
+    names = sm_hosts(cluster.inventory)
     hosts = [cluster.hosts[name] for name in names if name in cluster.hosts] if names else list(cluster.hosts.values())
-    sightings: dict[str, tuple[Host, Port, Manager]] = {}
+    sightings: dict[str, tuple[Host, Port, SmInfo]] = {}
     for host in hosts:
         for port in allowed_ports(host):
             master = OPENSM_FACTS.of(host.survey).masters.get(port.name)
@@ -107,7 +107,7 @@ def foreign_masters(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         return
     owners = Owners(cluster, known.port_guids(cluster, known.known_guids(cluster)))
     for host, port, master in sightings.values():
-        who = owners.stranger(master)
+        who = owners.foreign_owner(master)
         if who and names:
             enforced = partitions_stated(cluster.inventory) and host.settings.sm_foreign_master == "refuse"
             yield host.name, _foreign(port, master, who, ERROR if enforced else WARNING)
@@ -126,7 +126,7 @@ def two_masters(host: Host) -> Iterator[Finding]:
             yield Finding("sm-two-masters", name, seen, "one master", fix)
 
 
-def _foreign(port: Port, master: Manager, who: str, severity: str) -> Finding:
+def _foreign(port: Port, master: SmInfo, who: str, severity: str) -> Finding:
     return Finding(
         "foreign-sm",
         port.name,
@@ -135,3 +135,6 @@ def _foreign(port: Port, master: Manager, who: str, severity: str) -> Finding:
         "stop that manager, or empty subnet_managers to rely on it, or set rdma_sm_foreign_master: allow to compete",
         severity,
     )
+
+
+as_manager = as_sm_host  # TRANSITION

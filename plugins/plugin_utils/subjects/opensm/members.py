@@ -10,13 +10,13 @@ from ....module_utils.subjects.opensm.rules_file import Rule
 from ...core.inventory import Inventory
 from .member_ports import MemberPort
 from .partition import BroadcastGroup, Partition
-from .variables import MANAGERS
+from .variables import SM_GROUP
 
 DEFAULT_NAME = "Default"
 
 
 @dataclass(frozen=True)
-class Roster:
+class ResolvedPartition:
     """A partition with its members looked up. Each table gives the kind of membership: limited, full or both."""
 
     partition: Partition
@@ -41,15 +41,15 @@ class Roster:
         return max(filter(None, (*kinds, *everyone)), key=codes.KINDS.index, default=None)
 
 
-def managers(inventory: Inventory) -> list[str]:
-    return inventory.groups.get(MANAGERS, [])
+def sm_hosts(inventory: Inventory) -> list[str]:
+    return inventory.groups.get(SM_GROUP, [])
 
 
 def partitions_stated(inventory: Inventory) -> bool:
     return any(settings.default_partition for settings in inventory.hosts.values())
 
 
-def rosters(inventory: Inventory) -> list[Roster]:
+def resolve_partitions(inventory: Inventory) -> list[ResolvedPartition]:
     """The cluster's partitions, the default one first. Call it once, not for each host."""
     hosts = inventory.hosts.values()
     partitions = next((settings.partitions for settings in hosts if settings.partitions), [])
@@ -70,38 +70,41 @@ def with_default(partitions: list[Partition], default_kind: str | None) -> list[
     return [default.model_copy(update={**listed, "ipoib": ipoib}), *others]
 
 
-def rules_of(looked_up: Sequence[Roster], ports_of: Mapping[str, Sequence[MemberPort]]) -> list[Rule]:
+def rules_of(looked_up: Sequence[ResolvedPartition], ports_of: Mapping[str, Sequence[MemberPort]]) -> list[Rule]:
     """Each port once, with its strongest kind, and the weakest kinds first: in opensm the last mention wins."""
     rules = []
-    for roster in looked_up:
+    for resolved in looked_up:
         by_host = (
             (port.guid, kind)
-            for host, kind in roster.hosts.items()
+            for host, kind in resolved.hosts.items()
             for port in ports_of.get(host, ())
-            if roster.takes(port)
+            if resolved.takes(port)
         )
-        mentions = [*roster.keywords.items(), *roster.guids.items(), *by_host]
+        mentions = [*resolved.keywords.items(), *resolved.guids.items(), *by_host]
         strongest = dict(sorted(mentions, key=lambda mention: codes.KINDS.index(mention[1])))
         members = dict(sorted(strongest.items(), key=lambda mention: (codes.KINDS.index(mention[1]), mention[0])))
-        partition, ipoib = roster.partition, roster.partition.ipoib
+        partition, ipoib = resolved.partition, resolved.partition.ipoib
         group = (codes.MTU_CODES[ipoib.mtu], codes.RATE_CODES[ipoib.rate]) if ipoib else None
         rules.append(Rule(partition.name, partition.pkey, members, group, partition.sl, partition.index0))
     return rules
 
 
-def _look_up(partition: Partition, inventory: Inventory) -> Roster:
-    roster = Roster(partition)
+def _look_up(partition: Partition, inventory: Inventory) -> ResolvedPartition:
+    resolved = ResolvedPartition(partition)
     for kind, members in partition.listed.items():
         for member in members:
             if member in codes.KEYWORDS:
-                roster.keywords[member] = kind
+                resolved.keywords[member] = kind
             elif member in inventory.hosts:
-                roster.hosts[member] = kind
+                resolved.hosts[member] = kind
             elif member in inventory.groups:
-                roster.hosts.update(dict.fromkeys(inventory.groups[member], kind))
+                resolved.hosts.update(dict.fromkeys(inventory.groups[member], kind))
             else:
                 try:
-                    roster.guids[parse_guid(member)] = kind
+                    resolved.guids[parse_guid(member)] = kind
                 except InvalidValue:
-                    roster.unknown.append(member)
-    return roster
+                    resolved.unknown.append(member)
+    return resolved
+
+
+Roster, rosters, managers = ResolvedPartition, resolve_partitions, sm_hosts  # TRANSITION

@@ -9,19 +9,18 @@ from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
 from ...core.text import name_some
-from ..ipoib import subnets
 from . import changes, masters
-from .admission import judge_members
+from .admission import check_members
 from .deployment import Deployment
-from .members import managers
+from .members import sm_hosts
 from .work import MODULE, Work, find_work, is_up_to_date, wanted_of
 
 STAGE = "opensm"
 RESTORE_STAGE = "opensm-restore"
 
 
-def plan_managers(cluster: Cluster, plan: Plan) -> None:
-    present = [name for name in managers(cluster.inventory) if name in cluster.hosts]
+def plan_opensm(cluster: Cluster, plan: Plan) -> None:
+    present = [name for name in sm_hosts(cluster.inventory) if name in cluster.hosts]
     if cluster.goal != "provision" or not present:
         return
     deployment = Deployment(cluster)
@@ -32,7 +31,7 @@ def plan_managers(cluster: Cluster, plan: Plan) -> None:
     coming = {name for name in present if name in pending and not masters.allowed_ports(cluster.hosts[name])}
     behind = _left_behind(cluster, deployment, {*(work.host.name for work in works), *coming})
     fresh = masters.is_fresh(cluster)
-    held_by_members = judge_members(plan, deployment, works, pending, fresh)
+    held_by_members = check_members(plan, deployment, works, pending, fresh)
     held_by_addresses = _refuse_cut_subnets(plan, deployment, works)
     partitions_held = held_by_members or held_by_addresses
 
@@ -40,7 +39,7 @@ def plan_managers(cluster: Cluster, plan: Plan) -> None:
     order = []
     for work in sorted(works, key=lambda work: work.turn):
         name = work.host.name
-        shared = work.changes_what_managers_share
+        shared = work.changes_what_sms_share
         if behind and shared and not fresh:
             plan.refuse(name, _held_back(behind))
         elif work.difference.describe() and not (partitions_held and work.changes_partitions):
@@ -58,18 +57,24 @@ def plan_managers(cluster: Cluster, plan: Plan) -> None:
     plan.batches[STAGE] = [[name] for name in order]
 
 
-def refusing_managers(cluster: Cluster, plan: Plan) -> list[str]:
+def changes_sms(cluster: Cluster, plan: Plan) -> bool:
+    """Whether this run has changed an opensm, or plans to."""
+    results = (result for host in cluster.working() for result in host.results)
+    return STAGE in plan.steps or any(result.changed and result.stage in (STAGE, RESTORE_STAGE) for result in results)
+
+
+def hosts_blocking_partitions(cluster: Cluster, plan: Plan) -> list[str]:
     """The hosts with an error that keeps the partitions from being deployed in this run.
 
     The managers are planned anew, since `plan` has the findings of other subjects too, and a role's has none of these.
     """
-    hosts = [cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts]
+    hosts = [cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts]
     if failed := [host.name for host in hosts if any(result.failed for result in host.results_of(MODULE))]:
         return failed
     if all(host.failed for host in hosts):
-        return [name for name in managers(cluster.inventory) if name in cluster.hosts or name in cluster.lost]
+        return [name for name in sm_hosts(cluster.inventory) if name in cluster.hosts or name in cluster.lost]
     own = Plan({stage: steps for stage, steps in plan.steps.items() if stage not in (STAGE, RESTORE_STAGE)})
-    plan_managers(cluster, own)
+    plan_opensm(cluster, own)
     planned = (change for steps in own.steps.get(STAGE, {}).values() for step in steps for change in step.changes)
     if _writes(planned, "/partitions.conf") or any(_wrote(host, "/partitions.conf") for host in hosts):
         return []
@@ -80,6 +85,8 @@ def _refuse_cut_subnets(plan: Plan, deployment: Deployment, works: Sequence[Work
     changing = [work.host.name for work in works if work.changes_partitions]
     if not changing:
         return False
+    from ..ipoib import subnets  # TRANSITION
+
     findings = [cut.finding for cut in subnets.cuts_by_this_run(deployment)]
     if not findings and (unseen := subnets.unseen_hosts(deployment)):
         findings = [unseen]
@@ -101,7 +108,7 @@ def _naming_members(work: Work, deployment: Deployment) -> Work:
 def _left_behind(cluster: Cluster, deployment: Deployment, following: set[str]) -> list[str]:
     """The managers that this run cannot change, and that could take over with other files."""
     behind = []
-    for position, name in enumerate(managers(cluster.inventory)):
+    for position, name in enumerate(sm_hosts(cluster.inventory)):
         host = cluster.hosts.get(name)
         if host is None:
             behind.append(name)
@@ -148,8 +155,8 @@ def _plan_retirements(cluster: Cluster, plan: Plan, unready: list[str]) -> list[
     """A manager that has left the group would go on standing by with partitions that nobody updates.
 
     It stays while any of those that could succeed it may lack the partitions."""
-    names = set(managers(cluster.inventory))
-    retired = [host for host in cluster.working() if host.name not in names and masters.as_manager(host).is_in_service]
+    names = set(sm_hosts(cluster.inventory))
+    retired = [host for host in cluster.working() if host.name not in names and masters.as_sm_host(host).is_in_service]
     if unready:
         for host in retired:
             plan.note(host.name, f"stop opensm in a run that brings {name_some(unready)} up to date")
@@ -158,3 +165,6 @@ def _plan_retirements(cluster: Cluster, plan: Plan, unready: list[str]) -> list[
         stop = {"state": "stopped", "sm_timeout": host.settings.sm_timeout}
         plan.add(STAGE, host.name, Step(MODULE, stop, ["stop opensm, since the host has left subnet_managers"]))
     return [host.name for host in retired]
+
+
+plan_managers, refusing_managers = plan_opensm, hosts_blocking_partitions  # TRANSITION

@@ -11,16 +11,16 @@ from ....module_utils.subjects.opensm.facts import OPENSM_FACTS, is_silent, umad
 from ....module_utils.subjects.opensm.keys import spell
 from ...core.cluster import Cluster, Host
 from .deployment import Deployment
-from .masters import allowed_ports, as_manager, bound_guids
-from .members import managers, partitions_stated
+from .masters import allowed_ports, as_sm_host, bound_guids
+from .members import partitions_stated, sm_hosts
 from .sm_options import plain_options
 
 _ACTIVE = "an ACTIVE port"
 
 
 def unserved_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    names, start = managers(cluster.inventory), _how_to_start(cluster)
-    served, stuck = _count_like_ports(cluster)
+    names, start = sm_hosts(cluster.inventory), _how_to_start(cluster)
+    served, stuck = _count_similar_ports(cluster)
     for name, host in cluster.hosts.items():
         facts = OPENSM_FACTS.of(host.survey)
         ports = [port for port in _fabric_ports(host) if port.has_link and port.state]
@@ -33,7 +33,7 @@ def unserved_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
                 yield name, _why_not_active(host, port, start, served[port.name] if same_fabric else 0)
 
 
-def silent_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+def silent_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     """A port stays ACTIVE when its manager dies. But one that an M_Key protects ignores sminfo too, and is healthy."""
     silent = [
         (host, port)
@@ -46,7 +46,7 @@ def silent_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     }
     protected, start = _is_protected(cluster), _how_to_start(cluster)
     # Only of its own managers does the inventory say whether they have an M_Key.
-    must_answer = bool(managers(cluster.inventory)) and not protected
+    must_answer = bool(sm_hosts(cluster.inventory)) and not protected
     for host, port in silent:
         seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) does not answer"
         finding = Finding("no-subnet-manager", port.name, seen, "a master that answers sminfo", start)
@@ -60,7 +60,7 @@ def silent_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 
 def _is_protected(cluster: Cluster) -> bool:
     """By the options that the inventory gives its managers, or those of any opensm that runs."""
-    for name in managers(cluster.inventory):
+    for name in sm_hosts(cluster.inventory):
         given = cluster.inventory.hosts[name].sm_options
         settings = {option: values[0] for option, values in plain_options(given).items()}
         has_key = bool(options.number(given["m_key"][0].reveal())) if given.get("m_key") else False
@@ -79,12 +79,12 @@ def _is_protected(cluster: Cluster) -> bool:
 
 
 def _how_to_start(cluster: Cluster) -> str:
-    if names := managers(cluster.inventory):
+    if names := sm_hosts(cluster.inventory):
         return f"start opensm on {names[0]}: ansible-playbook linkup.rdma.provision, or systemctl restart opensm there"
     return "put a host of this fabric in the group subnet_managers and provision, or enable the switch's manager"
 
 
-def _count_like_ports(cluster: Cluster) -> tuple[Counter[str], Counter[str]]:
+def _count_similar_ports(cluster: Cluster) -> tuple[Counter[str], Counter[str]]:
     """By port name, how many hosts have it ACTIVE under a live master, and how many stuck with a link."""
     served, stuck = Counter[str](), Counter[str]()
     for host in cluster.hosts.values():
@@ -125,10 +125,10 @@ def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Fi
     return Finding("no-subnet-manager", port.name, f"{seen}: no subnet manager has set it up", _ACTIVE, start)
 
 
-def idle_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    for host in (cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts):
+def idle_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    for host in (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts):
         facts = OPENSM_FACTS.of(host.survey)
-        adapters = as_manager(host).adapters
+        adapters = as_sm_host(host).adapters
         if not binding.candidates(adapters):
             # Whatever opensm says or does on such a host follows from this. A port that is to be switched is told so.
             if host.survey.ports and all(entry.mode != "ib" for entry in host.settings.ports):
@@ -136,7 +136,7 @@ def idle_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
             continue
         if not allowed_ports(host):
             yield host.name, binding.no_port(adapters)._replace(severity=WARNING)
-        if host.survey.system.family and (stray := guards.stray_process(as_manager(host))):
+        if host.survey.system.family and (stray := guards.stray_process(as_sm_host(host))):
             yield host.name, stray._replace(severity=WARNING)
         fabrics: dict[str, list[Port]] = {}
         for port in allowed_ports(host) if facts.processes is not None else ():
@@ -168,7 +168,7 @@ def wrong_keys(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         return
     deployment = Deployment(cluster)
     names = {rule.key: rule.name for rule in deployment.rules}
-    ours = bool(managers(cluster.inventory))
+    ours = bool(sm_hosts(cluster.inventory))
     fix = "provision, with the managers in the run" if ours else "set the port's partitions on the fabric's own manager"
 
     def named(keys: list[int]) -> str:
@@ -211,6 +211,6 @@ def _is_function_of_active_port(host: Host, port: Port) -> bool:
 def _absent_guids(host: Host) -> list[str]:
     if not (OPENSM_FACTS.of(host.survey).enabled and host.survey.system.family):
         return []
-    configured = binding.configured_guids(as_manager(host).layout, OPENSM_FACTS.of(host.survey))
+    configured = binding.configured_guids(as_sm_host(host).layout, OPENSM_FACTS.of(host.survey))
     present = {port.guid for port in host.survey.ports if port.is_infiniband}
     return [guid for guid in configured if options.number(guid) and guid not in present]

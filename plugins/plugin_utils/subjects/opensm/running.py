@@ -11,9 +11,9 @@ from ....module_utils.subjects.opensm.wanted import Wanted
 from ...core.cluster import Cluster, Host
 from ...core.text import name_some
 from .importing.membership import NODE_TYPES, Player
-from .importing.remarks import Remarks
 from .importing.syntax import statements
-from .masters import as_manager, bound_guids
+from .importing.warnings import ParserWarnings
+from .masters import as_sm_host, bound_guids
 
 Members = dict[int, dict[str, str]]
 
@@ -22,15 +22,15 @@ OPEN: Members = {codes.DEFAULT_KEY: dict.fromkeys(NODE_TYPES, codes.FULL)}
 
 class Meaning(NamedTuple):
     """`members` gives each key's members and their kinds, as the author meant them. `slip` is why opensm drops the
-    file, if it does. Some slips strike only by the bytes around them, and are not `certain`."""
+    file, if it does. Some syntax_errors strike only by the bytes around them, and are not `certain`."""
 
     members: Members
-    slip: str | None = None
+    syntax_error: str | None = None
     certain: bool = True
 
     @property
     def in_force(self) -> Members:
-        return OPEN if self.slip else self.members
+        return OPEN if self.syntax_error else self.members
 
 
 def meaning_on(host: Host) -> Meaning | None:
@@ -38,7 +38,7 @@ def meaning_on(host: Host) -> Meaning | None:
     facts = OPENSM_FACTS.of(host.survey)
     if not host.survey.system.family:
         return None
-    path = as_manager(host).layout.partitions
+    path = as_sm_host(host).layout.partitions
     for process in facts.processes or ():
         path = process.partitions or path
     if path in facts.no_partitions:
@@ -48,13 +48,13 @@ def meaning_on(host: Host) -> Meaning | None:
     meaning = meaning_of(facts.files[path])
     if not facts.vendor_unit and any(codes.ALL_VCAS in members for members in meaning.members.values()):
         # A master's own port shows whether this build is NVIDIA's after all.
-        return meaning._replace(slip=meaning.slip or "only NVIDIA's opensm knows the member ALL_VCAS")
+        return meaning._replace(syntax_error=meaning.syntax_error or "only NVIDIA's opensm knows the member ALL_VCAS")
     return meaning
 
 
 def would_open(host: Host, wanted: Wanted, cluster: Cluster) -> Finding | None:
     """For an opensm that may come to rule with nothing said of partitions: it must not undo anyone else's."""
-    seen = as_manager(host)
+    seen = as_sm_host(host)
     if "partition_config_file" in options.parse(wanted.options):
         return None
     own = meaning_of(seen.facts.files.get(seen.layout.partitions, "")).in_force
@@ -75,17 +75,17 @@ def would_open(host: Host, wanted: Wanted, cluster: Cluster) -> Finding | None:
 
 def dropped_files(host: Host) -> Iterator[Finding]:
     meaning = meaning_on(host) if OPENSM_FACTS.of(host.survey).processes else None
-    if meaning is None or meaning.slip is None:
+    if meaning is None or meaning.syntax_error is None:
         return
     # A master's own port shows whether a slip has struck. A certain one strikes at the next sweep at the latest.
     rules_here = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
     if meaning.certain or not any(map(guards.holds_partitions, rules_here)):
-        seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.slip}"
+        seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.syntax_error}"
         fix = "linkup partitions --import FILE names each slip, and prints what was meant as variables"
         yield Finding("partitions-rejected", WHOLE_HOST, seen, "a file that opensm reads", fix)
 
 
-def unequal_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+def unequal_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     """A standby uses its own partitions.conf from the moment that it takes over."""
     running = {
         name: bound_guids(host) for name, host in cluster.hosts.items() if OPENSM_FACTS.of(host.survey).processes
@@ -106,10 +106,10 @@ def unequal_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 
 @functools.lru_cache(maxsize=16)
 def meaning_of(text: str) -> Meaning:
-    remarks = Remarks()
-    player = Player(remarks)
+    warnings = ParserWarnings()
+    player = Player(warnings)
     try:
-        found = statements(text, remarks)
+        found = statements(text, warnings)
         for statement in found:
             player.play(statement)
     except InvalidValue as error:
@@ -126,4 +126,4 @@ def meaning_of(text: str) -> Meaning:
         }
         if kinds or exceptions:
             members[key] = kinds | exceptions
-    return Meaning(members, next(iter(remarks.slips), None), remarks.surely_dropped)
+    return Meaning(members, next(iter(warnings.syntax_errors), None), warnings.surely_dropped)

@@ -8,13 +8,13 @@ from ....module_utils.subjects.opensm.options import number
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.settings import Settings
 from ...core.variable_types import suggestion
-from .members import managers, partitions_stated
+from .members import partitions_stated, sm_hosts
 from .sm_options import plain_options
-from .variables import MANAGERS
+from .variables import SM_GROUP
 
 
 def options_agree(inventory: Inventory) -> Iterator[InvalidVariable]:
-    names = managers(inventory)
+    names = sm_hosts(inventory)
     for name in names:
         settings = inventory.hosts[name]
         given = plain_options(settings.sm_options)
@@ -31,7 +31,7 @@ def options_agree(inventory: Inventory) -> Iterator[InvalidVariable]:
             ("allow_both_pkeys", "FALSE", "a takeover would change the keys"),
         ):
             if _value(settings, option, default) != _value(inventory.hosts[names[0]], option, default):
-                problem = f"{option} differs from that of {names[0]}, so {harm}; set it for the group {MANAGERS}"
+                problem = f"{option} differs from that of {names[0]}, so {harm}; set it for the group {SM_GROUP}"
                 yield InvalidVariable(name, "rdma_sm_options", problem)
 
 
@@ -42,7 +42,7 @@ def _value(settings: Settings, option: str, default: str) -> int | str:
 
 
 def port_names_exist(inventory: Inventory) -> Iterator[InvalidVariable]:
-    for host in managers(inventory):
+    for host in sm_hosts(inventory):
         settings = inventory.hosts[host]
         matches = {f"rdma_sm_ports[{at}]": [match] for at, match in enumerate(settings.sm_ports)}
         matches |= {f"rdma_sm_subnet_prefixes[{at}]": each.ports for at, each in enumerate(settings.sm_subnet_prefixes)}
@@ -56,12 +56,12 @@ def port_names_exist(inventory: Inventory) -> Iterator[InvalidVariable]:
 def prefixes_agree(inventory: Inventory) -> Iterator[InvalidVariable]:
     """A name stands for the same fabric on every host. An address or a device need not."""
     first: dict[Match, tuple[str, int]] = {}
-    for host in managers(inventory):
+    for host in sm_hosts(inventory):
         for entry in inventory.hosts[host].sm_subnet_prefixes:
             for match in (each.as_match() for each in entry.ports if each.name):
                 other, prefix = first.setdefault(match, (host, entry.prefix))
                 if prefix != entry.prefix:
-                    problem = f"the ports with {match} have another prefix on {other}; set it for the group {MANAGERS}"
+                    problem = f"the ports with {match} have another prefix on {other}; set it for the group {SM_GROUP}"
                     yield InvalidVariable(host, "rdma_sm_subnet_prefixes", problem)
 
 

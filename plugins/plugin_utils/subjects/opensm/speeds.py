@@ -10,7 +10,7 @@ from ...core.cluster import Cluster, Host
 from .masters import instances
 
 
-def inbox_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+def inbox_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     for host, port, speed in _suspects(cluster):
         yield host.name, builds.inbox_on_ndr(port, speed)._replace(severity=WARNING)
 

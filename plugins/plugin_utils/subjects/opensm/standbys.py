@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 from ....module_utils.base.finding import ERROR, WARNING, Finding
 from ....module_utils.subjects.opensm import options
-from ....module_utils.subjects.opensm.facts import OPENSM_FACTS, Manager
+from ....module_utils.subjects.opensm.facts import OPENSM_FACTS, SmInfo
 from ...core.cluster import Cluster, Host
 from . import known
 from .masters import Owners, allowed_ports, instances
-from .members import managers
+from .members import sm_hosts
 
 
 def unknown_standbys(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     """The master's SA lists every SM on the fabric. Each is reported once, on the first manager that saw it."""
-    sightings: dict[str, tuple[Host, str, Manager]] = {}
-    for host in (cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts):
+    sightings: dict[str, tuple[Host, str, SmInfo]] = {}
+    for host in (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts):
         facts = OPENSM_FACTS.of(host.survey)
         for port in allowed_ports(host):
             master = facts.masters.get(port.name)
-            for manager in facts.all_managers.get(port.name, ()):
+            for manager in facts.all_sms.get(port.name, ()):
                 if not master or manager.guid != master.guid:
                     sightings.setdefault(manager.guid, (host, port.name, manager))
     if not sightings:
@@ -28,7 +28,7 @@ def unknown_standbys(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     for guid, (host, port_name, manager) in sightings.items():
         owner = cluster.hosts.get(owners.hosts.get(guid, ""))
         # This run may have stopped it after the SA was asked.
-        if (who := owners.stranger(manager)) and not (owner and OPENSM_FACTS.of(owner.survey).processes == []):
+        if (who := owners.foreign_owner(manager)) and not (owner and OPENSM_FACTS.of(owner.survey).processes == []):
             unknown.setdefault((host.name, port_name), []).append(f"{guid} at priority {manager.priority} ({who})")
     for (name, port_name), described in unknown.items():
         yield (

@@ -8,7 +8,7 @@ from ...core.cluster import Cluster
 from ...core.subject import Fault
 from ...core.text import name_some
 from .deployment import Deployment
-from .members import managers, partitions_stated
+from .members import partitions_stated, sm_hosts
 
 FAULTS = (
     Fault(
@@ -23,15 +23,15 @@ FAULTS = (
 
 def untrusted_partitions(deployment: Deployment) -> Iterator[tuple[str, list[str]]]:
     """Each manager with the tenants that it is in. Where the default partition is full, tenants are not apart."""
-    default, *tenants = deployment.rosters
+    default, *tenants = deployment.partitions
     if len(tenants) < 2 or default.keywords.get(codes.ALL) != codes.LIMITED:
         return
-    for name in managers(deployment.cluster.inventory):
+    for name in sm_hosts(deployment.cluster.inventory):
         guids = deployment.guids_of.get(name, ())
         names = [
-            roster.partition.name
-            for roster in tenants
-            if not roster.partition.trusted and (roster.membership(name, guids) or codes.SELF in roster.keywords)
+            resolved.partition.name
+            for resolved in tenants
+            if not resolved.partition.trusted and (resolved.membership(name, guids) or codes.SELF in resolved.keywords)
         ]
         if names:
             yield name, names
@@ -44,8 +44,8 @@ def untrusted_tenants(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
         yield name, Finding("tenant-on-manager", WHOLE_HOST, seen, "no tenant on a subnet manager", fix)
 
 
-def tenants_on_managers(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    if partitions_stated(cluster.inventory) and not cluster.hosts.keys().isdisjoint(managers(cluster.inventory)):
+def tenants_on_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    if partitions_stated(cluster.inventory) and not cluster.hosts.keys().isdisjoint(sm_hosts(cluster.inventory)):
         yield from (
             (name, finding) for name, finding in untrusted_tenants(Deployment(cluster)) if name in cluster.hosts
         )

@@ -11,7 +11,7 @@ from .declared import DeclaredGuids
 from .partition import Partitions
 from .sm_options import SmOptions, parse_prefix
 
-MANAGERS = "subnet_managers"
+SM_GROUP = "subnet_managers"
 
 
 def _name_or_match(value: object) -> object:
@@ -77,3 +77,6 @@ class OpensmSettings(Settings):
     sm_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
         default=30, description="How many seconds opensm may take to come up, and to set the keys of one more port."
     )
+
+
+MANAGERS = SM_GROUP  # TRANSITION

@@ -12,7 +12,7 @@ from ...core.plan import Plan, Step
 from ...core.settings import Settings
 from . import masters, render, running
 from .deployment import Deployment
-from .members import managers
+from .members import sm_hosts
 
 MODULE = "opensm"
 # Managers may differ in these.
@@ -39,7 +39,7 @@ class Work:
         return in_files or any(layouts.is_prefix_drop_in(change.path) for change in self.difference.files)
 
     @property
-    def changes_what_managers_share(self) -> bool:
+    def changes_what_sms_share(self) -> bool:
         return self.changes_partitions or self.changes_shared_options
 
     @property
@@ -94,12 +94,12 @@ def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Want
 def find_work(cluster: Cluster, plan: Plan, deployment: Deployment, pending: set[str]) -> list[Work]:
     """For each manager that can be changed, also one with nothing to do. The plan is told why the others cannot."""
     works = []
-    owners, astray = masters.Owners(cluster, deployment.guids_of), _masters_astray(cluster, deployment)
-    for position, name in enumerate(managers(cluster.inventory)):
+    owners, mismatched = masters.Owners(cluster, deployment.guids_of), _masters_with_wrong_keys(cluster, deployment)
+    for position, name in enumerate(sm_hosts(cluster.inventory)):
         host = cluster.hosts.get(name)
         if host is None or host.failed:
             continue
-        wanted, seen = wanted_of(host.settings, position, deployment), masters.as_manager(host)
+        wanted, seen = wanted_of(host.settings, position, deployment), masters.as_sm_host(host)
         if not wanted.candidates(seen.adapters):
             names = ", ".join(rule.name for rule in deployment.rules)
             later = f"run opensm, with the partitions {names}, once an InfiniBand port is up"
@@ -109,7 +109,7 @@ def find_work(cluster: Cluster, plan: Plan, deployment: Deployment, pending: set
             difference = compare.compare(seen, wanted)
             # The files are right and the ports are not, as when someone put a file back and sent no signal.
             idle = not difference.describe() and not host.results_of(MODULE)
-            if idle and any(port.guid in astray for port in difference.ports):
+            if idle and any(port.guid in mismatched for port in difference.ports):
                 wanted = wanted._replace(reload=True)
                 difference = compare.compare(seen, wanted)
         except Refusal as refusal:
@@ -127,15 +127,15 @@ def find_work(cluster: Cluster, plan: Plan, deployment: Deployment, pending: set
 
 def is_up_to_date(host: Host, wanted: Wanted) -> bool:
     try:
-        difference = compare.compare(masters.as_manager(host), wanted)
+        difference = compare.compare(masters.as_sm_host(host), wanted)
     except Refusal:
         return False
     return wanted.partitions == OPENSM_FACTS.of(host.survey).files.get(difference.layout.partitions) and not (
-        Work(host, wanted, difference).changes_what_managers_share
+        Work(host, wanted, difference).changes_what_sms_share
     )
 
 
-def _masters_astray(cluster: Cluster, deployment: Deployment) -> set[str]:
+def _masters_with_wrong_keys(cluster: Cluster, deployment: Deployment) -> set[str]:
     """The GUIDs of the masters under which a port holds other keys than the inventory gives it."""
     return {
         master.guid

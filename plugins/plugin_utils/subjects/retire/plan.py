@@ -6,9 +6,9 @@ from ....module_utils.subjects.retire.apply import no_successor
 from ...core.cluster import Cluster
 from ...core.plan import Plan, Step
 from ..opensm.masters import is_master
-from ..opensm.members import managers
+from ..opensm.members import sm_hosts
 from ..opensm.standbys import unknown_standbys
-from ..opensm.variables import MANAGERS
+from ..opensm.variables import SM_GROUP
 
 STAGE = "retire"
 
@@ -31,7 +31,7 @@ def plan_retirement(cluster: Cluster, plan: Plan) -> None:
 
 def _against_handover(cluster: Cluster) -> Finding | None:
     """The module takes any standby for a successor, and one that is not Linkup's would not have the partitions."""
-    if all(name in cluster.hosts or name in cluster.lost for name in managers(cluster.inventory)):
-        return no_successor(WHOLE_HOST, f"no host of {MANAGERS} would be left")
+    if all(name in cluster.hosts or name in cluster.lost for name in sm_hosts(cluster.inventory)):
+        return no_successor(WHOLE_HOST, f"no host of {SM_GROUP} would be left")
     strangers = (finding for _, finding in unknown_standbys(cluster) if finding.severity == ERROR)
     return next((finding._replace(subject=WHOLE_HOST) for finding in strangers), None)

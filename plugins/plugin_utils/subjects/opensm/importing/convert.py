@@ -5,51 +5,51 @@ from typing import Any
 
 from .....module_utils.subjects.opensm import codes
 from .membership import NODE_TYPES, Found, Mention, Player
-from .remarks import Remarks
 from .syntax import statements
+from .warnings import ParserWarnings
 
 
-def import_partitions(text: str) -> tuple[dict[str, Any], Remarks]:
+def import_partitions(text: str) -> tuple[dict[str, Any], ParserWarnings]:
     """Raises InvalidValue for a file whose meaning cannot be told."""
-    remarks = Remarks()
-    player, found = Player(remarks), statements(text, remarks)
+    warnings = ParserWarnings()
+    player, found = Player(warnings), statements(text, warnings)
     if not found:
-        return {"rdma_default_partition": codes.FULL, "rdma_partitions": []}, remarks
+        return {"rdma_default_partition": codes.FULL, "rdma_partitions": []}, warnings
     for statement in found:
         player.play(statement)
 
     default, *others = player.partitions.values()
-    default_kind = _take_default_kind(default, remarks)
-    with_index0 = _with_index0([default, *others], remarks)
+    default_kind = _take_default_kind(default, warnings)
+    with_index0 = _with_index0([default, *others], warnings)
     entries, names = [], set()
     for partition in (default, *others):
         name = _plain(partition.name) or f"{partition.key:#06x}"
         while name.lower() in names:
             name += f"-{partition.key:#06x}"
         names.add(name.lower())
-        entry = _entry(name, partition, partition.key in with_index0, remarks)
+        entry = _entry(name, partition, partition.key in with_index0, warnings)
         if partition is default:
             entry.setdefault("ipoib", False)
         if partition is not default or entry != {"name": name, "pkey": "0x7fff", "ipoib": True}:
             entries.append(entry)
-    return {"rdma_default_partition": default_kind, "rdma_partitions": entries}, remarks
+    return {"rdma_default_partition": default_kind, "rdma_partitions": entries}, warnings
 
 
-def _take_default_kind(default: Found, remarks: Remarks) -> str:
+def _take_default_kind(default: Found, warnings: ParserWarnings) -> str:
     """Leaves in the partition only what rdma_default_partition does not say."""
     if not default.line:
-        remarks.warn(0, "no rule has the key 0x7fff, so all ports are limited members of it, with no IPoIB group")
+        warnings.warn(0, "no rule has the key 0x7fff, so all ports are limited members of it, with no IPoIB group")
     adapters = default.types[codes.ALL_CAS]
     manager = default.ports.get(codes.SELF, adapters)
     if manager.kind == codes.LIMITED:
         text = "the manager's own port is a limited member of the default partition, out of all other limited ports' "
-        remarks.not_carried(manager.line, text + "reach; Linkup makes it a full one", changes_keys=True)
+        warnings.not_carried(manager.line, text + "reach; Linkup makes it a full one", changes_keys=True)
     if manager.kind != codes.BOTH:
         default.ports.pop(codes.SELF, None)
     return codes.LIMITED if any(mention.kind == codes.LIMITED for mention in default.types.values()) else codes.FULL
 
 
-def _with_index0(partitions: list[Found], remarks: Remarks) -> set[int]:
+def _with_index0(partitions: list[Found], warnings: ParserWarnings) -> set[int]:
     """Of two partitions that want index 0 on one port, opensm gives it to the later."""
 
     def first_lines(partition: Found) -> list[int]:
@@ -61,16 +61,16 @@ def _with_index0(partitions: list[Found], remarks: Remarks) -> set[int]:
         overlaps = taken and (members & taken or codes.ALL_CAS in members or codes.ALL_CAS in taken)
         if overlaps or len(lines) < len(members):
             why = "a later rule takes index 0 on some of its ports" if overlaps else "it holds for only some members"
-            remarks.not_carried(max(lines), f"indx0 of {partition.key:#06x}, as {why}")
+            warnings.not_carried(max(lines), f"indx0 of {partition.key:#06x}, as {why}")
         else:
             keys.add(partition.key)
             taken |= members
     return keys
 
 
-def _entry(name: str, partition: Found, index0: bool, remarks: Remarks) -> dict[str, Any]:
+def _entry(name: str, partition: Found, index0: bool, warnings: ParserWarnings) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": name, "pkey": f"{partition.key:#06x}"}
-    members = _members(partition, remarks)
+    members = _members(partition, warnings)
     for kind in (codes.FULL, codes.LIMITED, codes.BOTH):
         if listed := [_plain(member) for member, mention in members.items() if mention.kind == kind]:
             entry[kind] = listed
@@ -84,7 +84,7 @@ def _entry(name: str, partition: Found, index0: bool, remarks: Remarks) -> dict[
     return entry
 
 
-def _members(partition: Found, remarks: Remarks) -> dict[str, Mention]:
+def _members(partition: Found, warnings: ParserWarnings) -> dict[str, Mention]:
     kinds = {mention.kind for mention in partition.types.values()}
     types = partition.types
     if len(types) == len(NODE_TYPES) and len(kinds) == 1:
@@ -98,7 +98,7 @@ def _members(partition: Found, remarks: Remarks) -> dict[str, Mention]:
     for port, mention in partition.ports.items():
         if adapters and codes.KINDS.index(mention.kind) < codes.KINDS.index(adapters.kind):
             text = f"{port}={mention.kind} as an exception among {adapters.kind} members; in Linkup the stronger wins"
-            remarks.not_carried(mention.line, f"{text}, so list the {adapters.kind} ones by group", changes_keys=True)
+            warnings.not_carried(mention.line, f"{text}, so list the {adapters.kind} ones by group", changes_keys=True)
         if not adapters or mention.kind != adapters.kind or port == codes.ALL_VCAS:
             ports[port] = mention
     return {**types, **ports}

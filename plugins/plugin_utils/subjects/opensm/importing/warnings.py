@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Remarks:
+class ParserWarnings:
     """`keys_differ`: the variables will not give every port the keys that opensm gives it from this file.
-    `slips` are the reasons for which opensm drops it."""
+    `syntax_errors` are the reasons for which opensm drops it."""
 
     lines: list[tuple[int, str]] = field(default_factory=list)
     keys_differ: bool = False
-    slips: list[str] = field(default_factory=list)
+    syntax_errors: list[str] = field(default_factory=list)
     surely_dropped: bool = False
 
     def warn(self, line: int, text: str) -> None:
@@ -20,7 +20,7 @@ class Remarks:
     def rejected(self, line: int, text: str, *, surely: bool = True) -> None:
         self.surely_dropped |= surely
         self.keys_differ = True
-        self.slips.append(f"line {line}: {text}")
+        self.syntax_errors.append(f"line {line}: {text}")
         effect = "opensm drops the whole file for this, and opens the fabric; the variables hold what was meant"
         self.lines.append((line, f"error: {text}: {effect}"))
 
