@@ -1,6 +1,5 @@
 """A real golden image: a Debian 12 root from mmdebstrap, prepared by provision, built once into the lab's cache."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -16,9 +15,10 @@ _INVENTORY = """\
 all:
   hosts:
     golden:
-      ansible_connection: local
+      ansible_connection: chroot
+      ansible_host: {root}
       ansible_pipelining: true
-      ansible_python_interpreter: {python}
+      ansible_python_interpreter: /usr/bin/python3
       rdma_cards: [ConnectX-6, ConnectX-7]
 """
 # The root's packages and Linkup both see an empty /sys, so nothing can reach this machine's devices.
@@ -32,14 +32,13 @@ def golden_root() -> Path:
 
 
 def provision(root: Path, folder: Path) -> str:
-    """As docs/images.md does it, with its two files in `folder`."""
-    inventory, python = folder / "image.yml", folder / "in-image"
-    python.write_text(f'#!/bin/sh\nexec chroot {shlex.quote(str(root))} /usr/bin/python3 "$@"\n')
-    python.chmod(0o755)
-    inventory.write_text(_INVENTORY.format(python=python))
+    """Its inventory goes into `folder`."""
+    inventory = folder / "image.yml"
+    inventory.write_text(_INVENTORY.format(root=root))
+    plugins = ["env", f"ANSIBLE_CONNECTION_PLUGINS={Path(__file__).with_name('connection_plugins')}"]
     playbook = Path(sys.executable).with_name("ansible-playbook")
     apart = ["--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", _APART, root]
-    return run_tool("unshare", *apart, playbook, "-i", inventory, "linkup.rdma.provision", cwd=CHECKOUT)
+    return run_tool("unshare", *apart, *plugins, playbook, "-i", inventory, "linkup.rdma.provision", cwd=CHECKOUT)
 
 
 def _build(folder: Path) -> None:
