@@ -18,7 +18,7 @@ def changes(then, now):
     [
         ({"firmware": "20.40.1000"}, "the firmware was 20.39.1002, is 20.40.1000"),
         ({"rate": "100 Gb/sec (4X EDR)"}, "the rate was 200 Gb/s, is 100 Gb/s"),
-        ({"pkeys": (0xFFFF, 0x8010)}, "the key table was 0xffff, is 0xffff 0x8010"),
+        ({"pkeys": (0xFFFF, 0x8010)}, "the P_Key table was 0xffff, is 0xffff 0x8010"),
         ({"state": "DOWN", "rate": "10 Gb/sec (4X)"}, "the state was ACTIVE, is DOWN"),
         ({"device": "ibp65s0"}, "the name was mlx5_0, is ibp65s0"),
     ],

@@ -49,7 +49,7 @@ def capture(
     sources = open_inventory(inventory) if inventory else None
     hosts: Iterable[Collected]
     if sources:
-        hosts = over_ssh(sources, limit, dict.fromkeys(sources.manager.hosts, TOPICS), timeout, forks)
+        hosts = over_ssh(sources, limit, dict.fromkeys(sources.hosts, TOPICS), timeout, forks)
     else:
         hosts = [this_host(TOPICS, probe=probe)]
     failures: dict[str, Finding] = {}
@@ -74,8 +74,7 @@ def _redacted(captures: Iterable["Capture"], sources: "Sources | None") -> Itera
     from ..doctor.redaction import Redactor
     from ..sources.capture import parse_capture
 
-    hosts = sources.manager.hosts.values() if sources else ()
-    redactor = Redactor((str(host.name), str(host.vars.get("ansible_host", ""))) for host in hosts)
+    redactor = Redactor(sources.addresses.items() if sources else ())
     # As text, a cluster takes a fraction of the memory.
     waiting = []
     for each in captures:

@@ -50,13 +50,10 @@ def _probe_this_host() -> "StepResult":
 
 
 def _chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
-    from ansible.errors import AnsibleError
-
     try:
-        sources.manager.subset(limit)
-        hosts = list(sources.manager.get_hosts("all"))
-    except AnsibleError as error:
-        raise BadInput(f"--limit {limit}: {error.message}") from error
+        hosts = sources.limited_to(limit)
+    except InvalidValue as error:
+        raise BadInput(f"--limit {limit}: {error}") from error
     if not hosts:
         raise BadInput(f"--limit {limit} matches no host of the inventory.")
     return hosts
@@ -65,8 +62,6 @@ def _chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
 def over_ssh(
     sources: "Sources", limit: str | None, topics: Mapping[str, Collection[str]], timeout: float, forks: int
 ) -> Iterator["Collected"]:
-    from ansible.errors import AnsibleError
-
     from ..core.inventory import InventoryError
     from ..runner.logins import login_of
     from ..sources.collected import Collected
@@ -83,8 +78,8 @@ def over_ssh(
                 disabled += 1
         except InventoryError as error:
             raise BadInput(str(error)) from error
-        except (InvalidValue, AnsibleError) as error:
-            fix = "mend the variable, or use the playbook linkup.rdma.validate"
+        except InvalidValue as error:
+            fix = "correct the variable, or use the playbook linkup.rdma.validate"
             yield Collected(str(host.name), failure=unreachable(str(error), fix).finding)
     if disabled == len(chosen):
         raise BadInput("Each of these hosts has rdma_enabled: false, so there is none to ask.")

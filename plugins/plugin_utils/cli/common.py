@@ -6,11 +6,11 @@ Commands import Ansible and pydantic only once they need them, so that `linkup p
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ...module_utils.base.finding import InvalidValue
 from ..core.text import printable
 
 if TYPE_CHECKING:
@@ -46,27 +46,14 @@ def open_inventory(sources: Sequence[str] | None) -> "Sources":
         if "," not in source:
             _require_present(source)
 
-    from ansible.errors import AnsibleError
-
-    try:
-        # Ansible reads its configuration and makes its temporary directory as it is imported.
-        from ..runner.inventory_sources import open_sources
-    except AnsibleError as error:
-        raise BadInput(f"Ansible cannot start: {error}") from error
-
     from ..core.inventory import InventoryError
+    from ..runner.opening import open_inventory_sources
 
-    _prepare_imports()
     try:
-        opened = open_sources(sources)
-    except AnsibleError as error:
-        raise BadInput(f"Ansible cannot read the inventory: {error.message}") from error
-    except InventoryError as error:
+        opened = open_inventory_sources(sources)
+    except (InvalidValue, InventoryError) as error:
         raise BadInput(str(error)) from error
-    except OSError as error:
-        place = os.fsdecode(error.filename or ", ".join(sources))
-        raise BadInput(f"Ansible cannot read the inventory: {place}: {error.strerror}.") from error
-    if not opened.manager.hosts:
+    if not opened.hosts:
         raise BadInput(f"{', '.join(sources)}: the inventory has no host.")
     return opened
 
@@ -80,43 +67,17 @@ def _require_present(source: str) -> None:
         raise BadInput(f"{source}: {error.strerror}.") from error
 
 
-def _prepare_imports() -> None:
-    """Ansible is about to take over imports below ansible_collections, where Python has made the first packages."""
-    from ansible import constants
-
-    # This copy comes first, so that the rest of the command is never that of another one which is installed.
-    constants.COLLECTIONS_PATHS.insert(0, str(Path(__file__).parents[6]))
-    # Python looked only along sys.path, and the plugin that reads the inventory may be in any collection.
-    top = sys.modules["ansible_collections"]
-    configured = [os.path.join(path.removesuffix(top.__name__), top.__name__) for path in constants.COLLECTIONS_PATHS]
-    top.__path__ = [*configured, *top.__path__]
-
-
 def read_inventory(sources: Sequence[str] | None) -> "Inventory":
     return validate_inventory(open_inventory(sources))
 
 
 def validate_inventory(opened: "Sources") -> "Inventory":
-    from ansible.errors import AnsibleError
-
     from ..core.inventory import InventoryError
 
     try:
         inventory = opened.validated()
-    except AnsibleError as error:
-        raise BadInput(f"Ansible cannot read the inventory's variables: {_with_place_and_fix(error)}") from error
-    except InventoryError as error:
+    except (InvalidValue, InventoryError) as error:
         raise BadInput(str(error)) from error
     for warning in inventory.warnings:
         say(warning)
     return inventory
-
-
-def _with_place_and_fix(error: Exception) -> str:
-    # From ansible-core 2.19 on, only the error behind this one has the file and line. Any other `obj` may be a secret.
-    place = getattr(error.__context__, "obj", None)
-    if hasattr(place, "line_num"):
-        return f"{place}: {error}"
-    if "no vault secrets" in str(error):
-        return f"{error} Name the password's file in ANSIBLE_VAULT_PASSWORD_FILE."
-    return str(error)

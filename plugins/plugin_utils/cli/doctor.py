@@ -43,7 +43,7 @@ def doctor(
 ) -> None:
     """Find the root cause of a bad port: on this host, in saved evidence, or on a cluster over SSH. Changes nothing.
 
-    With both PATH and -i, the saved evidence is held against the inventory, and no host is contacted.
+    With both PATH and -i, the saved evidence is compared with the inventory, and no host is contacted.
     """
     if limit and (paths or not inventory):
         raise BadInput("--limit chooses among the hosts of an inventory: give it with -i, and without PATH.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..core.text import in_name_order, printable
+from ..core.text import printable
 from .collecting import FORKS, TIMEOUT, ForksOption, TimeoutOption, over_ssh, tell_failures
 from .common import ERROR_FOUND, BadInput, InventoryOption, hosts_in_words, open_inventory, say
 
@@ -44,11 +44,8 @@ def init(
         raise typer.Exit(ERROR_FOUND)
 
     starter = describe(cluster)
-    children = {
-        str(name): [str(child.name) for child in group.child_groups] for name, group in sources.manager.groups.items()
-    }
-    access = {str(name): access_variables(sources, host) for name, host in sources.manager.hosts.items()}
-    _write(starter_files(starter, access, children), output)
+    access = {name: access_variables(sources, host) for name, host in sources.hosts.items()}
+    _write(starter_files(starter, access, sources.children), output)
 
     print(printable(f"Wrote the inventory {output}, with {hosts_in_words(len(access))}."))
     for note in starter.notes:
@@ -78,13 +75,12 @@ def _survey(sources: "Sources", output: Path, timeout: float, forks: int) -> "Cl
     from ..doctor.examine import cluster_of
     from ..engine.settings import AllSettings
 
-    hosts = {str(name): host for name, host in sources.manager.hosts.items()}
+    hosts = sources.hosts
     cluster = cluster_of(over_ssh(sources, None, dict.fromkeys(hosts, TOPICS), timeout, forks))
     disabled = AllSettings.model_construct(enabled=False)
     settings = {name: cluster.inventory.hosts.get(name, disabled) for name in hosts}
-    groups = {str(group): in_name_order(map(str, names)) for group, names in sources.manager.get_groups_dict().items()}
     surveyed = {name: cluster.hosts[name] for name in hosts if name in cluster.hosts}
-    return replace(cluster, inventory=Inventory(settings, groups, output.absolute()), hosts=surveyed)
+    return replace(cluster, inventory=Inventory(settings, sources.groups, output.absolute()), hosts=surveyed)
 
 
 def _require_empty(directory: Path) -> None:

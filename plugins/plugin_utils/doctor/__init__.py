@@ -1,1 +1,1 @@
-"""Judges, compares and shares evidence outside a playbook."""
+"""Diagnoses, compares and shares evidence outside a playbook."""

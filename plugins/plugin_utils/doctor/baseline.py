@@ -106,7 +106,7 @@ def _port_traits(port: Port, survey: Survey) -> Traits:
         "the PSID": port.psid,
         "the GUID": port.guid,
         "the name": port.device,
-        "the key table": " ".join(port.pkeys) if port.is_active and port.pkeys else None,
+        "the P_Key table": " ".join(port.pkeys) if port.is_active and port.pkeys else None,
         "the master": master.guid if master else None,
     }
 

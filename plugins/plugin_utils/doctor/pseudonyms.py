@@ -1,4 +1,4 @@
-"""Replaces names, addresses, GUIDs and serial numbers in text: the same one always by the same stand-in."""
+"""Replaces names, addresses, GUIDs and serial numbers in text: the same one always by the same pseudonym."""
 
 import hmac
 import ipaddress
@@ -33,7 +33,7 @@ _LINK_LOCAL = 0xFE80 << 48
 
 
 class Pseudonyms:
-    """The key is random and is not kept, so no stand-in can be traced back, not even by guessing.
+    """The key is random and is not kept, so no pseudonym can be traced back, not even by guessing.
 
     What the rules need survives: which values are equal, which addresses share a network, and a GUID's last byte.
     """
@@ -46,7 +46,7 @@ class Pseudonyms:
         self._first_octets: dict[int, int] = {}
 
     def learn(self, kind: str, name: str, *others: str) -> str:
-        """Gives the stand-in for a name. The others are further names of the same thing."""
+        """Gives the pseudonym for a name. The others are further names of the same thing."""
         if (alias := self._names.get(name.lower())) is None:
             self._counts[kind] = self._counts.get(kind, 0) + 1
             alias = self._names[name.lower()] = f"{kind}-{self._counts[kind]:03}"

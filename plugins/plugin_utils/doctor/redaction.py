@@ -50,27 +50,27 @@ class Redactor:
 
     def __init__(self, hosts: Iterable[tuple[str, str]] = ()) -> None:
         """Takes the inventory's hosts, each with its address."""
-        self._stand_ins = Pseudonyms()
+        self._pseudonyms = Pseudonyms()
         for name, address in hosts:
-            self._stand_ins.learn("host", name, address)
+            self._pseudonyms.learn("host", name, address)
 
     def study(self, capture: Capture) -> None:
         own = [capture.texts.get(HOSTNAME, "").strip()]
         for path, text in capture.texts.items():
             if path.endswith("/node_desc") and not _FACTORY_DESCRIPTION.fullmatch(text):
                 own += text.split()[:1]
-        self._stand_ins.learn("host", capture.host, *own)
+        self._pseudonyms.learn("host", capture.host, *own)
         for name in re.findall(r'"([^"\n]+)": \[', capture.texts.get(KNOWN_GUIDS, "")):
-            self._stand_ins.learn("host", name)
+            self._pseudonyms.learn("host", name)
         for name in re.findall(r'"canary": "([^"\n]+)"', capture.texts.get(marks.PATH, "")):
-            self._stand_ins.learn("host", name)
+            self._pseudonyms.learn("host", name)
         for path, text in capture.texts.items():
             if path.endswith("/partitions.conf"):
                 for _, name in _PARTITION.findall(_without_comments(text)):
-                    self._stand_ins.learn("partition", name.strip())
+                    self._pseudonyms.learn("partition", name.strip())
 
     def redact(self, capture: Capture) -> Capture:
-        host = self._stand_ins.learn("host", capture.host)
+        host = self._pseudonyms.learn("host", capture.host)
         texts = {path: text for path, text in capture.texts.items() if path not in _LEFT_OUT}
         unread = {path: None for path in _LEFT_OUT if path in capture.texts}
         failure = capture.failure and capture.failure.model_copy(update={"seen": "the reason was redacted"})
@@ -93,12 +93,12 @@ class Redactor:
     def _path(self, path: str) -> str:
         if "/lib/modules/" in path:
             return path
-        path = _INTERFACE.sub(lambda name: self._stand_ins.names(name[0]), self._stand_ins.numbers(path))
+        path = _INTERFACE.sub(lambda name: self._pseudonyms.names(name[0]), self._pseudonyms.numbers(path))
         directory, _, name = path.rpartition("/")
         if directory.endswith("/system-connections") and not name.startswith("linkup-"):
-            return f"{directory}/{self._stand_ins.learn('connection', name.replace('.', ' '))}"
+            return f"{directory}/{self._pseudonyms.learn('connection', name.replace('.', ' '))}"
         is_named_by_site = directory == "/var/log" or (directory.startswith("/etc/") and directory.count("/") > 1)
-        return f"{directory}/{self._stand_ins.names(name) if is_named_by_site else name}"
+        return f"{directory}/{self._pseudonyms.names(name) if is_named_by_site else name}"
 
     def _file(self, path: str, text: str, host: str) -> str:
         if any(fnmatchcase(path, pattern) for pattern in _IMPERSONAL_FILES):
@@ -110,7 +110,7 @@ class Redactor:
         if path.endswith("/node_desc"):
             return text if _FACTORY_DESCRIPTION.fullmatch(text) else f"{host} {path.split('/')[-2]}\n"
         if path.startswith(("/sys/", "/proc/")) and "/ndevs/" not in path:
-            return self._stand_ins.numbers(text)
+            return self._pseudonyms.numbers(text)
         if path.startswith("/var/log/"):
             return self._text(_DESCRIPTION_IN_LOG.sub("(redacted)", text))
         if path.endswith("/partitions.conf"):
@@ -125,7 +125,7 @@ class Redactor:
 
     def _partition(self, match: re.Match[str]) -> str:
         name = match[2].strip()
-        return match[0] if name == "Default" else match[1] + self._stand_ins.learn("partition", name)
+        return match[0] if name == "Default" else match[1] + self._pseudonyms.learn("partition", name)
 
     def _output(self, label: str, output: CommandOutput) -> CommandOutput:
         name = label.partition(" ")[0]
@@ -142,7 +142,7 @@ class Redactor:
         return self._text(value) if isinstance(value, str) else value
 
     def _text(self, text: str, *, all_hex: bool = False) -> str:
-        return self._stand_ins.names(self._stand_ins.numbers(_SECRET.sub(r"\1redacted", text), all_hex=all_hex))
+        return self._pseudonyms.names(self._pseudonyms.numbers(_SECRET.sub(r"\1redacted", text), all_hex=all_hex))
 
 
 def _without_comments(text: str) -> str:

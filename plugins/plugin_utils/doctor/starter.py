@@ -41,7 +41,7 @@ class Starter:
     shared: Variables = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def like_hosts(self) -> dict[str, list[str]]:
+    def similar_hosts(self) -> dict[str, list[str]]:
         """The groups that hold rdma_ports: the user's own where they fit, or else a new one such as connectx_6_ib."""
         alike: dict[str, list[str]] = {}
         for name, entries in self.ports.items():
@@ -78,10 +78,10 @@ def describe(cluster: Cluster) -> Starter:
     ports_only = described_cluster(cluster, replace(starter, groups={}))
     plan = provision_plan(ports_only) if ports_only else Plan()
     # A port may have a mode now that it would not have after a reboot. To state it would cause a change.
-    if unsettled := [name for name in starter.ports if plan.has_work("firmware", name) or name in plan.findings]:
-        for entry in (entry for name in unsettled for entry in starter.ports[name]):
+    if not_stored := [name for name in starter.ports if plan.has_work("firmware", name) or name in plan.findings]:
+        for entry in (entry for name in not_stored for entry in starter.ports[name]):
             entry.pop("mode", None)
-        starter.notes.append(f"No port mode is stated for {name_some(unsettled)}: Linkup would have to store it.")
+        starter.notes.append(f"No port mode is stated for {name_some(not_stored)}: Linkup would have to store it.")
     running = [
         host for host in cluster.hosts.values() if OPENSM_FACTS.of(host.survey).processes and host.survey.system.family
     ]
@@ -111,13 +111,13 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
 def provision_plan(described: Cluster) -> Plan:
     plan = make_plan(replace(described, goal="provision", check_mode=True))
     if any(key_options(settings.sm_options) for settings in described.inventory.hosts.values()):
-        # What the managers need depends on keys that are not known here.
+        # What the SMs need depends on keys that are not known here.
         plan.steps.pop(MANAGERS_STAGE, None)
     return plan
 
 
 def is_faulty(described: Cluster, plan: Plan) -> bool:
-    """Whether an error would outlast provision. On a new fabric, to choose a manager is the admin's next step."""
+    """Whether an error would outlast provision. On a new fabric, to choose an SM is the admin's next step."""
     ports = (port for host in described.hosts.values() for port in host.survey.ports if port.is_infiniband)
     is_new = not (managers(described.inventory) or any(port.is_active for port in ports))
     left = unfixed(replace(described, goal="provision", check_mode=True), plan)

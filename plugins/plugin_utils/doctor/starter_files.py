@@ -47,9 +47,9 @@ def starter_files(
 
     `children` has the groups within each of the user's groups."""
     common = _common(list(access.values()))
-    like = starter.like_hosts()
+    similar = starter.similar_hosts()
     groups = {}
-    for name, hosts in {**starter.groups, **like}.items():
+    for name, hosts in {**starter.groups, **similar}.items():
         inherited = {host for child in children.get(name, ()) for host in starter.groups[child]}
         parts = {
             "hosts": dict.fromkeys(host for host in hosts if host not in inherited),
@@ -71,7 +71,7 @@ def starter_files(
         "children": groups,
     }
     files: dict[str, Any] = {"hosts.yml": {"all": everything}, "group_vars/all.yml": starter.shared}
-    for name, hosts in like.items():
+    for name, hosts in similar.items():
         entries = starter.ports[hosts[0]]
         files[f"group_vars/{name}.yml"] = entries and {"rdma_ports": entries}
     return {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding
 from ..core.text import name_some, printable
-from ..report.model import Report, judged
+from ..report.model import Report, with_verdict
 from .checks import ROWS, check_image
 from .errors import refusing_damage
 from .formats import open_image
@@ -35,7 +35,7 @@ def review(path: Path, request: Request) -> Report:
         if image.root.unreadable:
             findings.append(_unreadable(sorted(image.root.unreadable)))
         # A file name that is not UTF-8 cannot go into JSON as it is.
-        hosts = {name: judged([Finding(*map(printable, finding)) for finding in findings])}
+        hosts = {name: with_verdict([Finding(*map(printable, finding)) for finding in findings])}
         if request.boot_seconds:
             from .boot.each_kernel import boot_each_kernel
 

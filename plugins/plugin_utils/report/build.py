@@ -8,7 +8,7 @@ from ...module_utils.devices.port_record import RecordedPort
 from ...module_utils.devices.ports import Port
 from ..core.cluster import Cluster, Host
 from ..subjects.probe.results import Proofs, proofs
-from .model import HostReport, PortReport, Report, judged
+from .model import HostReport, PortReport, Report, with_verdict
 
 
 def build_report(cluster: Cluster, findings: Mapping[str, Sequence[Finding]]) -> Report:
@@ -22,7 +22,7 @@ def _host_report(cluster: Cluster, name: str, findings: Sequence[Finding], prove
     results = host.results if host else cluster.images.get(name) or cluster.before_loss.get(name, [])
     # With no port and no error, the evidence did not show whether there is a card at all.
     has_news = host is not None and (bool(host.survey.ports) or any(item.severity == ERROR for item in findings))
-    report = judged(findings, known=has_news or name in cluster.images)
+    report = with_verdict(findings, known=has_news or name in cluster.images)
     if host:
         report.ports = [_port_report(host, port, proven.get((name, port.name))) for port in host.survey.ports]
         report.ports += [_missing_port_report(host, port, bool(proven)) for port in host.recorded.missing]

@@ -32,7 +32,7 @@ class Cause:
 
     @property
     def shared(self) -> dict[str, str]:
-        """Those of seen, wanted and fix that all variants have alike, and that are therefore said once."""
+        """Those of seen, wanted and fix that are the same in all variants, and so are shown once."""
         first = self.variants[0].words
         return {key: text for key, text in first.items() if all(each.words[key] == text for each in self.variants)}
 

@@ -20,7 +20,7 @@ def _junit_report(report: Report) -> str:
 
 
 def _html_report(report: Report) -> str:
-    # The page explains each fault, so it loads every subject, which takes longer than judging an image.
+    # The page explains each fault, so it loads every subject, which takes longer than checking an image.
     from .html import html_report
 
     return html_report(report)

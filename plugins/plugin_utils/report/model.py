@@ -85,7 +85,7 @@ class Report(BaseModel):
         return " ".join(sentences)
 
 
-def judged(findings: Sequence[Finding], *, known: bool = True) -> HostReport:
+def with_verdict(findings: Sequence[Finding], *, known: bool = True) -> HostReport:
     """A host or an image with nothing but findings. Unless it is `known`, its verdict is unknown."""
     severities = {finding.severity for finding in findings}
     verdict: Verdict = "failed" if ERROR in severities else "warning" if WARNING in severities else "ok"

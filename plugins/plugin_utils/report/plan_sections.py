@@ -1,4 +1,4 @@
-"""Merges the plan: a change is said once, under the names of all the hosts that get it."""
+"""Merges the plan: a change is shown once, under the names of all the hosts that get it."""
 
 import itertools
 import re

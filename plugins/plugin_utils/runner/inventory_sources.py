@@ -9,30 +9,78 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import get_file_vault_secret
 from ansible.plugins.loader import init_plugin_loader
 from ansible.vars.manager import VariableManager
 
+from ...module_utils.base.finding import InvalidValue
 from ..core.inventory import Inventory
+from ..core.text import in_name_order
 from .inventory import is_enabled, load_inventory
 from .parsed import require_parsed
 
 
 class Sources(NamedTuple):
-    manager: Any
+    inventory_manager: Any
     loader: Any
     variables: Any
+
+    @property
+    def hosts(self) -> dict[str, Any]:
+        return {str(name): host for name, host in self.inventory_manager.hosts.items()}
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        groups = self.inventory_manager.get_groups_dict()
+        return {str(group): in_name_order(map(str, names)) for group, names in groups.items()}
+
+    @property
+    def children(self) -> dict[str, list[str]]:
+        groups = self.inventory_manager.groups
+        return {str(name): [str(child.name) for child in group.child_groups] for name, group in groups.items()}
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        return {name: str(host.vars.get("ansible_host", "")) for name, host in self.hosts.items()}
+
+    def limited_to(self, pattern: str | None) -> list[Any]:
+        """Raises InvalidValue for a pattern that Ansible cannot read."""
+        try:
+            self.inventory_manager.subset(pattern)
+            return list(self.inventory_manager.get_hosts("all"))
+        except AnsibleError as error:
+            raise InvalidValue(error.message) from error
 
     def variables_of(self, host: Any) -> dict[str, Any]:
         return dict(self.variables.get_vars(host=host))
 
     def is_enabled(self, host: Any) -> bool:
-        return is_enabled(str(host.name), self.loader, self.variables_of(host))
+        try:
+            return is_enabled(str(host.name), self.loader, self.variables_of(host))
+        except AnsibleError as error:
+            raise InvalidValue(str(error)) from error
 
     def validated(self) -> Inventory:
-        return load_inventory(self.manager, self.loader, self.variables_of)
+        """Raises InvalidValue or InventoryError."""
+        try:
+            return load_inventory(self.inventory_manager, self.loader, self.variables_of)
+        except AnsibleError as error:
+            raise InvalidValue(
+                f"Ansible cannot read the inventory's variables: {_with_place_and_fix(error)}"
+            ) from error
+
+
+def _with_place_and_fix(error: Exception) -> str:
+    # From ansible-core 2.19 on, only the error behind this one has the file and line. Any other `obj` may be a secret.
+    place = getattr(error.__context__, "obj", None)
+    if hasattr(place, "line_num"):
+        return f"{place}: {error}"
+    if "no vault secrets" in str(error):
+        return f"{error} Name the password's file in ANSIBLE_VAULT_PASSWORD_FILE."
+    return str(error)
 
 
 def open_sources(sources: Sequence[str]) -> Sources:
@@ -40,11 +88,11 @@ def open_sources(sources: Sequence[str]) -> Sources:
     _init_plugins()
     loader = DataLoader()
     loader.set_vault_secrets(_vault_secrets(loader))
-    manager = InventoryManager(
+    inventory_manager = InventoryManager(
         loader, [source if "," in source else str(Path(source).absolute()) for source in sources]
     )
-    require_parsed(manager)
-    return Sources(manager, loader, VariableManager(loader, manager))
+    require_parsed(inventory_manager)
+    return Sources(inventory_manager, loader, VariableManager(loader, inventory_manager))
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import re
 import shlex
-from typing import Any, NamedTuple
+from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
@@ -13,6 +13,7 @@ from ansible.template import Templar
 
 from ...module_utils.base.finding import InvalidValue
 from ..core.untagged import untagged
+from ..sources.login import Become, Login
 from .inventory_sources import Sources
 
 _SSH_CONNECTIONS = ("ssh", "smart", "paramiko", "paramiko_ssh", "libssh")
@@ -22,24 +23,15 @@ _ACCESS = re.compile(
 )
 
 
-class Become(NamedTuple):
-    command: tuple[str, ...]
-    user: str
-    password: str | None = None
-
-
-class Login(NamedTuple):
-    """`options` are those that Ansible would give ssh. A local host has no address."""
-
-    host: str
-    address: str | None
-    options: tuple[str, ...] = ()
-    password: str | None = None
-    become: Become | None = None
-
-
 def login_of(sources: Sources, host: Any) -> Login:
     """Raises InvalidValue for a host that cannot be reached this way."""
+    try:
+        return _login_of(sources, host)
+    except AnsibleError as error:
+        raise InvalidValue(str(error)) from error
+
+
+def _login_of(sources: Sources, host: Any) -> Login:
     variables = sources.variables_of(host)
 
     def setting(*names: str, default: Any = None) -> Any:

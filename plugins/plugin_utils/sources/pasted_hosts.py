@@ -56,8 +56,8 @@ def _by_guid(lines: list[str]) -> Iterator[list[str]]:
     for at, line in enumerate(lines):
         if named := DEVICE.match(line):
             device, heading = f"{named[1]}/{named[2]}", at
-        elif device and (said := _GUID.match(line)):
-            guid = said[1].replace(":", "").lower()
+        elif device and (found := _GUID.match(line)):
+            guid = found[1].replace(":", "").lower()
             if guids.setdefault(device, guid) != guid:
                 yield lines[start:heading]
                 start, guids = heading, {device: guid}

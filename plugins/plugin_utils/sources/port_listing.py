@@ -1,4 +1,4 @@
-"""Turns what ibstat, ibstatus and ibv_devinfo printed into the files that sysfs would have."""
+"""Converts what ibstat, ibstatus and ibv_devinfo printed into the files that sysfs would have."""
 
 import re
 from collections.abc import Callable
@@ -12,28 +12,28 @@ _STATES = {"DOWN": 1, "INIT": 2, "ARMED": 3, "ACTIVE": 4}
 _PHYSICAL_STATES = {"Sleep": 1, "Polling": 2, "Disabled": 3, "LinkUp": 5}
 
 
-def _state(said: str) -> str:
+def _state(text: str) -> str:
     """From Initializing, 2: INIT or PORT_INIT (2)."""
     return next(
-        (f"{number}: {name}" for name, number in _STATES.items() if re.search(rf"(?<![A-Z]){name}", said.upper())), ""
+        (f"{number}: {name}" for name, number in _STATES.items() if re.search(rf"(?<![A-Z]){name}", text.upper())), ""
     )
 
 
-def _physical_state(said: str) -> str:
-    letters = said.replace("_", "").upper()
-    return next((f"{number}: {name}" for name, number in _PHYSICAL_STATES.items() if name.upper() in letters), said)
+def _physical_state(text: str) -> str:
+    letters = text.replace("_", "").upper()
+    return next((f"{number}: {name}" for name, number in _PHYSICAL_STATES.items() if name.upper() in letters), text)
 
 
-def _guid(said: str) -> str:
-    return ":".join(re.findall("....", said[2:])) if said.startswith("0x") else said
+def _guid(text: str) -> str:
+    return ":".join(re.findall("....", text[2:])) if text.startswith("0x") else text
 
 
-def _gid(said: str) -> str:
-    return f"fe80:0000:0000:0000:{_guid(said)}"
+def _gid(text: str) -> str:
+    return f"fe80:0000:0000:0000:{_guid(text)}"
 
 
-def _link_layer(said: str) -> str:
-    return "InfiniBand" if said == "IB" else said
+def _link_layer(text: str) -> str:
+    return "InfiniBand" if text == "IB" else text
 
 
 Fields = dict[str, tuple[str, Callable[[str], str]]]
@@ -69,7 +69,7 @@ def add_ports(evidence: Evidence, lines: list[str]) -> None:
     # Other tools in the same text print "State:" too, so under each heading only the first counts.
     unseen: Fields = {}
     for line in lines:
-        label, _, said = line.partition(":")
+        label, _, text = line.partition(":")
         if heading := DEVICE.match(line):
             device, port = f"{DEVICES}/{heading[1]}", heading[2]
             unseen = dict(_PORT_FIELDS if port else _DEVICE_FIELDS)
@@ -78,7 +78,7 @@ def add_ports(evidence: Evidence, lines: list[str]) -> None:
         elif field := unseen.pop(label.lower().replace("_", " "), None):
             name, spelt = field
             here = f"{device}/ports/{port}" if port else device
-            if value := spelt(said.strip()):
+            if value := spelt(text.strip()):
                 evidence.add_text(f"{here}/{name}", value)
             # Old tools print no link layer, and a paste may end before it. Only InfiniBand has these states.
             if value in ("2: INIT", "3: ARMED"):

@@ -14,8 +14,8 @@ from ...module_utils.base.finding import WHOLE_HOST, Finding, InvalidValue, Refu
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.live import collect
 from ...module_utils.survey import TABLE
-from ..runner.logins import Become, Login
 from .collected import Collected
+from .login import Become, Login
 from .script import capture_script
 from .ssh import Connections, Deadline, explained, unreachable
 from .ssh_config import endpoint_of
@@ -56,7 +56,7 @@ def _collect(connections: Connections, login: Login, topics: Collection[str], ma
                 watchdog.cancel()
         return Collected(login.host, _evidence(output, become, mark))
     except InvalidValue as error:
-        return Collected(login.host, failure=unreachable(str(error), "mend the inventory or ~/.ssh/config").finding)
+        return Collected(login.host, failure=unreachable(str(error), "correct the inventory or ~/.ssh/config").finding)
     except (Refusal, OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
         return Collected(login.host, failure=explained(error, deadline).finding)
 
@@ -78,7 +78,7 @@ def _run(transport: paramiko.Transport, script: str, become: Become | None, mark
             _send(channel, script)
         elif not sent and stderr.count(prompt.encode()) > answers:
             if answers:
-                raise _failed("sudo refused the password", "mend ansible_become_password")
+                raise _failed("sudo refused the password", "correct ansible_become_password")
             answers += 1
             _send(channel, f"{password}\n")
         ended = channel.eof_received or channel.closed
@@ -101,7 +101,7 @@ def _send(channel: paramiko.Channel, text: str) -> None:
     try:
         channel.sendall(text.encode())
     except OSError:
-        # A shell that has already ended has said why.
+        # A shell that has already ended has printed the reason.
         if not channel.closed:
             raise
 
@@ -111,8 +111,8 @@ def _evidence(output: Output, become: Become | None, mark: str) -> Evidence:
         return read_transcript(output.stdout, mark, TABLE)
     except CutShort:
         started = mark in output.stdout
-        said = output.stderr if started else output.text
-        words = Output(0, "", said).error_text(1)[:300] if said.strip() else "nothing more was printed"
+        printed = output.stderr if started else output.text
+        words = Output(0, "", printed).error_text(1)[:300] if printed.strip() else "nothing more was printed"
         refused = become and not started
         fix = "allow sudo, or set ansible_become_password" if refused else "see that ssh HOST sh gives a shell"
         raise _failed(f"the capture did not run to its end: {words}", fix) from None

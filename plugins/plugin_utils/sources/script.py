@@ -72,17 +72,17 @@ IFS=:; set -- $PATH; unset IFS; directories=$*
 ask() {
   part output "$1"; seconds=$2; shift 2
   set -- ${limited:+"$limited" "$seconds"} "$program" "$@"
-  { said=$("$@" 2>&1 >&3 3>&-); status=$?; } 3>&1
+  { errors=$("$@" 2>&1 >&3 3>&-); status=$?; } 3>&1
   part status "$status"
-  printf %s "$said"
+  printf %s "$errors"
 }
 stopped=' '
 ask_unless_stopped() {
-  turn=$1/$subject stops=$2; shift 2
-  case $stopped in *" $turn "*) return;; esac
+  queue=$1/$subject stops=$2; shift 2
+  case $stopped in *" $queue "*) return;; esac
   answer=$(ask "$@"; echo .)
   printf %s "${answer%.}"
-  [ -z "$stops" ] || ! printf %s "$answer" | grep -E -q -e "$stops" || stopped="$stopped$turn "
+  [ -z "$stops" ] || ! printf %s "$answer" | grep -E -q -e "$stops" || stopped="$stopped$queue "
 }
 """
 

@@ -27,7 +27,7 @@ CONNECT_TIMEOUT = 10
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
-def unreachable(seen: str, fix: str = "switch the host on, or mend its address, until ssh reaches it") -> Refusal:
+def unreachable(seen: str, fix: str = "switch the host on, or correct its address, until ssh reaches it") -> Refusal:
     return Refusal(Finding("host-unreachable", WHOLE_HOST, seen, "an answer over SSH", fix))
 
 
@@ -58,7 +58,7 @@ class Connections(contextlib.ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._jumps: dict[Endpoint, paramiko.Transport | Refusal] = {}
-        self._turns: dict[Endpoint, threading.Lock] = {}
+        self._login_locks: dict[Endpoint, threading.Lock] = {}
         self._open: set[paramiko.Transport] = set()
         self.callback(self._hang_up)
 
@@ -97,7 +97,7 @@ class Connections(contextlib.ExitStack):
         return direct
 
     def _jump(self, endpoint: Endpoint, deadline: Deadline) -> paramiko.Transport:
-        with self._turns.setdefault(endpoint, threading.Lock()):
+        with self._login_locks.setdefault(endpoint, threading.Lock()):
             if endpoint not in self._jumps:
                 try:
                     self._jumps[endpoint] = self.enter_context(self.open(endpoint, None, deadline))
@@ -159,7 +159,7 @@ def _log_in(transport: paramiko.Transport, endpoint: Endpoint, password: str | N
             transport.auth_password(endpoint.user, password)
     deadline.left()
     if not transport.is_authenticated():
-        fix = "mend ansible_user or ansible_ssh_private_key_file, or ssh-add a key that has a passphrase"
+        fix = "correct ansible_user or ansible_ssh_private_key_file, or ssh-add a key that has a passphrase"
         raise unreachable(f"the login as {endpoint.user} was refused", fix)
 
 

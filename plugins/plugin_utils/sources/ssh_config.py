@@ -35,26 +35,26 @@ def endpoint_of(name: str, options: Sequence[str], depth: int = 0) -> Endpoint:
     if not answer.ok:
         raise InvalidValue(f"ssh does not take this host's options: {answer.error_text()}")
     lines = [line.partition(" ")[::2] for line in answer.stdout.splitlines()]
-    said = {key: value for key, value in lines if value != "none" or key == "identityagent"}
-    address, port, user = said["hostname"], int(said["port"]), said["user"]
+    config = {key: value for key, value in lines if value != "none" or key == "identityagent"}
+    address, port, user = config["hostname"], int(config["port"]), config["user"]
     tokens = {"%": "%", "h": address, "p": str(port), "r": user, "n": name, "d": os.path.expanduser("~")}
 
     def expanded(text: str) -> str:
         return os.path.expanduser(re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), text))
 
-    known_hosts = f"{said.get('userknownhostsfile', '')} {said.get('globalknownhostsfile', '')}".split()
+    known_hosts = f"{config.get('userknownhostsfile', '')} {config.get('globalknownhostsfile', '')}".split()
     return Endpoint(
         address,
         port,
         user,
-        key_name=said.get("hostkeyalias") or (address if port == 22 else f"[{address}]:{port}"),
+        key_name=config.get("hostkeyalias") or (address if port == 22 else f"[{address}]:{port}"),
         known_hosts=tuple(map(expanded, known_hosts)),
         identities=tuple(expanded(value) for key, value in lines if key == "identityfile"),
-        identities_only=said.get("identitiesonly") == "yes",
-        agent=_agent(expanded(said.get("identityagent", "SSH_AUTH_SOCK"))),
-        connect_timeout=int(said["connecttimeout"]) if "connecttimeout" in said else None,
-        command=expanded(said["proxycommand"]) if "proxycommand" in said else None,
-        jump=_last_jump(said["proxyjump"], options, depth) if "proxyjump" in said else None,
+        identities_only=config.get("identitiesonly") == "yes",
+        agent=_agent(expanded(config.get("identityagent", "SSH_AUTH_SOCK"))),
+        connect_timeout=int(config["connecttimeout"]) if "connecttimeout" in config else None,
+        command=expanded(config["proxycommand"]) if "proxycommand" in config else None,
+        jump=_last_jump(config["proxyjump"], options, depth) if "proxyjump" in config else None,
     )
 
 

@@ -13,7 +13,7 @@ from ....module_utils.image.guest import boot_failed, boot_unknown
 from ....module_utils.subjects.kernel.installed import Kernel, read_kernels
 from ....module_utils.subjects.kernel.judge import needed_modules, subject_of
 from ...core.text import printable
-from ...report.model import HostReport, PortReport, judged
+from ...report.model import HostReport, PortReport, with_verdict
 from ..errors import refusing_damage
 from ..formats import Image
 from . import initramfs
@@ -113,4 +113,4 @@ def _port(state: str, probe: dict[str, Any]) -> PortReport:
 
 def _report(findings: Sequence[Finding]) -> HostReport:
     unknown = any(finding.code == "image-boot-unknown" for finding in findings)
-    return judged([Finding(*map(printable, finding)) for finding in findings], known=not unknown)
+    return with_verdict([Finding(*map(printable, finding)) for finding in findings], known=not unknown)

@@ -1,1 +1,1 @@
-"""Finds causes in what the kernel, opensm and the RDMA tools have said."""
+"""Finds causes in the messages of the kernel, opensm and the programs that use RDMA."""

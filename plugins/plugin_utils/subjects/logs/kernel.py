@@ -1,6 +1,6 @@
 """Rules about the kernel's log.
 
-The log keeps what has long been mended. So a line counts only if the fault is still to be seen, or if nothing else
+The log keeps faults that were fixed long ago. So a line counts only if the fault is still to be seen, or if nothing else
 is known of the host, as in a pasted dmesg.
 """
 

@@ -54,11 +54,11 @@ def receive_loop(host: Host) -> Iterator[Finding]:
     if OPENSM_FACTS.of(host.survey).processes == [] and not host.survey.platform:
         return
     for path, run in (host.survey.logs.opensm or {}).items():
-        # The performance manager uses the number 5404 for something else.
+        # PerfMgr uses the number 5404 for something else.
         errors = [line for line in run[-10:] if re.search("ERR 5404: recv error .*temporarily unavailable", line)]
         if any(count > 1 for count in Counter(line[:_TO_THE_SECOND] for line in errors).values()):
             seen, wanted = f"{quoted(errors[-1])}, over and over", "an opensm that sleeps until a packet comes"
-            fix = f"stop this opensm before {path} fills the disk, and run the manager on a switch or another host"
+            fix = f"stop this opensm before {path} fills the disk, and run the SM on a switch or another host"
             yield Finding("sm-receive-loop", WHOLE_HOST, seen, wanted, fix)
 
 

@@ -1,6 +1,6 @@
 """The rule about a port from which someone wanted a protocol that it does not speak.
 
-With no inventory, only the logs show that wish: a refused switch, or an opensm that found no InfiniBand port.
+With no inventory, only the logs show what was wanted: a refused switch, or an opensm that found no InfiniBand port.
 """
 
 from collections.abc import Iterator
@@ -52,9 +52,9 @@ def _refusals(host: Host) -> Iterator[Finding]:
         yield Finding("port-mode-unsupported", subject, kernel.quoted(line) + board, wanted, fix)
 
 
-def _no_infiniband_port(ports: list[Port], said: str) -> Finding:
+def _no_infiniband_port(ports: list[Port], message: str) -> Finding:
     if all(port.psid in _ETHERNET_BOARDS or port.model in _ETHERNET_MODELS for port in ports):
-        seen = f"the card ({ports[0].psid or ports[0].model}) speaks only Ethernet, so {said}"
+        seen = f"the card ({ports[0].psid or ports[0].model}) speaks only Ethernet, so {message}"
         return Finding("port-mode-unsupported", WHOLE_HOST, seen, "InfiniBand", _USE_ROCE)
     fix = "for InfiniBand, set mode: ib in rdma_ports and provision. RoCE needs no subnet manager: set mode: eth"
-    return Finding("port-mode-mismatch", WHOLE_HOST, f"every port is in Ethernet mode, so {said}", "InfiniBand", fix)
+    return Finding("port-mode-mismatch", WHOLE_HOST, f"every port is in Ethernet mode, so {message}", "InfiniBand", fix)
