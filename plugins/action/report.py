@@ -11,8 +11,8 @@ from ..module_utils.base.finding import InvalidValue
 from ..plugin_utils.core.plan import Plan
 from ..plugin_utils.engine.diagnose import diagnose
 from ..plugin_utils.engine.faults import task_message
-from ..plugin_utils.engine.unfixed import before_the_rehearsal, unfixed
-from ..plugin_utils.registry import final_plan, record
+from ..plugin_utils.engine.planning import final_plan, record
+from ..plugin_utils.engine.unfixed import unfixed, without_results
 from ..plugin_utils.report.build import build_report
 from ..plugin_utils.report.files import FORMATS, save_report
 from ..plugin_utils.report.model import Report
@@ -40,7 +40,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         store.mark_reported()
         record(cluster)
         retires, rehearsal = cluster.goal == "retire", cluster.check_mode and cluster.goal in ("provision", "reboot")
-        plan = current_plan(store, before_the_rehearsal(cluster)) if rehearsal else final_plan(cluster)
+        plan = current_plan(store, without_results(cluster)) if rehearsal else final_plan(cluster)
         # The faults of a host that leaves no longer matter.
         findings = unfixed(cluster, plan) if rehearsal else diagnose(cluster, plan, with_rules=not retires)
         for name, results in cluster.images.items():

@@ -9,7 +9,7 @@ from ansible.utils.display import Display
 from ..plugin_utils.core.cluster import Goal
 from ..plugin_utils.core.inventory import InventoryError
 from ..plugin_utils.core.untagged import untagged
-from ..plugin_utils.engine.roles import ROLES
+from ..plugin_utils.engine.stages import ROLES
 from ..plugin_utils.runner.inventory import load_inventory
 from ..plugin_utils.runner.parsed import require_parsed
 from ..plugin_utils.runner.store import Start, Store
@@ -35,7 +35,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         # Told the play's hosts, as the strategy does, Ansible does not work them out again for each host.
         play_hosts = list(task_vars["ansible_play_hosts_all"])
         batch = frozenset(untagged(task_vars["ansible_play_batch"]))
-        if role and ROLES[role].orders_hosts and len(batch) < len(task_vars["ansible_play_hosts"]):
+        if (
+            role
+            and any(stage.has_batches for stage in ROLES[role])
+            and len(batch) < len(task_vars["ansible_play_hosts"])
+        ):
             why = "makes its own batches, with the subnet managers last, and must see all hosts of the play at once"
             return {"failed": True, "msg": f"linkup.rdma.{role} {why}: remove serial from the play."}
         entered: dict[str, Mapping[str, Any]] = {}

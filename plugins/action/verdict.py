@@ -5,8 +5,9 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..plugin_utils.engine.faults import task_message
-from ..plugin_utils.engine.roles import ROLES, errors_of_role
-from ..plugin_utils.registry import record
+from ..plugin_utils.engine.planning import record
+from ..plugin_utils.engine.roles import errors_of_role
+from ..plugin_utils.engine.stages import ROLES
 from ..plugin_utils.runner.store import Store
 
 

@@ -6,6 +6,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cl
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import Inventory, InventoryError
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import with_loaded_files
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.validation import Validator
 
 
@@ -20,7 +21,7 @@ def make_inventory(hosts, variables=None, host_variables=None, groups=None, fold
     }
     if validator.mistakes:
         raise InventoryError(validator.mistakes)
-    return Inventory(settings, {"all": list(hosts), **(groups or {})}, folder)
+    return with_loaded_files(Inventory(settings, {"all": list(hosts), **(groups or {})}, folder))
 
 
 def make_rack(builders, variables=None, goal="provision", results=None, check_mode=False, **inventory_options):

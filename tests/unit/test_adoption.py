@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.carrying import (
     carried_from_host,
     carried_from_text,

@@ -3,8 +3,9 @@
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine import unfixed as module
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import errors_of_role
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS, make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS
 from support.fabrics import PORT, member, provision, sm_records
 from support.firmware import CX6, flint_query
 from support.hosts import HostBuilder, healthy

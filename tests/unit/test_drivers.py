@@ -4,7 +4,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Re
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers import limits
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compare import compare
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.facts import BOOT_MODULES_FILE, DRIVER_FACTS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from support.hosts import ALL_MODULES, KERNEL, HostBuilder, healthy
 from support.racks import make_rack
 

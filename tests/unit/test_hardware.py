@@ -13,7 +13,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.ceiling import ceiling_of
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.targets import Target
 from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture
 from support.hardware import (
     BRIDGE,

@@ -7,7 +7,7 @@ import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib import plan as planner
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.subject import SUBJECT as IPOIB
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT as FABRIC

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel import facts as next_boot
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from support.hosts import KERNEL
 from support.kernels import NEXT, upgraded
 from support.racks import codes_of, make_rack

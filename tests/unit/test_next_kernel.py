@@ -9,7 +9,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compa
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel import facts as next_boot
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.facts import KERNEL_FACTS
 from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, parse_capture, to_capture
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
 from support.hosts import KERNEL, healthy

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.keys import ExpectedKeys
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.rules_file import Rule
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.speeds import ports_at_risk
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import crossing

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from support.fabrics import PORT, member, provision, sm_records
 from support.racks import make_rack
 

@@ -15,11 +15,12 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.faults import (
     host_unreachable,
-    managers_are_enabled,
     step_failed,
 )
-from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import ROLES, errors_of_role
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import final_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import final_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import errors_of_role
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.stages import ROLES
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import SUBJECTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.proof import Proof
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.planning import replan
@@ -151,8 +152,9 @@ def test_a_disabled_host_keeps_its_keys_and_may_not_be_a_manager():
     builders = provision({"a": member(1), "b": member(2)}, variables, groups=groups)
     plan = final_plan(make_rack(builders | {"b": None}, variables, groups=groups, host_variables={"b": off}))
     assert ("opensm" in plan.steps, plan.findings) == (False, {})
-    [mistake] = managers_are_enabled(make_inventory("ab", off, groups=groups))
-    assert mistake[:2] == ("a", "rdma_enabled")
+    inventory = make_inventory("ab", off, groups=groups)
+    invalid = [each[:2] for subject in SUBJECTS for check in subject.checks for each in check(inventory)]
+    assert invalid == [("a", "rdma_enabled")]
 
 
 def test_a_task_that_crashes_fails_its_host(store):

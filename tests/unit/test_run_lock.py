@@ -10,7 +10,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Ou
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import run_lock
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.lock_plan import FIRST, REST, plan_locks
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from support.fabrics import member, provision
 from support.hosts import HostBuilder
 from support.racks import make_rack

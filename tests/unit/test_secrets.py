@@ -16,7 +16,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.base.secret import Sec
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import previous
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
-from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner import sealed
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import to_capture
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected

@@ -52,7 +52,7 @@ def doctor(
 
     from ...module_utils.survey import TOPICS
     from ..doctor.examine import cluster_of, examine
-    from ..registry import survey_topics
+    from ..engine.planning import survey_topics
 
     earlier = _saved([baseline], None) if baseline else None
     if paths:

@@ -1,7 +1,7 @@
 """A validated inventory."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +16,14 @@ class Inventory:
     """All hosts, whatever --limit says. `directory` is that of the first source with a host.
 
     A host that is `disabled` is in no run, but stays here, so that it keeps its place in the partitions.
-    `ignored` names the variables that have Linkup's prefix and are not Linkup's.
+    `ignored` names the variables that have Linkup's prefix and are not Linkup's. `loaded` is read with `Loader.of`.
     """
 
     hosts: dict[str, Settings]
     groups: dict[str, list[str]]
     directory: Path
     ignored: tuple[str, ...] = ()
+    loaded: Mapping[str, object] = field(default_factory=dict)
 
     @property
     def enabled(self) -> list[str]:

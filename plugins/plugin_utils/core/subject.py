@@ -1,13 +1,18 @@
-"""The shape in which drivers, firmware, the fabric and the probe each take part in a run."""
+"""How a subject, such as the drivers or the firmware, takes part in a run. See docs/architecture.md."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...module_utils.base.finding import Finding
-from .cluster import Cluster, Host
+from .cluster import Cluster, Goal, Host, StepResult
+from .forecast import Fix, Forecast
 from .inventory import InvalidVariable, Inventory
+from .loader import Loader
+from .pending import RolloutHooks
 from .plan import Plan
 from .settings import Settings
+from .stage import Stage
 
 
 @dataclass(frozen=True)
@@ -23,21 +28,49 @@ class Fault:
     hides: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Subject:
-    """All are pure but `recorders`, and `checks`, which run before any host is contacted and may read files."""
+    """All that a subject adds to a run. Only `checks`, `loaders` and `recorders` may touch files."""
 
+    # The name of its directory, on both sides.
+    name: str = ""  # TRANSITION: becomes required
+
+    # Before any host is contacted.
     settings: type[Settings] = Settings
     checks: Sequence[Callable[[Inventory], Iterable[InvalidVariable]]] = ()
-    # The survey topics that a host with these settings needs.
+    loaders: Sequence[Loader[Any]] = ()
+
+    # The survey topics that a host with these settings needs, and further ones for the hosts of a group.
     topics: Callable[[Settings], Iterable[str]] = lambda settings: ()
-    # Further topics for the hosts of a group.
     group_topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # Called for every goal: look at cluster.goal.
+    # Whether provision takes a host with these settings for an image being built, and so does not survey it.
+    is_image: Callable[[Settings], bool] = lambda settings: False
+
+    # The planners run for these goals, in the roles of the subject's own stages, and in `also_in_roles`.
+    stages: Sequence[Stage] = ()
     planners: Sequence[Callable[[Cluster, Plan], None]] = ()
+    goals: Sequence[Goal] = ("provision", "validate", "reboot")
+    also_in_roles: Sequence[str] = ()
+    # By an earlier subject's stage: the reasons why that subject must not make its change. See `Plan.objections`.
+    guards: Mapping[str, Callable[[Cluster], Iterable[Finding]]] = field(default_factory=dict)
+    # Its disruptive changes, which the rollout gives to canaries first.
+    rollout: RolloutHooks = field(default_factory=RolloutHooks)
+    # The hosts that a run locks first if it changes any host, because all others depend on them.
+    locks_first: Callable[[Inventory], Iterable[str]] = lambda inventory: ()
+
+    # For check mode: the hosts that the planned work gives new ports, and the errors that it fixes.
+    brings_up: Callable[[Cluster, Plan], Iterable[str]] = lambda cluster, plan: ()
+    fixes: Callable[[Forecast], Iterable[Fix]] = lambda forecast: ()
+
+    # The report. A cluster rule names the host with each finding.
     host_rules: Sequence[Callable[[Host], Iterable[Finding]]] = ()
-    # These name the host with each finding.
     cluster_rules: Sequence[Callable[[Cluster], Iterable[tuple[str, Finding]]]] = ()
     faults: Sequence[Fault] = ()
+    # Whether a result is that of the final proof. A host that failed only there still shows what the plan refused it.
+    is_proof: Callable[[StepResult], bool] = lambda result: False
     # Keep on the controller what a provisioning run has learnt. Never called in check mode.
     recorders: Sequence[Callable[[Cluster], None]] = ()
+
+    @property
+    def roles(self) -> set[str]:
+        return {*(stage.role for stage in self.stages if stage.role), *self.also_in_roles}

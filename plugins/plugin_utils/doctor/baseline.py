@@ -9,19 +9,7 @@ from ...module_utils.devices.survey import Survey
 from ...module_utils.subjects.drivers.facts import DRIVER_FACTS
 from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ..core.cluster import Cluster
-from ..core.subject import Fault, Subject
-
-CODE = "changed-since-baseline"
-SUBJECT = Subject(
-    faults=(
-        Fault(
-            CODE,
-            "Only linkup doctor --baseline gives this: the host, card or port is not as it was in the earlier capture. "
-            "When a cluster that worked has stopped working, what changed is the first suspect. "
-            "If the change was meant, take a new baseline with linkup capture.",
-        ),
-    )
-)
+from ..subjects.baseline.subject import CODE
 
 _FIX = "undo the change or, if it was meant, take a new baseline with linkup capture"
 

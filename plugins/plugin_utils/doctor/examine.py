@@ -12,8 +12,8 @@ from ..core.inventory import Inventory
 from ..core.port_variables import PortEntry
 from ..core.settings import Settings
 from ..engine.diagnose import diagnose
+from ..engine.planning import make_plan
 from ..engine.settings import AllSettings
-from ..registry import make_plan
 from ..report.build import build_report
 from ..report.model import Report
 from ..sources.collected import Collected

@@ -13,9 +13,10 @@ from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ..core.cluster import Cluster, Host
 from ..core.plan import Plan
 from ..core.text import name_some
+from ..engine.planning import make_plan
 from ..engine.unfixed import unfixed
 from ..engine.validation import Validator
-from ..registry import SUBJECTS, make_plan
+from ..registry import SUBJECTS
 from ..subjects.opensm.carrying import carried_from_host
 from ..subjects.opensm.deployment import Deployment
 from ..subjects.opensm.members import managers

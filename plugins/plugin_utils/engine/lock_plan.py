@@ -5,7 +5,7 @@ from ...module_utils.maintenance.run_lock import LOCKED, OVERTAKEN
 from ..core.cluster import Cluster, StepResult
 from ..core.plan import Plan, Step
 from ..core.text import name_some
-from ..subjects.opensm.members import managers
+from ..registry import SUBJECTS
 
 # Of two runs that start together, only the one that gets the first host asks for the rest. Else both could lose.
 FIRST = "lock-first"
@@ -16,7 +16,7 @@ MODULE = "run_lock"
 MOST_KEPT = 32
 
 _ONLY_LOOKING = ("facts", "probe", "probe_peer")
-_ROLLOUTS = ("firmware", "reboot")
+_ROLLOUTS = [stage.name for subject in SUBJECTS for stage in subject.stages if stage.tasks == "rollout"]
 
 
 def needs_lock(step: Step) -> bool:
@@ -29,7 +29,8 @@ def plan_locks(cluster: Cluster, plan: Plan) -> None:
     if cluster.check_mode or not changing:
         return
     working = {host.name for host in cluster.working()}
-    names = [name for name in dict.fromkeys([*managers(cluster.inventory), *changing]) if name in working]
+    first = (name for subject in SUBJECTS for name in subject.locks_first(cluster.inventory))
+    names = [name for name in dict.fromkeys([*first, *changing]) if name in working]
     for position, name in enumerate(names):
         plan.add(REST if position else FIRST, name, Step(MODULE, {"first": names[0], "keep": position < MOST_KEPT}))
 

@@ -9,6 +9,7 @@ from ansible.template import Templar
 
 from ..core.inventory import Inventory, InventoryError
 from ..core.text import in_name_order
+from ..engine.planning import with_loaded_files
 from ..engine.validation import ENABLED, Validator
 from ..registry import SUBJECTS
 
@@ -35,7 +36,7 @@ def load_inventory(manager: Any, loader: Any, variables_of: Callable[[Any], Mapp
     mistakes = [mistake for subject in SUBJECTS for check in subject.checks for mistake in check(inventory)]
     if mistakes:
         raise InventoryError(mistakes)
-    return inventory
+    return with_loaded_files(inventory)
 
 
 def is_enabled(name: str, loader: Any, variables: Mapping[str, Any]) -> bool:

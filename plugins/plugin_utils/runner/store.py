@@ -23,7 +23,7 @@ from ..core.plan import Step
 from ..core.settings import Settings
 from ..engine.faults import step_failed
 from ..engine.lock_plan import UNLOCK
-from ..registry import survey_topics
+from ..engine.planning import is_image, survey_topics
 from . import sealed
 
 SKIPPED_START = "Linkup's run was not started. Begin with its survey: do not skip that with --start-at-task or --step."
@@ -93,9 +93,8 @@ class Store:
         self._write(start, "start")
         topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
-            is_image = bool(settings.cards) and start.goal == "provision"
             own = Settings.model_construct(**{field: getattr(settings, field) for field in _BRIEF_FIELDS})
-            self._write(Brief(own, topics[name], is_image, start.role, len(roles)), "brief", name)
+            self._write(Brief(own, topics[name], is_image(settings, start.goal), start.role, len(roles)), "brief", name)
         self._write([[start.first_host], ["all"]] if start.first_host else [], "audience")
 
     def started_roles(self) -> list[str]:

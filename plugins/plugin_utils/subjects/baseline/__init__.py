@@ -1,0 +1,1 @@
+"""Differences from an earlier capture."""

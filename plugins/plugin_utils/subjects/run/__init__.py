@@ -1,0 +1,1 @@
+"""The run itself: reaching, locking and changing hosts."""
