@@ -8,8 +8,8 @@ from .devices.survey import FactReader, Survey
 from .evidence.evidence import Evidence
 from .evidence.rows import Command, Row
 from .evidence.scopes import DEVICES, PCI
+from .maintenance.cards import CARD_FACTS
 from .subjects.drivers.facts import DRIVER_FACTS
-from .subjects.firmware.facts import FIRMWARE_FACTS
 from .subjects.ipoib.facts import IPOIB_FACTS
 from .subjects.kernel.facts import KERNEL_FACTS
 from .subjects.mpi.facts import MPI_FACTS
@@ -17,9 +17,9 @@ from .subjects.opensm.facts import OPENSM_FACTS
 from .subjects.probe.facts import PROBE_FACTS
 
 READERS: Tuple["FactReader[Any]", ...] = (
+    CARD_FACTS,
     KERNEL_FACTS,
     DRIVER_FACTS,
-    FIRMWARE_FACTS,
     OPENSM_FACTS,
     IPOIB_FACTS,
     PROBE_FACTS,

@@ -4,6 +4,7 @@ import re
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..base.commands import Output
+from ..base.identifiers import parse_version
 
 PROGRAMS = ("mstflint", "flint")
 PROMPT = "(y/n) [n] :"
@@ -55,25 +56,33 @@ def read_verify(output: Output) -> Verification:
     # Only the card has the key to an encrypted image, and it checks the signature before it takes one.
     if "Cannot verify an encrypted image" in output.stdout or (output.ok and "verification succeeded" in output.stdout):
         return Verification(None, failsafe)
-    return Verification(complaint(output), failsafe)
+    return Verification(last_error(output), failsafe)
 
 
 def unanswered_question(output: Output) -> Optional[str]:
-    """All that the tool said between its previous question and the one at which it gave up."""
+    """All that the tool printed between its previous question and the one at which it gave up."""
     *questions, ending = output.stdout.split(PROMPT)
     gave_up = questions and not output.ok and ending.lstrip().startswith("-E- Aborted by user")
     return " ".join(questions[-1].split()) if gave_up else None
 
 
-def complaint(output: Output) -> str:
+def last_error(output: Output) -> str:
     """The tool's last error on one line. Errors go to standard output, and may begin in the middle of a line."""
     question = unanswered_question(output)
     if question:
         return f"a question that Linkup may not answer: {question[-400:]}"
-    _, marker, said = output.stdout.rpartition("-E-")
-    return " ".join(said.split())[:400].rstrip(".") if marker else output.error_text()
+    _, marker, message = output.stdout.rpartition("-E-")
+    return " ".join(message.split())[:400].rstrip(".") if marker else output.error_text()
 
 
 def version_in(text: Optional[str]) -> Optional[str]:
     match = re.match(r"[0-9]{1,5}\.[0-9]{1,5}\.[0-9]{1,5}\b", text or "")
     return match.group() if match else None
+
+
+def is_older_version(version: Optional[str], than: Optional[str]) -> bool:
+    return version is not None and than is not None and parse_version(version) < parse_version(than)
+
+
+def is_same_version(version: Optional[str], other: Optional[str]) -> bool:
+    return version is not None and other is not None and parse_version(version) == parse_version(other)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Optional
 from ..base.commands import Output
 from ..base.finding import Finding
 from .cards import Card
-from .flint import complaint
+from .flint import last_error
 
 LOCKDOWN = "lockdown"
 NOT_ROOT = "not-root"
@@ -32,20 +32,20 @@ _MESSAGES = (
 _CANNOT_OPEN = "Cannot open Device|Failed to open"
 
 
-class Trouble(NamedTuple):
+class ToolError(NamedTuple):
     kind: str
-    said: str
+    text: str
 
 
-def read_trouble(output: Output, locked_down: Optional[bool] = None) -> Trouble:
-    """`locked_down` is what the kernel says of itself, which outweighs the tools' vague words for it."""
+def read_tool_error(output: Output, locked_down: Optional[bool] = None) -> ToolError:
+    """`locked_down` is the kernel's own state, which counts for more than the tools' vague messages."""
     kinds = (kind for kind, pattern in _MESSAGES if re.search(pattern, output.text, re.IGNORECASE | re.DOTALL))
     kind = next(kinds, OTHER)
     if locked_down and kind in (OTHER, NOT_ROOT) and re.search(_CANNOT_OPEN, output.text):
         kind = LOCKDOWN
     elif locked_down is False and kind == LOCKDOWN:
         kind = OTHER
-    return Trouble(kind, complaint(output))
+    return ToolError(kind, last_error(output))
 
 
 def missing(tool: str, subject: str) -> Finding:
@@ -53,26 +53,26 @@ def missing(tool: str, subject: str) -> Finding:
     return Finding("fw-tool-missing", subject, f"{tool} is not installed", f"an answer from {tool}", fix)
 
 
-def as_finding(trouble: Optional[Trouble], card: Card, tool: str) -> Finding:
-    """Why `tool` gave no answer for this card. No trouble at all means that the tool is not there."""
+def as_finding(error: Optional[ToolError], card: Card, tool: str) -> Finding:
+    """Why `tool` gave no answer for this card. No error at all means that the tool is not there."""
     wanted = f"an answer from {tool}"
-    if trouble is None:
+    if error is None:
         return missing(tool, card.pci)
-    seen = f"{tool} says: {trouble.said}"
-    if trouble.kind == LOCKDOWN:
+    seen = f"{tool} says: {error.text}"
+    if error.kind == LOCKDOWN:
         seen = f"the kernel is locked down, as under Secure Boot, and {seen}"
         fix = "turn Secure Boot off for this work, or load a signed mstflint_access or MFT kernel module"
         return Finding("kernel-lockdown", card.pci, seen, wanted, fix)
-    if trouble.kind == LOCKED:
+    if error.kind == LOCKED:
         fix = (
             f"wait for the program or BMC that has it; only if there is none: mstflint -d {card.pci} --clear_semaphore"
         )
         return Finding("flash-locked", card.pci, "another program holds the card's flash lock", wanted, fix)
-    if trouble.kind == UNSUPPORTED and card.family == "mlx5":
+    if error.kind == UNSUPPORTED and card.family == "mlx5":
         fix = f"install a newer mstflint or MFT, one that knows the {card.model}"
         return Finding("fw-tool-outdated", card.pci, seen, wanted, fix)
-    if trouble.kind == UNSUPPORTED:
+    if error.kind == UNSUPPORTED:
         fix = f"install an older mstflint or MFT, one that still knows the {card.model}"
         return Finding("fw-tool-unsupported", card.pci, seen, wanted, fix)
-    fix = "run as root, with become: true" if trouble.kind == NOT_ROOT else f"mend what {tool} -d {card.pci} query says"
+    fix = "run as root, with become: true" if error.kind == NOT_ROOT else f"fix the error of {tool} -d {card.pci} query"
     return Finding("fw-tool-failed", card.pci, seen, wanted, fix)

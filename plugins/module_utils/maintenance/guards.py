@@ -10,8 +10,8 @@ from ..devices.selection import PortRequest
 from . import drain
 from .connection import carrying_functions
 from .host import View
-from .managers import last_manager
 from .sharing import Sharing
+from .subnet_managers import last_manager
 from .users import users_of
 
 # A refusal with one of these codes left every port as it was.
@@ -19,7 +19,7 @@ CODES = ("reset-cuts-connection", "reset-card-in-use", "reset-card-shared", "res
 
 
 class Care(NamedTuple):
-    """How a module goes about an interruption."""
+    """The options with which a module takes a card down."""
 
     ports: Sequence[PortRequest] = ()
     drain: Optional[str] = None
@@ -45,7 +45,7 @@ def connection_refusal(cards: Sequence[Card]) -> Optional[Finding]:
 def last_manager_refusal(port: Port) -> Finding:
     seen = f"{port.name} hosts the only live subnet manager, without which no port can join the fabric"
     fix = "add a second host to subnet_managers, or accept the gap with rdma_activation_last_manager: allow"
-    return Finding("reset-last-manager", port.card or WHOLE_HOST, seen, "a standby manager on another host", fix)
+    return Finding("reset-last-manager", port.card or WHOLE_HOST, seen, "a standby SM on another host", fix)
 
 
 def clear_the_way(cards: Sequence[Card], view: View, care: Care, outcome: Outcome) -> None:

@@ -1,4 +1,4 @@
-"""How the three modules look at the host, keep out of each other's way, and run what must not be interrupted."""
+"""How the modules that change a card read the host, lock each other out, and run what must not be interrupted."""
 
 import contextlib
 import fcntl
@@ -17,9 +17,9 @@ from ..devices import adapters, system
 from ..devices.cards import Card
 from ..devices.ports import Port
 from ..evidence.live import collect
-from ..subjects.firmware import facts as evidence
-from ..subjects.firmware.facts import CardState, Facts
+from . import cards as card_facts
 from . import journal
+from .cards import CardFacts, CardState
 
 _LOCK = f"{journal.DIRECTORY}/lock"
 _LOGIND_SETTINGS = ("/etc/systemd/logind.conf", "/etc/systemd/logind.conf.d/*.conf")
@@ -33,11 +33,11 @@ class View(NamedTuple):
     system: system.System
     cards: List[Card]
     ports: List[Port]
-    firmware: Facts
+    facts: CardFacts
 
     def flashable(self, addresses: Optional[Collection[str]] = None) -> List[Tuple[Card, CardState]]:
         """The cards that the tools may be aimed at: all, or those that have one of these functions."""
-        found = [(card, self.firmware.cards[card.pci]) for card in self.cards if card.pci in self.firmware.cards]
+        found = self.facts.flashable(self.cards)
         if addresses is None:
             return found
         chosen = set(map(parse_pci, addresses))
@@ -53,15 +53,15 @@ class View(NamedTuple):
 
         A card of the same PSID whose flash could not be read may be such a half.
         """
-        flashes, psids = {self.firmware.flash_key(card.pci) for card in cards}, {card.psid for card in cards}
-        unread = {card.pci for card, state in self.flashable() if state.flash_trouble and card.psid in psids}
-        return [card for card in self.cards if self.firmware.flash_key(card.pci) in flashes or card.pci in unread]
+        flashes, psids = {self.facts.flash_key(card.pci) for card in cards}, {card.psid for card in cards}
+        unread = {card.pci for card, state in self.flashable() if state.flash_error and card.psid in psids}
+        return [card for card in self.cards if self.facts.flash_key(card.pci) in flashes or card.pci in unread]
 
 
 def look(*topics: str) -> View:
-    seen = collect((*system.ROWS, *adapters.ROWS, *evidence.ROWS), topics)
+    seen = collect((*system.ROWS, *adapters.ROWS, *card_facts.ROWS), topics)
     running, found = system.read_system(seen), adapters.read_adapters(seen)
-    return View(running, found.cards, found.ports, evidence.read(seen, running, found))
+    return View(running, found.cards, found.ports, card_facts.read(seen, running, found))
 
 
 @contextlib.contextmanager

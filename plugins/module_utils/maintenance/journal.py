@@ -1,4 +1,4 @@
-"""What Linkup did to each card, kept on the host. It is written before the deed, so it outlives any crash."""
+"""What Linkup did to each card, kept on the host. It is written before each change, so it outlives any crash."""
 
 import json
 import os
@@ -72,7 +72,7 @@ def parse(text: Optional[str]) -> Optional[Journal]:
 
 
 def unreadable(pci: str) -> Finding:
-    """Such a journal may tell of a lost link, or hold the only copy of the GUIDs, so it is never written over."""
+    """Reports a damaged journal. It may record a lost link, or the only copy of the GUIDs, so it is never replaced."""
     seen = f"{path_of(pci, 'json')} is damaged or from a newer Linkup, so the card is left alone"
     fix = "use the release that wrote it; or, if the card is sound, move the file away"
     return Finding("step-failed", pci, seen, f"a journal of format {FORMAT}", fix)
@@ -89,9 +89,9 @@ def save(pci: str, journal: Journal) -> None:
 
 
 def staging(earlier: Journal, links: List[Link], changes: Sequence[str]) -> Journal:
-    """The journal for new `changes`. A link that an earlier one lost is still owed.
+    """The journal for new `changes`, which are keys of staged values. A link that was lost earlier must still return.
 
-    What has failed to load the same changes stays spent, or a card that drops them would be restarted on every run.
+    Failed attempts at the same changes are kept, or a card that discards them would be restarted on every run.
     """
     attempts = [attempt for attempt in earlier.attempts if set(changes) & set(attempt.changes)]
     return earlier._replace(links=earlier.links if earlier.unsettled else links, attempts=attempts)

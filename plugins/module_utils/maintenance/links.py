@@ -1,4 +1,4 @@
-"""Holds a card's links after an interruption against those that it had before."""
+"""Compares a card's links after a restart with those that it had before."""
 
 import time
 from typing import Dict, List, Mapping, Optional, Sequence
@@ -19,7 +19,7 @@ def links_of(ports: Sequence[Port], pci: str) -> List[Link]:
 
 
 def lost_link(ports: Sequence[Port], pci: str, before: Sequence[Link]) -> Optional[Finding]:
-    """A port that now speaks the other protocol owes nothing to its old link."""
+    """Reports a link that has not come back. A port that now speaks the other protocol need not have one."""
     now = {port.connector: port for port in ports if port.card == pci}
     for link in before:
         port = now.get(link.connector)
@@ -39,7 +39,7 @@ def lost_link(ports: Sequence[Port], pci: str, before: Sequence[Link]) -> Option
 
 
 def await_links(before: Mapping[str, Sequence[Link]], requests: Sequence[PortRequest], seconds: float) -> List[Finding]:
-    """Waits for the links that these cards had, and for those that are asked of them. Only the first are owed."""
+    """Waits for the links that these cards had, and for those that the requests ask for. Reports only the first."""
     deadline = time.monotonic() + seconds
     while True:
         ports = live_adapters().ports

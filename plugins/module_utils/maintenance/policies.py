@@ -1,4 +1,4 @@
-"""Takes the options that the three modules and their variables share, in any unambiguous spelling."""
+"""Parses the options that the modules for cards share with their variables, in any unambiguous spelling."""
 
 from typing import Callable, Dict, Mapping, TypeVar
 

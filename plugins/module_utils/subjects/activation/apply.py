@@ -3,34 +3,40 @@
 import time
 from typing import Dict, List, Optional, Sequence
 
-from ...base.finding import Finding, InvalidValue, Refusal
+from ...base.finding import WHOLE_HOST, Finding, InvalidValue, Refusal
+from ...base.operations import Change
 from ...base.outcome import Outcome
-from ...devices import tool_errors as troubles
-from ...devices.flint import complaint
+from ...devices import tool_errors
+from ...devices.flint import last_error
 from ...maintenance import drain, journal
+from ...maintenance.cards import FIRMWARE, PORT_MODE
+from ...maintenance.damage import damage
 from ...maintenance.guards import Care, clear_the_way, connection_refusal
 from ...maintenance.host import look, sole_access
 from ...maintenance.journal import Attempt, Journal
 from ...maintenance.links import await_links, links_of
-from ...maintenance.managers import managers_restarted
 from ...maintenance.policies import MANUAL, REBOOT, RESET
 from ...maintenance.reset import Commands, choose_command, obstacle, reset, reset_commands, returns_early
 from ...maintenance.sharing import described_refusal, shared_refusal
-from ..firmware.compare import damage
-from ..firmware.facts import FIRMWARE, PORT_MODE
-from .compare import Pending, choose_method, dropped, has_reset, is_loaded, pending_on, tried
+from ...maintenance.staged import Pending, choose_method, discarded, failed_methods, has_reset, is_loaded, pending_on
+from ...maintenance.subnet_managers import opensm_restarted
+from .api import REBOOT_HOST, ActivateResult, PendingCard, loading
 
 
 def converge(allowed: str, addresses: Optional[List[str]], reason: Optional[str], care: Care, outcome: Outcome) -> None:
     if reason and allowed != REBOOT:
         raise InvalidValue("reason: asks for a reboot; set activation: reboot as well")
-    outcome.values.update(reboot_required=False, pending=[])
+    outcome.returns(ActivateResult())
     with sole_access(outcome.check_mode) as lock:
-        if reason:
-            _Activation(allowed, None, care, lock, outcome).reboot_for(reason)
-        elif addresses != []:
-            _Activation(allowed, addresses, care, lock, outcome).run()
-        if not outcome.errors and not outcome.values["reboot_required"]:
+        reboots = False
+        if reason or addresses != []:
+            activation = _Activation(allowed, None if reason else addresses, care, lock, outcome)
+            try:
+                activation.run(reason)
+            finally:
+                outcome.returns(ActivateResult(activation.pending, activation.reboot_required))
+            reboots = activation.reboot_required
+        if not outcome.errors and not reboots:
             drain.resume(care.resume, outcome)
 
 
@@ -40,26 +46,30 @@ class _Activation:
     def __init__(self, allowed: str, addresses: Optional[List[str]], care: Care, lock: int, outcome: Outcome) -> None:
         self.allowed, self.addresses, self.care, self.lock, self.outcome = allowed, addresses, care, lock, outcome
         self.view = look(FIRMWARE, PORT_MODE)
-        self.was_reset = False
+        self.pending: List[PendingCard] = []
+        self.was_reset = self.reboot_required = False
 
-    def run(self) -> None:
+    def run(self, reboot_reason: Optional[str]) -> None:
+        if reboot_reason:
+            self._reboot_for(reboot_reason)
+            return
         self._refuse_unknown()
         # The second round is for what a reset did not load: that gets a reboot, or a finding.
         self._load()
-        if self.was_reset and not self.outcome.values["reboot_required"]:
+        if self.was_reset and not self.reboot_required:
             self._load()
-        if not (self.outcome.check_mode or self.outcome.errors or self.outcome.values["reboot_required"]):
-            self._settle()
+        if not (self.outcome.check_mode or self.outcome.errors or self.reboot_required):
+            self._verify()
 
-    def reboot_for(self, reason: str) -> None:
+    def _reboot_for(self, reason: str) -> None:
         self._clear_for_reboot()
-        self.outcome.changed(f"reboot for {reason}")
+        self.outcome.changed(Change(REBOOT_HOST, WHOLE_HOST, f"reboot for {reason}"))
         for card, state in () if self.outcome.check_mode else self.view.flashable():
-            # A card with no link is owed none, and nobody should wait for it.
+            # Nobody should wait for the link of a card that had none.
             links = links_of(self.view.ports, card.pci)
             if links and not state.journal.unsettled:
                 journal.save(card.pci, state.journal._replace(links=links, attempts=[], unsettled=True))
-        self.outcome.values["reboot_required"] = True
+        self.reboot_required = True
 
     def _refuse_unknown(self) -> None:
         for card, state in self.view.flashable(self.addresses):
@@ -67,25 +77,25 @@ class _Activation:
             if harm:
                 raise Refusal(harm)
             # A card whose flash cannot be read may be in the middle of somebody's burn.
-            unsupported = state.flash_trouble and state.flash_trouble.kind == troubles.UNSUPPORTED
+            unsupported = state.flash_error and state.flash_error.kind == tool_errors.UNSUPPORTED
             if state.flash is None and not unsupported and self.allowed != MANUAL:
-                raise Refusal(troubles.as_finding(state.flash_trouble, card, "mstflint"))
+                raise Refusal(tool_errors.as_finding(state.flash_error, card, "mstflint"))
 
     def _load(self) -> None:
         cards = self.view.flashable(self.addresses)
         pendings = [each for each in (pending_on(*card, self.view.ports) for card in cards) if each.changes]
-        self.outcome.values["pending"] = [{"pci": each.card.pci, "changes": each.changes} for each in pendings]
+        self.pending = [PendingCard(each.card.pci, each.changes) for each in pendings]
         offered: Dict[str, Commands] = {}
         methods, waiting = {}, []
         for pending in pendings:
             pci = pending.card.pci
-            spent = tried(pending, self.view.firmware.cards[pci], self.view.system.boot_id)
+            failed = failed_methods(pending, self.view.facts.cards[pci], self.view.system.boot_id)
             can_reset = has_reset(pending.card)
-            if can_reset and self.allowed != MANUAL and not spent:
-                offered[pci] = reset_commands(pci, self.view.firmware.locked_down)
+            if can_reset and self.allowed != MANUAL and not failed:
+                offered[pci] = reset_commands(pci, self.view.facts.locked_down)
                 can_reset = bool(offered[pci])
             try:
-                methods[pci] = choose_method(pending, self.allowed, spent, can_reset)
+                methods[pci] = choose_method(pending, self.allowed, failed, can_reset)
             except Refusal as refusal:
                 waiting.append(refusal.finding)
         self.outcome.findings += [finding for finding in waiting if finding not in self.outcome.findings]
@@ -128,7 +138,7 @@ class _Activation:
             raise Refusal(left)
         commands = {pending.card.pci: choose_command(pending.card.pci, offered[pending.card.pci]) for pending in due}
         addresses = {card.pci for card in going_down}
-        with managers_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
+        with opensm_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
             completed = self._reset_each(due, commands)
             still_going = completed and any(map(returns_early, commands.values()))
             if not self.outcome.check_mode:
@@ -137,10 +147,9 @@ class _Activation:
             self._prepare_reboot(due)
 
     def _read_back(self, due: Sequence[Pending], seconds: float) -> None:
-        """Some endings of the tool exit with 0 and have done nothing, or nothing yet."""
+        """Reads the cards again. mstfwreset can exit with 0 when it has done nothing, or nothing yet."""
         self.was_reset = True
-        topics = [FIRMWARE] if any(each.firmware for each in due) else []
-        topics += [PORT_MODE] if any(each.modes for each in due) else []
+        topics = {value.topic for pending in due for value in pending.values}
         deadline, addresses = time.monotonic() + seconds, [pending.card.pci for pending in due]
         while True:
             self.view = look(*topics)
@@ -153,18 +162,18 @@ class _Activation:
         """False if a reset failed and a reboot may take over, as it must in a virtual machine or under Secure Boot."""
         done = set()
         for pending in due:
-            self._announce(f"reset {pending.card.pci}", pending)
+            self._announce(loading(RESET, pending), pending)
             if self.outcome.check_mode:
                 continue
             pci, record = pending.card.pci, self._note_links(pending.card.pci)
-            output = None if self.view.firmware.flash_key(pci) in done else reset(pci, commands[pci], self.lock)
+            output = None if self.view.facts.flash_key(pci) in done else reset(pci, commands[pci], self.lock)
             if output and not output.ok and self.allowed == REBOOT:
                 self._note_attempt(pending, record, RESET)
                 return False
             if output and not output.ok:
-                fix = f"mend what {journal.path_of(pci, 'reset.log')} on the host names, or reboot it"
-                raise Refusal(Finding("reset-failed", pci, complaint(output), f"{pending} running", fix))
-            done.add(self.view.firmware.flash_key(pci))
+                fix = f"fix the error in {journal.path_of(pci, 'reset.log')} on the host, or reboot it"
+                raise Refusal(Finding("reset-failed", pci, last_error(output), f"{pending} running", fix))
+            done.add(self.view.facts.flash_key(pci))
             self._note_attempt(pending, record, RESET)
         return True
 
@@ -174,25 +183,25 @@ class _Activation:
             self.view = look(FIRMWARE, PORT_MODE)
         for card, state in self.view.flashable():
             harm = damage(card, state)
-            if harm or (state.flash_trouble and state.flash_trouble.kind == troubles.LOCKED):
-                raise Refusal(harm or troubles.as_finding(state.flash_trouble, card, "mstflint"))
+            if harm or (state.flash_error and state.flash_error.kind == tool_errors.LOCKED):
+                raise Refusal(harm or tool_errors.as_finding(state.flash_error, card, "mstflint"))
         clear_the_way(self.view.cards, self.view, self.care, self.outcome)
 
     def _prepare_reboot(self, due: Sequence[Pending]) -> None:
         self._clear_for_reboot()
         for pending in due:
-            self._announce(f"reboot for {pending.card.pci}", pending)
+            self._announce(loading(REBOOT, pending), pending)
             if not self.outcome.check_mode:
                 self._note_attempt(pending, self._note_links(pending.card.pci), REBOOT)
-        self.outcome.values["reboot_required"] = True
+        self.reboot_required = True
 
-    def _announce(self, deed: str, pending: Pending) -> None:
-        self.outcome.changed(f"{deed} to load {pending}")
+    def _announce(self, change: Change, pending: Pending) -> None:
+        self.outcome.changed(change)
         self.outcome.diff(f"pending on {pending.card.pci}", "\n".join(pending.changes), None)
 
     def _note_links(self, pci: str) -> Journal:
         """The links as they are now, unless an earlier attempt has already disturbed them."""
-        record = self.view.firmware.cards[pci].journal
+        record = self.view.facts.cards[pci].journal
         if not record.unsettled:
             record = record._replace(links=links_of(self.view.ports, pci), unsettled=True)
             journal.save(pci, record)
@@ -203,10 +212,10 @@ class _Activation:
         attempt = Attempt(method, self.view.system.boot_id, pending.changes)
         journal.save(pending.card.pci, record._replace(attempts=[*earlier, attempt]))
 
-    def _settle(self) -> None:
-        """Waits for the links of each card that was restarted, by this run or by one that did not live to see it."""
+    def _verify(self) -> None:
+        """Waits for the links of each card that was restarted, by this run or by one that was cut off."""
         cards = self.view.flashable(self.addresses)
-        waiting = {entry["pci"] for entry in self.outcome.values["pending"]}
+        waiting = {each.pci for each in self.pending}
         restarted = [(card, state) for card, state in cards if state.journal.unsettled and card.pci not in waiting]
         if not restarted:
             return
@@ -214,7 +223,7 @@ class _Activation:
         lost = await_links(links, self.care.ports, self.care.wait)
         self.outcome.findings += lost
         for card, state in restarted:
-            record, failure = state.journal, dropped(card, state, self.view.ports)
+            record, failure = state.journal, discarded(card, state, self.view.ports)
             if failure:
                 self.outcome.findings.append(failure)
             else:

@@ -2,21 +2,23 @@
 
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, List, Optional, Sequence
+from typing import List, Optional, Sequence
 
 from ...base.commands import Output, find_program
-from ...base.finding import WHOLE_HOST, Finding, InvalidValue, Refusal
+from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...base.outcome import Outcome
-from ...devices import flint
-from ...devices import tool_errors as troubles
+from ...devices import flint, tool_errors
 from ...devices.cards import Card
+from ...devices.flint import is_same_version
 from ...maintenance import journal
+from ...maintenance.cards import FIRMWARE, CardState
+from ...maintenance.damage import damage
 from ...maintenance.host import View, look, sole_access
-from ..activation.compare import pending_on
+from ...maintenance.staged import PSID, VERSION, pending_on, psid_of, running_version
+from .api import BurnResult, CardFirmware
 from .burning import back_up, burn_card
-from .compare import Burn, Policy, compare, damage, is_same, not_failsafe, once_per_flash, psid_of, running_version
-from .facts import FIRMWARE, CardState
-from .images import Image, catalogue, files_at, read_file
+from .compare import Burn, Policy, compare, not_failsafe, once_per_flash
+from .images import Image, InvalidImage, catalogue, files_at, read_file
 
 
 def converge(paths: Sequence[str], policy: Policy, addresses: Optional[List[str]], outcome: Outcome) -> None:
@@ -29,18 +31,18 @@ def converge(paths: Sequence[str], policy: Policy, addresses: Optional[List[str]
                 burns.append(compare(card, state, images, policy))
             except Refusal as refusal:
                 outcome.findings.append(refusal.finding)
-        view = _burn_all(once_per_flash([burn for burn in burns if burn], view.firmware), policy, view, lock, outcome)
-    outcome.values["cards"] = [_summary(card, state) for card, state in view.flashable(addresses)]
+        view = _burn_all(once_per_flash([burn for burn in burns if burn], view.facts), policy, view, lock, outcome)
+    outcome.returns(BurnResult([_summary(card, state) for card, state in view.flashable(addresses)]))
 
 
 def _read_images(paths: Sequence[str], scratch: str) -> List[Image]:
     if find_program(*flint.PROGRAMS) is None:
-        raise Refusal(troubles.missing("mstflint", WHOLE_HOST))
+        raise Refusal(tool_errors.missing("mstflint", WHOLE_HOST))
     try:
         return catalogue(image for path in paths for file in files_at(path) for image in read_file(file, file, scratch))
-    except InvalidValue as error:
-        seen, _, fix = str(error).rpartition("; ")
-        raise Refusal(Finding("firmware-image-invalid", WHOLE_HOST, seen, "images that verify", fix)) from None
+    except InvalidImage as error:
+        wanted = "images that verify"
+        raise Refusal(Finding("firmware-image-invalid", WHOLE_HOST, error.problem, wanted, error.fix)) from None
 
 
 def _burn_all(burns: List[Burn], policy: Policy, view: View, lock: int, outcome: Outcome) -> View:
@@ -60,34 +62,28 @@ def _burn_all(burns: List[Burn], policy: Policy, view: View, lock: int, outcome:
     after = look(FIRMWARE)
     cards = {card.pci: card for card in view.cards}
     for burn, output in zip(burns, outputs):
-        failure = _failure(burn, output, cards[burn.pci], after.firmware.cards.get(burn.pci, CardState()))
+        failure = _failure(burn, output, cards[burn.pci], after.facts.cards.get(burn.pci, CardState()))
         if failure:
             outcome.findings.append(failure)
     return after
 
 
 def _failure(burn: Burn, output: Output, card: Card, state: CardState) -> Optional[Finding]:
-    """The flash decides, not the exit status: an image's signature is written last, so one that reads back is whole."""
+    """Checks a burn by the flash, not the exit status. An image that reads back is whole: its signature comes last."""
     harm, flash = damage(card, state), state.flash
-    if harm or (flash and flash.psid == burn.image.psid and is_same(flash.version, burn.image.version)):
+    if harm or (flash and flash.psid == burn.image.psid and is_same_version(flash.version, burn.image.version)):
         return harm
-    trouble = troubles.read_trouble(output)
-    if trouble.kind == troubles.NOT_FAILSAFE:
+    error = tool_errors.read_tool_error(output)
+    if error.kind == tool_errors.NOT_FAILSAFE:
         return not_failsafe(card.pci, "mstflint cannot burn this image over the card's in a failsafe way")
-    if trouble.kind in (troubles.LOCKED, troubles.LOCKDOWN):
-        return troubles.as_finding(trouble, card, "mstflint")
+    if error.kind in (tool_errors.LOCKED, tool_errors.LOCKDOWN):
+        return tool_errors.as_finding(error, card, "mstflint")
     holds = f"holds {flash.version}" if flash else "cannot be read"
-    seen = f"the flash {holds} after the burn, which ended with: {trouble.said}"
-    fix = f"mend what {journal.path_of(card.pci, 'burn.log')} on the host names, and run again"
+    seen = f"the flash {holds} after the burn, which ended with: {error.text}"
+    fix = f"fix the error in {journal.path_of(card.pci, 'burn.log')} on the host, and run again"
     return Finding("firmware-burn-failed", card.pci, seen, f"{burn.image.version} on flash", fix)
 
 
-def _summary(card: Card, state: CardState) -> Dict[str, Any]:
-    flash, running = state.flash, running_version(card, state)
-    return {
-        "pci": card.pci,
-        "psid": psid_of(card, state),
-        "version": flash.version if flash else None,
-        "running": running,
-        "pending": bool(pending_on(card, state, ()).firmware),
-    }
+def _summary(card: Card, state: CardState) -> CardFirmware:
+    version, pending = state.flash.version if state.flash else None, pending_on(card, state, ()).of_kind(VERSION, PSID)
+    return CardFirmware(card.pci, psid_of(card, state), version, running_version(card, state), bool(pending))

@@ -8,13 +8,14 @@ from typing import List, NamedTuple, Optional
 
 from ...base.commands import Output, find_program
 from ...base.finding import ERROR, WARNING, Finding
-from ...devices import flint
-from ...devices import tool_errors as troubles
+from ...devices import flint, tool_errors
+from ...devices.flint import is_same_version
 from ...maintenance import journal
 from ...maintenance.host import View, run_to_the_end
 from ...maintenance.journal import BurnRecord
 from ...maintenance.links import links_of
-from .compare import Burn, Policy, is_same
+from ...maintenance.staged import VERSION, Staged
+from .compare import Burn, Policy
 from .images import sha256_of
 
 # mstflint has fewer questions than this for one burn.
@@ -29,15 +30,15 @@ class Backup(NamedTuple):
 
 
 def burn_card(burn: Burn, backup: Optional[str], policy: Policy, view: View, lock: int) -> Output:
-    """Never with -y, which also agrees to a change of flash layout that is not failsafe, and to a foreign ROM.
+    """Runs mstflint's burn, and answers only those of its questions that the policy covers.
 
-    At a question with no answer the tool ends before it writes. It is run again with one more yes only if the
-    question has been read and the policy covers it.
+    -y would also agree to a change of flash layout that is not failsafe, and to a foreign ROM. At a question with no
+    answer the tool ends before it writes, so it can be run again with one more yes.
     """
     started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     record = BurnRecord(burn.flash, burn.image.psid, burn.image.version, started, backup)
-    earlier = view.firmware.cards[burn.pci].journal
-    staged = journal.staging(earlier, links_of(view.ports, burn.pci), [f"firmware {burn.image.version}"])
+    earlier = view.facts.cards[burn.pci].journal
+    staged = journal.staging(earlier, links_of(view.ports, burn.pci), [Staged(VERSION, burn.image.version).key])
     journal.save(burn.pci, staged._replace(burn=record))
 
     options = ["--allow_psid_change"] if burn.bypasses_firmware else []
@@ -46,13 +47,13 @@ def burn_card(burn: Burn, backup: Optional[str], policy: Policy, view: View, loc
     while True:
         output = _try(burn, [_program(), "-d", burn.pci, *options, *once], answers, lock)
         once, question = [], flint.unanswered_question(output)
-        kind = None if output.ok or question else troubles.read_trouble(output).kind
+        kind = None if output.ok or question else tool_errors.read_tool_error(output).kind
         if question and len(answers) < _MOST_ANSWERS and may_agree(question, burn, policy):
             answers = with_one_more_yes(answers, output)
-        elif kind == troubles.ALREADY_STAGED and not reactivated:
+        elif kind == tool_errors.ALREADY_STAGED and not reactivated:
             # Another image waits on the flash, and the firmware takes no new one until that is withdrawn.
             once, answers, reactivated = ["--ir"], "", True
-        elif kind == troubles.NOT_FAILSAFE and policy.non_failsafe and "--nofs" not in options:
+        elif kind == tool_errors.NOT_FAILSAFE and policy.non_failsafe and "--nofs" not in options:
             options, answers = [*options, "--nofs"], ""
         else:
             return output
@@ -67,7 +68,7 @@ def may_agree(question: str, burn: Burn, policy: Policy) -> bool:
     permissions = {
         "not (be )?failsafe": policy.non_failsafe,
         "version is older than": policy.downgrade,
-        "version is the same as": burn.changes_psid or is_same(burn.image.version, burn.flash.running),
+        "version is the same as": burn.changes_psid or is_same_version(burn.image.version, burn.flash.running),
         "about to replace current PSID|Configuration section offset": burn.changes_psid,
     }
     needed = [allowed for words, allowed in permissions.items() if re.search(words, question)]
@@ -97,9 +98,9 @@ def back_up(burn: Burn, policy: Policy, lock: int) -> Backup:
     output = run_to_the_end([_program(), "-d", burn.pci, "ri", draft], log=log, lock=lock)
     if not output.ok:
         _remove(draft)
-        deed, severity = ("burned without one", WARNING) if policy.without_backup else ("not burned", ERROR)
-        seen = f"the backup of the flash failed ({flint.complaint(output)}), and the card was {deed}"
-        fix = f"fix what {log} on the host names, or accept the risk with rdma_firmware_without_backup: allow"
+        result, severity = ("burned without one", WARNING) if policy.without_backup else ("not burned", ERROR)
+        seen = f"the backup of the flash failed ({flint.last_error(output)}), and the card was {result}"
+        fix = f"fix the error in {log} on the host, or accept the risk with rdma_firmware_without_backup: allow"
         return Backup(failure=Finding("firmware-backup-failed", burn.pci, seen, "a backup of the flash", fix, severity))
     with open(draft, "rb") as file:
         os.fsync(file.fileno())

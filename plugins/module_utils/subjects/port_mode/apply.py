@@ -7,23 +7,25 @@ from typing import Dict, List, Sequence
 from ...base.commands import find_program, run
 from ...base.files import FileChange, apply_change
 from ...base.finding import INFO, WHOLE_HOST, Finding, Refusal
+from ...base.operations import Change
 from ...base.outcome import Outcome
 from ...devices import mstconfig
-from ...devices.flint import complaint
+from ...devices.flint import last_error
 from ...devices.selection import shortfalls
 from ...devices.system import System
 from ...evidence.live import collect
 from ...maintenance import drain, journal
+from ...maintenance.cards import FIRMWARE, PORT_MODE
 from ...maintenance.guards import Care, clear_the_way, connection_refusal
 from ...maintenance.host import View, look, run_to_the_end, sole_access
 from ...maintenance.links import await_links, links_of
-from ...maintenance.managers import managers_restarted
-from ..activation.compare import pending_on
-from ..firmware.facts import FIRMWARE, PORT_MODE
+from ...maintenance.mlx4_files import VENDOR_FILE
+from ...maintenance.staged import MODE, Staged, pending_on
+from ...maintenance.subnet_managers import opensm_restarted
 from ..kernel import facts as next_boot
 from . import mlx4
+from .api import REBUILD_INITRAMFS, SetModesResult
 from .compare import ModeChange, compare, unsupported
-from .persistence import VENDOR_FILE
 
 _INITRAMFS_BUILDERS = (("update-initramfs", "-u", "-k"), ("dracut", "--force", "--kver"))
 
@@ -31,14 +33,14 @@ _INITRAMFS_BUILDERS = (("update-initramfs", "-u", "-k"), ("dracut", "--force", "
 def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
     with sole_access(outcome.check_mode) as lock:
         view = look(PORT_MODE)
-        if any(state.mlx4_types and state.link_types is None for state in view.firmware.cards.values()):
+        if any(state.mlx4_types and state.link_types is None for state in view.facts.cards.values()):
             view = look(PORT_MODE, FIRMWARE)
         missing = shortfalls(view.ports, care.ports)
         if missing:
             seen = f"the host has {', '.join(port.name for port in view.ports) or 'no RDMA port'}"
             fix = "correct the match, or load the driver first with linkup.rdma.drivers"
             raise Refusal(Finding("port-not-found", WHOLE_HOST, seen, str(missing[0]), fix))
-        changes, file, findings = compare(view.cards, view.ports, view.firmware, care.ports)
+        changes, file, findings = compare(view.cards, view.ports, view.facts, care.ports)
         outcome.findings += findings
 
         stored = [change for change in changes if not change.by_driver]
@@ -51,22 +53,22 @@ def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
 
         waiting = {change.card.pci for change in changes if outcome.check_mode or change.by_driver}
         waiting -= {change.card.pci for change in switches}
-        waiting |= {card.pci for card, state in view.flashable() if pending_on(card, state, view.ports).modes}
-        outcome.values["pending"] = sorted(waiting)
+        waiting |= {card.pci for card, state in view.flashable() if pending_on(card, state, view.ports).of_kind(MODE)}
+        outcome.returns(SetModesResult(sorted(waiting)))
 
 
 def _announce(change: ModeChange, outcome: Outcome) -> None:
     def listed(modes: Dict[int, str]) -> str:
         return "\n".join(f"port {port}: {mode}" for port, mode in sorted(modes.items()))
 
-    outcome.changed(str(change))
+    outcome.changed(change.as_change())
     outcome.diff(f"port modes of {change.card.pci}", listed(change.before), listed(change.after))
 
 
-def _note(change: ModeChange, view: View) -> journal.Journal:
+def _write_journal(change: ModeChange, view: View) -> journal.Journal:
     pci = change.card.pci
-    modes = [f"{mode} on port {port}" for port, mode in change.after.items()]
-    record = journal.staging(view.firmware.cards[pci].journal, links_of(view.ports, pci), modes)
+    modes = [Staged(MODE, mode, str(port)).key for port, mode in change.after.items()]
+    record = journal.staging(view.facts.cards[pci].journal, links_of(view.ports, pci), modes)
     record = record._replace(switched_mode=True, unsettled=record.unsettled or change.interrupts)
     journal.save(pci, record)
     return record
@@ -81,17 +83,17 @@ def _store(changes: Sequence[ModeChange], view: View, lock: int, outcome: Outcom
     outputs = {}
     for change in changes:
         pci = change.card.pci
-        _note(change, view)
+        _write_journal(change, view)
         settings = [f"LINK_TYPE_P{port}={mstconfig.NUMBERS[mode]}" for port, mode in sorted(change.after.items())]
         argv = [program, "-d", pci, "-y", "set", *settings]
         outputs[pci] = run_to_the_end(argv, log=journal.path_of(pci, "set.log"), lock=lock)
     view = look(PORT_MODE)
     for change in changes:
         pci = change.card.pci
-        read_back = {each.connector: each.next_boot for each in view.firmware.cards[pci].link_types or ()}
+        read_back = {each.connector: each.next_boot for each in view.facts.cards[pci].link_types or ()}
         if any(read_back.get(port) != mode for port, mode in change.after.items()):
-            seen = f"the card did not store its new port mode; mstconfig ended with: {complaint(outputs[pci])}"
-            fix = f"mend what {journal.path_of(pci, 'set.log')} on the host names, and run again"
+            seen = f"the card did not store its new port mode; mstconfig ended with: {last_error(outputs[pci])}"
+            fix = f"fix the error in {journal.path_of(pci, 'set.log')} on the host, and run again"
             outcome.findings.append(Finding("port-mode-set-failed", pci, seen, str(change), fix))
         elif "power cycle" in outputs[pci].stdout:
             seen, fix = "mstconfig says that only a power cycle loads the new mode", "power-cycle the host"
@@ -108,7 +110,7 @@ def _switch(changes: Sequence[ModeChange], view: View, care: Care, outcome: Outc
             raise Refusal(cut_off._replace(fix="reach the host by another network, or reboot it with apply: later"))
         clear_the_way(going_down, view, care, outcome)
     refusals = []
-    # A run that died after its switch still owes the wait for the links, and the resume.
+    # A run that died after its switch has neither waited for the links nor resumed the host.
     records = {
         card.pci: state.journal
         for card, state in view.flashable()
@@ -116,12 +118,12 @@ def _switch(changes: Sequence[ModeChange], view: View, care: Care, outcome: Outc
         if not pending_on(card, state, view.ports).changes
     }
     addresses = {card.pci for card in going_down}
-    with managers_restarted([port for port in view.ports if port.card in addresses], outcome):
+    with opensm_restarted([port for port in view.ports if port.card in addresses], outcome):
         for change in changes:
-            record = None if outcome.check_mode else _note(change, view)
+            record = None if outcome.check_mode else _write_journal(change, view)
             refused = mlx4.switch(change.card.pci, change.after) if record else {}
             if refused:
-                journal.save(change.card.pci, view.firmware.cards[change.card.pci].journal)
+                journal.save(change.card.pci, view.facts.cards[change.card.pci].journal)
                 refusals.append(_refusal(change, refused, view))
                 continue
             _announce(change, outcome)
@@ -160,7 +162,7 @@ def _persist(change: FileChange, system: System, outcome: Outcome) -> None:
         return
     for release in _kernels_to_boot(system):
         command = [*builder, release]
-        outcome.changed(f"rebuild the initramfs of {release}")
+        outcome.changed(Change(REBUILD_INITRAMFS, release, f"rebuild the initramfs of {release}"))
         output = None if outcome.check_mode else run(command, timeout=None)
         if output and not output.ok:
             # Undone, so that the next run sees the work as still to do.

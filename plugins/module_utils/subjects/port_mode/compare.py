@@ -5,15 +5,16 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 from ...base.files import FileChange
 from ...base.finding import WARNING, Finding, Refusal
 from ...base.identifiers import LINK_LAYERS
-from ...devices import tool_errors as troubles
+from ...base.operations import Change
+from ...devices import tool_errors
 from ...devices.cards import Card
 from ...devices.ports import Port
 from ...devices.selection import PortRequest, WantedPort, ports_with_modes
 from ...maintenance import journal
-from ..firmware.facts import CardState, Facts
+from ...maintenance.cards import CardFacts, CardState
+from ...maintenance.modes import in_mode
+from .api import STORE_MODE, SWITCH_MODE
 from .persistence import CannotPersist, file_change
-
-_MODES = {layer: mode for mode, layer in LINK_LAYERS.items()}
 
 
 class ModeChange(NamedTuple):
@@ -36,6 +37,9 @@ class ModeChange(NamedTuple):
     def moves(self) -> List[Tuple[int, str]]:
         return [(port, mode) for port, mode in sorted(self.after.items()) if setting(self.before[port]) != mode]
 
+    def as_change(self) -> Change:
+        return Change(SWITCH_MODE if self.by_driver else STORE_MODE, self.card.pci, str(self))
+
     def __str__(self) -> str:
         moves = ", ".join(f"port {port} {self.before[port]} -> {mode}" for port, mode in self.moves)
         return f"{'switch' if self.by_driver else 'set'} {self.card.pci}: {moves}"
@@ -52,14 +56,9 @@ def setting(mlx4_type: str) -> str:
     return mlx4_type.split()[0]
 
 
-def live_modes(card: Card, state: CardState, ports: Sequence[Port]) -> Dict[int, str]:
-    """What each connector speaks now: as the driver has it, or else as the card says."""
-    modes = {each.connector: each.current for each in state.link_types or () if each.current}
-    own = (port for port in ports if port.card == card.pci and port.link_layer in _MODES)
-    return {**modes, **{port.connector: _MODES[port.link_layer or ""] for port in own}}
-
-
-def compare(cards: Sequence[Card], ports: Sequence[Port], facts: Facts, requests: Sequence[PortRequest]) -> Difference:
+def compare(
+    cards: Sequence[Card], ports: Sequence[Port], facts: CardFacts, requests: Sequence[PortRequest]
+) -> Difference:
     wanted = ports_with_modes(ports, requests)
     changes, mlx4_types = [], {}
     findings = [
@@ -91,14 +90,10 @@ def compare(cards: Sequence[Card], ports: Sequence[Port], facts: Facts, requests
     file = None
     others = [pci for pci, state in facts.cards.items() if state.mlx4_types and pci not in mlx4_types]
     try:
-        file = file_change(facts.mlx4_persistence, mlx4_types, others) if mlx4_types else None
+        file = file_change(facts.mlx4_file, mlx4_types, others) if mlx4_types else None
     except CannotPersist as reason:
         findings += [_not_persistent(pci, str(reason)) for pci in mlx4_types if not _card_keeps(facts, pci, mlx4_types)]
     return Difference(changes, file, findings)
-
-
-def in_mode(port: Port, mode: Optional[str]) -> bool:
-    return port.link_layer is None or LINK_LAYERS.get(mode or "") in (None, port.link_layer)
 
 
 def unsupported(port: Port, mode: str, why: str) -> Finding:
@@ -131,7 +126,7 @@ def _stored_change(card: Card, state: CardState, wanted: Sequence[WantedPort]) -
     if state.link_types is None:
         if all(in_mode(port, mode) for port, mode, _ in wanted):
             return None
-        raise Refusal(troubles.as_finding(state.config_trouble, card, "mstconfig"))
+        raise Refusal(tool_errors.as_finding(state.config_error, card, "mstconfig"))
     stored = {each.connector: each.next_boot or "unknown" for each in state.link_types}
     after = {port.connector: mode for port, mode, _ in wanted if mode and port.connector in stored}
     return ModeChange(card, {port: stored[port] for port in after}, after)
@@ -146,9 +141,9 @@ def _mlx4_change(card: Card, state: CardState, wanted: Sequence[WantedPort]) -> 
     return ModeChange(card, before, {port: asked.get(port) or setting(now) for port, now in before.items()})
 
 
-def _card_keeps(facts: Facts, pci: str, types: Dict[str, List[str]]) -> bool:
+def _card_keeps(facts: CardFacts, pci: str, types: Dict[str, List[str]]) -> bool:
     stored = [each.next_boot for each in facts.cards[pci].link_types or ()]
-    return stored == types[pci] and facts.mlx4_persistence.text is None
+    return stored == types[pci] and facts.mlx4_file.text is None
 
 
 def _not_persistent(pci: str, reason: str) -> Finding:

@@ -1,33 +1,21 @@
-"""Says how mlx4 port types outlive a reboot on this host. The driver forgets them whenever it is loaded."""
+"""Writes the text of the file that sets mlx4 port types at boot."""
 
 import re
-from typing import Dict, List, Mapping, NamedTuple, Optional
+from typing import Dict, List, Mapping, Optional
 
 from ...base.files import MANAGED, FileChange
-
-VENDOR_FILE = "/etc/infiniband/connectx.conf"
-RED_HAT_FILE = "/etc/rdma/mlx4.conf"
-RED_HAT_SCRIPT = "/usr/libexec/mlx4-setup.sh"
-MODPROBE_FILE = "/etc/modprobe.d/linkup-mlx4.conf"
-FILES = (VENDOR_FILE, RED_HAT_FILE, MODPROBE_FILE)
+from ...maintenance.mlx4_files import MODPROBE_FILE, RED_HAT_FILE, RED_HAT_SCRIPT, VENDOR_FILE, Mlx4File  # noqa: F401 TRANSITION
 
 _PARAMETER = {"ib": "1", "eth": "2"}
-
-
-class Persistence(NamedTuple):
-    """The file that this host's RDMA stack reads, and its present text."""
-
-    path: str = MODPROBE_FILE
-    text: Optional[str] = None
 
 
 class CannotPersist(Exception):
     """The message says why."""
 
 
-def file_change(persistence: Persistence, wanted: Mapping[str, List[str]], others: List[str]) -> Optional[FileChange]:
+def file_change(file: Mlx4File, wanted: Mapping[str, List[str]], others: List[str]) -> Optional[FileChange]:
     """`wanted` has the type of every port of each card to keep, and `others` names the remaining mlx4 cards."""
-    path, before = persistence
+    path, before = file
     if path == MODPROBE_FILE:
         after = _modprobe_text(wanted, others)
     elif path == VENDOR_FILE:

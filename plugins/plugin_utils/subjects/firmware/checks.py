@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....module_utils.base.finding import InvalidValue
-from ....module_utils.subjects.firmware.compare import is_same
+from ....module_utils.devices.flint import is_same_version
 from ....module_utils.subjects.firmware.images import Image, catalogue
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.settings import Settings
@@ -43,7 +43,7 @@ def _inconsistent(settings: Settings) -> Iterator[tuple[str, str]]:
         return
     for psid, pinned in settings.firmware_versions.items():
         versions = [image.version for image in images if image.psid == psid]
-        if not any(is_same(version, pinned) for version in versions):
+        if not any(is_same_version(version, pinned) for version in versions):
             have = ", ".join(versions) or "no image"
             yield f"rdma_firmware_versions.{psid}", f"{_IMAGES} has {have} for this PSID; add {pinned}, or pin another"
     for old, new in settings.firmware_psid_change.items():

@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Iterator
 
 from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
+from ....module_utils.devices.flint import is_same_version
 from ....module_utils.devices.ports import NO_GUID
 from ....module_utils.maintenance.policies import MANUAL, REBOOT, RESET
-from ....module_utils.subjects.firmware.compare import is_same, psid_of
+from ....module_utils.maintenance.staged import psid_of
 from ....module_utils.subjects.firmware.images import catalogue
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan
@@ -54,7 +55,7 @@ def _pending(work: Work, refusing: set[str]) -> PendingWork:
     may_reboot = bool(work.loads) and host.settings.activation == REBOOT
     kernel = kernel_changes(host) if may_reboot else {}
     burns = [state.journal.burn for _, state in flashable(host.survey) if state.journal.burn]
-    begun = any(is_same(burn.version, change.target) for burn in burns for change in work.firmware_changes)
+    begun = any(is_same_version(burn.version, change.target) for burn in burns for change in work.firmware_changes)
     linked = all(has_its_links(host, pci) for pci in {*work.restarted_cards, *(burn.pci for burn in work.burns)})
     return PendingWork(
         host,
@@ -115,10 +116,10 @@ def _cards_that_refuse_modes(cluster: Cluster) -> set[str]:
 def _cannot_tell_yet(host: Host) -> bool:
     settings = host.settings
     unread = any(
-        not card.devices or (settings.firmware_images and state.flash is None and state.flash_trouble is None)
+        not card.devices or (settings.firmware_images and state.flash is None and state.flash_error is None)
         for card, state in flashable(host.survey)
     )
-    no_config = any(state.link_types is None and state.config_trouble is None for _, state in flashable(host.survey))
+    no_config = any(state.link_types is None and state.config_error is None for _, state in flashable(host.survey))
     wants_modes = any(entry.mode for entry in settings.ports)
     return (bool(settings.firmware_images) and unread) or (wants_modes and (unread or no_config))
 

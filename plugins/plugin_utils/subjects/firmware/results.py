@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 
 from ....module_utils.devices.cards import Card
+from ....module_utils.maintenance.cards import CardState
+from ....module_utils.maintenance.damage import damage
 from ....module_utils.maintenance.links import lost_link
-from ....module_utils.subjects.activation.compare import dropped, pending_on, tried
-from ....module_utils.subjects.firmware.compare import damage, psid_of
-from ....module_utils.subjects.firmware.facts import CardState
-from ....module_utils.subjects.port_mode.compare import live_modes, setting
+from ....module_utils.maintenance.modes import live_modes
+from ....module_utils.maintenance.staged import (
+    MODE,
+    PSID,
+    VERSION,
+    discarded,
+    failed_methods,
+    pending_on,
+    psid_of,
+)
+from ....module_utils.subjects.port_mode.compare import setting
 from ...core.cluster import Host
 from ...rollout.change import Change, Result, Status
 from .changes import back_to_firmware, firmware_change, mode_change
@@ -20,12 +29,14 @@ def card_results(host: Host) -> Iterator[Result]:
         if change := _firmware_on(state):
             burn = state.journal.burn
             doubt = "its flash cannot be read" if state.flash is None else None
-            result = _result(change, host, card, state, is_staged=bool(pending.firmware), doubt=doubt)
+            result = _result(change, host, card, state, is_staged=bool(pending.of_kind(VERSION, PSID)), doubt=doubt)
             yield result._replace(way_back=back_to_firmware(burn.before, burn.psid) if burn else "")
         for mode in sorted(_modes_on(host, card, state)):
-            failure = dropped(card, state, host.survey.ports)
+            failure = discarded(card, state, host.survey.ports)
             change = mode_change(psid_of(card, state) or card.pci, mode)
-            yield _result(change, host, card, state, is_staged=bool(pending.modes), doubt=failure and failure.seen)
+            yield _result(
+                change, host, card, state, is_staged=bool(pending.of_kind(MODE)), doubt=failure and failure.seen
+            )
 
 
 def _firmware_on(state: CardState) -> Change | None:
@@ -51,7 +62,7 @@ def _result(change: Change, host: Host, card: Card, state: CardState, *, is_stag
     if harm := damage(card, state) or (None if is_staged else lost_link(ports, card.pci, state.journal.links)):
         return Result(change, Status.FAILED, harm.seen, [card.pci], harm)
     if is_staged:
-        spent = tried(pending_on(card, state, ports), state, host.survey.system.boot_id)
+        spent = failed_methods(pending_on(card, state, ports), state, host.survey.system.boot_id)
         doubt = f"a {spent[-1]} did not load it" if spent else "it is staged there and not running yet"
     elif not doubt and not has_its_links(host, card.pci):
         doubt = "a port there has no link"

@@ -5,11 +5,20 @@ from collections.abc import Iterator
 from ....module_utils.base.finding import ERROR, WARNING, Finding, Refusal
 from ....module_utils.base.identifiers import LINK_LAYERS
 from ....module_utils.devices.cards import Card
+from ....module_utils.devices.flint import is_same_version
+from ....module_utils.maintenance.cards import CardState
+from ....module_utils.maintenance.damage import damage
 from ....module_utils.maintenance.links import lost_link
-from ....module_utils.subjects.activation.compare import has_reset, pending_on, still_pending, tried
+from ....module_utils.maintenance.modes import in_mode
+from ....module_utils.maintenance.staged import (
+    failed_methods,
+    has_reset,
+    pending_on,
+    psid_of,
+    running_version,
+    still_pending,
+)
 from ....module_utils.subjects.firmware import compare as firmware
-from ....module_utils.subjects.firmware.facts import CardState
-from ....module_utils.subjects.port_mode.compare import in_mode
 from ...core.cluster import Host
 from .checks import images_of
 from .work import flashable, mode_difference
@@ -18,7 +27,7 @@ _PROVISION = "run linkup.rdma.provision"
 
 
 def damaged_flash(host: Host) -> Iterator[Finding]:
-    yield from filter(None, (firmware.damage(card, state) for card, state in flashable(host.survey)))
+    yield from filter(None, (damage(card, state) for card, state in flashable(host.survey)))
 
 
 def staged_changes(host: Host) -> Iterator[Finding]:
@@ -26,7 +35,7 @@ def staged_changes(host: Host) -> Iterator[Finding]:
     for card, state in flashable(survey):
         pending = pending_on(card, state, survey.ports)
         if pending.changes:
-            finding = still_pending(pending, tried(pending, state, survey.system.boot_id), has_reset(card))
+            finding = still_pending(pending, failed_methods(pending, state, survey.system.boot_id), has_reset(card))
             # Old firmware still carries traffic; a port in the wrong mode does not.
             stored = {each.connector: each.next_boot for each in state.link_types or ()}
             awaited = any(
@@ -40,7 +49,7 @@ def staged_changes(host: Host) -> Iterator[Finding]:
 
 def wrong_firmware(host: Host) -> Iterator[Finding]:
     for card, state in flashable(host.survey) if host.settings.firmware_images else ():
-        if firmware.psid_of(card, state):
+        if psid_of(card, state):
             yield from _wrong_firmware(host, card, state)
 
 
@@ -48,14 +57,14 @@ def _wrong_firmware(host: Host, card: Card, state: CardState) -> Iterator[Findin
     images, policy = images_of(host.settings), host.settings.firmware_policy
     try:
         image = firmware.wanted_image(card, state, images, policy)
-        if state.flash or state.flash_trouble:
+        if state.flash or state.flash_error:
             firmware.compare(card, state, images, policy)
     except Refusal as refusal:
         yield refusal.finding
         return
-    held = state.flash.version if state.flash else firmware.running_version(card, state)
-    psid = firmware.psid_of(card, state)
-    if held and not (firmware.is_same(held, image.version) and psid == image.psid):
+    held = state.flash.version if state.flash else running_version(card, state)
+    psid = psid_of(card, state)
+    if held and not (is_same_version(held, image.version) and psid == image.psid):
         seen, wanted = f"the card has {held} ({psid})", f"{image.version} ({image.psid})"
         yield Finding("firmware-outdated", card.pci, seen, wanted, _PROVISION, WARNING)
 

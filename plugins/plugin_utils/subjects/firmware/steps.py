@@ -2,7 +2,7 @@
 
 from ....module_utils.base.finding import ERROR
 from ....module_utils.base.outcome import Outcome
-from ....module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ....module_utils.maintenance.cards import CARD_FACTS
 from ...core.plan import Step
 from ...rollout.change import Predicted
 from .work import Work
@@ -51,7 +51,7 @@ def _mode_setting(work: Work) -> Step:
     ports = [
         {"match": {"pci": port.pci, "port": port.port}, "mode": mode}
         for port, mode, _ in work.host.ports_with_modes
-        if mode and port.card in FIRMWARE_FACTS.of(work.host.survey).cards and port.card not in refused
+        if mode and port.card in CARD_FACTS.of(work.host.survey).cards and port.card not in refused
     ]
     file = work.modes.file
     changes = list(map(str, work.mode_changes))

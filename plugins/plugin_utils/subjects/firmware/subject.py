@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....module_utils.subjects.firmware.facts import FIRMWARE, PORT_MODE
+from ....module_utils.maintenance.cards import FIRMWARE, PORT_MODE
 from ...core.settings import Settings
 from ...core.subject import Subject
 from . import rules

@@ -5,15 +5,30 @@ from dataclasses import dataclass, field
 
 from ....module_utils.base.finding import ERROR, Finding, Refusal
 from ....module_utils.devices.cards import Card
+from ....module_utils.devices.flint import is_same_version
 from ....module_utils.devices.survey import Survey
 from ....module_utils.devices.tool_errors import LOCKED
+from ....module_utils.maintenance.cards import CARD_FACTS, CardState
+from ....module_utils.maintenance.damage import damage
 from ....module_utils.maintenance.links import is_linked
+from ....module_utils.maintenance.modes import live_modes
 from ....module_utils.maintenance.policies import MANUAL, REBOOT, RESET
 from ....module_utils.maintenance.sharing import Sharing, shared_refusal
-from ....module_utils.subjects.activation.compare import Pending, choose_method, has_reset, pending_on, tried
+from ....module_utils.maintenance.staged import (
+    MODE,
+    PSID,
+    VERSION,
+    Pending,
+    Staged,
+    choose_method,
+    failed_methods,
+    has_reset,
+    pending_on,
+    psid_of,
+    running_version,
+)
 from ....module_utils.subjects.firmware import compare as firmware
 from ....module_utils.subjects.firmware.compare import Burn
-from ....module_utils.subjects.firmware.facts import FIRMWARE_FACTS, CardState
 from ....module_utils.subjects.port_mode import compare as port_mode
 from ...core.cluster import Host
 from ...rollout.change import Change
@@ -57,9 +72,9 @@ class Work:
 
 def flashable(survey: Survey) -> list[tuple[Card, CardState]]:
     return [
-        (card, FIRMWARE_FACTS.of(survey).cards[card.pci])
+        (card, CARD_FACTS.of(survey).cards[card.pci])
         for card in survey.cards
-        if card.pci in FIRMWARE_FACTS.of(survey).cards
+        if card.pci in CARD_FACTS.of(survey).cards
     ]
 
 
@@ -69,7 +84,7 @@ def has_its_links(host: Host, pci: str) -> bool:
 
 def mode_difference(host: Host) -> port_mode.Difference:
     survey = host.survey
-    return port_mode.compare(survey.cards, survey.ports, FIRMWARE_FACTS.of(survey), host.settings.port_requests)
+    return port_mode.compare(survey.cards, survey.ports, CARD_FACTS.of(survey), host.settings.port_requests)
 
 
 def work_of(host: Host, multi_host: Sequence[str]) -> Work:
@@ -82,7 +97,7 @@ def work_of(host: Host, multi_host: Sequence[str]) -> Work:
     )
     for card, state in flashable(host.survey):
         _add_card(work, card, state)
-    work.burns = firmware.once_per_flash(work.burns, FIRMWARE_FACTS.of(host.survey))
+    work.burns = firmware.once_per_flash(work.burns, CARD_FACTS.of(host.survey))
     return work
 
 
@@ -91,25 +106,25 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
     staged = pending_on(card, state, host.survey.ports)
     burn, wanted = _firmware(work, card, state)
     change = next((change for change in work.mode_changes if change.card.pci == card.pci), None)
-    if firmware.damage(card, state):
+    if damage(card, state):
         return
 
-    live = port_mode.live_modes(card, state, host.survey.ports)
+    live = live_modes(card, state, host.survey.ports)
     configurable = card.family == "mlx5" and not _has_error(work.modes.findings, card.pci)
     new_modes = {
         port.connector: mode
         for port, mode, _ in host.ports_with_modes
         if configurable and port.card == card.pci and mode and live.get(port.connector, mode) != mode
     }
-    new_firmware = staged.firmware if wanted else []
+    new_firmware = staged.of_kind(VERSION, PSID) if wanted else []
     if burn:
-        runs = firmware.is_same(firmware.running_version(card, state), burn.image.version) and not burn.changes_psid
-        new_firmware = [] if runs else [f"firmware {burn.image.version}"]
+        runs = is_same_version(running_version(card, state), burn.image.version) and not burn.changes_psid
+        new_firmware = [] if runs else [Staged(VERSION, burn.image.version)]
         work.burns.append(burn)
-    pending = Pending(card, new_firmware, [f"{mode} on port {port}" for port, mode in new_modes.items()])
+    pending = Pending(card, [*new_firmware, *(Staged(MODE, mode, str(port)) for port, mode in new_modes.items())])
 
     if pending.changes:
-        spent = tried(pending, state, host.survey.system.boot_id)
+        spent = failed_methods(pending, state, host.survey.system.boot_id)
         shared = shared_refusal(card, Sharing(work.multi_host, settings.activation_reset_shared))
         if shared and settings.activation == RESET and not spent:
             work.findings.append(shared)
@@ -128,7 +143,7 @@ def _add_card(work: Work, card: Card, state: CardState) -> None:
     linked = {port.connector for port in host.survey.ports if port.card == card.pci and port.has_link}
     stored = {port: mode for port, mode in new_modes.items() if change and not loads and port in linked}
     # By the PSID that the card will have, since its result is read under that one.
-    psid = burn.image.psid if burn else firmware.psid_of(card, state) or card.pci
+    psid = burn.image.psid if burn else psid_of(card, state) or card.pci
     for port, mode in (switched | stored).items():
         work.new_modes[mode_change(psid, mode)] = back_to_mode(live.get(port, "auto"))
     work.staged_only |= {mode_change(psid, mode) for mode in stored.values()}
@@ -139,9 +154,9 @@ def _firmware(work: Work, card: Card, state: CardState) -> tuple[Burn | None, Ch
     settings = work.host.settings
     if not settings.firmware_images:
         return None, None
-    if state.burning and state.journal.burn and state.flash_trouble and state.flash_trouble.kind == LOCKED:
+    if state.burning and state.journal.burn and state.flash_error and state.flash_error.kind == LOCKED:
         # A burn from a run that was cut off is under way. The module waits for it, then looks for itself.
-        state = state._replace(flash=state.journal.burn.before, flash_trouble=None)
+        state = state._replace(flash=state.journal.burn.before, flash_error=None)
     images, policy = images_of(settings), settings.firmware_policy
     try:
         burn = firmware.compare(card, state, images, policy)
