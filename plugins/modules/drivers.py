@@ -25,7 +25,8 @@ options:
     description:
       - rdma-core has a udev rule that renames C(mlx5_0) after its slot, as in C(ibp65s0), when the device next appears.
       - V(keep) leaves the host the names that it has. Where the module installs rdma-core, those are the kernel's.
-      - V(kernel) switches the rule off and V(persistent) leaves it on, from the next boot.
+      - V(kernel) switches the rule off, from the next boot.
+      - V(persistent) leaves it on. Where the distribution ships no rule that renames, the module writes one.
     type: str
     choices: [keep, kernel, persistent]
     default: keep

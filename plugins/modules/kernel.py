@@ -4,8 +4,8 @@ DOCUMENTATION = r"""
 module: kernel
 short_description: Keep the cards' modules in the running kernel and in the one that boots next
 description:
-  - Finds the kernel that GRUB will boot next, or else takes the newest, and judges it from its files.
-  - Mends what it can in both kernels. It installs the extra-modules package, reinstalls a package whose modules are
+  - Finds the kernel that GRUB will boot next, or else takes the newest, and checks it from its files.
+  - Repairs what it can in both kernels. It installs the extra-modules package, reinstalls a package whose modules are
     gone, has DKMS build added modules, runs depmod, and rebuilds an initramfs that is missing or stale.
   - Fails if the next kernel would still not bring the cards up. It never installs or chooses another kernel, and
     never reboots.
@@ -13,7 +13,7 @@ extends_documentation_fragment:
   - linkup.rdma.common
 options: {}
 notes:
-  - Check mode shows the first mend for each kernel. That one may bring another to light.
+  - Check mode shows the first repair for each kernel. A real run may find that another is needed after it.
 """
 
 EXAMPLES = r"""

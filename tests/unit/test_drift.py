@@ -39,7 +39,7 @@ def with_kernel(host, release):
         (node(2, firmware="20.43.1014"), "0000:41:00.0", "firmware 20.43.1014", "20.39.1002"),
         (node(2, width=8), "0000:41:00.0", "PCIe 16 GT/s x8", "16 GT/s x16"),
         (node(2, rate=SLOW), "mlx5_0/1", "rate 100 Gb/s", "200 Gb/s"),
-        (node(2, pkeys=(0xFFFF, 0x8010)), "mlx5_0/1", "keys 0xffff 0x8010", "0xffff"),
+        (node(2, pkeys=(0xFFFF, 0x8010)), "mlx5_0/1", "P_Keys 0xffff 0x8010", "0xffff"),
         (with_kernel(node(2), "6.1.0-7-amd64"), "host", "kernel 6.1.0-7-amd64", "6.1.0-9-amd64"),
         (node(2, library="1.14.39.0"), "host", "libibverbs.so.1.14.39.0", "libibverbs.so.1.14.44.0"),
         (node(2).installed(["rdma-core"]), "host", "packages rdma-core", "librdmacm1, rdma-core"),
@@ -112,7 +112,7 @@ def test_a_second_port_without_a_link_is_a_spare_unless_most_of_its_like_have_on
         for number, state in enumerate(states.split())
     }
     found = [(int(name), each.seen) for name, findings in rack_findings(hosts, variables).items() for each in findings]
-    assert found == [(number, "it differs from its like: link down") for number in named]
+    assert found == [(number, "differs from similar hosts: link down") for number in named]
 
 
 def test_in_a_large_rack_only_the_odd_host_is_told_and_briefly():

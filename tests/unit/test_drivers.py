@@ -32,7 +32,7 @@ def refusal(builder):
 )
 def test_a_bare_host_gets_the_providers_and_a_finished_one_nothing(distribution, providers):
     assert {providers, "rdma-core", "mstflint"} <= set(shortfall(HostBuilder(distribution).card()).packages)
-    assert shortfall(healthy(distribution)).describe() == []
+    assert shortfall(healthy(distribution)).changes() == []
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def set_up_by_its_site():
 
 
 def test_a_host_that_its_site_has_set_up_needs_nothing():
-    assert shortfall(set_up_by_its_site()).describe() == []
+    assert shortfall(set_up_by_its_site()).changes() == []
 
 
 @pytest.mark.parametrize(

@@ -319,3 +319,20 @@ def test_a_copy_of_sysfs_shows_the_links_above_a_card(tmp_path):
     (tmp_path / PCI[1:]).mkdir(parents=True)
     (tmp_path / PCI[1:] / card.name).symlink_to(f"/{card.relative_to(tmp_path)}")
     assert survey_of(tmp_path).cards[0].bottleneck == (16, 16, 32, 16)
+
+
+@pytest.mark.parametrize(
+    ("build", "why"),
+    [
+        (lambda: ethernet(healthy(), MANAGEMENT, "mlx5_1", "15b3:101f", 25), "taken for a management port"),
+        (lambda: without_roce(with_management(), "mlx5_1"), "RoCE is switched off"),
+    ],
+)
+def test_the_report_names_a_port_that_is_skipped_by_default(build, why):
+    def notes(ports=None):
+        return [each for each in findings_of(installed(build()), rdma_ports=ports) if each.code == "port-skipped"]
+
+    [note] = notes()
+    assert (note.severity, f"mlx5_1/1 ({why})" in note.seen) == ("info", True)
+    assert notes([{"match": {"pci": MANAGEMENT}, "rdma": False}]) == []
+    assert notes([{"match": {"device": "mlx5_0"}}]) == []

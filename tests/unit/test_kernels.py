@@ -4,11 +4,11 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.system import System
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence.evidence import Evidence
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.check import check_kernel
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.installed import (
     read_blocked_at_boot,
     read_kernels,
 )
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.judge import judge_kernel
 
 CORE = "kernel/drivers/infiniband/core"
 NAMES = ("mlx5_core", "mlx5_ib", "ib_uverbs", "rdma_ucm", "ib_umad", "ib_ipoib")
@@ -26,7 +26,7 @@ def evidence_of(*releases, dependency=f"{CORE}/ib_core.ko", on_disk=True):
 
 def judged(evidence):
     (kernel,) = read_kernels(evidence)
-    return judge_kernel(kernel, ["mlx5"], System(family="debian"), {})
+    return check_kernel(kernel, ["mlx5"], System(family="debian"), {})
 
 
 def test_kernels_come_oldest_first_without_leftovers_and_rescue_images():
@@ -47,13 +47,13 @@ def test_a_lost_dependency_is_named():
 
 def test_a_module_that_is_gone_from_the_index_too_is_mended_by_its_package():
     (kernel,) = read_kernels(evidence_of("6.1.0"))
-    (finding,) = judge_kernel(kernel, ["mlx4"], System(family="debian"), {})
+    (finding,) = check_kernel(kernel, ["mlx4"], System(family="debian"), {})
     assert finding.fix.startswith("if they were deleted, apt-get install --reinstall linux-image-6.1.0;")
 
 
 def test_an_extra_package_that_is_installed_is_installed_again():
     (kernel,) = read_kernels(evidence_of("6.8.0"))
-    (finding,) = judge_kernel(kernel, ["mlx4"], System(family="debian", distribution="ubuntu"), {})
+    (finding,) = check_kernel(kernel, ["mlx4"], System(family="debian", distribution="ubuntu"), {})
     assert finding.fix.endswith("if it is installed, apt-get install --reinstall linux-modules-extra-6.8.0")
 
 

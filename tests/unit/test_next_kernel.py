@@ -1,13 +1,13 @@
-"""Which kernel boots next, what it would lose, and what mends that."""
+"""Which kernel boots next, what it would lose, and what repairs that."""
 
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compare import kernel_package
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel import facts as next_boot
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.facts import KERNEL_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.missing import kernel_package
 from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, parse_capture, to_capture

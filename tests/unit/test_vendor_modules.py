@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compare import modules_missing
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.kernel.missing import modules_missing
 from support.hosts import HostBuilder
 
 

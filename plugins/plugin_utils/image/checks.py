@@ -9,7 +9,7 @@ from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.subjects.drivers import facts as stack
 from ...module_utils.subjects.drivers import limits
 from ...module_utils.subjects.kernel import installed as kernels
-from ...module_utils.subjects.kernel.judge import has_vendor_stack, judge_kernel
+from ...module_utils.subjects.kernel.check import check_kernel, has_vendor_stack
 from . import clones, loading, units, userspace
 
 ROWS = (
@@ -52,7 +52,7 @@ def _kernels(
     blocked = {**kernels.read_blocked_at_boot(evidence), **(present.modules.blocked or {})}
     vendor_modules = any(map(has_vendor_stack, installed))
     for kernel in installed:
-        yield from judge_kernel(kernel, families, target, blocked, vendor=vendor_modules and target.vendor_stack)
+        yield from check_kernel(kernel, families, target, blocked, vendor=vendor_modules and target.vendor_stack)
     if target.vendor_stack and not vendor_modules:
         seen = "MLNX_OFED or DOCA is installed, and no kernel has its modules"
         fix = "build the vendor's modules with dkms autoinstall, or remove the vendor's packages"

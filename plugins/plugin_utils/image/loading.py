@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.base.hardware import FAMILIES
+from ...module_utils.devices.kernel_modules import CORE_MODULES, LIST_DIRECTORIES, RDMA_CORE_LISTS, RDMA_CORE_UNIT
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import Texts
-from ...module_utils.subjects.drivers.boot import LIST_DIRECTORIES, RDMA_CORE_LISTS, RDMA_CORE_UNIT
-from ...module_utils.subjects.drivers.facts import BOOT_MODULES_FILE, CORE_MODULES
+from ...module_utils.subjects.drivers.facts import BOOT_MODULES_FILE
 from ...module_utils.subjects.kernel.installed import Kernel, module_name
 from . import units
 

@@ -1,6 +1,6 @@
 """Faults of the bus, the kernel modules and the firmware."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.facts import CORE_MODULES
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.kernel_modules import CORE_MODULES
 
 from ..hosts import ALL_MODULES, HostBuilder, healthy
 from ..pasted import (

@@ -1,4 +1,4 @@
-"""Installs, persists and loads what the comparison found lacking."""
+"""Installs, persists and loads what the comparison found missing."""
 
 from typing import List, NamedTuple, Sequence
 
@@ -8,9 +8,11 @@ from ...base.outcome import Outcome
 from ...devices import adapters, packages, system
 from ...devices.cards import Card
 from ...evidence.live import collect
+from ..kernel.api import modules_missing
 from . import facts as stack
 from . import limits
-from .compare import compare, modules_missing, no_adapter, required_modules
+from .api import DriversResult
+from .compare import RELOADING_SYSTEMD, compare, installing, loading, no_adapter, required_modules
 
 # mlx5_core waits up to two minutes for a card's firmware.
 MODPROBE_SECONDS = 300
@@ -24,7 +26,7 @@ class _Host(NamedTuple):
 
 def converge(device_names: str, outcome: Outcome) -> None:
     host = _look()
-    outcome.values.update(families=sorted({card.family for card in host.cards if card.family}))
+    outcome.returns(DriversResult(sorted({card.family for card in host.cards if card.family})))
     if not host.cards:
         outcome.findings.append(no_adapter()._replace(severity=WARNING))
         return
@@ -41,6 +43,9 @@ def converge(device_names: str, outcome: Outcome) -> None:
             if shortfall.packages:
                 absent = set(required_modules(host.cards)) - set(host.stack.modules.available or ())
                 raise Refusal(modules_missing(host.system, sorted(absent)))
+            if shortfall.device_names:
+                # Only now is it known what the distribution's own rule does.
+                outcome.change_file(shortfall.device_names)
     for change in shortfall.files:
         outcome.change_file(change)
     if shortfall.reload_systemd:
@@ -62,7 +67,7 @@ def install(
 ) -> None:
     if not outcome.check_mode:
         packages.install(target, names, start=start)
-    outcome.changed(f"install {', '.join(names)}")
+    outcome.changed(installing(names))
     before = present.packages or []
     outcome.diff("packages", "\n".join(before), "\n".join(sorted([*before, *names])))
 
@@ -71,7 +76,7 @@ def _reload_systemd(outcome: Outcome) -> None:
     if not outcome.check_mode:
         # Older systemd reads system.conf only when it starts.
         run(["systemctl", "daemon-reexec"])
-    outcome.changed("have systemd read its new memlock limit")
+    outcome.changed(RELOADING_SYSTEMD)
 
 
 def _load(modules: Sequence[str], outcome: Outcome) -> None:
@@ -79,20 +84,20 @@ def _load(modules: Sequence[str], outcome: Outcome) -> None:
         output = run(["modprobe", "-a", *modules], timeout=MODPROBE_SECONDS)
         if not output.ok:
             raise Refusal(_load_failure(modules, output.error_text()))
-    outcome.changed(f"load {', '.join(modules)}")
+    outcome.changed(loading(modules))
 
 
-def _load_failure(modules: Sequence[str], said: str) -> Finding:
-    if "Key was rejected" in said or "Required key not available" in said:
+def _load_failure(modules: Sequence[str], error_text: str) -> Finding:
+    if "Key was rejected" in error_text or "Required key not available" in error_text:
         code, fix = (
             "module-signature-rejected",
             "enrol the modules' key with mokutil --import, or use the inbox modules",
         )
-    elif "Invalid argument" in said or "Unknown symbol" in said:
+    elif "Invalid argument" in error_text or "Unknown symbol" in error_text:
         code, fix = "module-stack-mixed", "keep either the vendor's modules or the kernel's, run depmod, and reboot"
     else:
         code, fix = "rdma-driver-not-loaded", "read the cause in dmesg"
-    return Finding(code, WHOLE_HOST, said, f"{', '.join(modules)} loaded", fix)
+    return Finding(code, WHOLE_HOST, error_text, f"{', '.join(modules)} loaded", fix)
 
 
 def _read_back(outcome: Outcome) -> None:

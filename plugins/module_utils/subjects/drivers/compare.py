@@ -5,11 +5,15 @@ from typing import List, NamedTuple, Optional, Sequence
 from ...base.files import MANAGED, FileChange
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...base.hardware import FAMILIES, MELLANOX, VIRTUAL
+from ...base.operations import Change
 from ...devices import packages
 from ...devices.cards import Card
+from ...devices.kernel_modules import IPOIB_MODULE
 from ...devices.system import DEBIAN, EL, SUSE, System
+from ..kernel.api import kernel_package, module_blocked, modules_missing, needed_modules
 from . import limits, naming
-from .facts import BOOT_MODULES_FILE, CORE_MODULES, IPOIB_MODULE, Stack
+from .api import INSTALL, LOAD, RELOAD_SYSTEMD
+from .facts import BOOT_MODULES_FILE, Stack
 
 # The package that holds the verbs providers comes first.
 PACKAGES = {
@@ -22,6 +26,8 @@ PACKAGES = {
 _LOGIN_LIMITS = f"{MANAGED}\n* - memlock unlimited\nroot - memlock unlimited\n"
 _SERVICE_LIMITS = f"{MANAGED}\n[Manager]\nDefaultLimitMEMLOCK=infinity\n"
 
+RELOADING_SYSTEMD = Change(RELOAD_SYSTEMD, "", "make systemd read its new memlock limit")
+
 
 class Shortfall(NamedTuple):
     packages: List[str]
@@ -30,40 +36,30 @@ class Shortfall(NamedTuple):
     reload_systemd: bool
     device_names: Optional[FileChange]
 
-    def describe(self) -> List[str]:
+    def changes(self) -> List[Change]:
         return [
-            *([naming.describe(self.device_names)] if self.device_names else []),
-            *([f"install {', '.join(self.packages)}"] if self.packages else []),
-            *(f"write {change.path}" for change in self.files),
-            *([f"load {', '.join(self.modules)}"] if self.modules else []),
-            *(["have systemd read its new memlock limit"] if self.reload_systemd else []),
+            *([naming.as_change(self.device_names)] if self.device_names else []),
+            *([installing(self.packages)] if self.packages else []),
+            *(change.as_change() for change in self.files),
+            *([RELOADING_SYSTEMD] if self.reload_systemd else []),
+            *([loading(self.modules)] if self.modules else []),
         ]
 
 
+def installing(names: Sequence[str]) -> Change:
+    return Change(INSTALL, " ".join(names), f"install {', '.join(names)}")
+
+
+def loading(modules: Sequence[str]) -> Change:
+    return Change(LOAD, " ".join(modules), f"load {', '.join(modules)}")
+
+
 def required_modules(cards: Sequence[Card]) -> List[str]:
-    families = sorted({card.family for card in cards if card.family})
-    return [*(name for family in families for name in FAMILIES[family].modules), *CORE_MODULES]
-
-
-def kernel_package(system: System) -> Optional[str]:
-    """Where a distribution keeps the RDMA modules that its smallest kernel install leaves out."""
-    if system.vendor_stack or system.kernel is None:
-        return None
-    if system.distribution == "ubuntu":
-        return f"linux-modules-extra-{system.kernel}"
-    if system.family == EL and (system.major_version or 0) >= 8 and "uek" not in system.kernel:
-        return el_kernel_package(system.kernel, "modules")
-    return None
-
-
-def el_kernel_package(release: str, part: str = "") -> str:
-    """A variant such as 64k or rt ends the release, after a plus, and stands in the package's name instead."""
-    version, _, variant = release.partition("+")
-    return "-".join(filter(None, ("kernel", variant, part, version)))
+    return needed_modules({card.family for card in cards if card.family})
 
 
 def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: str = naming.KEEP) -> Shortfall:
-    """Refuses a host whose stack Linkup cannot complete."""
+    """What is missing. Raises Refusal for a host whose stack Linkup cannot complete."""
     family = packages.require_supported(system)
     modules = required_modules(cards)
     _refuse_blocked(modules, stack)
@@ -102,8 +98,7 @@ def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: s
         packages=missing_packages,
         files=files,
         modules=[name for name in modules if name not in (stack.modules.loaded or ())],
-        # A running manager that reports a lower limit although the file was there is overruled by another file,
-        # and no reload would change that.
+        # If the file was there and systemd still reports a lower limit, another file overrides it: no reload helps.
         reload_systemd=any(file.path == limits.SERVICE_FILE for file in files) and stack.memlock.service is not None,
         device_names=naming.compare(device_names, stack.device_naming, cards, "rdma-core" in missing_packages),
     )
@@ -126,35 +121,8 @@ def no_adapter() -> Finding:
     return Finding("adapter-not-found", WHOLE_HOST, "no RDMA card is on the PCI bus", "an RDMA card", fix)
 
 
-def reinstall_kernel(system: System) -> str:
-    own = {DEBIAN: f"linux-image-{system.kernel}", EL: el_kernel_package(system.kernel or "")}.get(system.family or "")
-    return packages.install_command(system.family, [kernel_package(system) or own or "kernel-default"], again=True)
-
-
-def modules_missing(system: System, absent: Sequence[str]) -> Finding:
-    extra = kernel_package(system)
-    if system.vendor_stack:
-        fix = f"rebuild the vendor's modules for this kernel: dkms autoinstall -k {system.kernel}"
-        if system.family != DEBIAN:
-            fix += "; if they came as kmod RPMs, install those for this kernel, or build them with doca-kernel-support"
-    elif extra:
-        fix = f"{packages.install_command(system.family, [extra])}; if it is installed, {reinstall_kernel(system)}"
-    else:
-        fix = (
-            f"if they were deleted, {reinstall_kernel(system)}; "
-            "if not, boot the distribution's standard kernel, or one that still supports this card"
-        )
-    seen = f"kernel {system.kernel} has no {', '.join(absent)}"
-    return Finding("modules-missing-for-kernel", WHOLE_HOST, seen, "the card's modules for the running kernel", fix)
-
-
-def module_blocked(name: str, path: str) -> Finding:
-    seen = f"{path} blocks {name}"
-    return Finding("rdma-driver-not-loaded", WHOLE_HOST, seen, f"{name} loaded", f"remove the {name} line from {path}")
-
-
 def _refuse_blocked(modules: Sequence[str], stack: Stack) -> None:
-    """Someone blocked it on purpose, and it would be gone again after the next boot."""
+    """Refuses a blocked module: someone blocked it on purpose, and the next boot would not load it."""
     for name, path in (stack.modules.blocked or {}).items():
         if name in modules and name not in (stack.modules.loaded or ()):
             raise Refusal(module_blocked(name, path))

@@ -4,65 +4,44 @@ import posixpath
 import re
 from typing import Dict, List, NamedTuple, Optional
 
-from ...base.hardware import FAMILIES
-from ...devices import packages
+from ...devices import kernel_modules, packages
+from ...devices.kernel_modules import ANY_MODULE, CORE_MODULES, IPOIB_MODULE, Modules  # noqa: F401 TRANSITION
 from ...devices.survey import FactReader
 from ...devices.system import System
 from ...evidence.evidence import Evidence
 from ...evidence.rows import Command, Entries, Texts
-from . import boot, daemons, limits, naming
+from . import daemons, limits, naming
 
-CORE_MODULES = ("ib_uverbs", "rdma_ucm", "ib_umad")
-IPOIB_MODULE = "ib_ipoib"
 BOOT_MODULES_FILE = "/etc/modules-load.d/linkup.conf"
 MANAGED_FILES = (BOOT_MODULES_FILE, limits.LOGIN_FILE, limits.SERVICE_FILE)
 
-_MODULES = (*(name for family in FAMILIES.values() for name in family.modules), *CORE_MODULES, IPOIB_MODULE)
-# modprobe takes - and _ as the same letter, and files use both.
-ANY_MODULE = "(" + "|".join(name.replace("_", "[-_]") for name in _MODULES) + ")"
-# Loaded only as others' dependencies, which an install line stops and a blacklist line does not.
-_DEPENDENCY = "(ib[-_]core|ib[-_]cm|iw[-_]cm|rdma[-_]cm|mlxfw)"
-_MODPROBE_DIRECTORIES = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/lib/modprobe.d", "/lib/modprobe.d")
 _PROVIDER_DIRECTORIES = ("/usr/lib/*/libibverbs", "/usr/lib64/libibverbs", "/usr/lib/libibverbs")
 _VERBS = "/sys/class/infiniband_verbs"
 _UMAD = "/sys/class/infiniband_mad/abi_version"
 _TOOLS = {"mstflint": "mstflint", "flint": "mft"}
 
-# What is on disk, and so in an image too.
-STORED_ROWS = (
+_STORED_ROWS = (
     *packages.ROWS,
     *limits.ROWS,
     *naming.ROWS,
     Texts((BOOT_MODULES_FILE,)),
-    Texts(
-        tuple(f"{directory}/*.conf" for directory in _MODPROBE_DIRECTORIES),
-        lines=f"{ANY_MODULE}|install.*{_DEPENDENCY}",
-    ),
     Entries(("/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_DIRECTORIES))),
     # Before rdma-core, as in MLNX_OFED 4, providers lay beside all other libraries.
     Entries(("/usr/lib64/lib*-rdmav2.so", "/usr/lib/lib*-rdmav2.so")),
     Entries(tuple(f"{directory}/{tool}" for directory in ("/usr/bin", "/usr/local/bin") for tool in _TOOLS)),
 )
+# What is on disk, and so in an image too.
+STORED_ROWS = (*kernel_modules.STORED_ROWS, *_STORED_ROWS)
 ROWS = (
     # These filter Linkup's own files too, which the later rows then read whole.
-    *boot.rows(ANY_MODULE),
+    *kernel_modules.ROWS,
     *limits.BOOT_ROWS,
     *daemons.ROWS,
-    *STORED_ROWS,
+    *_STORED_ROWS,
     Texts((f"{_VERBS}/uverbs*/ibdev", _UMAD)),
-    Texts(("/proc/modules",), lines=f"^({ANY_MODULE}|mlx_compat) "),
-    Texts(("/lib/modules/{kernel}/modules.dep", "/lib/modules/{kernel}/modules.builtin"), lines=f"/{ANY_MODULE}\\.ko"),
     Entries(("/dev/infiniband/*",)),
     Command("service-memlock", ("systemctl",), ("show", "-p", "DefaultLimitMEMLOCK")),
 )
-
-
-class Modules(NamedTuple):
-    """Only RDMA modules are listed. `loaded` includes those built in. `blocked` gives the file that blocks each."""
-
-    loaded: Optional[List[str]] = None
-    available: Optional[List[str]] = None
-    blocked: Optional[Dict[str, str]] = None
 
 
 class Verbs(NamedTuple):
@@ -93,52 +72,19 @@ def read_stack(evidence: Evidence, system: System) -> Stack:
         for tool, suite in _TOOLS.items()
         if evidence.exists(f"/usr/bin/{tool}") or evidence.exists(f"/usr/local/bin/{tool}")
     }
-    knows_boot = evidence.was_searched(limits.MANAGER_FILES[-1])
+    knows_boot = evidence.was_searched(limits.SYSTEMD_FILES[-1])
     return Stack(
         packages=packages.read_installed(evidence, system),
         firmware_tools=sorted(tools) if evidence.was_searched("/usr/bin/mstflint") else None,
-        modules=_read_modules(evidence, system),
+        modules=kernel_modules.read_modules(evidence, system),
         verbs=_read_verbs(evidence),
         memlock=limits.read_memlock(evidence),
         managed_files={path: evidence.texts[path] for path in MANAGED_FILES if path in evidence.texts},
-        listed_at_boot=boot.read_listed(evidence),
+        listed_at_boot=kernel_modules.read_listed(evidence),
         service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if knows_boot else None,
         limited_daemons=daemons.read_limited(evidence),
         device_naming=naming.read_naming(evidence),
     )
-
-
-def _read_modules(evidence: Evidence, system: System) -> Modules:
-    directory = f"/lib/modules/{system.kernel}"
-    running = evidence.texts.get("/proc/modules")
-    index = evidence.texts.get(f"{directory}/modules.dep")
-    built_in = _module_names(evidence.texts.get(f"{directory}/modules.builtin", ""))
-    # A kernel whose modules were removed has no index at all.
-    index_known = index is not None or evidence.exists(f"{directory}/modules.dep") is False
-    return Modules(
-        loaded=None if running is None else sorted({*re.findall(r"^\w+", running, re.MULTILINE), *built_in}),
-        available=sorted({*_module_names(index or ""), *built_in}) if index_known else None,
-        blocked=_read_blocked(evidence),
-    )
-
-
-def _module_names(index: str) -> List[str]:
-    return [name.replace("-", "_") for name in re.findall(f"^[^:\n]*/{ANY_MODULE}\\.ko", index, re.MULTILINE)]
-
-
-def _read_blocked(evidence: Evidence) -> Dict[str, str]:
-    # A file hides those of the same name in the later directories.
-    in_force: Dict[str, str] = {}
-    for directory in _MODPROBE_DIRECTORIES:
-        for path in evidence.texts_in(directory):
-            in_force.setdefault(posixpath.basename(path), path)
-    # Other install lines are how Red Hat and NVIDIA hook their own set-up in.
-    rule = re.compile(r"^[ \t]*(?:blacklist[ \t]+(\S+)|install[ \t]+(\S+)[ \t]+\S*\b(?:true|false)\b)", re.MULTILINE)
-    return {
-        (blacklisted or replaced).replace("-", "_"): path
-        for path in in_force.values()
-        for blacklisted, replaced in rule.findall(evidence.texts[path])
-    }
 
 
 def _read_verbs(evidence: Evidence) -> Verbs:

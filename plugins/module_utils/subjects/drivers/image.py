@@ -7,10 +7,11 @@ from ...base.hardware import model_named, parse_model
 from ...base.outcome import Outcome
 from ...devices import system
 from ...devices.cards import Card
+from ...devices.kernel_modules import IPOIB_MODULE
 from ...evidence.live import collect
-from ..kernel import installed as kernels
-from ..kernel.judge import absent, judge_kernel
+from ..kernel.api import INSTALLED_ROWS, Kernel, absent, check_kernel, read_kernels
 from . import facts as stack
+from .api import DriversResult
 from .apply import install
 from .compare import Shortfall, compare, required_modules
 
@@ -18,13 +19,13 @@ from .compare import Shortfall, compare, required_modules
 class _Image(NamedTuple):
     system: system.System
     stack: stack.Stack
-    kernels: List[kernels.Kernel]
+    kernels: List[Kernel]
 
 
 def prepare_image(models: Sequence[str], device_names: str, outcome: Outcome) -> None:
     cards = [_card(parse_model(model)) for model in models]
     families = sorted({card.family for card in cards if card.family})
-    outcome.values.update(families=families)
+    outcome.returns(DriversResult(families))
     image = _look()
     shortfalls = _compare(image, cards, device_names)
     if shortfalls[-1].device_names:
@@ -35,11 +36,13 @@ def prepare_image(models: Sequence[str], device_names: str, outcome: Outcome) ->
         if not outcome.check_mode:
             image = _look()
             shortfalls = _compare(image, cards, device_names)
+            if shortfalls[-1].device_names:
+                outcome.change_file(shortfalls[-1].device_names)
     for change in shortfalls[-1].files:
         outcome.change_file(change)
     if not (missing and outcome.check_mode):
         for kernel in image.kernels:
-            outcome.findings.extend(judge_kernel(kernel, families, image.system, image.stack.modules.blocked or {}))
+            outcome.findings.extend(check_kernel(kernel, families, image.system, image.stack.modules.blocked or {}))
     outcome.findings.append(_not_proven(image, cards))
 
 
@@ -49,15 +52,15 @@ def _card(name: str) -> Card:
 
 
 def _look() -> _Image:
-    evidence = collect((*system.ROWS, *stack.STORED_ROWS, *kernels.ROWS), with_cards=False)
+    evidence = collect((*system.ROWS, *stack.STORED_ROWS, *INSTALLED_ROWS), with_cards=False)
     # The running kernel is the build machine's.
     target = system.read_system(evidence)._replace(kernel=None)
-    return _Image(target, stack.read_stack(evidence, target), kernels.read_kernels(evidence))
+    return _Image(target, stack.read_stack(evidence, target), read_kernels(evidence))
 
 
 def _compare(image: _Image, cards: Sequence[Card], device_names: str) -> List[Shortfall]:
     """One for each kernel, the newest last. An image with no kernel has one all the same."""
-    names = [*required_modules(cards), stack.IPOIB_MODULE]
+    names = [*required_modules(cards), IPOIB_MODULE]
     available = {kernel.release: [name for name in names if not absent(kernel, [name])] for kernel in image.kernels}
     return [
         compare(
@@ -76,5 +79,5 @@ def _not_proven(image: _Image, cards: Sequence[Card]) -> Finding:
         f"this is an image for {', '.join(str(card.model) for card in cards)} and {releases}: "
         "nothing was started, loaded, burned or probed"
     )
-    fix = "judge the finished image with linkup image, and provision its hosts without rdma_cards"
+    fix = "check the finished image with linkup image, and provision its hosts without rdma_cards"
     return Finding("image-not-proven", WHOLE_HOST, seen, "ports proven on the hosts that boot it", fix, INFO)

@@ -10,7 +10,7 @@ from ...evidence.values import integer
 
 UNLIMITED = -1
 
-# Both are read in the order of their names, and the last word counts.
+# Both are read in the order of their names, and the last setting counts.
 LOGIN_FILE = "/etc/security/limits.d/99-linkup.conf"
 SERVICE_FILE = "/etc/systemd/system.conf.d/99-linkup.conf"
 
@@ -19,14 +19,14 @@ _LIMITS_DIRECTORY = "/etc/security/limits.d"
 
 ROWS = (Texts((_LIMITS_CONF, f"{_LIMITS_DIRECTORY}/*.conf", SERVICE_FILE)),)
 
-MANAGER_FILES = ("/usr/lib/systemd/system.conf", "/etc/systemd/system.conf")
-_MANAGER_DIRECTORIES = tuple(f"{path}.d" for path in MANAGER_FILES)
+SYSTEMD_FILES = ("/usr/lib/systemd/system.conf", "/etc/systemd/system.conf")
+_SYSTEMD_DIRECTORIES = tuple(f"{path}.d" for path in SYSTEMD_FILES)
 # Since Linux 5.16; it was 64 KiB before.
 _KERNEL_DEFAULT = "8M"
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 # What systemd will read at the next boot.
-BOOT_ROWS = (Texts((*MANAGER_FILES, *(f"{directory}/*.conf" for directory in _MANAGER_DIRECTORIES)), lines="MEMLOCK"),)
+BOOT_ROWS = (Texts((*SYSTEMD_FILES, *(f"{directory}/*.conf" for directory in _SYSTEMD_DIRECTORIES)), lines="MEMLOCK"),)
 
 
 class Memlock(NamedTuple):
@@ -47,9 +47,9 @@ def read_memlock(evidence: Evidence, user: str = "", groups: Sequence[str] = ())
 
 def read_memlock_at_boot(evidence: Evidence) -> Memlock:
     drop_ins = {
-        name: f"{directory}/{name}" for directory in _MANAGER_DIRECTORIES for name in evidence.children(directory)
+        name: f"{directory}/{name}" for directory in _SYSTEMD_DIRECTORIES for name in evidence.children(directory)
     }
-    paths = (*MANAGER_FILES, *(drop_ins[name] for name in sorted(drop_ins)))
+    paths = (*SYSTEMD_FILES, *(drop_ins[name] for name in sorted(drop_ins)))
     # Of soft:hard, the first counts.
     setting = re.compile(r"^[ \t]*DefaultLimitMEMLOCK[ \t]*=[ \t]*(infinity|[0-9]{1,20}[KMGT]?)\b", re.MULTILINE)
     values = [value for path in paths for value in setting.findall(evidence.texts.get(path, ""))]

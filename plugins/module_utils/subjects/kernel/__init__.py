@@ -1,1 +1,1 @@
-"""Judges a kernel from its files alone: one in an image, or the one that a host will boot next."""
+"""Checks and repairs a kernel's RDMA modules: in an image, or in the kernels that a host runs and boots next."""

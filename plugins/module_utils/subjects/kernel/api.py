@@ -3,11 +3,30 @@
 from typing import NamedTuple, Optional
 
 from ...base.operations import Nothing, Operation
-from .compare import boot_findings, repairs
-from .facts import KERNEL_FACTS
-from .installed import version_order
+from .check import absent, check_kernel, needed_modules
+from .compare import boot_findings, initramfs_command, repairs
+from .facts import KERNEL_FACTS, live_facts
+from .installed import ROWS as INSTALLED_ROWS
+from .installed import Kernel, read_kernels, version_order
+from .missing import kernel_package, module_blocked, modules_missing
 
-__all__ = ["KERNEL", "KERNEL_FACTS", "KernelResult", "boot_findings", "repairs", "version_order"]
+__all__ = [
+    "INSTALLED_ROWS",
+    "KERNEL_FACTS",
+    "Kernel",
+    "absent",
+    "boot_findings",
+    "check_kernel",
+    "initramfs_command",
+    "kernel_package",
+    "live_facts",
+    "module_blocked",
+    "modules_missing",
+    "needed_modules",
+    "read_kernels",
+    "repairs",
+    "version_order",
+]
 
 
 class KernelResult(NamedTuple):

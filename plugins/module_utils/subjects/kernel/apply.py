@@ -1,52 +1,49 @@
-"""Mends the running and the next kernel, and says what is still wrong."""
+"""Repairs the running and the next kernel, and reports what is still wrong."""
 
 from typing import List, NamedTuple, Set
 
+from ...base.operations import Change
 from ...base.outcome import Outcome
-from ...devices import adapters, packages, system
+from ...devices import adapters, kernel_modules, packages, system
 from ...devices.cards import Card
 from ...evidence.live import collect
-from ..drivers import facts as stack
-from . import facts as next_boot
-from .compare import mends, next_boot_findings
-from .repair import repair
+from . import facts
+from .api import KernelResult
+from .compare import boot_findings, repairs
+from .repair import run_repair
 
 
 class _Host(NamedTuple):
     system: system.System
     cards: List[Card]
-    stack: stack.Stack
-    facts: next_boot.Facts
+    kernels: facts.Facts
 
 
 def converge(outcome: Outcome) -> None:
     host = _look()
-    outcome.values.update(running=host.system.kernel, next=host.facts.next.release if host.facts.next else None)
-    tried: Set[str] = set()
-    complaints = []
+    outcome.returns(KernelResult(host.system.kernel, host.kernels.next.release if host.kernels.next else None))
+    tried: Set[Change] = set()
+    tool_errors = []
     while True:
-        due = [mend for mend in mends(host.system, host.cards, host.facts) if str(mend) not in tried]
+        due = [repair for repair in repairs(*host) if repair.as_change() not in tried]
         if not due:
             break
         packages.require_supported(host.system)
-        for mend in due:
-            tried.add(str(mend))
-            output = None if outcome.check_mode else repair(mend, host.system, host.facts)
+        for repair in due:
+            tried.add(repair.as_change())
+            output = None if outcome.check_mode else run_repair(repair, host.system, host.kernels)
             if outcome.check_mode or output is not None:
-                outcome.changed(str(mend))
-                outcome.diff(f"kernel {mend.release}", None, str(mend))
+                outcome.changed(repair.as_change())
+                outcome.diff(f"kernel {repair.release}", None, str(repair))
             if output is not None and not output.ok:
-                complaints.append(f"; trying to {mend} gave: {output.error_text()}")
+                tool_errors.append(f"; trying to {repair} gave: {output.error_text()}")
         if outcome.check_mode:
             return
         host = _look()
-    outcome.findings += [
-        finding._replace(seen=finding.seen + "".join(complaints)) for finding in next_boot_findings(*host)
-    ]
+    outcome.findings += [finding._replace(seen=finding.seen + "".join(tool_errors)) for finding in boot_findings(*host)]
 
 
 def _look() -> _Host:
-    evidence = collect((*system.ROWS, *adapters.ROWS, *stack.ROWS, *next_boot.ROWS))
+    evidence = collect((*system.ROWS, *adapters.ROWS, *kernel_modules.ROWS, *facts.ROWS))
     running = system.read_system(evidence)
-    cards = adapters.read_adapters(evidence).cards
-    return _Host(running, cards, stack.read_stack(evidence, running), next_boot.read(evidence, running))
+    return _Host(running, adapters.read_adapters(evidence).cards, facts.read(evidence, running))

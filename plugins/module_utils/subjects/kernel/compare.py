@@ -1,4 +1,4 @@
-"""Says what would cost a host its cards at the next boot, and what of that can be mended."""
+"""Says what would cost a host its cards at the next boot, and what of that can be repaired."""
 
 from typing import Iterator, List, NamedTuple, Optional, Sequence
 
@@ -6,9 +6,9 @@ from ...base.finding import WARNING, Finding
 from ...base.operations import Change
 from ...devices.cards import Card
 from ...devices.system import DEBIAN, System
+from .check import absent, check_kernel, has_vendor_stack, needed_modules, needs_depmod, subject_of
 from .facts import Facts
 from .installed import Kernel
-from .judge import absent, has_vendor_stack, judge_kernel, needed_modules, needs_depmod, subject_of
 
 INSTALL = "install"
 BUILD = "build"
@@ -16,7 +16,7 @@ INDEX = "index"
 INITRAMFS = "initramfs"
 
 
-class Mend(NamedTuple):
+class Repair(NamedTuple):
     """`modules` are those that INSTALL must bring back."""
 
     kind: str
@@ -35,15 +35,11 @@ class Mend(NamedTuple):
         return Change(self.kind, self.release, str(self))
 
 
-def next_boot_findings(system: System, cards: Sequence[Card], _: object, facts: Facts) -> List[Finding]:  # TRANSITION
-    return boot_findings(system, cards, facts)
-
-
 def boot_findings(system: System, cards: Sequence[Card], facts: Facts) -> List[Finding]:
     kernel, families = facts.next, _families(cards)
     if kernel is None or not families:
         return []
-    found = judge_kernel(kernel, families, system, facts.blocked_at_boot or {}, vendor=_runs_vendor_stack(facts))
+    found = check_kernel(kernel, families, system, facts.blocked_at_boot or {}, vendor=_runs_vendor_stack(facts))
     if kernel.release == system.kernel:
         # What this kernel has never had, such as IPoIB, is not lost by booting it again.
         found = [finding for finding in found if finding.severity != WARNING]
@@ -56,14 +52,11 @@ def boot_findings(system: System, cards: Sequence[Card], facts: Facts) -> List[F
     return [finding._replace(seen=f"at the next boot: {finding.seen}") for finding in found]
 
 
-def repairs(system: System, cards: Sequence[Card], facts: Facts) -> List[Mend]:
-    """The next thing to do for each kernel. What it brings to light is mended in the round after."""
+def repairs(system: System, cards: Sequence[Card], facts: Facts) -> List[Repair]:
+    """The next thing to do for each kernel. It may reveal a further repair, for the next round."""
     names = needed_modules(_families(cards))
     kernels = {kernel.release: kernel for kernel in (facts.running, facts.next) if kernel and _families(cards)}
-    return [mend for mend in (_mend(kernel, names, system, facts) for kernel in kernels.values()) if mend]
-
-
-mends = repairs  # TRANSITION
+    return [repair for repair in (_next_repair(kernel, names, system, facts) for kernel in kernels.values()) if repair]
 
 
 def initramfs_command(system: System, release: str, exists: bool) -> List[str]:
@@ -72,20 +65,20 @@ def initramfs_command(system: System, release: str, exists: bool) -> List[str]:
     return ["dracut", "--force", "--kver", release]
 
 
-def _mend(kernel: Kernel, names: Sequence[str], system: System, facts: Facts) -> Optional[Mend]:
+def _next_repair(kernel: Kernel, names: Sequence[str], system: System, facts: Facts) -> Optional[Repair]:
     lacking = absent(kernel, names)
     running_index = (facts.running.listed if facts.running else None) or {}
     added = [name for name in lacking if name in running_index and not running_index[name][0].startswith("kernel/")]
     if added:
-        return Mend(BUILD, kernel.release)
+        return Repair(BUILD, kernel.release)
     if lacking:
-        return Mend(INSTALL, kernel.release, lacking)
+        return Repair(INSTALL, kernel.release, lacking)
     if needs_depmod(kernel, names):
-        return Mend(INDEX, kernel.release)
+        return Repair(INDEX, kernel.release)
     if _runs_vendor_stack(facts) and not has_vendor_stack(kernel):
-        return Mend(BUILD, kernel.release)
+        return Repair(BUILD, kernel.release)
     if kernel == facts.next and any(_initramfs_faults(kernel, system, facts)):
-        return Mend(INITRAMFS, kernel.release)
+        return Repair(INITRAMFS, kernel.release)
     return None
 
 
@@ -135,3 +128,10 @@ def _half_driver(kernel: Kernel, facts: Facts) -> Iterator[Finding]:
             seen = f"{path} holds {core} without {half}, which may then stay unloaded"
             fix = f"run linkup.rdma.provision, or list {half} in a file in /etc/modules-load.d"
             yield Finding("rdma-driver-not-loaded", subject_of(kernel), seen, f"{half} loaded at boot", fix, WARNING)
+
+
+mends = repairs  # TRANSITION
+
+
+def next_boot_findings(system: System, cards: Sequence[Card], _: object, facts: Facts) -> List[Finding]:  # TRANSITION
+    return boot_findings(system, cards, facts)

@@ -3,13 +3,13 @@
 import re
 from typing import Dict, List, NamedTuple, Optional
 
+from ...devices import kernel_modules
 from ...devices.survey import FactReader
 from ...devices.system import System
 from ...evidence.evidence import Evidence
+from ...evidence.live import collect
 from ...evidence.rows import Command, Entries, Texts
-from ..drivers import boot
-from ..drivers import facts as stack
-from ..port_mode.persistence import MODPROBE_FILE, RED_HAT_FILE
+from ...maintenance.mlx4_files import MODPROBE_FILE, RED_HAT_FILE
 from . import bootloader
 from . import installed as kernels
 from .installed import Kernel, module_name
@@ -70,9 +70,9 @@ class Initramfs(NamedTuple):
 class Facts(NamedTuple):
     """`signers` is None unless signatures are enforced; an unsigned module's signer is empty.
 
-    `needs_initramfs` is true if the running kernel has one. The next kernel's `lacks_port_modes` if it is older than
-    the file that has those of mlx4. `blocked_at_boot` has the loaded modules that the next boot will not load, each with
-    the file that blocks it. `unlisted` has the loaded modules that no file lists for loading at boot.
+    `needs_initramfs` is true if the running kernel has one. `lacks_port_modes` is true if the next kernel's initramfs
+    is older than the file with the mlx4 port modes. `blocked_at_boot` has the loaded modules that the next boot will
+    not load, each with the file that blocks it. `unlisted` has the loaded modules that nothing lists for boot.
     """
 
     running: Optional[Kernel] = None
@@ -87,6 +87,7 @@ class Facts(NamedTuple):
 
 
 def read(evidence: Evidence, system: System) -> Facts:
+    """Reads ROWS. `blocked_at_boot` and `unlisted` also need the rows of kernel_modules."""
     if not kernels.were_searched(evidence):
         return Facts()
     installed = {kernel.release: kernel for kernel in kernels.read_kernels(evidence)}
@@ -97,33 +98,37 @@ def read(evidence: Evidence, system: System) -> Facts:
         return Facts(running)
     release = bootloader.chosen_release(evidence, system, bootable) or bootable[-1]
     inspected = evidence.output("newest-kernel")
-    said = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
+    listing = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
     enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
     image, older = _initramfs_of(evidence, release), evidence.output("before-mlx4-modes")
-    modules = stack._read_modules(evidence, system)
+    modules = kernel_modules.read_modules(evidence, system)
     loaded = modules.loaded or ()
     blocked = {**(modules.blocked or {}), **kernels.read_blocked_at_boot(evidence)}
     return Facts(
         running=running,
         next=installed[release],
-        initramfs=Initramfs(image, None if said is None else _listed(said, release)),
+        initramfs=Initramfs(image, None if listing is None else _listed(listing, release)),
         needs_initramfs=_initramfs_of(evidence, system.kernel or "") is not None,
         # A blocked module that is not loaded is a fault of the running system, and is reported as that.
         blocked_at_boot={name: path for name, path in blocked.items() if name in loaded},
-        signers=dict(re.findall(r"^signer (\w+) ?(.*)$", said, re.MULTILINE)) if said and enforced else None,
+        signers=dict(re.findall(r"^signer (\w+) ?(.*)$", listing, re.MULTILINE)) if listing and enforced else None,
         keys=re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE) or None,
         lacks_port_modes=older is not None and image in older.stdout.splitlines(),
-        unlisted=sorted(set(loaded).difference(boot.read_listed(evidence))),
+        unlisted=sorted(set(loaded).difference(kernel_modules.read_listed(evidence))),
     )
+
+
+def live_facts(system: System) -> Facts:
+    return read(collect((*kernel_modules.ROWS, *ROWS)), system)
 
 
 def _initramfs_of(evidence: Evidence, release: str) -> Optional[str]:
     return next(filter(evidence.exists, (pattern.format(release) for pattern in _INITRAMFS)), None)
 
 
-def _listed(said: str, release: str) -> Dict[str, str]:
+def _listed(listing: str, release: str) -> Dict[str, str]:
     """A link, as those in weak-updates are, is listed as `path -> target`. An added module beats the kernel's own."""
-    paths = re.findall(rf"^lib/modules/{re.escape(release)}/(\S+)", said, re.MULTILINE)
+    paths = re.findall(rf"^lib/modules/{re.escape(release)}/(\S+)", listing, re.MULTILINE)
     return {module_name(path): path for path in sorted(paths, key=lambda path: not path.startswith("kernel/"))}
 
 

@@ -5,9 +5,9 @@ import posixpath
 import re
 from typing import Dict, List, NamedTuple, Optional
 
+from ...devices.kernel_modules import ANY_MODULE
 from ...evidence.evidence import Evidence
 from ...evidence.rows import Entries, Texts
-from ..drivers.facts import ANY_MODULE
 
 MODULES = "/lib/modules"
 
@@ -62,12 +62,12 @@ def module_name(path: str) -> str:
 
 
 def were_searched(evidence: Evidence) -> bool:
-    """True of an earlier release's capture too, which lacks only what has been added to the table since."""
+    """Whether the evidence shows all kernels. An older capture counts too, if it searched these paths."""
     return evidence.complete or all(path in evidence.searched for row in ROWS for path in row.paths)
 
 
 def read_kernels(evidence: Evidence) -> List[Kernel]:
-    """Oldest first. A directory that a removed kernel left behind, or that only weak-updates point into, is none."""
+    """The kernels, oldest first. A directory that a removed kernel left, or that has only weak-updates, is skipped."""
     with_image = re.findall(r"^(?:vmlinu[xz]|Image)-([1-9].*)$", "\n".join(evidence.children("/boot")), re.MULTILINE)
     with_modules = [
         release

@@ -1,4 +1,4 @@
-"""Runs the tools that mend a kernel's modules."""
+"""Runs the tools that repair a kernel's modules."""
 
 import os
 import re
@@ -7,32 +7,32 @@ from typing import List, Optional, Sequence
 from ...base.commands import Output, find_program, run
 from ...devices import packages
 from ...devices.system import DEBIAN, EL, System
-from ..drivers.compare import el_kernel_package, kernel_package
-from .compare import BUILD, INDEX, INSTALL, Mend, initramfs_command
+from .compare import BUILD, INDEX, INSTALL, Repair, initramfs_command
 from .facts import Facts
 from .installed import MODULES, module_name
+from .missing import el_kernel_package, kernel_package
 
 
-def repair(mend: Mend, system: System, facts: Facts) -> Optional[Output]:
-    """What the last tool said, or None if this host has no means of mending it."""
-    if mend.kind == INSTALL:
-        return _install(mend, system)
-    if mend.kind == BUILD:
-        return _build(mend.release, system)
-    if mend.kind == INDEX:
-        return run(["depmod", mend.release], timeout=None)
-    return run(initramfs_command(system, mend.release, facts.initramfs.path is not None), timeout=None)
+def run_repair(repair: Repair, system: System, facts: Facts) -> Optional[Output]:
+    """Runs the repair. Returns the last tool's output, or None if this host has no tool or package for it."""
+    if repair.kind == INSTALL:
+        return _install(repair, system)
+    if repair.kind == BUILD:
+        return _build(repair.release, system)
+    if repair.kind == INDEX:
+        return run(["depmod", repair.release], timeout=None)
+    return run(initramfs_command(system, repair.release, facts.initramfs.path is not None), timeout=None)
 
 
-def _install(mend: Mend, system: System) -> Optional[Output]:
-    owners = _owners(mend.release, mend.modules, system)
+def _install(repair: Repair, system: System) -> Optional[Output]:
+    owners = _owners(repair.release, repair.modules, system)
     if owners:
         return packages.reinstall(system, owners)
-    extra = kernel_package(system._replace(kernel=mend.release))
+    extra = kernel_package(system._replace(kernel=repair.release))
     if extra is None:
         return None
     packages.install(system, [extra])
-    return run(["depmod", mend.release], timeout=None)
+    return run(["depmod", repair.release], timeout=None)
 
 
 def _owners(release: str, modules: Sequence[str], system: System) -> List[str]:

@@ -10,8 +10,8 @@ from typing import Any
 from ....module_utils.base.finding import ERROR, Finding, Refusal
 from ....module_utils.evidence.evidence import Evidence
 from ....module_utils.image.guest import boot_failed, boot_unknown
+from ....module_utils.subjects.kernel.check import needed_modules, subject_of
 from ....module_utils.subjects.kernel.installed import Kernel, read_kernels
-from ....module_utils.subjects.kernel.judge import needed_modules, subject_of
 from ...core.text import printable
 from ...report.model import HostReport, PortReport, with_verdict
 from ..errors import refusing_damage

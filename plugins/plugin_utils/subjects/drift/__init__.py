@@ -1,1 +1,1 @@
-"""Holds each host, card and port against its like."""
+"""Compares each host, card and port with similar ones."""

@@ -1,6 +1,6 @@
-"""Names what differs from its like. Each comparison is one pass over the cluster.
+"""Names the hosts, cards and ports that differ from similar ones. Each comparison is one pass over the cluster.
 
-What the inventory states outright, such as images, min_rate or partitions, is judged against that instead.
+What the inventory states outright, such as images, min_rate or partitions, is compared with the inventory instead.
 """
 
 import re
@@ -8,31 +8,30 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding, Refusal
+from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
 from ....module_utils.base.hardware import PHYSICAL
 from ....module_utils.devices.kinds import DATA
 from ....module_utils.devices.links import link_slow
 from ....module_utils.devices.ports import NO_GUID, Port
 from ....module_utils.devices.selection import is_excluded, lists_ports
-from ....module_utils.subjects.drivers.compare import compare
-from ....module_utils.subjects.drivers.facts import DRIVER_FACTS
-from ....module_utils.subjects.kernel.installed import version_order
+from ....module_utils.subjects.drivers.api import DRIVER_FACTS
+from ....module_utils.subjects.kernel.api import version_order
 from ...core.cluster import Cluster, Host
-from ..opensm.members import partitions_stated
-from ..opensm.variables import MANAGERS
+from ..drivers.api import is_refused_drivers
+from ..opensm.api import SM_GROUP, partitions_stated
 
 # Only some hosts of a cluster need these.
 _ROLE_PACKAGES = {"opensm", "mstflint"}
 
 
 class Reading(NamedTuple):
-    """Readings with the same `like` should have the same `value`. Of two as common, the higher `rank` is the norm.
+    """Readings of the same `kind` should have the same `value`. The most common is the norm; `rank` breaks a tie.
 
     One that is not `suspect` counts towards the norm, and is never named.
     """
 
     subject: str
-    like: Hashable
+    kind: Hashable
     value: str
     rank: Iterable[object] = ()
     suspect: bool = True
@@ -54,7 +53,7 @@ def drift(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
             differences.setdefault((host, odd.subject), []).append(words)
     for (host, subject), ways in differences.items():
         seen, wanted, fix = ("; ".join(dict.fromkeys(column)) for column in zip(*ways, strict=True))
-        yield host, Finding("drift", subject, f"it differs from its like: {seen}", wanted, fix, WARNING)
+        yield host, Finding("drift", subject, f"differs from similar hosts: {seen}", wanted, fix, WARNING)
 
 
 def shared_node_guids(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
@@ -86,14 +85,14 @@ def _traits(cluster: Cluster) -> Iterator[Trait]:
     # Hosts of different groups may be cabled differently, and be different tenants.
     groups: dict[str, list[str]] = {name: [] for name in cluster.inventory.hosts}
     for group, members in cluster.inventory.groups.items():
-        if group not in (MANAGERS, "ungrouped", "all"):
+        if group not in (SM_GROUP, "ungrouped", "all"):
             for name in members:
                 groups.setdefault(name, []).append(group)
     fix = "check the cable and the switch port; if the port is a spare, list the others in rdma_ports"
     yield Trait("link", lambda host: _links(host, groups[host.name]), fix)
     if not partitions_stated(cluster.inventory):
         fix = "compare the ports' GUIDs with the subnet manager's partitions"
-        yield Trait("keys", lambda host: _keys(host, groups[host.name]), fix)
+        yield Trait("P_Keys", lambda host: _pkeys(host, groups[host.name]), fix)
 
 
 def _odd_ones(cluster: Cluster, trait: Trait) -> Iterator[tuple[str, Reading, str, list[str]]]:
@@ -101,7 +100,7 @@ def _odd_ones(cluster: Cluster, trait: Trait) -> Iterator[tuple[str, Reading, st
     classes: dict[Hashable, dict[str, list[tuple[str, Reading]]]] = {}
     for host in cluster.working():
         for reading in trait.read(host):
-            classes.setdefault(reading.like, {}).setdefault(reading.value, []).append((host.name, reading))
+            classes.setdefault(reading.kind, {}).setdefault(reading.value, []).append((host.name, reading))
     for values in classes.values():
         norm = max(values, key=lambda value: (len(values[value]), list(values[value][0][1].rank), value))
         holders = list(dict.fromkeys(name for name, _ in values.pop(norm)))
@@ -128,18 +127,11 @@ def _stack(host: Host) -> Iterator[Reading]:
 
 
 def _packages(host: Host) -> Iterator[Reading]:
-    if DRIVER_FACTS.of(host.survey).packages is not None and not _is_refused_its_drivers(host):
-        names = sorted(set(DRIVER_FACTS.of(host.survey).packages) - _ROLE_PACKAGES)
+    packages = DRIVER_FACTS.of(host.survey).packages
+    # Linkup installs nothing on a refused host, so its missing packages only follow from the refusal.
+    if packages is not None and not is_refused_drivers(host):
+        names = sorted(set(packages) - _ROLE_PACKAGES)
         yield Reading(WHOLE_HOST, _kind_of(host), ", ".join(names) or "none", [len(names)])
-
-
-def _is_refused_its_drivers(host: Host) -> bool:
-    """Linkup installs nothing on such a host, so the packages that it lacks merely follow from the refusal."""
-    try:
-        compare(host.survey.system, host.survey.cards, DRIVER_FACTS.of(host.survey))
-    except Refusal:
-        return True
-    return False
 
 
 def _firmware(host: Host) -> Iterator[Reading]:
@@ -155,10 +147,10 @@ def _firmware(host: Host) -> Iterator[Reading]:
 
 def _pcie(host: Host) -> Iterator[Reading]:
     cards = [card for card in host.survey.cards if card.kind == PHYSICAL and card.devices]
-    for card, like in zip(cards, _numbered((card.model, card.psid) for card in cards), strict=True):
+    for card, kind in zip(cards, _numbered((card.model, card.psid) for card in cards), strict=True):
         speed, width = card.pcie.speed_gts, card.pcie.width
         if speed and width:
-            yield Reading(card.pci, like, f"{speed:g} GT/s x{width}", [speed * width])
+            yield Reading(card.pci, kind, f"{speed:g} GT/s x{width}", [speed * width])
 
 
 def _rates(host: Host) -> Iterator[Reading]:
@@ -166,28 +158,28 @@ def _rates(host: Host) -> Iterator[Reading]:
     stated = {
         each.port.name for each in host.wanted_ports if each.min_rate or link_slow(each, recorded.get(each.port.name))
     }
-    for port, like in _active_ports(host):
+    for port, kind in _active_ports(host):
         if port.rate_gbps and port.name not in stated:
-            yield Reading(port.name, like, f"{port.rate_gbps:g} Gb/s", [port.rate_gbps])
+            yield Reading(port.name, kind, f"{port.rate_gbps:g} Gb/s", [port.rate_gbps])
 
 
 def _links(host: Host, groups: list[str]) -> Iterator[Reading]:
-    """Without rdma_ports, a port with no link passes for a spare. It is hardly one if most of its like have a link."""
+    """Finds a port that is down while most similar ports are up. Without rdma_ports it would count as a spare."""
     wanted = {wanted.port.name for wanted in host.wanted_ports}
     requests = host.settings.port_requests
-    for port, like in _ports(host):
+    for port, kind in _ports(host):
         if port.state and port.kind == DATA and not lists_ports(requests) and not is_excluded(port, requests):
             value = "up" if port.has_link else "down"
-            yield Reading(port.name, (like, *groups), value, [not port.has_link], suspect=port.name not in wanted)
+            yield Reading(port.name, (kind, *groups), value, [not port.has_link], suspect=port.name not in wanted)
 
 
-def _keys(host: Host, groups: list[str]) -> Iterator[Reading]:
-    """The manager's own port is a full member by right."""
-    for port, like in _active_ports(host):
+def _pkeys(host: Host, groups: list[str]) -> Iterator[Reading]:
+    """Each port's P_Keys. The SM's own port is left out, since it is always a full member."""
+    for port, kind in _active_ports(host):
         if port.is_infiniband and port.pkeys and not (port.lid and port.lid == port.sm_lid):
             # Programs use the first key unless told otherwise; the order of the rest is of no account.
             keys = [port.pkeys[0], *sorted(port.pkeys[1:])]
-            yield Reading(port.name, (like, *groups), " ".join(keys), [len(keys)])
+            yield Reading(port.name, (kind, *groups), " ".join(keys), [len(keys)])
 
 
 def _ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
@@ -197,13 +189,13 @@ def _ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
 
 def _active_ports(host: Host) -> Iterator[tuple[Port, Hashable]]:
     wanted = {wanted.port.name for wanted in host.wanted_ports}
-    for port, like in _ports(host):
+    for port, kind in _ports(host):
         if port.is_active and port.name in wanted:
-            yield port, (like, port.link_layer)
+            yield port, (kind, port.link_layer)
 
 
 def _numbered(kinds: Iterable[Hashable]) -> Iterator[Hashable]:
-    """A host's second port of a kind is like other hosts' second: it may serve another fabric than its first."""
+    """Numbers the items of each kind, so that second is compared with second: each may serve another fabric."""
     counts: Counter[Hashable] = Counter()
     for kind in kinds:
         counts[kind] += 1

@@ -1,1 +1,1 @@
-"""Plans and judges the RDMA stack."""
+"""Plans and checks the RDMA stack."""

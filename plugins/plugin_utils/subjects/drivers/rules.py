@@ -3,27 +3,37 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ....module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ....module_utils.base.finding import ERROR, INFO, WARNING, WHOLE_HOST, Finding
 from ....module_utils.base.hardware import FAMILIES, RECOVERY
+from ....module_utils.devices import kinds
 from ....module_utils.devices.cards import Card
 from ....module_utils.devices.logs import UNSIGNED
 from ....module_utils.devices.packages import install_command
 from ....module_utils.devices.ports import Port
-from ....module_utils.devices.selection import Match, PortRequest, lists_ports, matches
+from ....module_utils.devices.selection import Match, PortRequest, is_excluded, lists_ports, matches
 from ....module_utils.devices.survey import Survey
 from ....module_utils.subjects.drivers import daemons, limits
-from ....module_utils.subjects.drivers.compare import PACKAGES, module_blocked, modules_missing, no_adapter
+from ....module_utils.subjects.drivers.compare import PACKAGES, no_adapter
 from ....module_utils.subjects.drivers.facts import DRIVER_FACTS
-from ....module_utils.subjects.kernel.facts import KERNEL_FACTS
-from ....module_utils.subjects.kernel.installed import version_order
-from ....module_utils.subjects.kernel.judge import judge_kernel
+from ....module_utils.subjects.kernel.api import (
+    KERNEL_FACTS,
+    check_kernel,
+    module_blocked,
+    modules_missing,
+    version_order,
+)
 from ....module_utils.subjects.probe.failures import make_node
 from ...core.cluster import Host
-from ..logs import kernel
-from ..logs.tools import ENROL_KEY, INSTALL_PROVIDERS
+from ...core.text import name_some
+from ..logs.api import ENROL_KEY, INSTALL_PROVIDERS, by_function, kernel_says, last, why_card_failed
 
 _PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub")
 _DEVICE = "an RDMA device for the card"
+_WHY_SKIPPED = {
+    kinds.MANAGEMENT: "taken for a management port",
+    kinds.ROCE_OFF: "RoCE is switched off",
+    kinds.SWITCHDEV: "in switchdev mode",
+}
 
 
 def no_card(host: Host) -> Iterator[Finding]:
@@ -35,7 +45,7 @@ def cards_without_devices(host: Host) -> Iterator[Finding]:
     survey = host.survey
     # A spare card that is down matters only if a wanted port may be on it.
     for card in survey.cards:
-        if card.devices or card.kind == RECOVERY or card.family is None or not _is_dark(card, survey):
+        if card.devices or card.kind == RECOVERY or card.family is None or not _has_no_device(card, survey):
             continue
         handed_on = card.driver in _PASSTHROUGH_DRIVERS or card.parent is not None
         was_proven = any(port.card == card.pci for port in host.recorded.missing)
@@ -57,7 +67,7 @@ def _may_be_wanted(card: Card, requests: Sequence[PortRequest]) -> bool:
     return False
 
 
-def _is_dark(card: Card, survey: Survey) -> bool:
+def _has_no_device(card: Card, survey: Survey) -> bool:
     """Whether the evidence shows that the card has no device. A copy of sysfs may not say whose a port is."""
     if any(port.pci is None and (port.model or port.psid) for port in survey.ports):
         return False
@@ -74,8 +84,8 @@ def _why_no_device(card: Card, needed: tuple[str, ...], survey: Survey) -> Findi
         seen = f"{survey.system.vendor_release} has no driver for the {card.model}"
         fix = "remove MLNX_OFED or DOCA (ofed_uninstall.sh), use the distribution's stack, and reboot"
         return Finding("stack-unsupported", card.pci, seen, "a stack that still drives the card", fix)
-    logged = kernel.by_function(survey)
-    failure = kernel.why_card_failed(card.pci, [line for pci in card.functions for line in logged.get(pci, ())])
+    logged = by_function(survey)
+    failure = why_card_failed(card.pci, [line for pci in card.functions for line in logged.get(pci, ())])
     if failure and not card.bound:
         return failure
     loaded = DRIVER_FACTS.of(survey).modules.loaded
@@ -101,20 +111,34 @@ def _why_unloadable(card: Card, unloaded: list[str], survey: Survey) -> Finding 
             return module_blocked(name, blocked[name])
     running = KERNEL_FACTS.of(survey).running
     if running and running.listed:
-        for finding in judge_kernel(running, [card.family or ""], survey.system, {}):
+        for finding in check_kernel(running, [card.family or ""], survey.system, {}):
             if finding.severity == ERROR:
                 return finding._replace(subject=card.pci)
     # The line does not name the module, and a kernel's own are always signed.
-    rejected = kernel.last(UNSIGNED, survey.logs.kernel)
+    rejected = last(UNSIGNED, survey.logs.kernel)
     if rejected and survey.system.vendor_stack:
         wanted = "modules that Secure Boot accepts"
-        return Finding("module-signature-rejected", card.pci, kernel.quoted(rejected), wanted, ENROL_KEY)
+        return Finding("module-signature-rejected", card.pci, kernel_says(rejected), wanted, ENROL_KEY)
     return None
 
 
 def _dropped_by_vendor(card: Card, survey: Survey) -> bool:
     release = version_order(re.sub("^[^0-9]*", "", survey.system.vendor_release or ""))
     return release >= version_order("5.1") and (card.family == "mlx4" or card.model == "Connect-IB")
+
+
+def skipped_ports(host: Host) -> Iterator[Finding]:
+    """Names the ports that have a link and are left out by Linkup's own choice, so that "ok" is not read as theirs."""
+    requests, wanted = host.settings.port_requests, {each.port.name for each in host.wanted_ports}
+    skipped = [
+        f"{port.name} ({_WHY_SKIPPED[port.kind]})"
+        for port in host.survey.ports
+        if port.kind in _WHY_SKIPPED and port.has_link and port.name not in wanted and not is_excluded(port, requests)
+    ]
+    if skipped and not lists_ports(requests):
+        seen = f"skipped, and so not checked or proven: {name_some(skipped)}"
+        fix = "if such a port must carry RDMA, list it in rdma_ports with the others; if not, give it rdma: false"
+        yield Finding("port-skipped", WHOLE_HOST, seen, "each port with a link checked or excluded", fix, INFO)
 
 
 def verbs_unusable(host: Host) -> Iterator[Finding]:
@@ -141,12 +165,12 @@ def verbs_unusable(host: Host) -> Iterator[Finding]:
             yield Finding("provider-missing", port.name, seen, f"the device's {provider}", _provider_fix(survey))
 
 
-def connection_manager(host: Host) -> Iterator[Finding]:
+def rdma_cm_missing(host: Host) -> Iterator[Finding]:
     nodes = DRIVER_FACTS.of(host.survey).verbs.nodes
     if host.wanted_ports and nodes and "rdma_cm" not in nodes:
         seen = "/dev/infiniband/rdma_cm is absent"
         fix = _load_command("rdma_ucm", host.survey)
-        yield Finding("rdma-cm-missing", WHOLE_HOST, seen, "the connection manager's device node", fix, WARNING)
+        yield Finding("rdma-cm-missing", WHOLE_HOST, seen, "the device node of rdma_cm", fix, WARNING)
 
 
 def memlock(host: Host) -> Iterator[Finding]:

@@ -1,21 +1,28 @@
-"""What this package adds to a run."""
+"""What the subject drivers adds to a run."""
 
+from ...core.stage import Stage
 from ...core.subject import Fault, Subject
-from . import rules
-from .plan import plan_drivers
+from . import forecast, rules
+from .plan import STAGE, plan_drivers
 from .variables import DriverSettings
 
 _NO_DRIVER = ("rdma-driver-not-loaded",)
 _NO_STACK = ("rdma-driver-not-loaded", "provider-missing", "memlock-low")
 
 SUBJECT = Subject(
+    name="drivers",
     settings=DriverSettings,
+    is_image=lambda settings: bool(DriverSettings.of(settings).cards),
+    stages=(Stage(name=STAGE, title="Install and load the drivers", after="kernel", tag="drivers", role="drivers"),),
     planners=(plan_drivers,),
+    brings_up=forecast.brings_up,
+    fixes=forecast.fixes,
     host_rules=(
         rules.no_card,
         rules.cards_without_devices,
+        rules.skipped_ports,
         rules.verbs_unusable,
-        rules.connection_manager,
+        rules.rdma_cm_missing,
         rules.memlock,
     ),
     faults=(
@@ -38,13 +45,18 @@ SUBJECT = Subject(
         ),
         Fault(
             "package-install-failed",
-            "The package manager could not install what the host needs. The finding quotes its last words.",
+            "The package manager could not install what the host needs. The finding quotes its error text.",
             ("modules-missing-for-kernel", *_NO_STACK),
         ),
         Fault(
             "device-names-conflict",
             "rdma_device_names asks for one kind of name, and the site's own udev rule gives the other. Linkup does "
-            "not replace that rule.",
+            "not replace that rule. Or persistent names are asked for, and the host's rdma-core cannot rename devices.",
+        ),
+        Fault(
+            "port-skipped",
+            "A note: a port has a link, and Linkup leaves it out by default. It looks like a management port, has RoCE "
+            "switched off, or is in switchdev mode. The verdict says nothing about this port.",
         ),
         Fault(
             "modules-missing-for-kernel",

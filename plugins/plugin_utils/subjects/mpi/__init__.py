@@ -1,1 +1,1 @@
-"""Judges whether MPI libraries would find the fabric."""
+"""Checks whether MPI libraries would find the fabric."""

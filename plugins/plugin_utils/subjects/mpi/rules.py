@@ -9,18 +9,19 @@ from ....module_utils.subjects.mpi.facts import MPI_FACTS
 from ...core.cluster import Host
 from ...core.text import name_some
 
-# The provider for the connection manager takes an interface, a host name or an address; the others take a device.
+# The provider that uses rdma_cm takes an interface, a host name or an address; the others take a device.
 _BY_INTERFACE = "0"
 _INTERFACE = re.compile(r"(ib|eth|en|bond)[\w.]*")
 
 
 def unusable_registry(host: Host) -> Iterator[Finding]:
-    """The packaged file lists dozens of devices that no host has all of, so one usable entry is enough."""
+    """Warns if no entry fits this host. One is enough: the packaged file lists dozens of devices."""
     survey = host.survey
     active = [wanted.port for wanted in host.wanted_ports if wanted.port.is_active]
-    if MPI_FACTS.of(survey).dapl is None or not active or not survey.all_ports:
+    registry = MPI_FACTS.of(survey).dapl
+    if registry is None or not active or not survey.all_ports:
         return
-    path, targets = MPI_FACTS.of(survey).dapl
+    path, targets = registry
     usable = {f"{port.device} {port.port}" for port in active}
     if any(target in usable or _may_be_an_address(target, survey) for target in targets):
         return

@@ -1,9 +1,10 @@
-"""What this package adds to a run."""
+"""What the subject mpi adds to a run."""
 
 from ...core.subject import Fault, Subject
 from . import rules
 
 SUBJECT = Subject(
+    name="mpi",
     host_rules=(rules.unusable_registry,),
     faults=(
         Fault(

@@ -1,1 +1,1 @@
-"""Judges ESXi and illumos hosts, which Linkup diagnoses and does not set up."""
+"""Checks ESXi and illumos hosts, which Linkup diagnoses and does not set up."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ....module_utils.devices.platforms import ILLUMOS
 from ...core.cluster import Host
-from ..logs import kernel, opensm, tools
+from ..logs.api import NO_UMAD, bind_failure, kernel_says, last, output_says
 
 # The device ids in the package manifests of illumos.
 _ILLUMOS_DRIVERS = {
@@ -31,9 +31,9 @@ def esxi_drivers(host: Host) -> Iterator[Finding]:
 
 def illumos_drivers(host: Host) -> Iterator[Finding]:
     survey = host.survey
-    if line := kernel.last("attached for maintenance mode only", survey.logs.kernel):
+    if line := last("attached for maintenance mode only", survey.logs.kernel):
         fix = "burn the card's firmware again with fwflash, then power-cycle the host"
-        yield Finding("firmware-not-booting", WHOLE_HOST, kernel.quoted(line), "firmware that boots", fix)
+        yield Finding("firmware-not-booting", WHOLE_HOST, kernel_says(line), "firmware that boots", fix)
     if survey.platform is None:
         return
     # A second card that nobody uses does not fail a host whose links are up.
@@ -43,12 +43,12 @@ def illumos_drivers(host: Host) -> Iterator[Finding]:
         yield Finding("driver-not-attached", node, seen, "a driver attached to the card", fix, severity)
 
 
-def illumos_manager(host: Host) -> Iterator[Finding]:
+def illumos_opensm(host: Host) -> Iterator[Finding]:
     survey = host.survey
     if survey.platform is None or survey.platform.name != ILLUMOS:
         return
-    failure, line = opensm.bind_failure(survey), kernel.last(tools.NO_UMAD, survey.logs.pasted)
-    if seen := failure.seen if failure else line and tools.quoted(line):
+    failure, line = bind_failure(survey), last(NO_UMAD, survey.logs.pasted)
+    if seen := failure.seen if failure else line and output_says(line):
         yield Finding(
             "sm-platform-unsupported",
             WHOLE_HOST,

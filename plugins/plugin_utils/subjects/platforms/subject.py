@@ -1,10 +1,11 @@
-"""What this package adds to a run."""
+"""What the subject platforms adds to a run."""
 
 from ...core.subject import Fault, Subject
 from . import rules
 
 SUBJECT = Subject(
-    host_rules=(rules.esxi_drivers, rules.illumos_drivers, rules.illumos_manager),
+    name="platforms",
+    host_rules=(rules.esxi_drivers, rules.illumos_drivers, rules.illumos_opensm),
     faults=(
         Fault(
             "esxi-driver-conflict",

@@ -4,10 +4,10 @@ from typing import Iterable, Iterator, List, Mapping, Optional, Sequence
 
 from ...base.finding import WARNING, Finding
 from ...base.hardware import FAMILIES
+from ...devices.kernel_modules import CORE_MODULES, IPOIB_MODULE
 from ...devices.system import System
-from ..drivers.compare import kernel_package, module_blocked, modules_missing, reinstall_kernel
-from ..drivers.facts import CORE_MODULES, IPOIB_MODULE
 from .installed import Kernel, module_name
+from .missing import kernel_package, module_blocked, modules_missing, reinstall_kernel
 
 # Every module of MLNX_OFED and DOCA depends on this one.
 _VENDOR_MARK = "mlx_compat"
@@ -48,10 +48,10 @@ def has_vendor_stack(kernel: Kernel) -> bool:
     return any(module_name(path) == _VENDOR_MARK or (module_name(path) == "ib_core" and _added(path)) for path in paths)
 
 
-def judge_kernel(
+def check_kernel(
     kernel: Kernel, families: Sequence[str], system: System, blocked: Mapping[str, str], *, vendor: bool = False
 ) -> List[Finding]:
-    """At most one error: the lowest cause. With `vendor`, the kernel must have the vendor's modules, not its own."""
+    """The kernel's root fault, if it has one. With `vendor`, it must have the vendor's modules, not its own."""
     system = system._replace(kernel=kernel.release, vendor_stack=vendor or has_vendor_stack(kernel))
     error = next(_errors(kernel, families, system, blocked), None)
     found = error or _without_ipoib(kernel, system, blocked)

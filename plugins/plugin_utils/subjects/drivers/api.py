@@ -1,0 +1,6 @@
+"""What later subjects may use of the subject drivers."""
+
+from .plan import STAGE as DRIVERS_STAGE
+from .plan import is_refused as is_refused_drivers
+
+__all__ = ["DRIVERS_STAGE", "is_refused_drivers"]
