@@ -1,9 +1,9 @@
 """All that is known of the hosts in a run. Planning and diagnosis are pure functions of this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Generic, Literal
+from typing import Any, Generic, Literal, cast
 
 from typing_extensions import TypeVar
 
@@ -17,6 +17,7 @@ from .inventory import Inventory
 from .settings import Settings
 
 Result = TypeVar("Result", default=Any)
+Value = TypeVar("Value")
 Goal = Literal["provision", "validate", "reboot", "retire"]
 
 
@@ -90,10 +91,18 @@ class Cluster:
     inventory: Inventory
     hosts: dict[str, Host]
     lost: dict[str, list[Finding]] = field(default_factory=dict)
-    goal: Goal = "validate"
+    goal: Value = TypeVar("Value")
+Goal = "validate"
     check_mode: bool = False
     images: dict[str, list[StepResult]] = field(default_factory=dict)
     before_loss: dict[str, list[StepResult]] = field(default_factory=dict)
+    _computed: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def once(self, compute: Callable[["Cluster"], Value]) -> Value:
+        """Computes a cluster-wide value once, for all planners and rules."""
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        return cast(Value, self._computed[compute])
 
     def working(self) -> Iterator[Host]:
         return (host for host in self.hosts.values() if not host.failed)

@@ -1,12 +1,13 @@
 """What is still to do on each host, stage by stage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ...module_utils.base.finding import Finding
 from ...module_utils.base.operations import Args, Change, Nothing, Operation
 from ...module_utils.base.plain import plain
+from .cluster import Cluster
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Step:
 
     `args` are of the operation's type. `changes` are the plan's lines for it.
     `resurvey` says when the host is surveyed again afterwards; a failure counts as a change.
+    A step with `diffs` is not run in check mode, as when its files would have to be sent: those are shown instead.
+    An `advisory` step only gathers values. Its findings are dropped, so it never fails its host.
     """
 
     operation: Operation[Any, Any]
@@ -22,6 +25,8 @@ class Step:
     changes: Sequence[Change] = ()
     uploads: dict[str, list[str]] = field(default_factory=dict)  # TRANSITION: use Upload in the args
     resurvey: Literal["if-changed", "always", "never"] = "if-changed"
+    diffs: Sequence[Mapping[str, str]] | None = None
+    advisory: bool = False
 
     @property
     def module(self) -> str:  # TRANSITION
@@ -44,6 +49,8 @@ class Plan:
     notes: dict[str, list[str]] = field(default_factory=dict)
     # By title, the lines that belong to no single host, such as the batches of a rollout.
     outlines: dict[str, list[str]] = field(default_factory=dict)
+    # By stage, the checks with which later subjects can object to that stage's change.
+    guards: Mapping[str, Sequence[Callable[[Cluster], Iterable[Finding]]]] = field(default_factory=dict, compare=False)
 
     def add(self, stage: str, host: str, step: Step) -> None:
         self.steps.setdefault(stage, {}).setdefault(host, []).append(step)
@@ -60,6 +67,9 @@ class Plan:
         """The arguments of the host's steps of this operation that change something, in any stage."""
         steps = (step for hosts in self.steps.values() for step in hosts.get(host, ()))
         return [step.args for step in steps if step.operation == operation and step.changes]
+
+    def objections(self, stage: str, cluster: Cluster) -> list[Finding]:
+        return [finding for guard in self.guards.get(stage, ()) for finding in guard(cluster)]
 
     def has_work(self, stage: str, host: str) -> bool:
         return host in self.steps.get(stage, {})
