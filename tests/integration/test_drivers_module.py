@@ -12,9 +12,9 @@ def test_check_apply_and_apply_again(make_rack, os, model):
     rack = make_rack([HostSpec("node01", [CardSpec(model)], installed=False, os=os)])
     host = rack["node01"]
     before = host.changes()
-    rehearsal = rack.module(host, "drivers", check=True, diff=True)
-    assert rehearsal["changed"]
-    assert "/etc/modules-load.d/linkup.conf" in [diff["after_header"] for diff in rehearsal["diff"]]
+    checked = rack.module(host, "drivers", check=True, diff=True)
+    assert checked["changed"]
+    assert "/etc/modules-load.d/linkup.conf" in [diff["after_header"] for diff in checked["diff"]]
     assert host.changes() == before
 
     assert rack.module(host, "drivers")["findings"] == []
@@ -22,9 +22,10 @@ def test_check_apply_and_apply_again(make_rack, os, model):
 
     host.reboot()
     facts = rack.module(host, "facts", {"topics": []})["ansible_facts"]["rdma"]
+    stack = facts["facts"]["drivers"]
     assert facts["ports"][0]["model"] == model
-    assert facts["cards"][0]["family"] in facts["stack"]["verbs"]["providers"]
-    assert (facts["stack"]["memlock"]["login"], facts["stack"]["memlock"]["service"]) == (-1, -1)
+    assert facts["cards"][0]["family"] in stack["verbs"]["providers"]
+    assert (stack["memlock"]["login"], stack["memlock"]["service"]) == (-1, -1)
 
 
 def test_a_later_limits_file_is_named(make_rack):
