@@ -12,11 +12,11 @@ class ActionModule(HostAction):
             self.lock.release(is_reachable=not self.record.lost)
             return
         steps = self.store.steps(self.host, self.stage)
-        if not steps or any(map(is_refusal, self.store.record(steps[0].options["first"]).results)):
-            self.result.update(skipped=True, msg="no lock to take")
+        if not steps or any(map(is_refusal, self.store.record(steps[0].args.first).results)):
+            self.result.update(msg="no lock to take")
         elif self.hold_lock(self.stage):
             if self.lock.was_taken_over:
                 # The run that had it may have gone on until just now.
                 self.survey()
-            if steps[0].options["keep"]:
+            if steps[0].args.keep:
                 self.lock.keep_until_released()

@@ -26,8 +26,8 @@ class Output(NamedTuple):
 
     def error_text(self, lines: int = 3) -> str:
         """The end of the output on one line, to quote in a finding."""
-        said = [line.strip() for line in self.text.splitlines() if line.strip()]
-        return "; ".join(said[-lines:]) or f"exit status {self.status}"
+        output = [line.strip() for line in self.text.splitlines() if line.strip()]
+        return "; ".join(output[-lines:]) or f"exit status {self.status}"
 
 
 def environment(extra: Optional[Mapping[str, str]] = None) -> Dict[str, str]:

@@ -32,4 +32,4 @@ class Refusal(Exception):
 
 
 class InvalidValue(ValueError):
-    """A value that the user gave cannot be used. The message says why, and how to mend it."""
+    """A value that the user gave cannot be used. The message says why, and how to fix it."""

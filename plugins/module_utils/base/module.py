@@ -46,5 +46,5 @@ def run_module(argument_spec: Options, work: Callable[[Options, Outcome], None],
 
 def _system_error(error: OSError) -> Finding:
     needs_root = isinstance(error, PermissionError) and os.geteuid() != 0
-    fix = "run as root, with become: true" if needs_root else "mend that on the host and run again"
+    fix = "run as root, with become: true" if needs_root else "fix that on the host and run again"
     return Finding("step-failed", WHOLE_HOST, str(error), "the step completes", fix)

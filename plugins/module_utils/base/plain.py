@@ -1,4 +1,4 @@
-"""Turns the host side's NamedTuples into what JSON can hold."""
+"""Converts the host side's NamedTuples to what JSON can hold."""
 
 from typing import Any
 

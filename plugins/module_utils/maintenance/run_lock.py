@@ -1,6 +1,6 @@
 """Lets one run at a time change this host.
 
-The lock is a file that outlives a reboot, and lapses unless its run renews it. Its release leaves a stamp in /run, by
+The lock is a file that outlives a reboot, and expires unless its run renews it. Its release leaves a stamp in /run, by
 which a run that surveyed the host earlier learns that its plan is out of date.
 """
 
@@ -13,6 +13,7 @@ from typing import Iterator, NamedTuple, Optional
 
 from ..base.files import STATE_DIRECTORY, read_text, replace_file
 from ..base.finding import WHOLE_HOST, Finding, Refusal
+from ..base.operations import Operation
 from ..base.outcome import Outcome
 
 PATH = f"{STATE_DIRECTORY}/lock.json"
@@ -33,6 +34,24 @@ class Run(NamedTuple):
     pid: int
 
 
+class LockArgs(NamedTuple):
+    state: str
+    run: Run
+    timeout: int
+    survey_age: Optional[float] = None
+    dead_run: Optional[str] = None
+
+
+class LockResult(NamedTuple):
+    """`holder` is the other run, if one has the lock. `held` answers a renewal."""
+
+    holder: Optional[Run] = None
+    held: bool = False
+
+
+RUN_LOCK = Operation("run_lock", LockArgs, LockResult)
+
+
 class _Lock(NamedTuple):
     run: Run
     renewed: float
@@ -46,8 +65,8 @@ def hold(run: Run, timeout: float, survey_age: float, dead_run: Optional[str], o
         if lock is None:
             _require_no_change(run, stamp, survey_age)
         elif lock.run.id not in (run.id, dead_run):
-            outcome.values["holder"] = lock.run._asdict()
-            _require_lapsed(lock, survey_age)
+            outcome.returns(LockResult(holder=lock.run))
+            _require_expired(lock, survey_age)
         _write(_Lock(run, time.time(), timeout))
 
 
@@ -55,9 +74,9 @@ def renew(run: Run, timeout: float, outcome: Outcome) -> None:
     """Never takes it: this may arrive just after the release."""
     with _alone():
         lock = _read()
-        outcome.values["held"] = lock is not None and lock.run.id == run.id
-        if outcome.values["held"]:
+        if lock and lock.run.id == run.id:
             _write(_Lock(run, time.time(), timeout))
+            outcome.returns(LockResult(held=True))
 
 
 def release(run: Run) -> None:
@@ -78,7 +97,7 @@ def _require_no_change(run: Run, stamp: str, survey_age: float) -> None:
         raise _overtaken("another run has ended here" if by else "the host has booted")
 
 
-def _require_lapsed(lock: _Lock, survey_age: float) -> None:
+def _require_expired(lock: _Lock, survey_age: float) -> None:
     now = time.time()
     if lock.renewed > now:
         # The clock was set back, which must not prolong the lock by as much.
@@ -88,7 +107,7 @@ def _require_lapsed(lock: _Lock, survey_age: float) -> None:
     left = max(lock.renewed, now - _uptime()) + lock.timeout - now
     if left > 0:
         seen = f"another run holds the lock: {lock.run.owner}, process {lock.run.pid}"
-        fix = f"run again once it has ended; if it was killed, its lock lapses within {lock.timeout:g} s"
+        fix = f"run again once it has ended; if it was killed, its lock expires within {lock.timeout:g} s"
         raise Refusal(Finding(LOCKED, WHOLE_HOST, seen, "one run at a time", fix))
     if -left < survey_age:
         raise _overtaken("another run has held the lock")

@@ -13,7 +13,7 @@ _LAYERS = {code: layer for layer, code in enumerate(FAULTS)}
 
 
 def diagnose(cluster: Cluster, plan: Plan, *, with_rules: bool = True) -> dict[str, list[Finding]]:
-    """Each host's findings. Without rules, only what failed or was refused: the rest is what a plan would mend."""
+    """Each host's findings. Without rules, only what failed or was refused: the rest is what a plan would fix."""
     found = {
         name: [*(finding for result in host.results for finding in result.findings), *plan.findings.get(name, ())]
         for name, host in cluster.hosts.items()

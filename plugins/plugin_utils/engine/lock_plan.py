@@ -1,6 +1,9 @@
 """Says which hosts a run locks before it changes any, and stops a run that another is in the way of."""
 
+from typing import NamedTuple
+
 from ...module_utils.base.finding import Finding
+from ...module_utils.base.operations import Nothing, Operation
 from ...module_utils.maintenance.run_lock import LOCKED, OVERTAKEN
 from ..core.cluster import Cluster, StepResult
 from ..core.plan import Plan, Step
@@ -11,12 +14,22 @@ from ..registry import SUBJECTS
 FIRST = "lock-first"
 REST = "lock"
 UNLOCK = "unlock"
-MODULE = "run_lock"
+MODULE = "run_lock"  # TRANSITION: RUN_LOCK
 # Each costs a process on the controller for as long as the run lasts.
 MOST_KEPT = 32
 
 _ONLY_LOOKING = ("facts", "probe", "probe_peer")
 _ROLLOUTS = [stage.name for subject in SUBJECTS for stage in subject.stages if stage.tasks == "rollout"]
+
+
+class TakeLockArgs(NamedTuple):
+    """`first` is the host that is locked before all others. With `keep`, a process renews the lock between tasks."""
+
+    first: str
+    keep: bool
+
+
+TAKE_LOCK = Operation("lock", TakeLockArgs, Nothing)
 
 
 def needs_lock(step: Step) -> bool:
@@ -32,7 +45,9 @@ def plan_locks(cluster: Cluster, plan: Plan) -> None:
     first = (name for subject in SUBJECTS for name in subject.locks_first(cluster.inventory))
     names = [name for name in dict.fromkeys([*first, *changing]) if name in working]
     for position, name in enumerate(names):
-        plan.add(REST if position else FIRST, name, Step(MODULE, {"first": names[0], "keep": position < MOST_KEPT}))
+        plan.add(REST if position else FIRST, name, Step(TAKE_LOCK, TakeLockArgs(names[0], position < MOST_KEPT)))
+    # One play does both stages.
+    plan.batches[REST] = [names[:1], names[1:]]
 
 
 def is_refusal(result: StepResult) -> bool:
@@ -40,7 +55,7 @@ def is_refusal(result: StepResult) -> bool:
 
 
 def yield_to_other_run(cluster: Cluster, plan: Plan) -> Plan:
-    """The whole plan goes: without one host, the rest would choose another canary, or split the managers."""
+    """The whole plan goes: without one host, the rest would choose another canary, or update only some of the SMs."""
     refusals = {name: each for name, host in cluster.hosts.items() for each in host.results if is_refusal(each)}
     if not refusals:
         return plan

@@ -16,9 +16,8 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-from ...module_utils.maintenance.run_lock import Run
+from ...module_utils.maintenance.run_lock import RUN_LOCK, LockArgs, Run
 from ..core.plan import Step
-from ..engine.lock_plan import MODULE
 from .store import Store
 
 Result = dict[str, Any]
@@ -41,12 +40,12 @@ class HostLock:
         return self._store.lock_age(self._host) is not None
 
     def hold(self, surveyed_at: float) -> Result | None:
-        """Gives the module's result if that has failed. Asks the host only if the lock could soon lapse."""
+        """Gives the module's result if that has failed. Asks the host only if the lock could soon expire."""
         age = self._store.lock_age(self._host)
         if age is not None and age < self._timeout / 2:
             return None
         returned = self._ask("held", survey_age=time.monotonic() - surveyed_at)
-        if returned.get("failed") and "holder" in returned and _has_ended(holder := Run(**returned["holder"])):
+        if returned.get("failed") and returned.get("holder") and _has_ended(holder := Run(**returned["holder"])):
             returned = self._ask("held", dead_run=holder.id, survey_age=time.monotonic() - surveyed_at)
             self.was_taken_over = True
         if returned.get("failed"):
@@ -56,7 +55,7 @@ class HostLock:
         return None
 
     def release(self, *, is_reachable: bool) -> None:
-        """One that cannot be released lapses."""
+        """One that cannot be released expires."""
         if self._store.forget_lock(self._host) and is_reachable:
             self._ask("released")
 
@@ -78,9 +77,8 @@ class HostLock:
     def _timeout(self) -> int:
         return self._store.brief(self._host).settings.lock_timeout
 
-    def _ask(self, state: str, **options: object) -> Result:
-        run = _this_run()._asdict()
-        return self._execute(Step(MODULE, {"state": state, "run": run, "timeout": self._timeout, **options}))
+    def _ask(self, state: str, survey_age: float | None = None, dead_run: str | None = None) -> Result:
+        return self._execute(Step(RUN_LOCK, LockArgs(state, _this_run(), self._timeout, survey_age, dead_run)))
 
     def _start_keeper(self) -> int:
         run = _this_run()
