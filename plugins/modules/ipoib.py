@@ -30,10 +30,10 @@ options:
       match:
         description:
           - Which port, by any of C(pci), C(psid), C(guid), C(model), C(device), C(port) and a C(name) from O(ports).
-          - Among several, the port or slot that has the address keeps it. Otherwise the first with the key and a link.
+          - If several match, the address stays where it is. A new one goes to the first port with the P_Key and a link.
         type: dict
       mtu:
-        description: In bytes. By default that of the partition less 4, or 65520 in connected mode.
+        description: In bytes. By default the partition's MTU minus 4, or 65520 in connected mode.
         type: int
       mode:
         description: V(datagram), the default, or V(connected), which the enhanced IPoIB of mlx5 lacks.
@@ -51,7 +51,7 @@ options:
   adopt:
     description:
       - Take over an interface that something else has configured, and drop its other addresses.
-      - An ifcfg file that is in the way is copied to C(/var/lib/linkup/ipoib). Other files are overruled and stay.
+      - An ifcfg file that is in the way is copied to C(/var/lib/linkup/ipoib). Other files stay but lose effect.
     type: bool
     default: false
   timeout:
@@ -103,8 +103,8 @@ from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
 from ..module_utils.devices.port_options import parse_requests
 from ..module_utils.subjects.ipoib.apply import converge
-from ..module_utils.subjects.ipoib.compare import Wish
-from ..module_utils.subjects.ipoib.managers.choice import parse_manager
+from ..module_utils.subjects.ipoib.compare import Desired
+from ..module_utils.network.backends.choice import parse_backend
 from ..module_utils.subjects.ipoib.request import parse_interfaces
 
 ARGUMENT_SPEC: Options = {
@@ -118,7 +118,8 @@ ARGUMENT_SPEC: Options = {
 
 def configure(options: Options, outcome: Outcome) -> None:
     requests, ports = parse_interfaces(options["interfaces"]), parse_requests(options["ports"])
-    converge(Wish(requests, ports, parse_manager(options["manager"]), options["adopt"]), options["timeout"], outcome)
+    desired = Desired(requests, ports, parse_backend(options["manager"]), options["adopt"])
+    outcome.returns(converge(desired, options["timeout"], outcome))
 
 
 if __name__ == "__main__":

@@ -4,14 +4,13 @@ from typing import Optional, Sequence
 
 from ...base.finding import Finding
 from ...devices.ports import Port
-from .compare import Work
-from .interface import Interface
-from .request import host_part
+from ...network.compare import Work
+from ...network.interface import Interface, host_part
 from .resolve import has_key
 
 
 def lacks_key(interface: Interface, ports: Sequence[Port]) -> bool:
-    """Only the table of an ACTIVE port says so."""
+    """Whether the port is known to lack the interface's P_Key. Only an ACTIVE port's table shows that."""
     port = next((port for port in ports if port.guid == interface.guid and port.is_active), None)
     return bool(port and port.pkeys and interface.pkey and not has_key(port, interface.pkey))
 

@@ -8,14 +8,11 @@ from ...base.finding import InvalidValue
 from ...base.identifiers import quoted_text
 from ...devices.port_options import parse_keys, parse_match
 from ...devices.selection import Match
-from ..opensm.codes import parse_pkey
+from ...network.addresses import SMALLEST_IPV6_MTU, parse_address
+from ...network.interface import CONNECTED, DATAGRAM, HEADER_BYTES, LARGEST_MTU, host_part
+from ..opensm.api import parse_pkey
 
-DATAGRAM = "datagram"
-CONNECTED = "connected"
-HEADER_BYTES = 4
-LARGEST_MTU = {DATAGRAM: 4092, CONNECTED: 65520}
 SMALLEST_MTU = 72
-SMALLEST_IPV6_MTU = 1280
 
 _MODES = {"datagram": DATAGRAM, "ud": DATAGRAM, "connected": CONNECTED, "cm": CONNECTED}
 
@@ -28,25 +25,6 @@ class Request(NamedTuple):
     match: Match = Match()
     mtu: Optional[int] = None
     mode: str = DATAGRAM
-
-
-def parse_address(value: object) -> str:
-    example = "10.10.0.5/16"
-    text = quoted_text(value, "an address", example)
-    try:
-        address = ipaddress.ip_interface(text)
-    except ValueError:
-        address = None
-    if address is None or "%" in text:
-        raise InvalidValue(f'{text!r:.80} is not an IP address; write one as "{example}" or "fd00::5/64"')
-    if "/" not in text:
-        raise InvalidValue(f'{text} has no prefix length; add it, as in "{text}/{24 if address.version == 4 else 64}"')
-    ip, network = address.ip, address.network
-    if ip.is_loopback or ip.is_multicast or ip.is_unspecified or ip.is_link_local or not network.prefixlen:
-        raise InvalidValue(f"{text} cannot be an interface's static address; choose an ordinary one")
-    if address.version == 4 and network.prefixlen < 31 and ip in (network.network_address, network.broadcast_address):
-        raise InvalidValue(f"{text} is the first or last address of its network; choose one in between")
-    return str(address)
 
 
 def parse_mode(value: object) -> str:
@@ -64,7 +42,7 @@ def parse_mtu(value: object) -> int:
 
 
 def checked(request: Request) -> Request:
-    """Refuses values that are each right, and wrong together."""
+    """Refuses values that are valid alone but do not fit together."""
     if not request.address:
         raise InvalidValue('address is missing; write one as "10.10.0.5/16"')
     if request.mtu is None:
@@ -77,10 +55,6 @@ def checked(request: Request) -> Request:
     if request.mtu < SMALLEST_IPV6_MTU and any(":" in address for address in request.address):
         raise InvalidValue(f"mtu {request.mtu} is too small for IPv6; write at least {SMALLEST_IPV6_MTU}")
     return request
-
-
-def host_part(address: str) -> str:
-    return address.partition("/")[0]
 
 
 def parse_interfaces(entries: Sequence[object]) -> List[Request]:

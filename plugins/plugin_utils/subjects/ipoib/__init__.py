@@ -1,1 +1,1 @@
-"""Plans and judges IPoIB interfaces."""
+"""Plans and checks IP over InfiniBand."""

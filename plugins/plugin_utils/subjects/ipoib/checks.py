@@ -1,23 +1,24 @@
-"""Mistakes in rdma_ipoib that show before any host is contacted."""
+"""Errors in rdma_ipoib that show before any host is contacted."""
 
 import ipaddress
 import itertools
 from collections.abc import Iterator
 
-from ....module_utils.subjects.ipoib.request import host_part
+from ....module_utils.network.interface import host_part
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.settings import Settings
 from ...core.variable_types import suggestion
-from ..opensm.checks import unknown_port_name
-from ..opensm.members import Roster
+from ..opensm.api import unknown_port_name
+from ..opensm.api import ResolvedPartition
 from .networks import Networks
 from .variables import IpoibEntry
+from .variables import IpoibSettings
 
 
 def addresses_differ(inventory: Inventory) -> Iterator[InvalidVariable]:
     owners: dict[str, str] = {}
     for name, settings in inventory.hosts.items():
-        for ip in (host_part(address) for entry in settings.ipoib for address in entry.address):
+        for ip in (host_part(address) for entry in IpoibSettings.of(settings).ipoib for address in entry.address):
             if owners.get(ip) == name:
                 yield InvalidVariable(name, "rdma_ipoib", f"{ip} is given twice; keep one")
             elif owners.setdefault(ip, name) != name:
@@ -26,27 +27,27 @@ def addresses_differ(inventory: Inventory) -> Iterator[InvalidVariable]:
 
 def port_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
     for name, settings in inventory.hosts.items():
-        for position, entry in enumerate(settings.ipoib):
+        for position, entry in enumerate(IpoibSettings.of(settings).ipoib):
             for unknown in (each for each in entry.port_names if each not in settings.port_names):
                 problem = unknown_port_name(unknown, settings.port_names)
                 yield InvalidVariable(name, f"rdma_ipoib[{position}].match.name", problem)
 
 
 def partitions_fit(inventory: Inventory) -> Iterator[InvalidVariable]:
-    if not any(settings.ipoib for settings in inventory.hosts.values()):
+    if not any(IpoibSettings.of(settings).ipoib for settings in inventory.hosts.values()):
         return
     networks = Networks(inventory)
     for name, settings in inventory.hosts.items():
-        found = [networks.roster_of(entry, name, settings.port_guids) for entry in settings.ipoib]
-        for position, (entry, roster) in enumerate(zip(settings.ipoib, found, strict=True)):
-            if problem := _problem(name, settings, entry, roster, networks):
+        found = [networks.partition_of(entry, name, settings.port_guids) for entry in IpoibSettings.of(settings).ipoib]
+        for position, (entry, resolved) in enumerate(zip(IpoibSettings.of(settings).ipoib, found, strict=True)):
+            if problem := _problem(name, settings, entry, resolved, networks):
                 yield InvalidVariable(name, f"rdma_ipoib[{position}]", problem)
         keys = [
-            roster.partition.pkey if roster else entry.pkey for entry, roster in zip(settings.ipoib, found, strict=True)
+            resolved.partition.pkey if resolved else entry.pkey for entry, resolved in zip(IpoibSettings.of(settings).ipoib, found, strict=True)
         ]
         subnets = [
             (key, ipaddress.ip_interface(address).network)
-            for key, entry in zip(keys, settings.ipoib, strict=True)
+            for key, entry in zip(keys, IpoibSettings.of(settings).ipoib, strict=True)
             for address in entry.address
             if key and len(keys) > 1
         ]
@@ -56,25 +57,25 @@ def partitions_fit(inventory: Inventory) -> Iterator[InvalidVariable]:
                 yield InvalidVariable(name, "rdma_ipoib", problem)
 
 
-def _problem(name: str, settings: Settings, entry: IpoibEntry, roster: Roster | None, networks: Networks) -> str | None:
-    if roster is None and entry.partition is not None:
-        near = suggestion(entry.partition, [each.partition.name for each in networks.rosters])
+def _problem(name: str, settings: Settings, entry: IpoibEntry, resolved: ResolvedPartition | None, networks: Networks) -> str | None:
+    if resolved is None and entry.partition is not None:
+        near = suggestion(entry.partition, [each.partition.name for each in networks.partitions])
         advice = f"did you mean {near}?" if near else "add it there, or give its pkey if someone else manages it"
         return f"{entry.partition!r:.80} is not in rdma_partitions; {advice}"
-    if roster is None:
+    if resolved is None:
         is_unknown = networks.stated and entry.pkey
         return f"no entry of rdma_partitions has the key {entry.pkey:#06x}; add one" if is_unknown else None
-    partition = roster.partition
+    partition = resolved.partition
     # A member that is listed by GUID may prove to be this host; the plan decides that.
-    if not roster.membership(name, settings.port_guids) and not roster.guids:
+    if not resolved.membership(name, settings.port_guids) and not resolved.guids:
         return f"this host is no member of {partition.name!r}; add it to that partition, or remove the address"
-    by_name_alone = partition.ports and not (roster.guids or roster is networks.default)
+    by_name_alone = partition.ports and not (resolved.guids or resolved is networks.default)
     if by_name_alone and entry.port_names and set(entry.port_names).isdisjoint(partition.ports):
         taken = " or ".join(partition.ports)
         return f"{partition.name!r} has only the ports named {taken}; match one of those, or add this name to its ports"
     if partition.ipoib is None:
         return f"{partition.name!r} has no IPoIB network; add ipoib: true to it in rdma_partitions"
-    largest = networks.largest_mtu(entry, roster)
+    largest = networks.largest_mtu(entry, resolved)
     if largest and entry.mtu and entry.mtu > largest:
         return f"mtu {entry.mtu} is more than the {largest} of {partition.name!r}; raise its ipoib.mtu, or lower this"
     return None

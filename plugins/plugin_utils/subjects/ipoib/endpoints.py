@@ -7,15 +7,16 @@ from ....module_utils.base.finding import Refusal
 from ....module_utils.devices.ports import MEMBERSHIP_BIT
 from ....module_utils.subjects.ipoib.compare import compare
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ....module_utils.subjects.ipoib.links import Link
-from ....module_utils.subjects.ipoib.request import host_part
+from ....module_utils.network.links import Link
+from ....module_utils.network.interface import host_part
 from ....module_utils.subjects.ipoib.resolve import choose_port
-from ....module_utils.subjects.opensm import codes
+from ....module_utils.subjects.opensm.api import codes
 from ...core.cluster import Host
-from ..opensm.deployment import Deployment
-from ..opensm.member_ports import MemberPort
+from ..opensm.api import Deployment
+from ..opensm.api import MemberPort
 from .networks import Networks
-from .wishes import ports_by_guid, wish_of, with_coming_keys
+from .requests import ports_by_guid, desired_of, with_coming_keys
+from .variables import IpoibSettings
 
 
 class Membership(NamedTuple):
@@ -50,9 +51,9 @@ def endpoints(deployment: Deployment, networks: Networks) -> Iterator[Endpoint]:
         surveyed = list(_surveyed(host, networks)) if host else []
         yield from surveyed
         placed, guids = {host_part(each.address) for each in surveyed}, deployment.guids_of.get(name, ())
-        for entry in settings.ipoib:
-            roster = networks.roster_of(entry, name, guids)
-            if roster and (after := _membership(roster.partition.pkey, roster.membership(name, guids))):
+        for entry in IpoibSettings.of(settings).ipoib:
+            resolved = networks.partition_of(entry, name, guids)
+            if resolved and (after := _membership(resolved.partition.pkey, resolved.membership(name, guids))):
                 unplaced = (address for address in entry.address if host_part(address) not in placed)
                 yield from (Endpoint(name, address, None, after, in_inventory=True) for address in unplaced)
 
@@ -60,7 +61,7 @@ def endpoints(deployment: Deployment, networks: Networks) -> Iterator[Endpoint]:
 def _surveyed(host: Host, networks: Networks) -> Iterator[Endpoint]:
     facts = IPOIB_FACTS.of(host.survey)
     live = {host_part(address): (address, link) for link in facts.links for address in link.addresses or ()}
-    if not (live or host.settings.ipoib):
+    if not (live or IpoibSettings.of(host.settings).ipoib):
         return
     ports = ports_by_guid(host)
     before = {ip: _held_now(host, link) for ip, (_, link) in live.items()}
@@ -78,12 +79,12 @@ def _surveyed(host: Host, networks: Networks) -> Iterator[Endpoint]:
     for ip, (address, after) in wanted.items():
         yield Endpoint(host.name, address, before.get(ip), after, in_inventory=True, new=not (ip in live or ip in own))
 
-    listed = {host_part(address) for entry in host.settings.ipoib for address in entry.address}
+    listed = {host_part(address) for entry in IpoibSettings.of(host.settings).ipoib for address in entry.address}
     for ip in sorted(left.keys() - wanted.keys()):
         if ip in listed:
             yield Endpoint(host.name, live[ip][0], before[ip], left[ip], in_inventory=True, stuck=True)
         # To take a host out of a partition is meant to cut it off, and an address left there must not prevent that.
-        elif left[ip] and not (ip in own and host.settings.ipoib_is_set):
+        elif left[ip] and not (ip in own and IpoibSettings.of(host.settings).ipoib_is_set):
             held, port = before[ip], ports[live[ip][1].guid or ""]
             if held is None or _on_port(host, port, held.key, networks):
                 yield Endpoint(host.name, live[ip][0], held, left[ip], in_inventory=False)
@@ -92,11 +93,11 @@ def _surveyed(host: Host, networks: Networks) -> Iterator[Endpoint]:
 def _wanted(host: Host, ports: dict[str, MemberPort], networks: Networks) -> dict[str, tuple[str, Membership | None]]:
     """By IP address. Empty where the entries are refused."""
     try:
-        wish = wish_of(host, networks)
+        desired = desired_of(host, networks)
     except Refusal:
         return {}
     chosen = (
-        (each, choose_port(each, host.survey.ports, wish.ports, IPOIB_FACTS.of(host.survey))) for each in wish.requests
+        (each, choose_port(each, host.survey.ports, desired.ports, IPOIB_FACTS.of(host.survey))) for each in desired.requests
     )
     return {
         host_part(address): (address, _on_port(host, ports[port.guid], request.pkey, networks))
@@ -108,15 +109,15 @@ def _wanted(host: Host, ports: dict[str, MemberPort], networks: Networks) -> dic
 
 def _can_change(host: Host, networks: Networks) -> bool:
     try:
-        compare(wish_of(host, networks), host.survey.ports, with_coming_keys(host, networks))
+        compare(desired_of(host, networks), host.survey.ports, with_coming_keys(host, networks))
     except Refusal:
         return False
     return not host.failed
 
 
 def _on_port(host: Host, port: MemberPort, key: int | None, networks: Networks) -> Membership | None:
-    roster = networks.by_key.get(key) if key else networks.first_on(host.name, [port])
-    return _membership(roster.partition.pkey, roster.port_membership(host.name, port)) if roster else None
+    resolved = networks.by_key.get(key) if key else networks.first_on(host.name, [port])
+    return _membership(resolved.partition.pkey, resolved.port_membership(host.name, port)) if resolved else None
 
 
 def _membership(key: int, kind: str | None) -> Membership | None:

@@ -1,4 +1,4 @@
-"""Rules about IPoIB interfaces. All but `unlike_the_inventory` and `cut_subnets` need no inventory."""
+"""Rules about IPoIB interfaces. All but `differences_from_inventory` and `cut_subnets` need no inventory."""
 
 import ipaddress
 import re
@@ -7,20 +7,22 @@ from collections.abc import Iterator
 
 from ....module_utils.base.finding import ERROR, INFO, WARNING, WHOLE_HOST, Finding, Refusal
 from ....module_utils.devices.ports import MEMBERSHIP_BIT
-from ....module_utils.subjects.drivers.facts import DRIVER_FACTS, IPOIB_MODULE
-from ....module_utils.subjects.ipoib import troubles
+from ....module_utils.subjects.drivers.api import DRIVER_FACTS, IPOIB_MODULE
 from ....module_utils.subjects.ipoib.compare import compare
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ....module_utils.subjects.ipoib.links import Link
-from ....module_utils.subjects.ipoib.request import host_part
+from ....module_utils.network.links import Link
+from ....module_utils.network.interface import host_part
 from ....module_utils.subjects.ipoib.resolve import has_key
 from ...core.cluster import Cluster, Host
 from ...core.text import name_some
-from ..opensm.deployment import Deployment
-from ..opensm.members import partitions_stated
+from ..opensm.api import Deployment
+from ..opensm.api import partitions_stated
 from .networks import Networks
 from .subnets import cuts
-from .wishes import wish_of
+from .requests import desired_of
+from .variables import IpoibSettings
+from ....module_utils.network.findings import duplicate, misconfiguration, port_name
+from ....module_utils.subjects.ipoib.findings import datagram_only, missing, not_joined
 
 # Only the broadcast group counts: joins of other groups, and those marked sendonly, fail on healthy fabrics too.
 _BROADCAST_JOIN = re.compile(
@@ -35,7 +37,7 @@ def missing_interfaces(host: Host) -> Iterator[Finding]:
     expected = any(name.startswith("ib") for claim in facts.claims for name in claim.names)
     for port in (wanted.port for wanted in host.wanted_ports if wanted.port.is_infiniband):
         recorded = any(interface.guid == port.guid for interface in facts.recorded)
-        yield troubles.missing(port, ERROR if recorded else WARNING if expected else INFO)
+        yield missing(port, ERROR if recorded else WARNING if expected else INFO)
 
 
 def failed_joins(host: Host) -> Iterator[Finding]:
@@ -54,11 +56,11 @@ def failed_joins(host: Host) -> Iterator[Finding]:
             fix = "add the port to that partition on the subnet manager, or remove the interface"
             yield Finding("pkey-missing", port.name, seen, f"the key {link.pkey:#06x}", fix, severity)
         else:
-            yield troubles.not_joined(port.name, link, severity, line[0] if line else "")
+            yield not_joined(port.name, link, severity, line[0] if line else "")
     # A log alone cannot tell whether a later attempt succeeded.
     for name, line in logged.items() if not host.survey.all_ports else ():
         if all(link.carrier is None for link in facts.links if link.name == name):
-            finding = troubles.not_joined(WHOLE_HOST, Link(name, pkey=int(line[2], 16) & ~MEMBERSHIP_BIT), WARNING)
+            finding = not_joined(WHOLE_HOST, Link(name, pkey=int(line[2], 16) & ~MEMBERSHIP_BIT), WARNING)
             yield finding._replace(seen=f"the kernel logged: {line[0]}")
 
 
@@ -67,54 +69,54 @@ def unsupported_modes(host: Host) -> Iterator[Finding]:
     for link in (link for link in facts.links if link.offers_connected is False):
         ours = any(facts.link_of(each) == link for each in facts.recorded)
         for claim in (claim for claim in facts.claims if claim.connected and claim.covers(link) and not ours):
-            finding = troubles.datagram_only(troubles.port_name(host.survey.ports, link.guid), link, claim.path)
-            # Some managers go on in datagram mode; NetworkManager gives up.
+            finding = datagram_only(port_name(host.survey.ports, link.guid), link, claim.path)
+            # Some network managers go on in datagram mode; NetworkManager gives up.
             yield finding._replace(severity=WARNING if link.addresses else ERROR)
 
 
-def unlike_their_files(host: Host) -> Iterator[Finding]:
+def differences_from_files(host: Host) -> Iterator[Finding]:
     facts = IPOIB_FACTS.of(host.survey)
     for interface in (each for each in facts.recorded if facts.parent_on(each.guid)):
-        if finding := troubles.shortfall(interface, facts, host.survey.ports):
+        if finding := misconfiguration(interface, facts, host.survey.ports):
             yield finding
 
 
-def unlike_the_inventory(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+def differences_from_inventory(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     hosts = [
         host
         for host in cluster.hosts.values()
-        if host.settings.ipoib and IPOIB_FACTS.of(host.survey).managers is not None
+        if IpoibSettings.of(host.settings).ipoib and IPOIB_FACTS.of(host.survey).backends is not None
     ]
     if not hosts:
         return
     networks = Networks(cluster.inventory)
     for host in hosts:
         try:
-            work = compare(wish_of(host, networks), host.survey.ports, IPOIB_FACTS.of(host.survey))
+            work = compare(desired_of(host, networks), host.survey.ports, IPOIB_FACTS.of(host.survey))
         except Refusal as refusal:
             yield host.name, refusal.finding
             continue
-        if changes := work.describe():
+        if changes := work.changes():
             first = next(iter((*work.started, *work.retired, *work.wanted)))
-            subject = troubles.port_name(host.survey.ports, first.guid)
-            seen, fix = f"provisioning would {'; '.join(changes)}", "run linkup.rdma.provision"
+            subject = port_name(host.survey.ports, first.guid)
+            seen, fix = f"provisioning would {'; '.join(map(str, changes))}", "run linkup.rdma.provision"
             severity = ERROR if work.started else WARNING
             yield host.name, Finding("ipoib-not-configured", subject, seen, "what rdma_ipoib says", fix, severity)
 
 
 def cut_subnets(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    if any(host.settings.ipoib for host in cluster.hosts.values()) and partitions_stated(cluster.inventory):
-        for cut in cuts(Deployment(cluster)):
+    if any(IpoibSettings.of(host.settings).ipoib for host in cluster.hosts.values()) and partitions_stated(cluster.inventory):
+        for cut in cuts(Deployment.of(cluster)):
             yield from ((name, cut.finding) for name in sorted(cut.hosts) if name in cluster.hosts)
 
 
 def duplicate_addresses(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """Separate partitions are separate networks, and may each use the same address."""
+    """Finds one address on two hosts. Separate partitions are separate networks, and may each use it."""
     holders: dict[tuple[int | None, str], dict[str, str]] = {}
     for host in cluster.hosts.values():
         for link in IPOIB_FACTS.of(host.survey).links:
             for ip in map(host_part, link.addresses or ()):
-                holders.setdefault((link.pkey, ip), {})[host.name] = troubles.port_name(host.survey.ports, link.guid)
+                holders.setdefault((link.pkey, ip), {})[host.name] = port_name(host.survey.ports, link.guid)
     for (_, ip), subjects in holders.items():
         # Several captures of one machine show one GUID.
         guids = {
@@ -126,7 +128,7 @@ def duplicate_addresses(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         if len(subjects) > 1 and len(guids) > 1:
             seen = f"{name_some(list(subjects))} have {ip}"
             for name, subject in subjects.items():
-                yield name, troubles.duplicate(subject, seen)
+                yield name, duplicate(IPOIB_FACTS.of(cluster.hosts[name].survey), subject, seen)
 
 
 def unequal_mtus(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
@@ -154,7 +156,7 @@ def _rdma_interfaces(host: Host) -> Iterator[tuple[str, str, int | None, int, li
     ports, facts = host.survey.ports, IPOIB_FACTS.of(host.survey)
     for link in facts.links:
         if link.carrier and link.mtu:
-            yield troubles.port_name(ports, link.guid), link.name, link.pkey, link.mtu, link.addresses or []
+            yield port_name(ports, link.guid), link.name, link.pkey, link.mtu, link.addresses or []
     roce = {gid.netdev: port.name for port in ports if not port.is_infiniband for gid in port.gids or ()}
     for other in facts.other_links:
         if other.name in roce and other.mtu:

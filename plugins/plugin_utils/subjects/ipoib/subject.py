@@ -1,9 +1,10 @@
 """What this package adds to a run."""
 
-from ....module_utils.subjects.ipoib.links import TOPIC
+from ....module_utils.network.links import TOPIC
 from ...core.subject import Fault, Subject
 from . import checks, rules
 from .plan import plan_ipoib
+from .variables import IpoibSettings
 from .variables import IpoibSettings
 
 _UNFINISHED = ("ipoib-not-configured",)
@@ -11,10 +12,10 @@ _UNFINISHED = ("ipoib-not-configured",)
 SUBJECT = Subject(
     settings=IpoibSettings,
     checks=(checks.addresses_differ, checks.port_names_are_known, checks.partitions_fit),
-    topics=lambda settings: [TOPIC] if settings.ipoib else [],
+    topics=lambda settings: [TOPIC] if IpoibSettings.of(settings).ipoib else [],
     planners=(plan_ipoib,),
-    host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.unlike_their_files),
-    cluster_rules=(rules.unlike_the_inventory, rules.cut_subnets, rules.duplicate_addresses, rules.unequal_mtus),
+    host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.differences_from_files),
+    cluster_rules=(rules.differences_from_inventory, rules.cut_subnets, rules.duplicate_addresses, rules.unequal_mtus),
     faults=(
         Fault(
             "ipoib-missing",
@@ -61,7 +62,7 @@ SUBJECT = Subject(
         ),
         Fault(
             "ipoib-address-duplicate",
-            "Two interfaces have, or would have, one address. Connections then reach now one host and now the other.",
+            "Two interfaces have, or would have, one address. Connections then reach either host at random.",
             _UNFINISHED,
         ),
         Fault(

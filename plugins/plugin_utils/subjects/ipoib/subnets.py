@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 from ....module_utils.base.finding import WHOLE_HOST, Finding
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ....module_utils.subjects.ipoib.request import host_part
-from ....module_utils.subjects.opensm import codes, rules_file
-from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ....module_utils.network.interface import host_part
+from ....module_utils.subjects.opensm.api import codes, rules_file
+from ....module_utils.subjects.opensm.api import OPENSM_FACTS
+from ...core.cluster import Cluster
 from ...core.text import name_some
-from ..opensm import running
-from ..opensm.deployment import Deployment
-from ..opensm.masters import as_manager
-from ..opensm.members import Roster, managers
+from ..opensm.api import meaning_on
+from ..opensm.api import Deployment
+from ..opensm.api import as_sm_host
+from ..opensm.api import ResolvedPartition, sm_hosts
 from .endpoints import Endpoint, endpoints
 from .networks import Networks
+from .variables import IpoibSettings
 
 
 class Cut(NamedTuple):
@@ -44,18 +46,24 @@ def cuts(deployment: Deployment) -> Iterator[Cut]:
 
 
 def cuts_by_this_run(deployment: Deployment) -> list[Cut]:
-    """A subnet that is cut already, and that the run leaves alone, is an error but no reason to hold back the rest."""
+    """The cuts that this run would cause or touch. An older one is an error, but holds nothing else back."""
     found = list(cuts(deployment))
     changed = _changed_keys(deployment) if found else set()
     return [cut for cut in found if cut.addresses_change or not changed.isdisjoint(cut.keys)]
 
 
+def objections_to_partitions(cluster: Cluster) -> list[Finding]:
+    """Why the subnet managers must not change the partitions in this run."""
+    deployment = Deployment.of(cluster)
+    return [cut.finding for cut in cuts_by_this_run(deployment)] or list(filter(None, [unseen_hosts(deployment)]))
+
+
 def _changed_keys(deployment: Deployment) -> set[int]:
-    """All keys where it cannot be told which partitions the addresses of a host outside the run would leave."""
+    """The P_Keys of the partitions that change. All of them, if the effect on hosts outside the run is unknown."""
     cluster, wanted = deployment.cluster, {rule.key: rule for rule in rules_file.parse(deployment.text)}
     changed = set()
-    for host in filter(None, map(cluster.hosts.get, managers(cluster.inventory))):
-        path = as_manager(host).layout.partitions if host.survey.system.family else ""
+    for host in filter(None, map(cluster.hosts.get, sm_hosts(cluster.inventory))):
+        path = as_sm_host(host).layout.partitions if host.survey.system.family else ""
         deployed = rules_file.parse_if_ours(OPENSM_FACTS.of(host.survey).files.get(path))
         if deployed is None:
             return set(wanted)
@@ -70,11 +78,11 @@ def unseen_hosts(deployment: Deployment) -> Finding | None:
     """The addresses of a host outside --limit may still be on the default partition, whatever the inventory says."""
     cluster = deployment.cluster
     in_run = cluster.hosts.keys() | cluster.lost.keys() | cluster.images.keys()
-    unseen = [name for name, settings in cluster.inventory.hosts.items() if settings.ipoib and name not in in_run]
-    if not unseen or deployment.rosters[0].keywords.get(codes.ALL) != codes.LIMITED:
+    unseen = [name for name, settings in cluster.inventory.hosts.items() if IpoibSettings.of(settings).ipoib and name not in in_run]
+    if not unseen or deployment.partitions[0].keywords.get(codes.ALL) != codes.LIMITED:
         return None
-    present = (cluster.hosts[name] for name in managers(cluster.inventory) if name in cluster.hosts)
-    meanings = (running.meaning_on(host) for host in present if OPENSM_FACTS.of(host.first_survey).processes)
+    present = (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts)
+    meanings = (meaning_on(host) for host in present if OPENSM_FACTS.of(host.first_survey).processes)
     defaults = (meaning.in_force.get(codes.DEFAULT_KEY, {}) for meaning in meanings if meaning)
     if not any(default.get(codes.ALL_CAS) == codes.FULL for default in defaults):
         return None
@@ -120,13 +128,13 @@ def _cut(subnet: str, found: Sequence[Endpoint], deployment: Deployment, network
         seen = f"{subnet} would be split between partitions: {'; '.join(where)}"
         fix = "give all its entries in rdma_ipoib the same partition, or give each partition a subnet of its own"
     else:
-        roster = networks.by_key[key]
-        if _has_full_member(subnet, found, roster, deployment):
+        resolved = networks.by_key[key]
+        if _has_full_member(subnet, found, resolved, deployment):
             return None
-        name = roster.partition.name
+        name = resolved.partition.name
         seen = f"{subnet} has only limited members of {name}, which cannot talk to each other: {_some(found)}"
         fix = f"list the servers under full in {name}, or give a full member an address in this subnet"
-        if roster is networks.default:
+        if resolved is networks.default:
             fix = (
                 "add a partition for this network with ipoib: true and these hosts under full (clients may be "
                 "limited), and write partition: with its name in their rdma_ipoib; one run then moves the addresses"
@@ -138,25 +146,25 @@ def _cut(subnet: str, found: Sequence[Endpoint], deployment: Deployment, network
     return Finding("ipoib-subnet-cut", WHOLE_HOST, seen, "addresses of one subnet that reach each other", fix)
 
 
-def _has_full_member(subnet: str, found: Sequence[Endpoint], roster: Roster, deployment: Deployment) -> bool:
+def _has_full_member(subnet: str, found: Sequence[Endpoint], resolved: ResolvedPartition, deployment: Deployment) -> bool:
     """Clients that are limited need only reach a server that is full, and Linkup may not know the server's address."""
     if any(each.after and each.after.full for each in found):
         return True
     cluster, hosts = deployment.cluster, {each.host for each in found}
     full = {
         name
-        for table in (roster.keywords, roster.guids, roster.hosts)
+        for table in (resolved.keywords, resolved.guids, resolved.hosts)
         for name in table
         if table[name] != codes.LIMITED
     }
     # The master is full. Of two hosts that is enough, if no other host can become master.
-    if codes.SELF in full and len(hosts) == 2 and hosts.issuperset(managers(cluster.inventory) or [""]):
+    if codes.SELF in full and len(hosts) == 2 and hosts.issuperset(sm_hosts(cluster.inventory) or [""]):
         return True
     owners = {guid: name for name, guids in deployment.guids_of.items() for guid in guids}
     for server in (owners.get(member, member) for member in full - {codes.SELF, "ALL_SWITCHES"}):
         host, settings = cluster.hosts.get(server), cluster.inventory.hosts.get(server)
         if host is None:
-            if settings is None or not settings.ipoib:
+            if settings is None or not IpoibSettings.of(settings).ipoib:
                 return True
         # As on a bond of IPoIB interfaces.
         elif any(

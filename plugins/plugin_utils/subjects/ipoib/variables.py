@@ -7,22 +7,36 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ....module_utils.base.finding import InvalidValue
 from ....module_utils.devices.selection import Match
 from ....module_utils.subjects.ipoib import request
-from ....module_utils.subjects.ipoib.managers.choice import AUTO, parse_manager
+from ....module_utils.network.backends.choice import AUTO, parse_backend
+from ....module_utils.network.addresses import parse_address
+from ....module_utils.network.interface import DATAGRAM
 from ...core.port_variables import PortMatch
 from ...core.settings import Settings
 from ...core.variable_types import AlsoWrittenAs, Model, OneOrMany, WholeNumber
-from ..opensm.partition import Pkey
+from ..opensm.api import Pkey
 
 
 class IpoibEntry(Model):
-    """`partition` is a name from rdma_partitions. `pkey` stands in for it where someone else manages the fabric."""
+    """One IPoIB interface."""
 
-    address: OneOrMany[Annotated[str, BeforeValidator(request.parse_address)]] = Field(default=[])
-    partition: Annotated[str, BeforeValidator(lambda name: str(name).strip())] | None = None
-    pkey: Pkey | None = None
-    match: PortMatch | None = None
-    mtu: Annotated[int, BeforeValidator(request.parse_mtu)] | None = None
-    mode: Annotated[str, BeforeValidator(request.parse_mode)] = request.DATAGRAM
+    address: OneOrMany[Annotated[str, BeforeValidator(parse_address)]] = Field(
+        default=[], description="An IPv4 or IPv6 address with its prefix length, or a list of them. Required."
+    )
+    partition: Annotated[str, BeforeValidator(lambda name: str(name).strip())] | None = Field(
+        default=None, description="A name from rdma_partitions. Default: the first partition in the port's P_Key table."
+    )
+    pkey: Pkey | None = Field(
+        default=None, description="Use this instead of partition where a switch or UFM manages the partitions."
+    )
+    match: PortMatch | None = Field(
+        default=None, description="Which port, written as in rdma_ports. Default: the first that is in the partition."
+    )
+    mtu: Annotated[int, BeforeValidator(request.parse_mtu)] | None = Field(
+        default=None, description="In bytes. Default: the partition's MTU minus 4, or 65520 in connected mode."
+    )
+    mode: Annotated[str, BeforeValidator(request.parse_mode)] = Field(
+        default=DATAGRAM, description="datagram or connected."
+    )
 
     @property
     def names_a_partition(self) -> bool:
@@ -54,23 +68,24 @@ Interface = Annotated[IpoibEntry, BeforeValidator(_address_alone), AfterValidato
 class IpoibSettings(Settings):
     ipoib: OneOrMany[Interface] = Field(
         default=[],
-        description="This host's IP interfaces on InfiniBand, each with its address and any of partition, pkey, match, "
-        "mtu and mode. One that leaves the list is removed from the host, and [] removes all. "
-        "Default: the interfaces stay as they are.",
+        description="This host's IP interfaces on InfiniBand. Interfaces that Linkup made and that are no longer "
+        "listed are deleted, and [] deletes all of them. Default: the interfaces stay as they are.",
+        examples=[[{"address": "10.10.0.5/16"}, {"address": "10.20.0.5/16", "pkey": "0x0010", "mtu": 2044}]],
     )
-    ipoib_manager: Annotated[str, BeforeValidator(parse_manager)] = Field(
+    ipoib_manager: Annotated[str, BeforeValidator(parse_backend)] = Field(
         default=AUTO,
-        description="Which network manager keeps them: networkd, networkmanager, wicked, ifcfg or ifupdown. "
-        "With auto, the first of these that runs.",
+        description="The network manager that keeps the IPoIB interfaces: networkd, networkmanager, wicked, ifcfg or "
+        "ifupdown. auto takes the first of these that runs.",
+        examples=["networkmanager"],
     )
     ipoib_adopt: bool = Field(
-        default=False, description="Take over an IPoIB interface that something else has configured."
+        default=False, description="Take over an IPoIB interface that something else has configured.", examples=[True]
     )
     ipoib_timeout: Annotated[WholeNumber, Field(ge=1, le=3600)] = Field(
-        default=30, description="How many seconds IPoIB interfaces may take to come up."
+        default=30, description="How many seconds IPoIB interfaces may take to come up.", examples=[120]
     )
 
     @property
     def ipoib_is_set(self) -> bool:
-        """A variable that is merely absent, as when a host_vars file is lost, removes nothing."""
+        """Whether the inventory sets rdma_ipoib. If it is absent, as when a host_vars file is lost, nothing is removed."""
         return "ipoib" in self.model_fields_set

@@ -1,34 +1,39 @@
-"""Turns a host's rdma_ipoib into requests for the module, each on a port that its partition has."""
+"""Builds the module's requests from a host's rdma_ipoib. Each is on a port that belongs to its partition."""
 
 from ....module_utils.base.finding import WHOLE_HOST, Finding, Refusal
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, is_excluded, matches
-from ....module_utils.subjects.ipoib.compare import Wish
-from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS, Facts
-from ....module_utils.subjects.ipoib.interface import Interface
+from ....module_utils.subjects.ipoib.compare import Desired
+from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
+from ....module_utils.network.facts import NetworkFacts
+from ....module_utils.network.interface import Interface
 from ....module_utils.subjects.ipoib.request import Request
 from ....module_utils.subjects.ipoib.resolve import choose_port, fitting_ports, records_with
 from ...core.cluster import Host
-from ..opensm.known import bare_port, is_awaited
-from ..opensm.member_ports import MemberPort, member_ports
-from ..opensm.members import Roster
+from ..opensm.api import bare_port, is_awaited
+from ..opensm.api import MemberPort, member_ports
+from ..opensm.api import ResolvedPartition
 from .networks import Networks
 from .variables import IpoibEntry
+from .variables import IpoibSettings
 
 
-def wish_of(host: Host, networks: Networks) -> Wish:
-    """Raises Refusal."""
+def desired_of(host: Host, networks: Networks) -> Desired:
+    """What the host should have. Raises Refusal if an entry has no suitable port."""
     settings, ports = host.settings, ports_by_guid(host)
-    requests = [_request(host, entry, networks, ports) for entry in settings.ipoib]
-    return Wish(requests, settings.port_requests, settings.ipoib_manager, settings.ipoib_adopt)
+    requests = [_request(host, entry, networks, ports) for entry in IpoibSettings.of(settings).ipoib]
+    return Desired(requests, settings.port_requests, IpoibSettings.of(settings).ipoib_manager, IpoibSettings.of(settings).ipoib_adopt)
 
 
 def ports_by_guid(host: Host) -> dict[str, MemberPort]:
     return {port.guid: port for port in member_ports(host.settings, host.survey.ports)}
 
 
-def with_coming_keys(host: Host, networks: Networks) -> Facts:
-    """A parent follows the first key of its port, and members are not surveyed again when the managers change that."""
+def with_coming_keys(host: Host, networks: Networks) -> NetworkFacts:
+    """The facts as they will be once the subnet managers have set the partitions.
+
+    A parent follows the first P_Key of its port, and hosts are not surveyed again when that changes.
+    """
     first = {guid: networks.first_on(host.name, [port]).partition.pkey for guid, port in ports_by_guid(host).items()}
     links = [
         link if link.parent else link._replace(pkey=first.get(link.guid or "", link.pkey))
@@ -38,11 +43,11 @@ def with_coming_keys(host: Host, networks: Networks) -> Facts:
 
 
 def _request(host: Host, entry: IpoibEntry, networks: Networks, ports: dict[str, MemberPort]) -> Request:
-    """With the partition's key and MTU filled in, and pinned to a port where the host could not tell which."""
+    """Fills in the partition's P_Key and MTU, and names the port where the host could not choose it alone."""
     wanted, facts = host.settings.port_requests, IPOIB_FACTS.of(host.survey)
-    request, roster = entry.as_request(), networks.named_by(entry)
-    if roster:
-        request = request._replace(pkey=roster.partition.pkey)
+    request, resolved = entry.as_request(), networks.named_by(entry)
+    if resolved:
+        request = request._replace(pkey=resolved.partition.pkey)
     records = records_with(request, facts)
     gone = [record for record in records if record.guid not in ports]
     for record in gone:
@@ -55,14 +60,14 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks, ports: dict[str,
     candidates = [each for each in fitting if each.is_infiniband and each.guid]
     if not entry.names_a_partition:
         among = [port] if records else candidates
-        roster = networks.first_on(host.name, [ports[each.guid or ""] for each in among])
-    request = request._replace(mtu=entry.mtu or networks.largest_mtu(entry, roster))
+        resolved = networks.first_on(host.name, [ports[each.guid or ""] for each in among])
+    request = request._replace(mtu=entry.mtu or networks.largest_mtu(entry, resolved))
 
-    members = [each for each in candidates if not roster or roster.port_membership(host.name, ports[each.guid or ""])]
-    if roster and port not in members:
+    members = [each for each in candidates if not resolved or resolved.port_membership(host.name, ports[each.guid or ""])]
+    if resolved and port not in members:
         # A partition that still lists the replaced card does not mean the address to go to another port.
-        if not members or any(record.guid in roster.guids for record in gone):
-            raise Refusal(_not_member(host, request, port, roster))
+        if not members or any(record.guid in resolved.guids for record in gone):
+            raise Refusal(_not_member(host, request, port, resolved))
         port = choose_port(request, members, wanted, facts)
     if successors or members != candidates:
         return request._replace(match=request.match._replace(guid=(port.guid or "",)))
@@ -70,13 +75,13 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks, ports: dict[str,
 
 
 def _succeeds(host: Host, port: Port, record: Interface) -> bool:
-    """The host's record also knows a new card that sits in another slot."""
+    """Whether this port replaces the recorded one. The port record also knows a new card in another slot."""
     before = host.recorded.present.get(port.name)
     return before is not None and before.guid == record.guid
 
 
 def _refuse_to_leave_missing_card(host: Host, request: Request, record: Interface) -> None:
-    """Unless the entry's match has been changed to mean another port."""
+    """Refuses to move an address off a missing card, unless the entry now matches another port."""
     proven = next((each.as_port() for each in host.recorded.missing if each.guid == record.guid), None)
     match = request.match
     if proven:
@@ -106,10 +111,10 @@ def _is_refilled(host: Host, record: Interface) -> bool:
     return any(IPOIB_FACTS.of(host.survey).is_in_slot_of(record, port) for port in host.survey.ports)
 
 
-def _not_member(host: Host, request: Request, port: Port, roster: Roster) -> Finding:
-    seen = f"{request.address[0]} is on {roster.partition.name!r}, and the port {port.guid} is no member of it"
-    if host.name in roster.hosts:
-        taken = f"named {' or '.join(roster.partition.ports)}" if roster.partition.ports else "that is in use for RDMA"
+def _not_member(host: Host, request: Request, port: Port, resolved: ResolvedPartition) -> Finding:
+    seen = f"{request.address[0]} is on {resolved.partition.name!r}, and the port {port.guid} is no member of it"
+    if host.name in resolved.hosts:
+        taken = f"named {' or '.join(resolved.partition.ports)}" if resolved.partition.ports else "that is in use for RDMA"
         fix = f"match a port {taken} in rdma_ipoib, or add this port to that partition"
     else:
         fix = "add the host or this GUID to that partition, or remove the address"

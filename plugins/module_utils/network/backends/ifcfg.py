@@ -5,13 +5,13 @@ from typing import Dict, Optional, Sequence
 from ..configuration import NETWORK_SCRIPTS, WICKED
 from ..facts import IFUP_IB
 from ..interface import Interface
-from ..request import CONNECTED, DATAGRAM
-from .base import Manager, name_too_long
+from ..interface import CONNECTED, DATAGRAM
+from .base import Backend, name_too_long
 
 _SCRIPTS_DATAGRAM_MTU = 2044
 
 
-class NetworkScripts(Manager):
+class NetworkScripts(Backend):
     name = "ifcfg"
     title = "network-scripts"
 
@@ -45,7 +45,7 @@ class NetworkScripts(Manager):
         return {f"{NETWORK_SCRIPTS}/ifcfg-{interface.name}": interface.file(*lines)}
 
 
-class Wicked(Manager):
+class Wicked(Backend):
     name = "wicked"
     title = "wicked"
 

@@ -9,15 +9,15 @@ from typing import Dict, List, Optional, Sequence
 from ..configuration import NETWORKD, UDEV_RULES
 from ..interface import LONGEST_NAME, Interface, managed_file
 from ..links import NET
-from ..request import CONNECTED
-from .base import Commands, Manager
+from ..interface import CONNECTED
+from .base import Commands, Backend
 
 RELOADS_SINCE = 244
 KNOWS_IPOIB_SINCE = 250
 _MARK = "LINKUP_IPOIB_PORT"
 
 
-class Networkd(Manager):
+class Networkd(Backend):
     name = "networkd"
     title = "systemd-networkd"
     bounces_children = False

@@ -4,10 +4,10 @@ from typing import Dict, Optional, Sequence
 
 from ..configuration import INTERFACES, STANZAS
 from ..interface import Interface
-from .base import Commands, Manager, name_too_long
+from .base import Commands, Backend, name_too_long
 
 
-class Ifupdown(Manager):
+class Ifupdown(Backend):
     name = "ifupdown"
     title = "ifupdown"
     # It applies every stanza of an interface, not the best one.

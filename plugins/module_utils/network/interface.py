@@ -1,14 +1,18 @@
-"""One interface as Linkup configures it. Its file carries this as a comment, which is how a later run knows it."""
+"""One interface as Linkup configures it. Its file records it in a comment, which later runs read."""
 
 import ipaddress
 import re
 from typing import List, NamedTuple, Optional
 
-from ...base.files import MANAGED
-from ...devices.ports import MEMBERSHIP_BIT, Port
+from ..base.files import MANAGED
+from ..devices.ports import MEMBERSHIP_BIT, Port
 
 STAMP = "# linkup-ipoib"
 FORMAT = 1
+DATAGRAM = "datagram"
+CONNECTED = "connected"
+HEADER_BYTES = 4
+LARGEST_MTU = {DATAGRAM: 4092, CONNECTED: 65520}
 LONGEST_NAME = 15
 NAME = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,14}"
 
@@ -26,7 +30,7 @@ class Interface(NamedTuple):
 
     `slot` finds the port again once its card is replaced. The first release wrote none."""
 
-    manager: str
+    backend: str
     guid: str
     pkey: Optional[int]
     name: str
@@ -60,11 +64,15 @@ class Interface(NamedTuple):
 
     def file(self, *lines: str) -> str:
         stamp = (
-            f"{STAMP} format={FORMAT} manager={self.manager} guid={self.guid}"
+            f"{STAMP} format={FORMAT} manager={self.backend} guid={self.guid}"
             f" pkey={format(self.pkey, '#06x') if self.pkey else '-'} name={self.name} parent={self.parent}"
             f" mode={self.mode} mtu={self.mtu or '-'} addresses={','.join(self.addresses)}"
         )
         return managed_file(f"{stamp} slot={self.slot}" if self.slot else stamp, *lines)
+
+
+def host_part(address: str) -> str:
+    return address.partition("/")[0]
 
 
 def slot_of(port: Port) -> Optional[str]:
@@ -73,12 +81,12 @@ def slot_of(port: Port) -> Optional[str]:
 
 
 def managed_file(*lines: str) -> str:
-    """Empty lines are left out, so that a setting can be written as `line if needed else ""`."""
+    """Joins the lines under Linkup's header. Empty ones are dropped, so a setting can be `line if needed else ""`."""
     return "".join(f"{line}\n" for line in (MANAGED, *lines) if line)
 
 
 def is_newer(text: str) -> bool:
-    """A later release wrote this file, with a record that this one cannot read."""
+    """Whether a later release wrote this file, with a record that this one cannot read."""
     found = re.search(f"^{STAMP} format=([0-9]{{1,9}})", text, re.MULTILINE)
     return found is not None and int(found.group(1)) > FORMAT
 
@@ -87,10 +95,10 @@ def recorded_in(text: str) -> Optional[Interface]:
     found = _RECORD.search(text)
     if not found:
         return None
-    manager, guid, pkey, name, parent, mode, mtu, listed, slot = found.groups()
+    backend, guid, pkey, name, parent, mode, mtu, listed, slot = found.groups()
     try:
         addresses = [str(ipaddress.ip_interface(address)) for address in listed.split(",") if address]
     except ValueError:
         return None
     key = None if pkey == "-" else int(pkey, 16)
-    return Interface(manager, guid, key, name, parent, mode, None if mtu == "-" else int(mtu), addresses, slot)
+    return Interface(backend, guid, key, name, parent, mode, None if mtu == "-" else int(mtu), addresses, slot)

@@ -5,9 +5,9 @@ import re
 from fnmatch import fnmatchcase
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
-from ...base.files import MANAGED
-from ...evidence.evidence import Evidence
-from ...evidence.rows import Texts
+from ..base.files import MANAGED
+from ..evidence.evidence import Evidence
+from ..evidence.rows import Texts
 from .interface import STAMP
 from .links import Link
 

@@ -1,14 +1,14 @@
-"""What the network managers have in common."""
+"""What the back ends have in common."""
 
 from typing import Dict, List, Optional, Sequence
 
-from ..facts import Facts
+from ..facts import NetworkFacts
 from ..interface import LONGEST_NAME, Interface
 
 Commands = List[List[str]]
 
 
-class Manager:
+class Backend:
     name = ""
     title = ""
     file_mode = 0o644
@@ -18,7 +18,7 @@ class Manager:
     waits_for_carrier = False
     can_overrule_others = True
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: NetworkFacts) -> None:
         self.facts = facts
 
     def child_name(self, parent: str, key: str) -> str:
@@ -26,18 +26,18 @@ class Manager:
         return f"{parent[: LONGEST_NAME - len(key) - 1]}.{key}"
 
     def objection(self, interface: Interface) -> Optional[str]:
-        """Why this manager cannot do it."""
+        """Why this back end cannot configure the interface, or None."""
         return None
 
     def files(self, interface: Interface, wanted: Sequence[Interface]) -> Dict[str, str]:
         raise NotImplementedError
 
     def down(self, interface: Interface) -> Commands:
-        """Run while the old files are still there."""
+        """Takes the interface down. These run while its old files are still there."""
         return [["ifdown", interface.name]]
 
     def reload(self, paths: Sequence[str], started: Sequence[Interface]) -> Commands:
-        """Has the manager read these files, which were written or removed. All of it must succeed."""
+        """Makes the network manager read the files that were written or removed. Every command must succeed."""
         return []
 
     def up(self, interface: Interface) -> Commands:

@@ -4,10 +4,10 @@ import ipaddress
 import re
 from typing import Dict, List, NamedTuple, Optional
 
-from ...devices.ports import MEMBERSHIP_BIT
-from ...evidence import values
-from ...evidence.evidence import Evidence
-from ...evidence.rows import Command, Links, Texts
+from ..devices.ports import MEMBERSHIP_BIT
+from ..evidence import values
+from ..evidence.evidence import Evidence
+from ..evidence.rows import Command, Links, Texts
 
 TOPIC = "ipoib"
 NET = "/sys/class/net"

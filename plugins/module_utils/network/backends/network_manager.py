@@ -5,12 +5,12 @@ from typing import Dict, List, Optional, Sequence
 
 from ..configuration import KEYFILES
 from ..interface import Interface
-from .base import Commands, Manager, name_too_long
+from .base import Commands, Backend, name_too_long
 
 ACTIVATION_SECONDS = 20
 
 
-class NetworkManager(Manager):
+class NetworkManager(Backend):
     name = "networkmanager"
     title = "NetworkManager"
     # It ignores a keyfile that others may read.

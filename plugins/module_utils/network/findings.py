@@ -1,0 +1,52 @@
+"""Compares an interface with the kernel's state, and describes what is wrong."""
+
+from typing import Optional, Sequence
+
+from ..base.finding import ERROR, WHOLE_HOST, Finding
+from ..devices.ports import Port
+from .facts import DUPLICATE, NOT_CONFIGURED, NetworkFacts
+from .interface import Interface
+from .links import Link
+from .backends.choice import BACKENDS
+from .interface import DATAGRAM, HEADER_BYTES
+
+
+def port_name(ports: Sequence[Port], guid: Optional[str]) -> str:
+    return next((port.name for port in ports if guid and port.guid == guid), WHOLE_HOST)
+
+
+def describe_interface(interface: Interface) -> str:
+    partition = f"P_Key {interface.pkey:#06x}" if interface.pkey else ""
+    mtu = f"MTU {interface.mtu}" if interface.mtu else ""
+    return ", ".join(filter(None, [*(interface.addresses or ["no address"]), partition, interface.mode, mtu]))
+
+
+def misconfiguration(interface: Interface, facts: NetworkFacts, ports: Sequence[Port]) -> Optional[Finding]:
+    """What the link lacks, or None. An address that others added, such as a floating one, is no fault."""
+    link, backend = facts.link_of(interface), BACKENDS[interface.backend]
+    fix = f"run linkup.rdma.provision; if that does not help, read the log of {backend.title}"
+    if link is None:
+        seen = f"{interface.name} does not exist"
+    elif link.up is False:
+        seen = f"{link.name} is down"
+    elif backend.waits_for_carrier and not link.carrier:
+        return None
+    elif link.mode not in (None, interface.mode):
+        seen = f"{link.name} is in {link.mode} mode"
+    elif link.addresses is not None and not set(interface.addresses) <= set(link.addresses):
+        seen = f"{link.name} has {', '.join(link.addresses) or 'no address'}"
+    # Until it has joined, an interface does not know its network's MTU.
+    elif link.carrier and link.mtu and interface.mtu and link.mtu != interface.mtu:
+        seen = f"{link.name} has MTU {link.mtu}"
+        if interface.mode == DATAGRAM and link.mtu < interface.mtu:
+            fix = (
+                f"provision; if the MTU stays, the partition's is {link.mtu + HEADER_BYTES}: "
+                "raise its ipoib.mtu and restart opensm, which a reload does not replace, or lower this mtu"
+            )
+    else:
+        return None
+    return Finding(facts.code(NOT_CONFIGURED), port_name(ports, interface.guid), seen, describe_interface(interface), fix)
+
+
+def duplicate(facts: NetworkFacts, subject: str, seen: str) -> Finding:
+    return Finding(facts.code(DUPLICATE), subject, seen, "each address once", "give one of them another address")
