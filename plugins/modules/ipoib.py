@@ -102,9 +102,9 @@ findings:
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
 from ..module_utils.devices.port_options import parse_requests
+from ..module_utils.network.backends.choice import parse_backend
 from ..module_utils.subjects.ipoib.apply import converge
 from ..module_utils.subjects.ipoib.compare import Desired
-from ..module_utils.network.backends.choice import parse_backend
 from ..module_utils.subjects.ipoib.request import parse_interfaces
 
 ARGUMENT_SPEC: Options = {

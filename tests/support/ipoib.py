@@ -1,7 +1,8 @@
 """Adds IPoIB interfaces and network managers to a HostBuilder's evidence."""
 
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.compare import Wish, compare
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import IPOIB_FACTS, UNITS
+from ansible_collections.linkup.rdma.plugins.module_utils.network.facts import UNITS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.compare import Desired, compare
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
 from support.hosts import healthy
 
@@ -36,27 +37,31 @@ def set_addresses(host, name, addresses):
     return host.output("ip-addresses", "\n".join(others + rows))
 
 
-def running(host, *managers, systemd=252):
-    host.output("network-managers", "".join("active\n" if name in managers else "inactive\n" for name in UNITS))
+def running(host, *backends, systemd=252):
+    host.output("network-managers", "".join("active\n" if name in backends else "inactive\n" for name in UNITS))
     host.text("/etc/network/interfaces", "source /etc/network/interfaces.d/*\niface lo inet loopback\n")
-    if "ifcfg" in managers:
+    if "ifcfg" in backends:
         host.entry("/etc/sysconfig/network-scripts/ifup-ib", 0o755)
     return host.output("networkd-version", f"systemd {systemd} ({systemd})\n")
 
 
-def ipoib_host(manager="networkd", guid=GUID, pkeys=(0xFFFF, 0x8010), **link):
+def ipoib_host(backend="networkd", guid=GUID, pkeys=(0xFFFF, 0x8010), **link):
     """A healthy host with one parent interface. Takes the arguments of `add_link`."""
-    return running(add_link(healthy(guid=guid, pkeys=pkeys), guid=guid, **link), manager)
+    return running(add_link(healthy(guid=guid, pkeys=pkeys), guid=guid, **link), backend)
 
 
-def work_on(host, *interfaces, **wish):
+def work_on(host, *interfaces, **options):
     survey = host.survey()
-    return compare(Wish(parse_interfaces(interfaces), **wish), survey.ports, IPOIB_FACTS.of(survey))
+    return compare(Desired(parse_interfaces(interfaces), **options), survey.ports, IPOIB_FACTS.of(survey))
 
 
-def configured(host, *interfaces, **wish):
+def lines_of(work):
+    return [change.text for change in work.changes()]
+
+
+def configured(host, *interfaces, **options):
     """The host as a run that succeeded leaves it."""
-    work = work_on(host, *interfaces, **wish)
+    work = work_on(host, *interfaces, **options)
     for change in work.files:
         host.without(change.path) if change.after is None else host.text(change.path, change.after)
     for each in work.wanted:

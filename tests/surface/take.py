@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import journal, marks, run_lock
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib import interface
+from ansible_collections.linkup.rdma.plugins.module_utils.network import interface
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import previous, stored
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.command import make_parser
 from ansible_collections.linkup.rdma.plugins.plugin_utils.cli.main import app

@@ -44,7 +44,7 @@ USUAL = {
 ORDINARY = (
     # Public names.
     r"last manager|ipoib manager|tenant on manager",
-    r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==)|(?<=^  )manager(?=:$)",
+    r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==|: Optional)|(?<=^  )manager(?=:$)",
     # Terms of the field, of Python and of Ansible.
     r"(subnet|network|package|fabric|context|cluster|workload|service|inventory|variable|vars|queue) managers?",
     r"udevadm\W+settle|(?<=--)settle|color scheme\W+(light )?dark",

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.network.interface import Interface, recorded_in
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.interface import Interface, recorded_in
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import compare, layouts, previous, rules_file
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.wanted import is_ours
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan

@@ -4,18 +4,18 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue, Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence.rows import kept_lines
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.facts import ROWS, UNITS
+from ansible_collections.linkup.rdma.plugins.module_utils.network.facts import ROWS, UNITS
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
-from support.ipoib import GUID, add_link, configured, ipoib_host, running, set_addresses, work_on
+from support.ipoib import GUID, add_link, configured, ipoib_host, lines_of, running, set_addresses, work_on
 
 PARENT = {"address": ["10.10.0.1/24", "10.11.0.1/24", "fd00::1/64", "fd01::1/64"], "mode": "connected"}
 CHILD = {"pkey": "0x0010", "address": "10.20.0.1/24", "mtu": 2044}
 PLAIN = {"address": "10.10.0.1/24"}
 
 
-def refusal(host, *interfaces, **wish):
+def refusal(host, *interfaces, **options):
     with pytest.raises(Refusal) as caught:
-        work_on(host, *interfaces, **wish)
+        work_on(host, *interfaces, **options)
     return caught.value.finding
 
 
@@ -23,32 +23,32 @@ def texts(work):
     return {change.path.rpartition("/")[2]: change.after for change in work.files}
 
 
-def two_ports(manager="networkd", names=("ib0", "ib1")):
-    host = ipoib_host(manager, name=names[0]).card("0000:81:00.0", driver="mlx5_core").port("mlx5_1", guid=GUID + 0x10)
+def two_ports(backend="networkd", names=("ib0", "ib1")):
+    host = ipoib_host(backend, name=names[0]).card("0000:81:00.0", driver="mlx5_core").port("mlx5_1", guid=GUID + 0x10)
     return add_link(host, names[1], guid=GUID + 0x10)
 
 
-@pytest.mark.parametrize("manager", UNITS)
-def test_each_manager_converges_and_removes_all_of_its_files(manager):
-    host = ipoib_host(manager, connected=True)
+@pytest.mark.parametrize("backend", UNITS)
+def test_each_backend_converges_and_removes_all_of_its_files(backend):
+    host = ipoib_host(backend, connected=True)
     written = work_on(host, PARENT, CHILD).files
     configured(host, PARENT, CHILD)
-    assert work_on(host, PARENT, CHILD).describe() == []
+    assert lines_of(work_on(host, PARENT, CHILD)) == []
 
     removal = work_on(host)
     assert [(change.path, change.after) for change in removal.files] == [(change.path, None) for change in written]
-    assert sorted(line.split()[:2] for line in removal.describe()) == [["remove", "ib0"], ["remove", "ib0.8010"]]
+    assert sorted(line.split()[:2] for line in lines_of(removal)) == [["remove", "ib0"], ["remove", "ib0.8010"]]
 
 
-@pytest.mark.parametrize("manager", ["ifcfg", "wicked"])
-def test_the_survey_keeps_every_line_of_an_ifcfg_file_and_no_password(manager):
+@pytest.mark.parametrize("backend", ["ifcfg", "wicked"])
+def test_the_survey_keeps_every_line_of_an_ifcfg_file_and_no_password(backend):
     [row] = [row for row in ROWS if "ifcfg-*" in getattr(row, "paths", [""])[0]]
-    for text in texts(work_on(ipoib_host(manager, connected=True), PARENT, CHILD)).values():
+    for text in texts(work_on(ipoib_host(backend, connected=True), PARENT, CHILD)).values():
         assert kept_lines(text + "WIRELESS_WPA_PSK=secret\n", row.lines) == text
 
 
 @pytest.mark.parametrize(
-    ("manager", "name", "variables", "expected"),
+    ("backend", "name", "variables", "expected"),
     [
         (
             "ifcfg",
@@ -60,8 +60,8 @@ def test_the_survey_keeps_every_line_of_an_ifcfg_file_and_no_password(manager):
         ("wicked", "ib0", "$STARTMODE $IPOIB_MODE $IPADDR_0 $IPADDR_3", "auto connected 10.10.0.1/24 fd01::1/64"),
     ],
 )
-def test_a_shell_reads_ifcfg_files_as_meant(manager, name, variables, expected):
-    text = texts(work_on(ipoib_host(manager, connected=True), PARENT, CHILD))[f"ifcfg-{name}"]
+def test_a_shell_reads_ifcfg_files_as_meant(backend, name, variables, expected):
+    text = texts(work_on(ipoib_host(backend, connected=True), PARENT, CHILD))[f"ifcfg-{name}"]
     assert subprocess.check_output(["sh", "-euc", f"{text}echo {variables}"], text=True).strip() == expected
 
 
@@ -76,7 +76,7 @@ def test_the_partition_at_index_0_is_the_parent_and_the_default_one_a_child():
 def test_an_address_stays_on_its_port_when_the_cable_is_pulled():
     host = configured(two_ports(), PLAIN).port("mlx5_0", state="DOWN")
     host.links["/sys/class/infiniband/mlx5_0/device"] = "0000:41:00.0"
-    assert work_on(host, PLAIN).describe() == []
+    assert lines_of(work_on(host, PLAIN)) == []
     assert work_on(host.without("/etc/systemd/*"), {"address": "10.10.0.2/24"}).wanted[0].name == "ib1"
 
 
@@ -90,17 +90,17 @@ def test_a_swapped_card_gets_the_address_and_the_old_files_go():
     }
 
 
-@pytest.mark.parametrize("manager", UNITS)
-def test_files_that_went_by_name_onto_a_swapped_card_are_still_linkups(manager):
-    host = configured(ipoib_host(manager), PLAIN, CHILD)
+@pytest.mark.parametrize("backend", UNITS)
+def test_files_that_went_by_name_onto_a_swapped_card_are_still_linkups(backend):
+    host = configured(ipoib_host(backend), PLAIN, CHILD)
     for path in [path for path in host.texts if path.startswith("/sys/")]:
         host.texts[path] = host.texts[path].replace("00:11", "00:12").replace("0000:0011", "0000:0012")
     work = work_on(host, PLAIN, CHILD)
-    assert [line.split()[:2] for line in work.describe()] == [["configure", "ib0"], ["configure", "ib0.8010"]]
+    assert [line.split()[:2] for line in lines_of(work)] == [["configure", "ib0"], ["configure", "ib0.8010"]]
     assert {each.guid for each in work.wanted} == {"0x0002c90300000012"}
 
 
-def test_long_names_are_shortened_where_the_manager_allows_it():
+def test_long_names_are_shortened_where_the_backend_allows_it():
     names, children = ("ibp129s0f0d1", "ibp129s0f0d2"), [CHILD, {**CHILD, "address": "10.20.0.2/24"}]
     entries = [{**child, "match": {"device": f"mlx5_{number}"}} for number, child in enumerate(children)]
     wanted = work_on(two_ports("networkd", names), *entries).wanted
@@ -147,7 +147,7 @@ def test_someone_elses_file_keeps_the_parent_but_not_a_new_child(path, text):
     host = ipoib_host().text(path, text)
     finding = refusal(host, PLAIN)
     assert (finding.code, path in finding.seen) == ("ipoib-conflict", True)
-    assert work_on(host, PLAIN, adopt=True).describe()[0] == f"take over ib0, which is configured by {path}"
+    assert lines_of(work_on(host, PLAIN, adopt=True))[0] == f"take over ib0, which is configured by {path}"
     assert [each.name for each in work_on(host, CHILD).wanted] == ["ib0.8010"]
 
 
@@ -178,8 +178,8 @@ def test_what_cannot_be_overruled_is_refused_even_with_adopt():
 def test_a_child_made_by_hand_is_neither_taken_nor_removed_and_its_interruption_is_told():
     host = add_link(ipoib_host("networkmanager"), "ib0.8010", parent="ib0", pkey=0x8010)
     assert "was not created by Linkup" in refusal(host, CHILD).seen
-    assert work_on(host).describe() == []
-    assert "interrupt ib0.8010, which goes down with its parent" in work_on(host, PLAIN).describe()
+    assert lines_of(work_on(host)) == []
+    assert "interrupt ib0.8010, which goes down with its parent" in lines_of(work_on(host, PLAIN))
 
 
 def test_a_bare_parent_that_someone_else_has_since_configured_is_handed_over():
@@ -197,10 +197,10 @@ def test_udev_makes_the_child_where_networkd_cannot():
         assert not any(name.endswith(".netdev") for name in files)
 
 
-def test_the_manager_that_has_the_files_keeps_them_until_another_is_named():
+def test_the_backend_that_has_the_files_keeps_them_until_another_is_named():
     host = running(configured(ipoib_host("ifupdown"), PLAIN), "ifupdown", "networkmanager")
-    assert work_on(host, PLAIN).describe() == []
-    moved = texts(work_on(host, PLAIN, manager="networkmanager"))
+    assert lines_of(work_on(host, PLAIN)) == []
+    moved = texts(work_on(host, PLAIN, backend="networkmanager"))
     assert {name.endswith(".nmconnection"): text is not None for name, text in moved.items()} == {
         True: True,
         False: False,

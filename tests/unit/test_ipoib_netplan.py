@@ -10,7 +10,7 @@ import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence.rows import kept_lines
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.configuration import ROWS
+from ansible_collections.linkup.rdma.plugins.module_utils.network.configuration import ROWS
 from support.ipoib import ipoib_host, work_on
 from support.racks import codes_of
 

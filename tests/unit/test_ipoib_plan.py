@@ -109,9 +109,11 @@ def test_near_cases_pass():
 def test_the_step_has_the_partitions_key_and_mtu_and_the_module_takes_it():
     plan = plan_for({"a": ipoib_host()}, a={"partition": "storage", "address": "10.20.0.1/24"})
     [step] = plan.steps["ipoib"]["a"]
-    [request] = parse_interfaces(step.options["interfaces"])
+    [request] = parse_interfaces(step.args.interfaces)
     assert (request.pkey, request.mtu) == (0x10, 4092)
-    assert "configure ib0.8010 through systemd-networkd: 10.20.0.1/24, P_Key 0x0010, datagram, MTU 4092" in step.changes
+    assert "configure ib0.8010 through systemd-networkd: 10.20.0.1/24, P_Key 0x0010, datagram, MTU 4092" in map(
+        str, step.changes
+    )
 
 
 def test_a_converged_host_has_no_work_and_only_an_empty_list_removes():
@@ -119,14 +121,14 @@ def test_a_converged_host_has_no_work_and_only_an_empty_list_removes():
     assert plan_for(hosts, {}, a="10.10.0.1/24").steps == {}
     assert plan_for(hosts, {}).steps == plan_for(hosts, {}, a=None).steps == {}
     [step] = plan_for(hosts, {}, a=[]).steps["ipoib"]["a"]
-    assert (step.changes, step.options["interfaces"]) == (["remove ib0 (10.10.0.1/24, datagram)"], [])
+    assert (list(map(str, step.changes)), step.args.interfaces) == (["remove ib0 (10.10.0.1/24, datagram)"], [])
 
 
 def test_membership_by_guid_picks_the_port_or_is_refused():
     entry, host = {"partition": "guests", "address": "10.30.0.1/24"}, ipoib_host()
     assert refused(plan_for({"a": host}, a=entry)) == {"a": ["ipoib-not-member"]}
     add_link(host.card("0000:81:00.0").port("mlx5_1", guid=GUID + 0x10), "ib1", guid=GUID + 0x10)
-    assert "configure ib1.8030" in plan_for({"a": host}, a=entry).steps["ipoib"]["a"][0].changes[-1]
+    assert "configure ib1.8030" in plan_for({"a": host}, a=entry).steps["ipoib"]["a"][0].changes[-1].text
 
 
 def test_an_address_that_another_host_holds_is_refused_unless_linkup_will_take_it_away():
@@ -161,7 +163,7 @@ def test_an_address_stays_on_its_partition_when_the_managers_move_index_0():
     for each, plan in zip((rack, rack, dataclasses.replace(rack, hosts={"a": done})), plans, strict=True):
         plan_ipoib(each, plan)
     assert [plan.has_work("ipoib", "a") for plan in plans] == [False, True, True]
-    assert "configure ib0.8010" in plans[-1].steps["ipoib"]["a"][0].changes[-1]
+    assert "configure ib0.8010" in plans[-1].steps["ipoib"]["a"][0].changes[-1].text
 
 
 def test_a_missing_interface_waits_for_an_earlier_stage_that_may_bring_it():

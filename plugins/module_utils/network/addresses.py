@@ -25,5 +25,3 @@ def parse_address(value: object) -> str:
     if address.version == 4 and network.prefixlen < 31 and ip in (network.network_address, network.broadcast_address):
         raise InvalidValue(f"{text} is the first or last address of its network; choose one in between")
     return str(address)
-
-

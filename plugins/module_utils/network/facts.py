@@ -4,7 +4,6 @@ import re
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..devices.ports import Port
-from ..devices.survey import FactReader
 from ..evidence.evidence import Evidence
 from ..evidence.rows import Command, Entries, Row
 from . import configuration, links
@@ -112,5 +111,3 @@ def read_network(evidence: Evidence, subject: str) -> NetworkFacts:
         ifupdown2=bool(evidence.exists(_IFUPDOWN2)),
         has_ifup_ib=evidence.exists(IFUP_IB),
     )
-
-

@@ -2,13 +2,11 @@
 
 from typing import Optional, Sequence
 
-from ..base.finding import ERROR, WHOLE_HOST, Finding
+from ..base.finding import WHOLE_HOST, Finding
 from ..devices.ports import Port
-from .facts import DUPLICATE, NOT_CONFIGURED, NetworkFacts
-from .interface import Interface
-from .links import Link
 from .backends.choice import BACKENDS
-from .interface import DATAGRAM, HEADER_BYTES
+from .facts import DUPLICATE, NOT_CONFIGURED, NetworkFacts
+from .interface import DATAGRAM, HEADER_BYTES, Interface
 
 
 def port_name(ports: Sequence[Port], guid: Optional[str]) -> str:
@@ -45,7 +43,9 @@ def misconfiguration(interface: Interface, facts: NetworkFacts, ports: Sequence[
             )
     else:
         return None
-    return Finding(facts.code(NOT_CONFIGURED), port_name(ports, interface.guid), seen, describe_interface(interface), fix)
+    return Finding(
+        facts.code(NOT_CONFIGURED), port_name(ports, interface.guid), seen, describe_interface(interface), fix
+    )
 
 
 def duplicate(facts: NetworkFacts, subject: str, seen: str) -> Finding:

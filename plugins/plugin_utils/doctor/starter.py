@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils.base.finding import ERROR
+from ...module_utils.network.interface import DATAGRAM
 from ...module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ...module_utils.subjects.ipoib.request import DATAGRAM
 from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ..core.cluster import Cluster, Host
 from ..core.plan import Plan
@@ -148,7 +148,7 @@ def _ipoib_variables(host: Host) -> Variables:
             "mode": record.mode != DATAGRAM and record.mode,
         }
         entries.append({key: value for key, value in entry.items() if value})
-    return {"rdma_ipoib": entries, "rdma_ipoib_manager": facts.recorded[0].manager} if entries else {}
+    return {"rdma_ipoib": entries, "rdma_ipoib_manager": facts.recorded[0].backend} if entries else {}
 
 
 def _with_managers(cluster: Cluster, starter: Starter, running: list[Host]) -> Starter:

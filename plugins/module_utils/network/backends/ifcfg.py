@@ -4,8 +4,7 @@ from typing import Dict, Optional, Sequence
 
 from ..configuration import NETWORK_SCRIPTS, WICKED
 from ..facts import IFUP_IB
-from ..interface import Interface
-from ..interface import CONNECTED, DATAGRAM
+from ..interface import CONNECTED, DATAGRAM, Interface
 from .base import Backend, name_too_long
 
 _SCRIPTS_DATAGRAM_MTU = 2044

@@ -4,7 +4,7 @@ from typing import Dict, Optional, Sequence
 
 from ..configuration import INTERFACES, STANZAS
 from ..interface import Interface
-from .base import Commands, Backend, name_too_long
+from .base import Backend, Commands, name_too_long
 
 
 class Ifupdown(Backend):

@@ -5,7 +5,7 @@ from typing import Dict, List, Optional, Sequence
 
 from ..configuration import KEYFILES
 from ..interface import Interface
-from .base import Commands, Backend, name_too_long
+from .base import Backend, Commands, name_too_long
 
 ACTIVATION_SECONDS = 20
 

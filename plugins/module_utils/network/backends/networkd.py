@@ -7,10 +7,9 @@ parent with its GUID, and networkd matches the mark.
 from typing import Dict, List, Optional, Sequence
 
 from ..configuration import NETWORKD, UDEV_RULES
-from ..interface import LONGEST_NAME, Interface, managed_file
+from ..interface import CONNECTED, LONGEST_NAME, Interface, managed_file
 from ..links import NET
-from ..interface import CONNECTED
-from .base import Commands, Backend
+from .base import Backend, Commands
 
 RELOADS_SINCE = 244
 KNOWS_IPOIB_SINCE = 250

@@ -33,5 +33,3 @@ def not_joined(subject: str, link: Link, severity: str = ERROR, logged: str = ""
         f"give {partition} an IPoIB network whose MTU and rate this port has; see ERR 1B11 or 1B12 in opensm's log",
         severity,
     )
-
-

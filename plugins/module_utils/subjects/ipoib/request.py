@@ -1,11 +1,9 @@
 """What the user asks of one interface, from `rdma_ipoib` or the module's `interfaces` option."""
 
-import ipaddress
 import re
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
 from ...base.finding import InvalidValue
-from ...base.identifiers import quoted_text
 from ...devices.port_options import parse_keys, parse_match
 from ...devices.selection import Match
 from ...network.addresses import SMALLEST_IPV6_MTU, parse_address

@@ -1,7 +1,6 @@
 """Works out the interface for each request: its port, whether it is a parent or a child, and its name."""
 
-import re
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, List, Sequence
 
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices.ports import MEMBERSHIP_BIT, Port
@@ -105,5 +104,3 @@ def _with_slot(interface: Interface, port: Port, facts: NetworkFacts) -> Interfa
     """Adds the slot. If only the slot differs from the record, the record stays, so the interface is not restarted."""
     same = (each for each in facts.recorded if each._replace(slot=None) == interface)
     return next(same, interface._replace(slot=slot_of(port)))
-
-

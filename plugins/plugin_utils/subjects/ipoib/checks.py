@@ -8,11 +8,9 @@ from ....module_utils.network.interface import host_part
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.settings import Settings
 from ...core.variable_types import suggestion
-from ..opensm.api import unknown_port_name
-from ..opensm.api import ResolvedPartition
+from ..opensm.api import ResolvedPartition, unknown_port_name
 from .networks import Networks
-from .variables import IpoibEntry
-from .variables import IpoibSettings
+from .variables import IpoibEntry, IpoibSettings
 
 
 def addresses_differ(inventory: Inventory) -> Iterator[InvalidVariable]:
@@ -43,7 +41,8 @@ def partitions_fit(inventory: Inventory) -> Iterator[InvalidVariable]:
             if problem := _problem(name, settings, entry, resolved, networks):
                 yield InvalidVariable(name, f"rdma_ipoib[{position}]", problem)
         keys = [
-            resolved.partition.pkey if resolved else entry.pkey for entry, resolved in zip(IpoibSettings.of(settings).ipoib, found, strict=True)
+            resolved.partition.pkey if resolved else entry.pkey
+            for entry, resolved in zip(IpoibSettings.of(settings).ipoib, found, strict=True)
         ]
         subnets = [
             (key, ipaddress.ip_interface(address).network)
@@ -57,7 +56,9 @@ def partitions_fit(inventory: Inventory) -> Iterator[InvalidVariable]:
                 yield InvalidVariable(name, "rdma_ipoib", problem)
 
 
-def _problem(name: str, settings: Settings, entry: IpoibEntry, resolved: ResolvedPartition | None, networks: Networks) -> str | None:
+def _problem(
+    name: str, settings: Settings, entry: IpoibEntry, resolved: ResolvedPartition | None, networks: Networks
+) -> str | None:
     if resolved is None and entry.partition is not None:
         near = suggestion(entry.partition, [each.partition.name for each in networks.partitions])
         advice = f"did you mean {near}?" if near else "add it there, or give its pkey if someone else manages it"

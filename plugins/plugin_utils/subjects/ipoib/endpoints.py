@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 from ....module_utils.base.finding import Refusal
 from ....module_utils.devices.ports import MEMBERSHIP_BIT
+from ....module_utils.network.interface import host_part
+from ....module_utils.network.links import Link
 from ....module_utils.subjects.ipoib.compare import compare
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ....module_utils.network.links import Link
-from ....module_utils.network.interface import host_part
 from ....module_utils.subjects.ipoib.resolve import choose_port
 from ....module_utils.subjects.opensm.api import codes
 from ...core.cluster import Host
-from ..opensm.api import Deployment
-from ..opensm.api import MemberPort
+from ..opensm.api import Deployment, MemberPort
 from .networks import Networks
-from .requests import ports_by_guid, desired_of, with_coming_keys
+from .requests import desired_of, ports_by_guid, with_coming_keys
 from .variables import IpoibSettings
 
 
@@ -97,7 +96,8 @@ def _wanted(host: Host, ports: dict[str, MemberPort], networks: Networks) -> dic
     except Refusal:
         return {}
     chosen = (
-        (each, choose_port(each, host.survey.ports, desired.ports, IPOIB_FACTS.of(host.survey))) for each in desired.requests
+        (each, choose_port(each, host.survey.ports, desired.ports, IPOIB_FACTS.of(host.survey)))
+        for each in desired.requests
     )
     return {
         host_part(address): (address, _on_port(host, ports[port.guid], request.pkey, networks))

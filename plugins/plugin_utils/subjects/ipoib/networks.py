@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 from ....module_utils.network.interface import DATAGRAM, HEADER_BYTES
 from ...core.inventory import Inventory
-from ..opensm.api import MemberPort
-from ..opensm.api import ResolvedPartition, partitions_stated, resolve_partitions
+from ..opensm.api import MemberPort, ResolvedPartition, partitions_stated, resolve_partitions
 from .variables import IpoibEntry
 
 

@@ -3,25 +3,22 @@
 from collections.abc import Iterator
 
 from ....module_utils.base.finding import WHOLE_HOST, Finding, Refusal
+from ....module_utils.network.compare import Work
+from ....module_utils.network.findings import duplicate
+from ....module_utils.network.interface import host_part
+from ....module_utils.subjects.ipoib.api import IPOIB, IpoibArgs
 from ....module_utils.subjects.ipoib.compare import Desired, compare
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.subjects.ipoib.guards import lacks_key, stranded_address
-from ....module_utils.network.interface import host_part
 from ....module_utils.subjects.ipoib.resolve import choose_port
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
 from ...core.text import name_some
-from ..opensm.api import Deployment
-from ..opensm.api import hosts_blocking_partitions
-from ..opensm.api import changes_sms
-from ....module_utils.subjects.ipoib.api import IPOIB, IpoibArgs
-from ....module_utils.network.compare import Work
+from ..opensm.api import Deployment, changes_sms, hosts_blocking_partitions
 from .networks import Networks
-from .subnets import cuts_by_this_run
 from .requests import desired_of, with_coming_keys
+from .subnets import cuts_by_this_run
 from .variables import IpoibSettings
-from ....module_utils.network.findings import duplicate, misconfiguration, port_name
-from ....module_utils.subjects.ipoib.findings import datagram_only, missing, not_joined
 
 STAGE = "ipoib"
 # Each of these may bring the port or its interface, and the plan is made anew after it.
@@ -42,7 +39,9 @@ def plan_ipoib(cluster: Cluster, plan: Plan) -> None:
             work = compare(desired, host.survey.ports, facts)
         except Refusal as refusal:
             if refusal.finding.code == "ipoib-missing" and any(plan.has_work(s, host.name) for s in _EARLIER_STAGES):
-                addresses = ", ".join(address for entry in IpoibSettings.of(host.settings).ipoib for address in entry.address)
+                addresses = ", ".join(
+                    address for entry in IpoibSettings.of(host.settings).ipoib for address in entry.address
+                )
                 plan.note(host.name, f"configure IPoIB with {addresses}, once the port has its interface")
             else:
                 plan.refuse(host.name, refusal.finding)
@@ -95,7 +94,10 @@ def _waits_for_partitions(host: Host, work: Work, refusing: list[str]) -> Findin
 
 
 def _has_work_to_compare(host: Host) -> bool:
-    return bool(IpoibSettings.of(host.settings).ipoib or (IpoibSettings.of(host.settings).ipoib_is_set and IPOIB_FACTS.of(host.survey).files))
+    return bool(
+        IpoibSettings.of(host.settings).ipoib
+        or (IpoibSettings.of(host.settings).ipoib_is_set and IPOIB_FACTS.of(host.survey).files)
+    )
 
 
 def _addresses_that_stay(host: Host, is_changed: bool) -> Iterator[str]:
@@ -110,7 +112,9 @@ def _taken_address(host: Host, desired: Desired, holders: dict[str, str]) -> Fin
         for ip in map(host_part, request.address):
             if holders.get(ip, host.name) != host.name:
                 port = choose_port(request, host.survey.ports, desired.ports, IPOIB_FACTS.of(host.survey))
-                return duplicate(IPOIB_FACTS.of(host.survey), port.name, f"{ip} is meant for this host, and {holders[ip]} has it")
+                return duplicate(
+                    IPOIB_FACTS.of(host.survey), port.name, f"{ip} is meant for this host, and {holders[ip]} has it"
+                )
     return None
 
 

@@ -3,26 +3,28 @@
 from ....module_utils.base.finding import WHOLE_HOST, Finding, Refusal
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, is_excluded, matches
-from ....module_utils.subjects.ipoib.compare import Desired
-from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.network.facts import NetworkFacts
 from ....module_utils.network.interface import Interface
+from ....module_utils.subjects.ipoib.compare import Desired
+from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.subjects.ipoib.request import Request
 from ....module_utils.subjects.ipoib.resolve import choose_port, fitting_ports, records_with
 from ...core.cluster import Host
-from ..opensm.api import bare_port, is_awaited
-from ..opensm.api import MemberPort, member_ports
-from ..opensm.api import ResolvedPartition
+from ..opensm.api import MemberPort, ResolvedPartition, bare_port, is_awaited, member_ports
 from .networks import Networks
-from .variables import IpoibEntry
-from .variables import IpoibSettings
+from .variables import IpoibEntry, IpoibSettings
 
 
 def desired_of(host: Host, networks: Networks) -> Desired:
     """What the host should have. Raises Refusal if an entry has no suitable port."""
     settings, ports = host.settings, ports_by_guid(host)
     requests = [_request(host, entry, networks, ports) for entry in IpoibSettings.of(settings).ipoib]
-    return Desired(requests, settings.port_requests, IpoibSettings.of(settings).ipoib_manager, IpoibSettings.of(settings).ipoib_adopt)
+    return Desired(
+        requests,
+        settings.port_requests,
+        IpoibSettings.of(settings).ipoib_manager,
+        IpoibSettings.of(settings).ipoib_adopt,
+    )
 
 
 def ports_by_guid(host: Host) -> dict[str, MemberPort]:
@@ -63,7 +65,9 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks, ports: dict[str,
         resolved = networks.first_on(host.name, [ports[each.guid or ""] for each in among])
     request = request._replace(mtu=entry.mtu or networks.largest_mtu(entry, resolved))
 
-    members = [each for each in candidates if not resolved or resolved.port_membership(host.name, ports[each.guid or ""])]
+    members = [
+        each for each in candidates if not resolved or resolved.port_membership(host.name, ports[each.guid or ""])
+    ]
     if resolved and port not in members:
         # A partition that still lists the replaced card does not mean the address to go to another port.
         if not members or any(record.guid in resolved.guids for record in gone):
@@ -114,7 +118,9 @@ def _is_refilled(host: Host, record: Interface) -> bool:
 def _not_member(host: Host, request: Request, port: Port, resolved: ResolvedPartition) -> Finding:
     seen = f"{request.address[0]} is on {resolved.partition.name!r}, and the port {port.guid} is no member of it"
     if host.name in resolved.hosts:
-        taken = f"named {' or '.join(resolved.partition.ports)}" if resolved.partition.ports else "that is in use for RDMA"
+        taken = (
+            f"named {' or '.join(resolved.partition.ports)}" if resolved.partition.ports else "that is in use for RDMA"
+        )
         fix = f"match a port {taken} in rdma_ipoib, or add this port to that partition"
     else:
         fix = "add the host or this GUID to that partition, or remove the address"

@@ -7,22 +7,21 @@ from collections.abc import Iterator
 
 from ....module_utils.base.finding import ERROR, INFO, WARNING, WHOLE_HOST, Finding, Refusal
 from ....module_utils.devices.ports import MEMBERSHIP_BIT
+from ....module_utils.network.findings import duplicate, misconfiguration, port_name
+from ....module_utils.network.interface import host_part
+from ....module_utils.network.links import Link
 from ....module_utils.subjects.drivers.api import DRIVER_FACTS, IPOIB_MODULE
 from ....module_utils.subjects.ipoib.compare import compare
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ....module_utils.network.links import Link
-from ....module_utils.network.interface import host_part
+from ....module_utils.subjects.ipoib.findings import datagram_only, missing, not_joined
 from ....module_utils.subjects.ipoib.resolve import has_key
 from ...core.cluster import Cluster, Host
 from ...core.text import name_some
-from ..opensm.api import Deployment
-from ..opensm.api import partitions_stated
+from ..opensm.api import Deployment, partitions_stated
 from .networks import Networks
-from .subnets import cuts
 from .requests import desired_of
+from .subnets import cuts
 from .variables import IpoibSettings
-from ....module_utils.network.findings import duplicate, misconfiguration, port_name
-from ....module_utils.subjects.ipoib.findings import datagram_only, missing, not_joined
 
 # Only the broadcast group counts: joins of other groups, and those marked sendonly, fail on healthy fabrics too.
 _BROADCAST_JOIN = re.compile(
@@ -105,7 +104,9 @@ def differences_from_inventory(cluster: Cluster) -> Iterator[tuple[str, Finding]
 
 
 def cut_subnets(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    if any(IpoibSettings.of(host.settings).ipoib for host in cluster.hosts.values()) and partitions_stated(cluster.inventory):
+    if any(IpoibSettings.of(host.settings).ipoib for host in cluster.hosts.values()) and partitions_stated(
+        cluster.inventory
+    ):
         for cut in cuts(Deployment.of(cluster)):
             yield from ((name, cut.finding) for name in sorted(cut.hosts) if name in cluster.hosts)
 

@@ -1,19 +1,35 @@
-"""What this package adds to a run."""
+"""What IPoIB adds to a run."""
 
 from ....module_utils.network.links import TOPIC
+from ...core.stage import Stage
 from ...core.subject import Fault, Subject
+from ..opensm.api import OPENSM_STAGE
 from . import checks, rules
-from .plan import plan_ipoib
-from .variables import IpoibSettings
+from .forecast import fixes
+from .plan import STAGE, plan_ipoib
+from .subnets import objections_to_partitions
 from .variables import IpoibSettings
 
 _UNFINISHED = ("ipoib-not-configured",)
 
 SUBJECT = Subject(
+    name="ipoib",
     settings=IpoibSettings,
     checks=(checks.addresses_differ, checks.port_names_are_known, checks.partitions_fit),
     topics=lambda settings: [TOPIC] if IpoibSettings.of(settings).ipoib else [],
+    stages=(
+        Stage(
+            name=STAGE,
+            title="Configure the IPoIB interfaces",
+            after="opensm-restore",
+            tag="ipoib",
+            role="ipoib",
+            plans_again=False,
+        ),
+    ),
     planners=(plan_ipoib,),
+    guards={OPENSM_STAGE: objections_to_partitions},
+    fixes=fixes,
     host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.differences_from_files),
     cluster_rules=(rules.differences_from_inventory, rules.cut_subnets, rules.duplicate_addresses, rules.unequal_mtus),
     faults=(

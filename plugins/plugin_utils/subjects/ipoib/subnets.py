@@ -5,16 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ....module_utils.base.finding import WHOLE_HOST, Finding
-from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.network.interface import host_part
-from ....module_utils.subjects.opensm.api import codes, rules_file
-from ....module_utils.subjects.opensm.api import OPENSM_FACTS
+from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
+from ....module_utils.subjects.opensm.api import OPENSM_FACTS, codes, rules_file
 from ...core.cluster import Cluster
 from ...core.text import name_some
-from ..opensm.api import meaning_on
-from ..opensm.api import Deployment
-from ..opensm.api import as_sm_host
-from ..opensm.api import ResolvedPartition, sm_hosts
+from ..opensm.api import Deployment, ResolvedPartition, as_sm_host, meaning_on, sm_hosts
 from .endpoints import Endpoint, endpoints
 from .networks import Networks
 from .variables import IpoibSettings
@@ -78,7 +74,11 @@ def unseen_hosts(deployment: Deployment) -> Finding | None:
     """The addresses of a host outside --limit may still be on the default partition, whatever the inventory says."""
     cluster = deployment.cluster
     in_run = cluster.hosts.keys() | cluster.lost.keys() | cluster.images.keys()
-    unseen = [name for name, settings in cluster.inventory.hosts.items() if IpoibSettings.of(settings).ipoib and name not in in_run]
+    unseen = [
+        name
+        for name, settings in cluster.inventory.hosts.items()
+        if IpoibSettings.of(settings).ipoib and name not in in_run
+    ]
     if not unseen or deployment.partitions[0].keywords.get(codes.ALL) != codes.LIMITED:
         return None
     present = (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts)
@@ -146,7 +146,9 @@ def _cut(subnet: str, found: Sequence[Endpoint], deployment: Deployment, network
     return Finding("ipoib-subnet-cut", WHOLE_HOST, seen, "addresses of one subnet that reach each other", fix)
 
 
-def _has_full_member(subnet: str, found: Sequence[Endpoint], resolved: ResolvedPartition, deployment: Deployment) -> bool:
+def _has_full_member(
+    subnet: str, found: Sequence[Endpoint], resolved: ResolvedPartition, deployment: Deployment
+) -> bool:
     """Clients that are limited need only reach a server that is full, and Linkup may not know the server's address."""
     if any(each.after and each.after.full for each in found):
         return True

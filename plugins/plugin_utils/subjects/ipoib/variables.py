@@ -6,10 +6,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from ....module_utils.base.finding import InvalidValue
 from ....module_utils.devices.selection import Match
-from ....module_utils.subjects.ipoib import request
-from ....module_utils.network.backends.choice import AUTO, parse_backend
 from ....module_utils.network.addresses import parse_address
+from ....module_utils.network.backends.choice import AUTO, parse_backend
 from ....module_utils.network.interface import DATAGRAM
+from ....module_utils.subjects.ipoib import request
 from ...core.port_variables import PortMatch
 from ...core.settings import Settings
 from ...core.variable_types import AlsoWrittenAs, Model, OneOrMany, WholeNumber
@@ -87,5 +87,5 @@ class IpoibSettings(Settings):
 
     @property
     def ipoib_is_set(self) -> bool:
-        """Whether the inventory sets rdma_ipoib. If it is absent, as when a host_vars file is lost, nothing is removed."""
+        """Whether the inventory sets rdma_ipoib. If not, as when a host_vars file is lost, nothing is removed."""
         return "ipoib" in self.model_fields_set
