@@ -16,7 +16,7 @@ USUAL = {
     r"ruled by|ruling|(highest|manager|sm|standby|master|ufm|who|whoever|it|one|really) rules": "is the master SM",
     r"(its|their) likes?|like (hosts|ports|cards)": "similar hosts",
     r"managers?": "SM, subnet manager; network back end",
-    r"key tables?": "P_Key table",
+    r"(?<!p_)key tables?": "P_Key table",
     r"(mis|un)?judg(e|es|ed|ing|e?ments?)": "check, validate",
     r"racks?": "cluster",
     r"(sub)?folders?": "directory",
@@ -44,7 +44,7 @@ USUAL = {
 ORDINARY = (
     # Public names.
     r"last manager|ipoib manager|tenant on manager",
-    r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==|: Optional)|(?<=^  )manager(?=:$)",
+    r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==|: Optional)|(?<=\[)manager(?=\])|(?<=_)manager(?=\")|(?<=^  )manager(?=:$)",
     # Terms of the field, of Python and of Ansible.
     r"(subnet|network|package|fabric|context|cluster|workload|service|inventory|variable|vars|queue) managers?",
     r"udevadm\W+settle|(?<=--)settle|color scheme\W+(light )?dark",

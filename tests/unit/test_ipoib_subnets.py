@@ -1,4 +1,4 @@
-"""No plan cuts an IP subnet, and a refusal on the backends holds back the interfaces that depend on them."""
+"""No plan cuts an IP subnet, and a refusal on the SMs holds back the interfaces that depend on them."""
 
 import dataclasses
 
