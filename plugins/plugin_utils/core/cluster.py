@@ -91,8 +91,7 @@ class Cluster:
     inventory: Inventory
     hosts: dict[str, Host]
     lost: dict[str, list[Finding]] = field(default_factory=dict)
-    goal: Value = TypeVar("Value")
-Goal = "validate"
+    goal: Goal = "validate"
     check_mode: bool = False
     images: dict[str, list[StepResult]] = field(default_factory=dict)
     before_loss: dict[str, list[StepResult]] = field(default_factory=dict)
