@@ -4,9 +4,10 @@ import contextlib
 import glob
 import os
 import re
-from typing import Collection, Dict, Iterable, List, Sequence, Tuple, Union
+from typing import Collection, Dict, Iterable, List, Optional, Sequence, Tuple, Union
 
 from ..base.commands import find_program, run
+from ..base.secret import hide_keys
 from . import scopes
 from .evidence import Evidence
 from .rows import Command, Entries, Links, Row, Texts, kept_lines
@@ -48,7 +49,8 @@ def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: s
         with open(path, "rb") as file:
             if row.tail:
                 file.seek(max(0, os.path.getsize(path) - row.tail))
-            evidence.add_text(path, row.kept(file.read(row.tail)))
+            text = row.kept(file.read(row.tail))
+        evidence.add_text(path, hide_keys(text) if row.hides_keys else text)
 
 
 def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
@@ -58,6 +60,8 @@ def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
     # The commands of one subject run in turn: two firmware tools on one card would contend for its semaphore.
     queues: Dict[str, List[Tuple[Command, List[str]]]] = {}
     for command in commands:
+        if command.only_with and not any(map(glob.glob, command.only_with)):
+            continue
         program = find_program(*command.programs)
         if program is None:
             continue
@@ -69,12 +73,17 @@ def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
 
     def run_queue(subject: str) -> None:
         stopped = set()
+        printed: Dict[Optional[str], str] = {}
         for command, argv in queues[subject]:
-            if command.topic in stopped:
+            earlier = printed.get(command.topic, "")
+            if command.topic in stopped or (command.needs and not re.search(command.needs, earlier)):
                 continue
             with one_at_a_time if command.alone else contextlib.ExitStack():
                 output = run(argv, timeout=command.timeout)
-            evidence.add_output(command.name, subject, output._replace(stdout=kept_lines(output.stdout, command.lines)))
+            printed[command.topic] = f"{earlier}{output.text}\n"
+            stdout = kept_lines(output.stdout, command.lines)
+            stdout = hide_keys(stdout) if command.hides_keys else stdout
+            evidence.add_output(command.name, subject, output._replace(stdout=stdout))
             if command.stops and re.search(command.stops, output.text):
                 stopped.add(command.topic)
 

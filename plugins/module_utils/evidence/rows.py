@@ -15,6 +15,7 @@ class Texts(NamedTuple):
     """Files to read. Paths are shell globs. `lines` keeps only the lines that match, in both Python and grep -E.
 
     Of a log, only the last `tail` bytes are read. Of a `binary` file, only the matches themselves are kept.
+    With `hides_keys`, secret keys are replaced before the text leaves the host.
     """
 
     paths: Tuple[str, ...]
@@ -22,6 +23,7 @@ class Texts(NamedTuple):
     lines: Optional[str] = None
     tail: Optional[int] = None
     binary: bool = False
+    hides_keys: bool = False
 
     def kept(self, content: bytes) -> str:
         text = content.decode(errors="replace")
@@ -50,7 +52,10 @@ class Command(NamedTuple):
     One with a `topic` is slow or touches the card, and runs only when that topic is asked for.
     `lines` filters its standard output. If a line of its output matches `stops`, in both Python and grep -E, the later
     commands of its topic are not run for that subject. A later command of the same name replaces its output.
-    One that must run `alone` never runs for two subjects at once.
+    One with `needs` runs only if a line of an earlier command of its topic, for that subject, matches that.
+    One that must run `alone` never runs for two subjects at once. `hides_keys` is as for Texts.
+
+    `only_with` are globs. If none matches, the command has nothing to report, and a collector may leave it out.
     """
 
     name: str
@@ -62,6 +67,9 @@ class Command(NamedTuple):
     lines: Optional[str] = None
     stops: Optional[str] = None
     alone: bool = False
+    needs: Optional[str] = None
+    hides_keys: bool = False
+    only_with: Tuple[str, ...] = ()
 
 
 Row = Union[Texts, Links, Entries, Command]
