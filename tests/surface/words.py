@@ -43,8 +43,9 @@ USUAL = {
 }
 ORDINARY = (
     # Public names.
-    r"last manager|ipoib manager|tenant on manager",
-    r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==|: Optional)|(?<=\[)manager(?=\])|(?<=_)manager(?=\")|(?<=^  )manager(?=:$)",
+    r"last manager|ipoib manager|tenant on manager|manager unsupported",
+    r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==|: Optional)|(?<=^  )manager(?=:$)",
+    r"(?<=\[)manager(?=\])|(?<=_)manager(?=\")",
     # Terms of the field, of Python and of Ansible.
     r"(subnet|network|package|fabric|context|cluster|workload|service|inventory|variable|vars|queue) managers?",
     r"udevadm\W+settle|(?<=--)settle|color scheme\W+(light )?dark",
