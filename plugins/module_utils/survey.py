@@ -9,6 +9,7 @@ from .evidence.evidence import Evidence
 from .evidence.rows import Command, Row
 from .evidence.scopes import DEVICES, PCI
 from .maintenance.cards import CARD_FACTS
+from .maintenance.reapply.facts import REAPPLY_FACTS
 from .subjects.drivers.facts import DRIVER_FACTS
 from .subjects.ipoib.facts import IPOIB_FACTS
 from .subjects.kernel.facts import KERNEL_FACTS
@@ -18,6 +19,7 @@ from .subjects.probe.facts import PROBE_FACTS
 
 READERS: Tuple["FactReader[Any]", ...] = (
     CARD_FACTS,
+    REAPPLY_FACTS,
     KERNEL_FACTS,
     DRIVER_FACTS,
     OPENSM_FACTS,

@@ -26,5 +26,16 @@ SUBJECT = Subject(
             "Another run held the host's lock, or the host booted, between this run's survey and its first change "
             "there. A plan from that survey could undo the other run's work, so it is not applied.",
         ),
+        Fault(
+            "settings-not-persistent",
+            "The host would lose settings at its next boot or driver reload, or get older ones back. "
+            "linkup-reapply.service applies them again from /var/lib/linkup/reapply.json, and that file, the unit or "
+            "its udev rule is missing or out of date. Run provision.",
+        ),
+        Fault(
+            "reapply-file-unusable",
+            "/var/lib/linkup/reapply.json is damaged, or a newer Linkup wrote it. Nothing in it is applied at boot, "
+            "and Linkup does not overwrite it. Upgrade Linkup, or delete the file and run provision.",
+        ),
     ),
 )

@@ -17,7 +17,7 @@ MARK = "LAB_UNIT"  # in the environment, where systemd would use a control group
 
 class Unit:
     def __init__(self, name):
-        self.name = name if name.endswith((".service", ".target")) else f"{name}.service"
+        self.name = name if name.endswith((".service", ".target", ".path")) else f"{name}.service"
         self.instance = self.name.partition("@")[2].removesuffix(".service")
         names = list(dict.fromkeys([self.name, re.sub("@.*", "@.service", self.name)]))
         paths = (f"{folder}/{name}" for name in names for folder in FOLDERS)
