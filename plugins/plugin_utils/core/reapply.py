@@ -1,9 +1,9 @@
 """How a subject has its settings applied again on the host, at each boot and driver reload."""
 
 from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding, Refusal
+from ...module_utils.base.operations import WRITE, Change
 from ...module_utils.maintenance.reapply.compare import REAPPLY, ReapplyArgs, compare
 from ...module_utils.maintenance.reapply.facts import REAPPLY_FACTS, SOURCE_MARK, STORED, Entry
-from ...module_utils.base.operations import WRITE, Change
 from .cluster import Host
 from .packing import MODULE_UTILS, pack, source_digest
 from .plan import Step

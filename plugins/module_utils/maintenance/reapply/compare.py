@@ -102,7 +102,9 @@ def compare(subject: str, entry: Optional[Entry], source: Optional[str], facts: 
         return removal(facts)
     texts = {STORED: stored_text(entries), **_UNIT_TEXTS}
     changes = (FileChange(path, facts.files.get(path), texts[path]) for path in FILES)
-    return Work([each for each in changes if each.before != each.after], True, facts.source != source, not facts.enabled)
+    return Work(
+        [each for each in changes if each.before != each.after], True, facts.source != source, not facts.enabled
+    )
 
 
 def removal(facts: ReapplyFacts) -> Work:

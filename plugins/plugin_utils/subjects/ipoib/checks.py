@@ -8,7 +8,7 @@ from ....module_utils.network.interface import host_part
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.settings import Settings
 from ...core.variable_types import suggestion
-from ..opensm.api import ResolvedPartition, unknown_port_name
+from ..opensm.api import OpensmSettings, ResolvedPartition, unknown_port_name
 from .networks import Networks
 from .variables import IpoibEntry, IpoibSettings
 
@@ -36,7 +36,7 @@ def partitions_fit(inventory: Inventory) -> Iterator[InvalidVariable]:
         return
     networks = Networks(inventory)
     for name, settings in inventory.hosts.items():
-        found = [networks.partition_of(entry, name, settings.port_guids) for entry in IpoibSettings.of(settings).ipoib]
+        found = [networks.partition_of(entry, name, OpensmSettings.of(settings).port_guids) for entry in IpoibSettings.of(settings).ipoib]
         for position, (entry, resolved) in enumerate(zip(IpoibSettings.of(settings).ipoib, found, strict=True)):
             if problem := _problem(name, settings, entry, resolved, networks):
                 yield InvalidVariable(name, f"rdma_ipoib[{position}]", problem)
@@ -68,7 +68,7 @@ def _problem(
         return f"no entry of rdma_partitions has the key {entry.pkey:#06x}; add one" if is_unknown else None
     partition = resolved.partition
     # A member that is listed by GUID may prove to be this host; the plan decides that.
-    if not resolved.membership(name, settings.port_guids) and not resolved.guids:
+    if not resolved.membership(name, OpensmSettings.of(settings).port_guids) and not resolved.guids:
         return f"this host is no member of {partition.name!r}; add it to that partition, or remove the address"
     by_name_alone = partition.ports and not (resolved.guids or resolved is networks.default)
     if by_name_alone and entry.port_names and set(entry.port_names).isdisjoint(partition.ports):
