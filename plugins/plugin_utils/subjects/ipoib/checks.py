@@ -36,7 +36,10 @@ def partitions_fit(inventory: Inventory) -> Iterator[InvalidVariable]:
         return
     networks = Networks(inventory)
     for name, settings in inventory.hosts.items():
-        found = [networks.partition_of(entry, name, OpensmSettings.of(settings).port_guids) for entry in IpoibSettings.of(settings).ipoib]
+        found = [
+            networks.partition_of(entry, name, OpensmSettings.of(settings).port_guids)
+            for entry in IpoibSettings.of(settings).ipoib
+        ]
         for position, (entry, resolved) in enumerate(zip(IpoibSettings.of(settings).ipoib, found, strict=True)):
             if problem := _problem(name, settings, entry, resolved, networks):
                 yield InvalidVariable(name, f"rdma_ipoib[{position}]", problem)
