@@ -10,6 +10,12 @@ from ..evidence.live import collect
 from ..evidence.rows import Command
 from .system import DEBIAN, EL, SUSE, System
 
+# The distribution's own RDMA stack. The package that holds the verbs providers comes first.
+INBOX = {
+    DEBIAN: ("ibverbs-providers", "libibverbs1", "librdmacm1", "rdma-core", "ibverbs-utils", "infiniband-diags"),
+    EL: ("libibverbs", "librdmacm", "rdma-core", "libibverbs-utils", "infiniband-diags"),
+    SUSE: ("libibverbs", "libibverbs1", "librdmacm1", "rdma-core", "libibverbs-utils", "infiniband-diags"),
+}
 # The packages that the survey looks for, on any distribution.
 KNOWN = (
     "ibverbs-providers",
@@ -31,7 +37,9 @@ _DPKG_STATUS = ("-W", "-f=${{Package}} ${{db:Status-Status}}\\n")
 ROWS = (
     Command("dpkg", ("dpkg-query",), (*_DPKG_STATUS, *KNOWN)),
     # A row of its own, since a stored capture's output counts only while its command is unchanged.
-    Command("dpkg-renamed", ("dpkg-query",), (*_DPKG_STATUS, *_RENAMED)),
+    Command(
+        "dpkg-renamed", ("dpkg-query",), (*_DPKG_STATUS, *_RENAMED), only_with=("/var/lib/dpkg/info/librdmacm1t64*",)
+    ),
     Command("rpm", ("rpm",), ("-qa", "--qf", "%{{NAME}}\\n", *KNOWN)),
 )
 

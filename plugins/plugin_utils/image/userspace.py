@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils.base.finding import WHOLE_HOST, Finding
 from ...module_utils.base.hardware import FAMILIES
-from ...module_utils.devices.packages import install_command
+from ...module_utils.devices.packages import INBOX, install_command
 from ...module_utils.devices.system import System
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import Entries, Texts
-from ...module_utils.subjects.drivers.compare import PACKAGES
 from ...module_utils.subjects.drivers.facts import Verbs
 
 _DIRECTORIES = ("/lib/*-linux-gnu", "/lib64", "/lib")
@@ -59,5 +58,5 @@ def unusable(evidence: Evidence, system: System, verbs: Verbs, families: Sequenc
 def _reinstall(system: System) -> str:
     if system.vendor_stack or system.family is None:
         return "install libibverbs and its providers from the RDMA stack that this image uses"
-    names = [name for name in PACKAGES[system.family] if "ibverbs" in name and "utils" not in name]
+    names = [name for name in INBOX[system.family] if "ibverbs" in name and "utils" not in name]
     return f"{install_command(system.family, names)}; if they are installed, install them again"

@@ -9,18 +9,11 @@ from ...base.operations import Change
 from ...devices import packages
 from ...devices.cards import Card
 from ...devices.kernel_modules import IPOIB_MODULE
-from ...devices.system import DEBIAN, EL, SUSE, System
+from ...devices.system import System
 from ..kernel.api import kernel_package, module_blocked, modules_missing, needed_modules
 from . import limits, naming
 from .api import INSTALL, LOAD, RELOAD_SYSTEMD
 from .facts import BOOT_MODULES_FILE, Stack
-
-# The package that holds the verbs providers comes first.
-PACKAGES = {
-    DEBIAN: ("ibverbs-providers", "libibverbs1", "librdmacm1", "rdma-core", "ibverbs-utils", "infiniband-diags"),
-    EL: ("libibverbs", "librdmacm", "rdma-core", "libibverbs-utils", "infiniband-diags"),
-    SUSE: ("libibverbs", "libibverbs1", "librdmacm1", "rdma-core", "libibverbs-utils", "infiniband-diags"),
-}
 
 # On Debian, * does not cover root.
 _LOGIN_LIMITS = f"{MANAGED}\n* - memlock unlimited\nroot - memlock unlimited\n"
@@ -64,7 +57,7 @@ def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: s
     modules = required_modules(cards)
     _refuse_blocked(modules, stack)
 
-    wanted_packages = [] if system.vendor_stack else [*PACKAGES[family], *_firmware_tools(cards, stack)]
+    wanted_packages = [] if system.vendor_stack else [*packages.INBOX[family], *_firmware_tools(cards, stack)]
     missing_packages = [name for name in wanted_packages if name not in (stack.packages or ())]
     if "mstflint" in missing_packages:
         # mstfwreset runs setpci, and Debian's package does not bring it.

@@ -55,8 +55,14 @@ ROWS = (
         ("sh",),
         ("-c", _INSPECT_NEWEST.replace("{", "{{").replace("}", "}}"), "sh", "{kernel}"),
         timeout=120,
+        only_with=("/boot/vmlinuz-*",),
     ),
-    Command("before-mlx4-modes", ("sh",), ("-c", _OLDER_THAN_PORT_MODES, "sh", MODPROBE_FILE, RED_HAT_FILE)),
+    Command(
+        "before-mlx4-modes",
+        ("sh",),
+        ("-c", _OLDER_THAN_PORT_MODES, "sh", MODPROBE_FILE, RED_HAT_FILE),
+        only_with=(MODPROBE_FILE, RED_HAT_FILE),
+    ),
 )
 
 
@@ -99,7 +105,7 @@ def read(evidence: Evidence, system: System) -> Facts:
     release = bootloader.chosen_release(evidence, system, bootable) or bootable[-1]
     inspected = evidence.output("newest-kernel")
     listing = inspected.stdout if inspected and inspected.stdout.startswith(f"release {release}\n") else None
-    enforced = evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
+    enforced = _enforces_signatures(evidence)
     image, older = _initramfs_of(evidence, release), evidence.output("before-mlx4-modes")
     modules = kernel_modules.read_modules(evidence, system)
     loaded = modules.loaded or ()
@@ -116,6 +122,10 @@ def read(evidence: Evidence, system: System) -> Facts:
         lacks_port_modes=older is not None and image in older.stdout.splitlines(),
         unlisted=sorted(set(loaded).difference(kernel_modules.read_listed(evidence))),
     )
+
+
+def _enforces_signatures(evidence: Evidence) -> bool:
+    return evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
 
 
 def live_facts(system: System) -> Facts:

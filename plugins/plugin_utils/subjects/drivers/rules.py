@@ -8,12 +8,12 @@ from ....module_utils.base.hardware import FAMILIES, RECOVERY
 from ....module_utils.devices import kinds
 from ....module_utils.devices.cards import Card
 from ....module_utils.devices.logs import UNSIGNED
-from ....module_utils.devices.packages import install_command
+from ....module_utils.devices.packages import INBOX, install_command
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, PortRequest, is_excluded, lists_ports, matches
 from ....module_utils.devices.survey import Survey
 from ....module_utils.subjects.drivers import daemons, limits
-from ....module_utils.subjects.drivers.compare import PACKAGES, no_adapter
+from ....module_utils.subjects.drivers.compare import no_adapter
 from ....module_utils.subjects.drivers.facts import DRIVER_FACTS
 from ....module_utils.subjects.kernel.api import (
     KERNEL_FACTS,
@@ -191,5 +191,5 @@ def _provider_fix(survey: Survey) -> str:
         return "install the verbs providers of MLNX_OFED or DOCA again"
     if family is None:
         return INSTALL_PROVIDERS
-    package = PACKAGES[family][0]
+    package = INBOX[family][0]
     return install_command(family, [package], again=package in (DRIVER_FACTS.of(survey).packages or ()))
