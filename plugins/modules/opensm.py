@@ -8,21 +8,21 @@ description:
   - Checks opensm.conf with C(opensm -c) and partitions.conf with a strict parser before either is put in place.
   - Gives each new fabric a subnet prefix of its own, and keeps that of a live one.
   - Reloads opensm where that is enough, and restarts it where it is not.
-  - Waits until C(sminfo) shows a master or a standby. A master then reads the keys back from every port of its
+  - Waits until C(sminfo) shows a master or a standby. A master then reads the P_Keys back from every port of its
     fabric. On any difference the previous files return and the module fails.
 extends_documentation_fragment:
   - linkup.rdma.common
 options:
   state:
     description:
-      - V(reloaded) is V(started), but opensm takes its files up again, and is proven, even if none changes.
+      - V(reloaded) is V(started), but opensm is reloaded and verified even if no file changes.
       - V(stopped) stops opensm now and at boot, and leaves its files. A master waits for a standby to take over.
-      - V(restored) undoes the last change, as is due on a standby when the master has failed.
+      - V(restored) undoes the last change. Use it on a standby when the same change has failed on the master.
     type: str
     choices: [started, reloaded, stopped, restored]
     default: started
   sm_priority:
-    description: From 0 to 15. The manager with the highest rules. 15 if omitted.
+    description: From 0 to 15. The SM with the highest priority becomes master. 15 if omitted.
     type: raw
   sm_options:
     description: Any options of opensm.conf, by name. Booleans may be written as YAML writes them.
@@ -44,7 +44,7 @@ options:
     choices: [refuse, allow]
     default: refuse
   sm_timeout:
-    description: How many seconds opensm may take to come up, and to set the keys of one more port.
+    description: How many seconds opensm may take to come up, and to set the P_Keys of one more port.
     type: int
     default: 30
   partitions:
@@ -76,11 +76,11 @@ options:
         type: str
         required: true
       partitions_stated:
-        description: Whether anything was said of partitions.
+        description: Whether the user defined partitions or the default partition.
         type: bool
         required: true
       known_guids:
-        description: The cluster's last known port GUIDs, for the manager to remember.
+        description: The cluster's last known port GUIDs, for the SM host to store.
         type: str
       ports:
         description: The host's C(rdma_ports).
@@ -101,7 +101,7 @@ options:
         elements: str
         required: true
 notes:
-  - With several managers, give all the same partitions, and change the standbys first, one at a time.
+  - With several SMs, give all the same partitions, and change the standbys first, one at a time.
     The playbook C(linkup.rdma.provision) does so, and also looks for a foreign master before it starts opensm.
   - In check mode on a host without opensm, O(sm_options) cannot be checked.
 """
@@ -130,7 +130,7 @@ RETURN = r"""
 instances:
   description:
     - Each instance, with its C(port), its C(guid) and its C(state), which is null while it has no link.
-    - C(ports_verified) counts the ports whose keys it read back in this run.
+    - C(ports_verified) counts the ports whose P_Keys it read back in this run.
   returned: success, with O(state=started) or O(state=reloaded)
   type: list
   elements: dict

@@ -4,8 +4,8 @@ DOCUMENTATION = r"""
 module: retire
 short_description: Remove what Linkup configured on a host
 description:
-  - The work of the playbook C(linkup.rdma.retire). Stops opensm once a standby can take over, and removes Linkup's
-    IPoIB interfaces, files and records. Packages, firmware and port modes stay.
+  - The work of the playbook C(linkup.rdma.retire). Stops Linkup's opensm once a standby can take over.
+    Removes Linkup's IPoIB interfaces, files and records. Packages, firmware and port modes stay.
 extends_documentation_fragment:
   - linkup.rdma.common
   - linkup.rdma.private
@@ -41,6 +41,8 @@ findings:
 
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
+from ..module_utils.subjects.ipoib import cleanup as ipoib
+from ..module_utils.subjects.opensm import cleanup as opensm
 from ..module_utils.subjects.retire.apply import retire
 
 ARGUMENT_SPEC: Options = {
@@ -50,7 +52,7 @@ ARGUMENT_SPEC: Options = {
 
 
 def work(options: Options, outcome: Outcome) -> None:
-    retire(options["last_manager"] == "allow", options["sm_timeout"], outcome)
+    retire([opensm.cleanup(options["last_manager"] == "allow", options["sm_timeout"]), ipoib.CLEANUP], outcome)
 
 
 if __name__ == "__main__":

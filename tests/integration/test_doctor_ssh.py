@@ -80,8 +80,8 @@ def test_the_script_gives_the_survey_that_the_module_gives(rack, shell):
         survey["stack"]["modules"]["loaded"] = by_module["stack"]["modules"]["loaded"]
     for each in (survey, by_module):
         # The master learns a standby's priority and state only at a later sweep.
-        listed = each["opensm"]["all_managers"]
-        each["opensm"]["all_managers"] = {port: sorted(sm["guid"] for sm in listed[port]) for port in listed}
+        listed = each["opensm"]["all_sms"]
+        each["opensm"]["all_sms"] = {port: sorted(sm["guid"] for sm in listed[port]) for port in listed}
     for part in by_module:
         assert survey[part] == by_module[part]
     assert [port["state"] for port in survey["ports"]].count("ACTIVE") >= 2

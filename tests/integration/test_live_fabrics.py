@@ -47,6 +47,6 @@ def test_adoption_names_what_it_would_lose_and_the_sa_lists_the_standby(make_rac
 
     def listed():
         facts = rack.module("sm", "facts", {"topics": [TOPIC]})["ansible_facts"]["rdma"]["opensm"]
-        return {each["guid"]: each["state"] for each in facts["all_managers"]["mlx5_0/1"]}
+        return {each["guid"]: each["state"] for each in facts["all_sms"]["mlx5_0/1"]}
 
     wait_until(lambda: listed() == {guid_of(sm): "MASTER", guid_of(rack["old"]): "STANDBY"})

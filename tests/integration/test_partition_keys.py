@@ -141,8 +141,8 @@ def test_opensm_programs_exactly_the_keys_of_a_random_inventory(tmp_path, allow_
 
 
 def through_import(text):
-    variables, remarks = import_partitions(text)
-    return deployment_of(yaml.safe_load(yaml.safe_dump(variables))).text, remarks
+    variables, warnings = import_partitions(text)
+    return deployment_of(yaml.safe_load(yaml.safe_dump(variables))).text, warnings
 
 
 @pytest.fixture(scope="module")
@@ -184,13 +184,13 @@ def subnet(tmp_path_factory):
 )
 def test_an_import_keeps_the_keys_and_names_the_trap(subnet, rule, remark):
     original = f"Default=0x7fff,ipoib: ALL, SELF=full;\n{rule}\n"
-    rendered, remarks = through_import(original)
+    rendered, warnings = through_import(original)
     # A running opensm gives a rule with no key the next one that its earlier files left free.
     subnet.program("Default=0x7fff: ALL;")
     (before, _), (after, errors) = subnet.program(original), subnet.program(rendered)
-    assert (as_sets(after), errors, remarks.keys_differ) == (as_sets(before), [], False)
+    assert (as_sets(after), errors, warnings.keys_differ) == (as_sets(before), [], False)
     assert before[GUIDS[-1]] != [0xFFFF]
-    assert any(remark in text for _, text in remarks.lines) if remark else remarks.lines == []
+    assert any(remark in f"{level}: {text}" for _, level, text in warnings.lines) if remark else warnings.lines == []
 
 
 @pytest.mark.parametrize(
@@ -209,8 +209,8 @@ def test_an_import_keeps_the_keys_and_names_the_trap(subnet, rule, remark):
     ids=["crlf", "bom", "two ends", "wrapped", "no end", "no 0x", "colons", "zero", "long comment"],
 )
 def test_an_import_says_when_opensm_drops_a_file_and_gives_what_was_meant(subnet, text):
-    rendered, remarks = through_import(text)
-    assert remarks.slips
+    rendered, warnings = through_import(text)
+    assert warnings.syntax_errors
     assert subnet.program(text)[0][GUIDS[0]] == [0xFFFF]
     assert as_sets(subnet.program(rendered)[0])[GUIDS[0]] == {0x7FFF, 0x8010}
 

@@ -4,7 +4,7 @@ import hashlib
 
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import compare, layouts
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_manager
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_sm_host
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import wanted_of
 
 from .hosts import healthy
@@ -53,7 +53,7 @@ def provision(builders, variables, **inventory_options):
     deployment = Deployment(rack)
     for position, name in enumerate(rack.inventory.groups["subnet_managers"]):
         host = rack.hosts[name]
-        difference = compare.compare(as_manager(host), wanted_of(host.settings, position, deployment))
+        difference = compare.compare(as_sm_host(host), wanted_of(host.settings, position, deployment))
         files = [*difference.files, *difference.records]
         for change in files:
             builders[name].text(change.path, change.after)

@@ -13,8 +13,8 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.wanted
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import known
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_manager
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_sm_host
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_opensm
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import wanted_of
 from support.fabrics import guid, member, provision
 from support.ipoib import ipoib_host, work_on
@@ -50,7 +50,7 @@ def kept_state(tmp_path, monkeypatch):
     return tmp_path / "previous.json"
 
 
-def test_the_known_guids_open_on_a_manager_and_on_the_controller(tmp_path, controller_copy):
+def test_the_known_guids_open_on_an_sm_and_on_the_controller(tmp_path, controller_copy):
     """The revision grows by one, since the manager's port gains its place."""
     expected = (4, {"a": [guid(3), guid(4)], "sm": [guid(1)]})
     found = known.known_guids(cluster_of(member(1).text(layouts.KNOWN_GUIDS, sample("port-guids.json")), tmp_path))
@@ -70,9 +70,9 @@ def test_only_damaged_guids_on_the_controller_are_to_be_deleted(tmp_path, contro
     assert words in mistake.problem
 
 
-def test_newer_guids_on_a_manager_are_not_overwritten(tmp_path):
+def test_newer_guids_on_an_sm_are_not_overwritten(tmp_path):
     plan, manager = Plan(), member(1).text(layouts.KNOWN_GUIDS, from_a_newer_release("port-guids.json"))
-    plan_managers(cluster_of(manager, tmp_path), plan)
+    plan_opensm(cluster_of(manager, tmp_path), plan)
     [finding] = plan.findings["sm"]
     assert (plan.steps, finding.seen) == ({}, f"a newer Linkup wrote {layouts.KNOWN_GUIDS}")
 
@@ -105,7 +105,7 @@ def test_the_mark_of_an_unfinished_change_is_never_passed_over(tmp_path, mark, r
     hosts = provision({"a": member(1)}, TENANT, **options)
     rack = make_rack({"a": hosts["a"].text(layouts.UNFINISHED, mark)}, TENANT, **options)
     host = rack.hosts["a"]
-    assert compare.compare(as_manager(host), wanted_of(host.settings, 0, Deployment(rack))).refresh == refresh
+    assert compare.compare(as_sm_host(host), wanted_of(host.settings, 0, Deployment(rack))).refresh == refresh
 
 
 def test_the_record_of_an_interface_opens():

@@ -35,23 +35,23 @@ def test_a_provisioned_rack_has_no_finding():
     assert said(hosts, TENANT, ["sm1", "sm2"]) == []
 
 
-def test_a_port_in_init_has_no_manager_and_a_port_with_no_link_needs_none():
+def test_a_port_in_init_has_no_sm_and_a_port_with_no_link_needs_none():
     assert said({"a": stuck()}) == [("a", "no-subnet-manager", "error")]
     assert said({"a": member(3, None, state="DOWN")}) == []
 
 
-def test_active_under_a_dead_manager_of_the_inventory():
+def test_active_under_a_dead_sm_of_the_inventory():
     [(_, finding)] = findings({"a": member(3, None), "sm": None}, managers=["sm"])
     assert (finding.code, finding.severity, "still ACTIVE" in finding.seen) == ("no-subnet-manager", "error", True)
     assert said({"a": member(3)}) == []
 
 
-def test_an_unknown_manager_that_is_silent_may_only_be_protected():
+def test_an_unknown_sm_that_is_silent_may_only_be_protected():
     [(_, finding)] = findings({"a": member(3, None)})
     assert (finding.code, finding.severity, "M_Key" in finding.seen) == ("no-subnet-manager", "warning", True)
 
 
-def test_a_manager_that_is_known_to_be_protected_need_not_answer():
+def test_an_sm_that_is_known_to_be_protected_need_not_answer():
     assert said({"a": member(3, None), "sm": None}, PROTECTED, ["sm"]) == []
     manager = silence(run_opensm(member(1, None), 1), "sminfo-local")
     manager.text("/etc/opensm/opensm.conf", "m_key 7\nm_key_protection_level 2\n")
@@ -59,12 +59,12 @@ def test_a_manager_that_is_known_to_be_protected_need_not_answer():
 
 
 @pytest.mark.parametrize(("variables", "managers"), [({}, []), (PROTECTED, ["sm"])])
-def test_a_manager_is_dead_for_certain_if_the_host_with_its_lid_runs_no_opensm(variables, managers):
+def test_an_sm_is_dead_for_certain_if_the_host_with_its_lid_runs_no_opensm(variables, managers):
     hosts = {"sm": member(1, None), "a": member(3, None)}
     assert said(hosts, variables, managers) == [(name, "no-subnet-manager", "error") for name in hosts]
 
 
-def test_a_query_that_could_not_be_sent_says_nothing_of_the_manager():
+def test_a_query_that_could_not_be_sent_says_nothing_of_the_sm():
     denied = member(3).output("sminfo", "", PORT, 255, "sminfo: iberror: failed: Failed to open 'mlx5_0' port '1'")
     assert said({"a": denied}) == []
 
@@ -91,7 +91,7 @@ def test_opensm_set_up_for_a_card_that_was_swapped(bound, code):
     assert said({"a": host}) == [("a", code, "error")]
 
 
-def test_umad_matters_most_on_a_manager_and_not_on_ethernet():
+def test_umad_matters_most_on_an_sm_and_not_on_ethernet():
     assert said({"a": stuck().without("*_mad/*")}, managers=["a"]) == [("a", "umad-missing", "error")]
     assert said({"a": member(3).without("*_mad/*")}) == [("a", "umad-missing", "warning")]
     assert said({"a": member(3, link_layer="Ethernet").without("*_mad/*")}) == []
@@ -110,7 +110,7 @@ def test_an_ethernet_only_card_never_blames_another_opensm(managers):
     assert found or not managers
 
 
-def test_a_manager_with_no_infiniband_port():
+def test_an_sm_with_no_infiniband_port():
     assert said({"a": member(3, link_layer="Ethernet")}, managers=["a"]) == [("a", "sm-no-port", "warning")]
     assert said({"a": member(3, link_layer="Ethernet")}, {"rdma_ports": {"mode": "ib"}}, ["a"]) == []
 
@@ -140,7 +140,7 @@ def test_a_foreign_master():
     assert said({"a": member(3), "sm": None}, {}, ["sm"]) == []
 
 
-def test_a_rack_without_managers_is_proven_against_the_foreign_one():
+def test_a_rack_without_sms_is_proven_against_the_foreign_one():
     assert said({"a": member(3, 99, pkeys=(0x7FFF,))}, TENANT) == [("a", "pkey-missing", "error")]
 
 
@@ -195,7 +195,7 @@ def test_a_file_that_opensm_drops():
     assert said({"sm": lucky}) == []
 
 
-def test_a_manager_on_a_system_too_old_to_provision_is_diagnosed_all_the_same():
+def test_an_sm_on_a_system_too_old_to_provision_is_diagnosed_all_the_same():
     host = run_opensm(member(1), 1).text("/etc/os-release", 'ID="centos"\nVERSION_ID="6"\n')
     host.text("/etc/rdma/partitions.conf", RULES.replace("\n", "\r\n"))
     assert said({"sm": host}, managers=["sm"]) == [("sm", "partitions-rejected", "error")]
@@ -214,7 +214,7 @@ def test_a_guid_of_zero():
 
 
 @pytest.mark.parametrize(("parent", "code"), [("ACTIVE", "vf-sm-no-virtualization"), ("INIT", "no-subnet-manager")])
-def test_a_virtual_function_that_no_manager_serves(parent, code):
+def test_a_virtual_function_that_no_sm_serves(parent, code):
     host = member(3, None, state=parent).output("sminfo", sminfo(1) * (parent == "ACTIVE"), PORT)
     host.card("0000:41:00.2", "15b3:101c", "mlx5_core")
     host.links["/sys/bus/pci/devices/0000:41:00.2/physfn"] = "0000:41:00.0"

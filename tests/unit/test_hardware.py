@@ -142,8 +142,8 @@ def test_opensm_is_taken_off_the_nvswitch_card(tmp_path):
     variables = {"rdma_sm_adopt": True, "rdma_default_partition": "full", "rdma_sm_inbox_on_ndr": "allow"}
     plan = make_plan(make_rack({"sm": host}, variables, groups={"subnet_managers": ["sm"]}, folder=tmp_path))
     changes = [change for step in plan.steps["opensm"]["sm"] for change in step.changes]
-    assert [change.split()[3] for change in changes if change.startswith("start opensm on")] == ["mlx5_4/1"]
-    assert any(change.startswith("stop") and on_bridge in change for change in changes), changes
+    assert [change.target for change in changes if change.action == "start"] == ["mlx5_4/1"]
+    assert any(change[:2] == ("stop", on_bridge) for change in changes), changes
 
 
 def with_management(**options):

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import WRITE, Change
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib import plan as planner
@@ -178,7 +179,7 @@ def never_seen(hosts):
 
 
 def rolled_back(hosts):
-    wrote = StepResult("opensm", "opensm", True, [], {"changes": [f"write {PARTITIONS}"]})
+    wrote = StepResult("opensm", "opensm", True, [], {}, changes=[Change(WRITE, PARTITIONS, "")])
     failed = StepResult("opensm", "opensm", True, [Finding("pkey-readback-failed", WHOLE_HOST, "", "", "")], {})
     return {"results": {"sm1": [failed], "sm2": [wrote]}}
 

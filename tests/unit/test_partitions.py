@@ -62,7 +62,7 @@ def mistakes(*partitions, host_variables=None, folder, **variables):
         ({"index0": True, "limited": "ALL"}, "both want index 0 on a"),
     ],
 )
-def test_mistakes_in_partitions(tmp_path, second, message):
+def test_errors_in_partitions(tmp_path, second, message):
     found = mistakes({**RED, "index0": True}, {**BLUE, **second}, folder=tmp_path)
     assert message in found if message else not found
 
@@ -74,8 +74,8 @@ def test_mistakes_in_partitions(tmp_path, second, message):
         ({"host_variables": {"sm2": {"rdma_partitions": [BLUE]}}}, "differs from that of sm1"),
         ({"host_variables": {"sm2": {"rdma_partitions": []}}}, "is not set, but is on sm1"),
         ({"rdma_port_guids": guid(1)}, "set this for each host"),
-        ({"host_variables": {"sm2": {"rdma_sm_options": {"sm_key": 2}}}}, "each would rule as master"),
-        ({"rdma_sm_options": {"ignore_other_sm": True}}, "rule as master"),
+        ({"host_variables": {"sm2": {"rdma_sm_options": {"sm_key": 2}}}}, "each would be master"),
+        ({"rdma_sm_options": {"ignore_other_sm": True}}, "each SM a master"),
         ({"rdma_sm_options": {"partition_config_file": "/etc/other"}}, "would hide the file"),
         ({"rdma_sm_options": {"log_prefix": "x\npartition_config_file /none"}}, "must be one line"),
         ({"rdma_sm_options": {"qos\npartition_config_file": "/none"}}, "not the name of an opensm option"),
@@ -84,7 +84,7 @@ def test_mistakes_in_partitions(tmp_path, second, message):
         ({"rdma_sm_priority": 16}, "less than or equal to 15"),
     ],
 )
-def test_mistakes_of_managers(tmp_path, variables, message):
+def test_errors_of_sms(tmp_path, variables, message):
     assert message in mistakes(RED, folder=tmp_path, **variables)
 
 
@@ -128,7 +128,7 @@ def test_the_module_alone_takes_only_guids():
         ("# Written", "\ufeff# Written"),
     ],
 )
-def test_a_file_with_any_slip_fails_the_check(old, new):
+def test_a_file_with_any_syntax_error_fails_the_check(old, new):
     rendered, _ = render_options({"partitions": [{**RED, "full": guid(1)}], "default_partition": "limited"})
     text = rendered["rendered"]["partitions"]
     assert [rule.key for rule in rules_file.parse(text)] == [0x7FFF, 0x0010]

@@ -43,7 +43,7 @@ def test_a_key_does_not_print_with_the_settings_or_the_plan(name, value, tmp_pat
     rack = make_rack({"sm": member(1)}, variables, groups={"subnet_managers": ["sm"]}, folder=tmp_path)
     plan = make_plan(rack)
     [step] = plan.steps["opensm"]["sm"]
-    assert traces(step.options["rendered"]["secrets"].reveal())
+    assert traces(step.args.rendered.secrets.reveal())
     assert traces(f"{rack} {plan}") == []
 
 

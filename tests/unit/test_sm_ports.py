@@ -36,10 +36,10 @@ def test_opensm_starts_on(ports, sm_ports, expected, tmp_path):
     variables = {"rdma_ports": ports, "rdma_sm_ports": sm_ports}
     plan = make_plan(make_rack({"sm": two_cards()}, variables, groups=GROUPS, folder=tmp_path), [SUBJECT])
     changes = [change for step in plan.steps.get("opensm", {}).get("sm", ()) for change in step.changes]
-    assert [change.split()[3] for change in changes if change.startswith("start opensm on")] == expected
+    assert [change.target for change in changes if change.action == "start"] == expected
 
 
-def test_a_manager_that_may_use_none_of_its_ports_is_told_so():
+def test_an_sm_that_may_use_none_of_its_ports_is_told_so():
     variables = {"rdma_sm_ports": {"device": "mlx5_7"}}
     [finding] = rack_findings({"sm": member(1, 2)}, variables, groups=GROUPS)["sm"][:1]
     assert (finding.code, "rdma_sm_ports" in finding.seen) == ("sm-no-port", True)

@@ -57,7 +57,7 @@ def test_similar_hosts_share_a_group_with_one_entry_for_all_rails():
 )
 def test_a_port_that_similar_hosts_use_is_wanted(odd, code):
     rack = built_rack({"gpu1": rail_host(1, **odd), "gpu2": rail_host(2), "gpu3": rail_host(3)})
-    assert list(describe(rack).like_hosts().values()) == [["gpu1", "gpu2", "gpu3"]]
+    assert list(describe(rack).similar_hosts().values()) == [["gpu1", "gpu2", "gpu3"]]
     assert errors(rack) == {"gpu1": [code]}
 
 

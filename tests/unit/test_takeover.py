@@ -4,8 +4,9 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import compare, layouts
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.pseudonyms import Pseudonyms
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_manager
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.masters import as_sm_host
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import wanted_of
 from support.fabrics import PORT, guid, member, provision, run_opensm, silence, sm_records, sminfo
@@ -42,6 +43,21 @@ def test_a_standby_that_the_inventory_lacks_is_reported_once(site):
         site[name].output("sm-records", sm_records(1, 2, 9), PORT)
     assert said(site, TENANT) == [("sm1", "sm-unknown-standby", "error")]
     assert said(site, {**TENANT, "rdma_sm_foreign_master": "allow"}) == [("sm1", "sm-unknown-standby", "warning")]
+
+
+def test_a_fabric_whose_sa_answers_no_sm_host_is_not_taken_for_free_of_unknown_standbys(site):
+    for name in GROUPS["subnet_managers"]:
+        site[name].output("sm-records", "", PORT, 5, "Query SA failed: Connection timed out\n")
+    assert said(site, TENANT) == [("sm1", "sm-unknown-standby", "warning")]
+    site["sm2"].output("sm-records", sm_records(1, 2), PORT)
+    assert said(site, TENANT) == []
+
+
+def test_no_opensm_is_started_beside_an_sm_of_another_name():
+    """As NVIDIA's mlnxsm, which has a service of its own."""
+    host = member(1).output("sminfo-local", sminfo(1), PORT)
+    plan = make_plan(make_rack({"sm1": host}, groups={"subnet_managers": ["sm1"]}), [SUBJECT])
+    assert (plan.steps, [each.code for each in plan.findings["sm1"]]) == ({}, ["sm-already-running"])
 
 
 def test_a_standby_that_was_stopped_after_the_sa_was_asked_is_gone(site):
@@ -127,7 +143,7 @@ def on_two_fabrics(first=None, second=None, distribution="debian"):
 def chosen(builders, variables=None, neighbours=None):
     rack = make_rack(builders, {"rdma_default_partition": "full", **(variables or {})}, groups=GROUPS)
     wanted = wanted_of(rack.hosts["sm1"].settings, 0, Deployment(rack))
-    difference = compare.compare(as_manager(rack.hosts["sm1"]), wanted, neighbours=neighbours)
+    difference = compare.compare(as_sm_host(rack.hosts["sm1"]), wanted, neighbours=neighbours)
     return [prefix - DEFAULT for prefix in difference.prefixes.values()]
 
 
@@ -151,7 +167,7 @@ def test_a_new_fabric_gets_a_free_prefix_and_a_live_one_keeps_its_own(live, vari
     assert chosen({"sm1": on_two_fabrics(*live), "sm2": None}, variables, neighbours) == expected
 
 
-def test_a_new_fabric_avoids_the_prefix_of_another_managers_and_a_port_with_no_link_guesses_it():
+def test_a_new_fabric_avoids_the_prefix_of_another_sms_and_a_port_with_no_link_guesses_it():
     assert chosen({"sm1": member(1, None, state="INIT"), "sm2": member(2, 2)}) == [1]
     assert chosen({"sm1": member(1, None, state="DOWN"), "sm2": with_prefix(member(2, 2), DEFAULT + 3)}) == [3]
 
@@ -174,7 +190,7 @@ def test_a_standby_with_another_prefix_is_an_error_and_a_shared_one_a_warning(si
     assert said({"sm": both}) == [("sm", "subnet-prefix-shared", "warning")]
 
 
-def test_managers_must_give_a_name_one_prefix():
+def test_sms_must_give_a_name_one_prefix():
     own = {
         name: {"rdma_sm_subnet_prefixes": {"ports": "rails", "prefix": DEFAULT + at}}
         for at, name in enumerate(["sm1", "sm2"])

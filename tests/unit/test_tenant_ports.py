@@ -10,7 +10,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import known
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.deployment import Deployment
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_opensm
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.command import linkup
 from support.fabrics import guid, member, provision
@@ -53,12 +53,12 @@ def members(builders, variables=None, **more):
 
 def plan_of(builders, variables, **more):
     plan = Plan()
-    plan_managers(make_rack(builders, variables, **{**options(), **more}), plan)
+    plan_opensm(make_rack(builders, variables, **{**options(), **more}), plan)
     return plan
 
 
 def lines(plan):
-    return [line for line in plan.steps["opensm"]["sm"][0].changes if "partition " in line]
+    return [each.text for each in plan.steps["opensm"]["sm"][0].changes if each.action == "change-partition"]
 
 
 def codes(plan):
@@ -138,7 +138,7 @@ def test_declared_guids_need_their_names():
         ({"index0": True, "ports": ["rails", "storage"]}, {}, "both want index 0"),
     ],
 )
-def test_mistakes_in_names(partition, gpu02, message):
+def test_errors_in_names(partition, gpu02, message):
     files = {"name": "files", "pkey": "0x0020", "full": "gpu", "ports": "storage", "index0": True}
     try:
         inventory = make_inventory(bare(), jobs(files, **partition), **options(**gpu02))
@@ -210,7 +210,7 @@ def test_the_plan_names_a_replaced_card(site):
     ]
 
 
-def test_the_first_tenant_can_be_previewed_from_the_controller_and_from_a_manager(tmp_path):
+def test_the_first_tenant_can_be_previewed_from_the_controller_and_from_an_sm(tmp_path):
     hosts = provision(bare(), {}, **options())
     assert members(hosts | {"gpu01": None, "gpu02": None}) == RAILS_1 | RAILS_2
 
@@ -229,7 +229,7 @@ def test_a_newer_file_on_the_controller_is_not_overwritten(tmp_path):
 
 
 @pytest.mark.parametrize("listed", ["sm", "subnet_managers", "all", guid(1), "ALL", "SELF"])
-def test_a_tenant_on_a_manager_must_be_trusted_where_there_are_others(site, listed):
+def test_a_tenant_on_an_sm_must_be_trusted_where_there_are_others(site, listed):
     admin = {"name": "admin", "pkey": "0x0020", "full": ["gpu01", listed]}
     plan = plan_of(site, jobs(admin))
     assert (plan.steps, codes(plan)) == ({}, ["tenant-on-manager"])

@@ -1,6 +1,7 @@
 """What a subject does when its host is retired. The module `retire` lists the subjects' cleanups."""
 
-from typing import Callable, Iterable, NamedTuple, Tuple
+import os
+from typing import Callable, Iterable, List, NamedTuple, Tuple
 
 from ..base.outcome import Outcome
 
@@ -15,3 +16,7 @@ class Cleanup(NamedTuple):
     undo: Callable[[Outcome], None] = lambda outcome: None
     files: Callable[[], Iterable[str]] = tuple
     kept: Callable[[], Iterable[Tuple[str, str]]] = tuple
+
+
+def files_under(directory: str) -> List[str]:
+    return sorted(os.path.join(parent, name) for parent, _, names in os.walk(directory) for name in names)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ...module_utils.base.finding import InvalidValue
+from ...module_utils.base.finding import WARNING, InvalidValue
 from .common import ERROR_FOUND, BadInput, InventoryOption, read_inventory, say
 
 LARGEST_FILE = 16 * 2**20
@@ -63,10 +63,10 @@ def _import(file: Path) -> None:
         variables, warnings = import_partitions(_read(file))
     except InvalidValue as error:
         raise BadInput(f"{file}: {error}") from error
-    # If there are too many, it is the warnings that are left out.
-    lines = sorted(set(warnings.lines), key=lambda remark: (remark[1].startswith("warning"), remark))
-    for line, text in sorted(lines[:MOST_WARNINGS]):
-        say(f"{file}:{line}: {text}" if line else f"{file}: {text}")
+    # If there are too many, errors are shown first.
+    lines = sorted(set(warnings.lines), key=lambda each: (each.level == WARNING, each))
+    for line, level, text in sorted(lines[:MOST_WARNINGS]):
+        say(f"{file}:{line}: {level}: {text}" if line else f"{file}: {level}: {text}")
     if len(lines) > MOST_WARNINGS:
         say(f"{file}: and {len(lines) - MOST_WARNINGS} more")
     beside = file.with_name("opensm.conf")
@@ -80,7 +80,7 @@ def _import(file: Path) -> None:
 
 
 def _holds_options(file: Path) -> bool:
-    """By its name, since the errors of the partitions' parser quote lines, and these may hold keys."""
+    """Recognises an opensm.conf by its name. Trying the other parser could quote a line with a key."""
     return "opensm.conf" in file.name
 
 

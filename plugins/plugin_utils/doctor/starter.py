@@ -19,12 +19,12 @@ from ..engine.validation import Validator
 from ..registry import SUBJECTS
 from ..subjects.opensm.carrying import carried_from_host
 from ..subjects.opensm.deployment import Deployment
-from ..subjects.opensm.members import managers
-from ..subjects.opensm.plan import STAGE as MANAGERS_STAGE
+from ..subjects.opensm.members import sm_hosts
+from ..subjects.opensm.plan import STAGE as OPENSM_STAGE
 from ..subjects.opensm.sm_options import key_options
 from ..subjects.opensm.tenancy import untrusted_partitions
-from ..subjects.opensm.variables import MANAGERS
-from .starter_managers import VaultReference, has_own_options, manager_variables, partition_variables, would_disturb
+from ..subjects.opensm.variables import SM_GROUP
+from .starter_opensm import VaultReference, has_own_options, partition_variables, sm_variables, would_disturb
 from .starter_ports import Variables, match_of, port_entries
 
 
@@ -48,7 +48,7 @@ class Starter:
         for name, entries in self.ports.items():
             alike.setdefault(repr(entries), []).append(name)
         # The name becomes that of a file in group_vars.
-        usable = (name for name in self.groups if name != MANAGERS and re.fullmatch(r"\w[\w.-]{0,200}", name))
+        usable = (name for name in self.groups if name != SM_GROUP and re.fullmatch(r"\w[\w.-]{0,200}", name))
         own = {frozenset(self.groups[name]): name for name in usable}
         groups: dict[str, list[str]] = {}
         for hosts in sorted(alike.values(), key=len, reverse=True):
@@ -113,14 +113,14 @@ def provision_plan(described: Cluster) -> Plan:
     plan = make_plan(replace(described, goal="provision", check_mode=True))
     if any(key_options(settings.sm_options) for settings in described.inventory.hosts.values()):
         # What the SMs need depends on keys that are not known here.
-        plan.steps.pop(MANAGERS_STAGE, None)
+        plan.steps.pop(OPENSM_STAGE, None)
     return plan
 
 
 def is_faulty(described: Cluster, plan: Plan) -> bool:
     """Whether an error would outlast provision. On a new fabric, to choose an SM is the admin's next step."""
     ports = (port for host in described.hosts.values() for port in host.survey.ports if port.is_infiniband)
-    is_new = not (managers(described.inventory) or any(port.is_active for port in ports))
+    is_new = not (sm_hosts(described.inventory) or any(port.is_active for port in ports))
     left = unfixed(replace(described, goal="provision", check_mode=True), plan)
     codes = {finding.code for findings in left.values() for finding in findings if finding.severity == ERROR}
     return bool(described.lost or codes - ({"no-subnet-manager"} if is_new else set()))
@@ -153,12 +153,12 @@ def _ipoib_variables(host: Host) -> Variables:
 
 def _with_managers(cluster: Cluster, starter: Starter, running: list[Host]) -> Starter:
     """They are in the group if the user has one, or if Linkup set them up and would leave them as they are."""
-    names, own_group = [host.name for host in running], starter.groups.get(MANAGERS)
+    names, own_group = [host.name for host in running], starter.groups.get(SM_GROUP)
     starter.notes.extend(dict.fromkeys(filter(None, (carried_from_host(host).note for host in running))))
     managed = replace(
         starter,
-        groups={**starter.groups, MANAGERS: own_group or names},
-        managers={host.name: manager_variables(host) for host in running},
+        groups={**starter.groups, SM_GROUP: own_group or names},
+        managers={host.name: sm_variables(host) for host in running},
         shared=partition_variables(cluster, running),
     )
     managed = _trusting_tenants(cluster, managed)
@@ -166,9 +166,9 @@ def _with_managers(cluster: Cluster, starter: Starter, running: list[Host]) -> S
     if own_group or (described and not would_disturb(described)):
         return managed
     # An undefined key would make the whole inventory invalid. Adoption asks for the keys of someone else's file.
-    starter.managers = {host.name: manager_variables(host, with_keys=has_own_options(host)) for host in running}
+    starter.managers = {host.name: sm_variables(host, with_keys=has_own_options(host)) for host in running}
     starter.notes.append(
-        f"opensm runs on {name_some(names)}, with files that Linkup would rewrite, so there is no group {MANAGERS}. "
+        f"opensm runs on {name_some(names)}, with files that Linkup would rewrite, so there is no group {SM_GROUP}. "
         "Its options are written down. To hand it over, add that group and any keys, and see "
         "linkup partitions --import and rdma_sm_adopt."
     )

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from .starter import Starter
-from .starter_managers import VaultReference
+from .starter_opensm import VaultReference
 from .starter_ports import Variables
 
 _TEXT = "tag:yaml.org,2002:str"

@@ -10,7 +10,7 @@ from ...module_utils.devices.port_record import RecordedPort
 from ...module_utils.devices.ports import Port
 from ...module_utils.devices.selection import is_excluded
 from ..core.cluster import Cluster, Host
-from ..subjects.opensm.variables import MANAGERS
+from ..subjects.opensm.variables import SM_GROUP
 
 Variables = dict[str, Any]
 _MODES = {layer: mode for mode, layer in LINK_LAYERS.items()}
@@ -99,7 +99,7 @@ def _mode(port: Port, link_layer: str | None) -> str | None:
 def _similar_hosts(cluster: Cluster, own: Mapping[str, Mapping[tuple[str, int], Demand]]) -> list[Similar]:
     groups: dict[str, set[str]] = {}
     for group, names in cluster.inventory.groups.items():
-        for name in names if group not in ("all", "ungrouped", MANAGERS) else ():
+        for name in names if group not in ("all", "ungrouped", SM_GROUP) else ():
             groups.setdefault(name, set()).add(group)
     classes: dict[object, Similar] = {}
     for name, host in cluster.hosts.items():

@@ -14,7 +14,7 @@ _LAUNCHER_OPTIONS = re.compile(r"^[ \t]*OPTIONS=[\"']?([^\"'#\n]*)", re.MULTILIN
 
 
 def chosen_options(text: str, defaults: Mapping[str, str]) -> Dict[str, List[str]]:
-    """Those that differ from opensm's own defaults, as far as these are known. Keys are not among them."""
+    """The options that differ from opensm's known defaults, without the keys."""
     chosen: Dict[str, List[str]] = {}
     for name, written in options.rows(options.without_secrets(text) or ""):
         # opensm reads any other spelling as FALSE.
@@ -38,7 +38,7 @@ def files_in_use(layout: layouts.Layout, facts: Facts) -> List[str]:
 
 
 def require_nothing_lost(layout: layouts.Layout, facts: Facts, wanted: Wanted, prefixes: Collection[int]) -> None:
-    """`prefixes` are the subnet prefixes that will be set."""
+    """Refuses if replacing the files would lose an option. `prefixes` are the subnet prefixes that will be set."""
     rendered = options.parse(wanted.options)
     lost: List[str] = []
     for path in (path for path in files_in_use(layout, facts) if not is_ours(facts.files[path])):

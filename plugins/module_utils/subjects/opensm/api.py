@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
+from ...base.finding import Finding
 from ...base.operations import Nothing, Operation
 from ...base.secret import Secret
 from . import codes, rules_file
@@ -74,3 +75,8 @@ class RollBackArgs(NamedTuple):
 CONFIGURE_SM = Operation("opensm", ConfigureArgs, ConfigureResult)
 STOP_SM = Operation("opensm", StopArgs, Nothing)
 ROLL_BACK_SM = Operation("opensm", RollBackArgs, Nothing)
+
+
+def no_successor(subject: str, why: str) -> Finding:
+    fix = "add another host to subnet_managers and provision, or accept it with -e rdma_activation_last_manager=allow"
+    return Finding("retire-last-manager", subject, f"opensm must keep running: {why}", "a standby that stays", fix)

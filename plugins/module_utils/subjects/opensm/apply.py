@@ -1,15 +1,17 @@
-"""Brings a manager to what is wanted: check, keep the old state, change, prove, and go back if the proof fails."""
+"""Configures, stops or rolls back opensm. A change that cannot be verified is rolled back."""
 
 import os
-from typing import Any, Dict, Optional
+from typing import Dict, List, Optional
 
 from ...base.files import apply_change, read_text, replace_file
 from ...base.finding import WARNING, WHOLE_HOST, Finding, InvalidValue, Refusal
+from ...base.operations import WRITE, Change
 from ...base.outcome import Outcome
 from ...devices import packages
 from ...devices.ports import Port
 from . import facts as evidence
 from . import layouts, options, previous, proof, rules_file, service
+from .api import BACK_UP, STOP, ConfigureResult, Instance
 from .compare import Difference, compare
 from .guards import would_open
 from .host import Host, read_host
@@ -30,13 +32,13 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
     elsewhere = options.parse(wanted.options).get("partition_config_file")
     if elsewhere and difference.contenders and not os.path.isfile(elsewhere):
         missing = would_open(f"partition_config_file names {elsewhere}, which is not there")
-        raise Refusal(missing._replace(wanted="that file on every manager", fix="put it there, or remove the option"))
+        raise Refusal(missing._replace(wanted="that file on every SM host", fix="put it there, or remove the option"))
     if host.facts.umad is False and not outcome.check_mode:
         raise Refusal(evidence.umad_missing(WHOLE_HOST))
     if difference.packages:
         _install(host, difference, outcome)
         if not outcome.check_mode:
-            # Whatever files the package has just brought are nobody's work.
+            # The package's own default files may be replaced.
             host = _look()
             difference = _compare(host, wanted._replace(adopt=True, stated=[*wanted.stated, *host.facts.defaults]))
     if "opensm" in host.facts.programs and any(layouts.is_option_file(change.path) for change in difference.files):
@@ -46,7 +48,9 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
     disturbs = difference.service_changes() or difference.files
     if outcome.check_mode or not disturbs:
         _change(difference, outcome)
-        outcome.values.update(instances=[_instance(port, host.facts.local.get(port.name)) for port in difference.ports])
+        outcome.returns(
+            ConfigureResult([_instance(port, host.facts.local.get(port.name)) for port in difference.ports])
+        )
         return
     settings = wanted.settings
     logs = {port.name: Log(difference.layout, settings, port.guid or "") for port in difference.ports}
@@ -61,36 +65,36 @@ def start(wanted: Wanted, timeout: float, outcome: Outcome) -> None:
         try:
             restore(timeout, outcome)
         except (Refusal, OSError) as error:
-            # This must not take the place of the failure that called for it.
-            seen = f"the previous state did not return: {error.finding.seen if isinstance(error, Refusal) else error}"
-            fix = "mend that, and run again"
+            # A failed rollback must not hide the failure that caused it.
+            seen = f"the rollback failed: {error.finding.seen if isinstance(error, Refusal) else error}"
+            fix = "Fix that error and run again"
             outcome.findings.append(Finding("sm-restore-failed", WHOLE_HOST, seen, "the previous files in force", fix))
         raise
     previous.finish()
-    outcome.values.update(instances=instances)
+    outcome.returns(ConfigureResult(instances))
     for port in difference.ports:
         outcome.findings.extend(proof.unenforced(port, logs[port.name]))
 
 
 def stop(timeout: float, outcome: Outcome) -> None:
-    """Its files stay, so that an opensm started by hand still keeps the partitions apart."""
+    """Stops opensm and waits for a standby to take over. The files stay, in case someone starts opensm by hand."""
     host = _look()
+    mastered = [] if outcome.check_mode else mastered_fabrics(host)
     if host.runs_now_or_at_boot:
         if not outcome.check_mode:
-            service.retire(host.layout, host.facts.processes or [])
-        outcome.changed("stop opensm, now and at boot")
+            service.disable(host.layout, host.facts.processes or [])
+        outcome.changed(Change(STOP, host.layout.unit, "stop opensm, now and at boot"))
         outcome.diff(host.layout.unit, "started", "stopped")
-    for port in () if outcome.check_mode else host.adapters.ports:
-        local = host.facts.local.get(port.name)
-        if local and local.state == evidence.MASTER and not proof.await_successor(Fabric(port), timeout):
+    for fabric in mastered:
+        if not proof.await_successor(fabric, timeout):
             seen, fix = "no standby took over", "start a subnet manager on this fabric"
-            outcome.findings.append(Finding("no-subnet-manager", port.name, seen, "a master", fix, WARNING))
+            outcome.findings.append(Finding("no-subnet-manager", fabric.port.name, seen, "a master", fix, WARNING))
 
 
 def restore(timeout: float, outcome: Outcome) -> None:
     host = _look()
     guids = previous.restore(host, outcome)
-    settings = options.parse(read_text(f"{host.layout.options}.0") or read_text(host.layout.options))
+    settings = _deployed_options(host)
     try:
         for port in host.adapters.ports:
             if port.guid in guids:
@@ -98,6 +102,17 @@ def restore(timeout: float, outcome: Outcome) -> None:
     except Refusal as refusal:
         seen = f"with the previous files back, {refusal.finding.seen}"
         outcome.findings.append(refusal.finding._replace(code="sm-restore-failed", seen=seen))
+
+
+def mastered_fabrics(host: Host) -> List[Fabric]:
+    """The fabrics whose master is an opensm on this host. They are queried with its M_Key."""
+    # Without pgrep the processes are unknown, and one may be the master.
+    ports = [] if host.facts.processes == [] else host.adapters.ports
+    return [fabric_of(port, _deployed_options(host)) for port in ports if host.is_master_on(port)]
+
+
+def _deployed_options(host: Host) -> Dict[str, str]:
+    return options.parse(read_text(f"{host.layout.options}.0") or read_text(host.layout.options))
 
 
 def _look() -> Host:
@@ -125,7 +140,8 @@ def _install(host: Host, difference: Difference, outcome: Outcome) -> None:
             # Debian's package would start an opensm on every port, with no partitions.
             replace_file(layout.settings, ports_setting([]))
         packages.install(host.system, difference.packages)
-    outcome.changed(f"install {', '.join(difference.packages)}")
+    for change in difference.package_changes():
+        outcome.changed(change)
 
 
 def _change(difference: Difference, outcome: Outcome) -> None:
@@ -135,15 +151,15 @@ def _change(difference: Difference, outcome: Outcome) -> None:
     for change in difference.files:
         if change.before is not None and not is_ours(change.before):
             _keep_copy(change.path, outcome)
-        previous.write(change, outcome, "write")
+        previous.write(change, outcome, WRITE)
     for change in () if outcome.check_mode else difference.records:
         apply_change(change)
-    for change in [*difference.quiet_changes(), *difference.partition_changes, *difference.service_changes()]:
-        outcome.changed(change)
+    for effect in difference.effects():
+        outcome.changed(effect)
 
 
 def _keep_copy(path: str, outcome: Outcome) -> None:
-    """Named so that no launcher takes it for a numbered opensm.conf, and never over an earlier copy."""
+    """Backs a file up under a new name, which no launcher takes for a numbered opensm.conf."""
     directory, name = os.path.split(path)
     copy = f"{directory}/before-linkup.{name}"
     while os.path.lexists(copy):
@@ -152,11 +168,11 @@ def _keep_copy(path: str, outcome: Outcome) -> None:
         with open(path, "rb") as original:
             # It may hold keys, if only in a comment.
             replace_file(copy, original.read(), 0o600)
-    outcome.changed(f"keep {path} as {copy}")
+    outcome.changed(Change(BACK_UP, path, f"keep {path} as {copy}"))
 
 
 def _require_own_partitions(host: Host) -> None:
-    """No port shows what a standby would do, so at least it must have been started with the file that was checked."""
+    """Checks that opensm reads Linkup's partitions.conf. For a standby, no port's P_Keys would show that."""
     for process in host.facts.processes or ():
         if process.partitions != host.layout.partitions:
             source = process.partitions or "an opensm.conf that Linkup did not write"
@@ -165,18 +181,17 @@ def _require_own_partitions(host: Host) -> None:
             raise Refusal(Finding("sm-file-foreign", WHOLE_HOST, seen, host.layout.partitions, fix))
 
 
-def _prove(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout: float, log: Log) -> Dict[str, Any]:
+def _prove(port: Port, layout: layouts.Layout, settings: Dict[str, str], timeout: float, log: Log) -> Instance:
     if not port.has_link:
         return _instance(port, None)
     fabric = fabric_of(port, settings)
-    manager = proof.await_role(fabric, options.number(settings.get("sm_priority")) or 0, timeout, log)
+    sm = proof.await_role(fabric, options.number(settings.get("sm_priority")) or 0, timeout, log)
     rules = rules_file.parse_if_ours(read_text(settings.get("partition_config_file", layout.partitions)))
-    if manager.state != evidence.MASTER or rules is None:
-        return _instance(port, manager)
+    if sm.state != evidence.MASTER or rules is None:
+        return _instance(port, sm)
     expected = ExpectedKeys(rules, settings.get("allow_both_pkeys") == "TRUE")
-    return _instance(port, manager, proof.read_back(fabric, expected, timeout, log))
+    return _instance(port, sm, proof.read_back(fabric, expected, timeout, log))
 
 
-def _instance(port: Port, manager: Optional[evidence.SmInfo], verified: int = 0) -> Dict[str, Any]:
-    state = manager.state.lower() if manager else None
-    return {"port": port.name, "guid": port.guid, "state": state, "ports_verified": verified}
+def _instance(port: Port, sm: Optional[evidence.SmInfo], verified: int = 0) -> Instance:
+    return Instance(port.name, port.guid, sm.state.lower() if sm else None, verified)

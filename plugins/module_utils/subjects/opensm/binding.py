@@ -13,7 +13,7 @@ from .facts import MASTER, Facts
 
 
 def is_managed_by_opensm(port: Port) -> bool:
-    """Omni-Path also calls itself InfiniBand, but has a fabric manager of its own."""
+    """Whether opensm can serve this port. Omni-Path calls itself InfiniBand, but has its own fabric manager."""
     return port.is_infiniband and port.model != "Omni-Path"
 
 
@@ -60,7 +60,7 @@ def surveyed_fabrics(ports: Sequence[Port], facts: Facts) -> Dict[str, str]:
 
 
 def choose(ports: Sequence[Port], layout: layouts.Layout, facts: Facts, fabrics: Mapping[str, str]) -> List[Port]:
-    """A port keeps its instance while its cable is out. With no link at all, opensm waits on the first port."""
+    """Picks one port for each fabric. An unplugged port keeps its instance. With no link, the first port is used."""
     configured = configured_guids(layout, facts)
 
     def rank(port: Port) -> List[bool]:

@@ -8,11 +8,11 @@ from . import codes, rules_file
 from .facts import Facts
 from .wanted import Wanted
 
-_GET_NVIDIAS = "install NVIDIA's opensm (it comes with DOCA-OFED, and alone as MLNXSM)"
+_GET_NVIDIAS = "install NVIDIA's opensm from DOCA-OFED"
 
 
 def require_capable(facts: Facts, wanted: Wanted, start: Sequence[Port]) -> None:
-    """One that runs already goes on: a fabric with no SM is worse."""
+    """Refuses what only NVIDIA's opensm can do. A running opensm is left on NDR, since a fabric with no SM is worse."""
     if facts.vendor_unit:
         return
     for port in () if wanted.inbox_on_ndr else start:
@@ -34,5 +34,5 @@ def require_capable(facts: Facts, wanted: Wanted, start: Sequence[Port]) -> None
 
 def inbox_on_ndr(port: Port, speed: str) -> Finding:
     seen = f"the fabric has {speed} links, on which the distribution's opensm is reported to lose all but small packets"
-    fix = f"{_GET_NVIDIAS}, or leave the fabric to a switch's SM or UFM"
+    fix = f"{_GET_NVIDIAS}, or empty subnet_managers and use a switch's SM, UFM or mlnxsm"
     return Finding("sm-inbox-on-ndr", port.name, seen, "NVIDIA's opensm", fix)

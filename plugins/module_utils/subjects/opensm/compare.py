@@ -1,4 +1,4 @@
-"""What differs between a manager and what is wanted of it. The plan, check mode and the real run all ask here."""
+"""Compares an SM host with its desired state, for the plan, check mode and the real run alike."""
 
 import hashlib
 import re
@@ -6,28 +6,32 @@ from typing import Dict, List, Mapping, NamedTuple, Optional
 
 from ...base.files import FileChange
 from ...base.finding import WHOLE_HOST, Finding, Refusal
+from ...base.operations import WRITE, Change
 from ...devices.ports import Port
 from ...devices.system import EL
 from . import adoption, binding, builds, guards, layouts, options, prefixes, rules_file, stored
+from .api import BACK_UP, CHANGE_PARTITION, ENABLE, INSTALL, RELOAD, RESTART, RESTRICT, START, STOP
 from .facts import Facts, Process, is_silent
 from .host import Host
 from .wanted import Wanted, is_ours, option_files, prefix_drop_ins, unit_files
-
-RELOAD = "reload"
-RESTART = "restart"
 
 # What /etc/sysconfig/opensm can say that replacing it would lose. GUIDS also sets each fabric's subnet prefix.
 _LAUNCHER_SETTING = re.compile(r"^[ \t]*(GUIDS|PRIORITY|OPTIONS)=[\"']?[^\"'\s]", re.MULTILINE)
 
 _RECORDS = {
-    layouts.KNOWN_GUIDS: f"write {layouts.KNOWN_GUIDS}",
-    layouts.DEPLOYED_PARTITIONS: "keep a copy of partitions.conf, to detect edits",
+    layouts.KNOWN_GUIDS: Change(WRITE, layouts.KNOWN_GUIDS, f"write {layouts.KNOWN_GUIDS}"),
+    layouts.DEPLOYED_PARTITIONS: Change(
+        BACK_UP, layouts.DEPLOYED_PARTITIONS, "keep a copy of partitions.conf, to detect edits"
+    ),
 }
 
 
 class Difference(NamedTuple):
-    """opensm belongs on `ports`. `refresh` is what those of them that already run need: RELOAD, RESTART or None.
-    `records` are Linkup's own files, which opensm never reads."""
+    """The work on one SM host.
+
+    opensm must run on `ports`. `refresh` is what the running instances need: RELOAD, RESTART or None.
+    `records` are Linkup's own files, which opensm never reads.
+    """
 
     layout: layouts.Layout
     ports: List[Port]
@@ -48,33 +52,40 @@ class Difference(NamedTuple):
 
     @property
     def contenders(self) -> List[Port]:
-        """Where opensm may come to rule: a standby that takes up a new priority does so as surely as a new one."""
+        """The ports on which opensm may become master: by starting, or by reading a new priority."""
         return self.ports if self.refresh else self.start
 
-    def service_changes(self) -> List[str]:
+    def package_changes(self) -> List[Change]:
+        names = ", ".join(self.packages)
+        return [Change(INSTALL, names, f"install {names}")] if names else []
+
+    def service_changes(self) -> List[Change]:
+        unit = self.layout.unit
         return [
-            *(f"stop opensm on {process.guid or 'the port that it chose'}" for process in self.stop),
-            *(f"{self.refresh} opensm on {port.name}" for port in self.running if self.refresh),
-            *(f"start opensm on {port.name} ({port.guid})" for port in self.start),
-            *([f"start {self.layout.unit} at boot"] if self.enable else []),
+            *(Change(STOP, each.guid or "", f"stop opensm on {each.guid or 'its default port'}") for each in self.stop),
+            *(
+                Change(self.refresh, port.name, f"{self.refresh} opensm on {port.name}")
+                for port in self.running
+                if self.refresh
+            ),
+            *(Change(START, port.name, f"start opensm on {port.name} ({port.guid})") for port in self.start),
+            *([Change(ENABLE, unit, f"start {unit} at boot")] if self.enable else []),
         ]
 
-    def quiet_changes(self) -> List[str]:
-        """Those that need nothing of opensm. Beside other changes, the copy of partitions.conf goes without saying."""
-        implied = self.files or self.service_changes()
+    def effects(self) -> List[Change]:
+        """All changes but those to packages and to opensm's files."""
+        service = self.service_changes()
+        # The copy of partitions.conf is listed only when nothing else changes.
+        records = (each for each in self.records if each.path == layouts.KNOWN_GUIDS or not (self.files or service))
         return [
-            *(_RECORDS[change.path] for change in self.records if not implied or change.path == layouts.KNOWN_GUIDS),
-            *([f"let only root read {layouts.CACHE}"] if self.close_cache else []),
+            *(_RECORDS[each.path] for each in records),
+            *([Change(RESTRICT, layouts.CACHE, f"let only root read {layouts.CACHE}")] if self.close_cache else []),
+            *(Change(CHANGE_PARTITION, self.layout.partitions, text) for text in self.partition_changes),
+            *service,
         ]
 
-    def describe(self) -> List[str]:
-        return [
-            *([f"install {', '.join(self.packages)}"] if self.packages else []),
-            *(f"{'remove' if change.after is None else 'write'} {change.path}" for change in self.files),
-            *self.quiet_changes(),
-            *self.partition_changes,
-            *self.service_changes(),
-        ]
+    def changes(self) -> List[Change]:
+        return [*self.package_changes(), *(change.as_change() for change in self.files), *self.effects()]
 
 
 def compare(
@@ -83,8 +94,10 @@ def compare(
     fabrics: Optional[Mapping[str, str]] = None,
     neighbours: Optional[Mapping[str, Optional[int]]] = None,
 ) -> Difference:
-    """`fabrics` gives the same name to ports that are known to share a fabric. `neighbours` is as in
-    `prefixes.choose`. Raises Refusal."""
+    """Finds the work to do, or raises Refusal.
+
+    `fabrics` gives the same name to ports that share a fabric. `neighbours` is as in `prefixes.choose`.
+    """
     host.require_known_layout()
     layout, facts = host.layout, host.facts
     candidates = wanted.candidates(host.adapters)
@@ -220,7 +233,7 @@ def _option_changes(
 
 
 def _digest_fits(path: str, text: str, facts: Facts) -> bool:
-    """A survey leaves the secret keys out, so only the file's digest, where it has one, shows that a key differs."""
+    """Compares a file by its digest, if the survey has one. The surveyed text lacks the secret keys."""
     digest = hashlib.sha256(text.encode()).hexdigest()
     return facts.digests.get(path, digest) == digest
 

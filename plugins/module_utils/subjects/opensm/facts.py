@@ -3,7 +3,7 @@
 import re
 from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
-from ...base.commands import Output
+from ...base.commands import NOT_FOUND, Output
 from ...base.finding import ERROR, Finding
 from ...base.secret import hide_keys
 from ...devices.adapters import Adapters
@@ -95,8 +95,10 @@ class SmInfo(NamedTuple):
 
 
 class Process(NamedTuple):
-    """`guid` is None for an opensm that was left to choose its port. `partitions` is the file that it was told to
-    read them from, if any. `options` are those of its opensm.conf and its command line that rules ask for."""
+    """A running opensm. `guid` is None if it chose its own port. `partitions` is the file that it was told to read.
+
+    `options` has the few options that rules need, from its opensm.conf and its command line.
+    """
 
     pid: int
     guid: Optional[str]
@@ -105,11 +107,14 @@ class Process(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """`masters` holds, by port, the manager that the port names as its own, and `local` the one on the port itself.
+    """What a host shows of opensm and of the SMs on its fabrics.
+
+    By port, `masters` has the SM that the port names as its master, and `local` the SM on the port itself.
     In both, None is a query that nobody answered, and a port that could not be asked is absent.
     `files` are without their secret keys; `digests` are of whole files. `key_slots` is each port's P_Key capacity.
     `no_partitions` holds the usual paths of partitions.conf at which there is certainly no file.
-    By port, `all_sms` are those that the fabric's SA knows, and `prefixes` the subnet prefix that an SM has set.
+    By port, `all_sms` has the SMs that the SA lists. An SA lists at least itself, so an empty list is a failed query.
+    `prefixes` has each port's subnet prefix, once an SM has set it.
     `keys_set` names the keys in each option file, and `defaults` are opensm's own options.
     `ndr_ports` has the speed of each NDR or XDR link. With `sysv_only`, the vendor's service is an init script."""
 
@@ -146,6 +151,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
     defaults = evidence.output("opensm-defaults")
     units, digests = evidence.output("opensm-units"), evidence.output("opensm-digests")
     vendor_unit = any(map(evidence.exists, _VENDOR_UNITS))
+    records = ((port.name, evidence.output("sm-records", port.name)) for port in adapters.ports)
     layout = layouts.layout_of(system.family, vendor_unit)
     return Facts(
         umad=evidence.exists(_UMAD),
@@ -167,7 +173,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
         },
         no_partitions=[path for path in _PARTITION_FILES if evidence.exists(path) is False],
         cache_is_private=not evidence.modes.get(layouts.CACHE, 0o755) & 0o077,
-        all_sms={port.name: read_records(evidence.output("sm-records", port.name)) for port in adapters.ports},
+        all_sms={name: read_records(output) for name, output in records if output and output.status != NOT_FOUND},
         prefixes=_prefixes(evidence, adapters),
         keys_set=_keys_set(evidence.output("opensm-keys-set")),
         defaults=options.parse(options.without_secrets(defaults.stdout if defaults else "")),

@@ -5,6 +5,7 @@ from typing import Collection, NamedTuple
 from ...devices import adapters, system
 from ...devices.adapters import Adapters
 from ...devices.packages import require_supported
+from ...devices.ports import Port
 from ...devices.system import System
 from ...evidence.live import collect
 from . import facts as evidence
@@ -23,9 +24,16 @@ class Host(NamedTuple):
         return layouts.layout_of(self.system.family, self.facts.vendor_unit)._replace(generated=self.facts.sysv_only)
 
     def require_known_layout(self) -> None:
-        """On an unsupported system `layout` is a guess, by which nothing may be changed."""
+        """Refuses an unsupported system, on which `layout` is only a guess."""
         if not self.facts.vendor_unit:
             require_supported(self.system)
+
+    def is_master_on(self, port: Port) -> bool:
+        """Under an M_Key opensm does not answer. The port then tells: its SM's LID is its own."""
+        local = self.facts.local.get(port.name)
+        return (
+            local.state == evidence.MASTER if local else port.is_active and bool(port.lid) and port.lid == port.sm_lid
+        )
 
     @property
     def runs_now_or_at_boot(self) -> bool:

@@ -66,6 +66,10 @@ def is_option_file(path: str) -> bool:
     return "/opensm.conf" in path
 
 
+def is_partitions_file(path: str) -> bool:
+    return path in (f"{directory}/partitions.conf" for directory in DIRECTORIES)
+
+
 def instance_unit(guid: str) -> str:
     return f"opensm@{guid}.service"
 

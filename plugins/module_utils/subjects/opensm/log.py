@@ -19,7 +19,7 @@ class Log:
         self._start = self._size()
 
     def errors(self) -> List[str]:
-        """Each once, oldest first."""
+        """The distinct errors, oldest first."""
         size = self._size()
         if not size:
             return []

@@ -4,7 +4,7 @@ The option m_key is then only a seed. sminfo and ibnetdiscover take one key, so 
 """
 
 import re
-from typing import Dict, List, Mapping, Optional
+from typing import Collection, Dict, List, Mapping, Optional
 
 from ...base.files import read_text
 from ...base.secret import Secret
@@ -21,10 +21,10 @@ class PerPortKeyFabric(Fabric):
         self._m_keys: Dict[int, Secret] = {}
 
     def local_sm(self) -> Optional[SmInfo]:
-        return next((manager for manager in self._sms() if manager.guid == self.port.guid), None)
+        return next((sm for sm in self._sms() if sm.guid == self.port.guid), None)
 
     def master(self) -> Optional[SmInfo]:
-        return next((manager for manager in self._sms() if manager.state == MASTER), None)
+        return next((sm for sm in self._sms() if sm.state == MASTER), None)
 
     def packets_sent(self) -> Optional[int]:
         records = self._ask("saquery", "SMIR", keys=self._sa_keys).stdout
@@ -47,6 +47,11 @@ class PerPortKeyFabric(Fabric):
         self._m_keys = {lids[guid]: Secret(key) for guid, key in pairs if guid in lids}
         return lids
 
+    def has_live_standby(self, own_lids: Collection[int]) -> bool:
+        # This loads the ports' keys.
+        self.adapter_ports()
+        return super().has_live_standby(own_lids)
+
     def _keys_for(self, lid: int) -> Mapping[str, Secret]:
         return {"m_key": self._m_keys[lid]} if lid in self._m_keys else {}
 
@@ -55,7 +60,7 @@ class PerPortKeyFabric(Fabric):
 
 
 def fabric_of(port: Port, settings: Mapping[str, str]) -> Fabric:
-    """For an opensm with these options."""
+    """The way to query a fabric whose opensm has these options."""
     if settings.get("m_key_per_port") == "TRUE":
         return PerPortKeyFabric(port, Secret(settings.get("sa_key", "")))
     return Fabric(port, Secret(settings.get("m_key", "")))

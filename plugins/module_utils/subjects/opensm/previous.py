@@ -1,4 +1,4 @@
-"""Keeps a manager's state from before a change, and brings it back."""
+"""Saves an SM host's state before a change, and rolls back to it."""
 
 import json
 import os
@@ -6,16 +6,20 @@ from typing import Dict, List, NamedTuple, Optional
 
 from ...base.files import FileChange, apply_change, read_text, replace_file
 from ...base.finding import WHOLE_HOST, Finding, Refusal
+from ...base.operations import REMOVE, Change
 from ...base.outcome import Outcome
 from . import facts as evidence
 from . import layouts, options, service, stored
-from .compare import RELOAD, Difference
+from .api import RELOAD, RESTORE, STOP
+from .compare import Difference
 from .host import Host
 
 
 class State(NamedTuple):
-    """`files` has None for a file that was not there. `guids` are the ports on which opensm ran.
-    `reloads` says that a reload is enough to go back."""
+    """The state before a change. `files` has None for a file that was absent. `guids` are the ports of opensm.
+
+    With `reloads`, a reload is enough to roll back.
+    """
 
     files: Dict[str, Optional[str]]
     guids: List[Optional[str]]
@@ -51,19 +55,19 @@ def keep(host: Host, difference: Difference) -> None:
 
 
 def restore(host: Host, outcome: Outcome) -> List[str]:
-    """Returns the GUIDs of the ports on which opensm was told to take the previous files up."""
+    """Puts the previous files back. Returns the GUIDs of the ports whose opensm was reloaded or restarted."""
     state, layout, processes = load(), host.layout, host.facts.processes or []
     if state is None:
         return []
     if not state.guids:
-        outcome.changed("stop opensm, which did not run before")
+        outcome.changed(Change(STOP, layout.unit, "stop opensm, which did not run before"))
         if not outcome.check_mode:
-            service.retire(layout, processes)
+            service.disable(layout, processes)
     for change in changes_back(state, layout):
         if change.before == change.after:
             continue
         if change.path != layouts.DEPLOYED_PARTITIONS:
-            write(change, outcome, "restore")
+            write(change, outcome, RESTORE)
         elif not outcome.check_mode:
             apply_change(change)
     if outcome.check_mode:
@@ -87,7 +91,7 @@ def changes_back(state: State, layout: layouts.Layout) -> List[FileChange]:
     if files.get(layout.partitions) is None and sources - {None, layout.partitions}:
         # The old options never read this file, and until its restart opensm would open the fabric for want of it.
         files.pop(layout.partitions, None)
-    # A stopped manager keeps its new files: started by hand without them, it would open the fabric.
+    # A stopped opensm keeps its new files: started by hand without them, it would open the fabric.
     return [FileChange(path, read_text(path), text) for path, text in files.items() if text is not None or state.guids]
 
 
@@ -96,11 +100,12 @@ def finish() -> None:
         os.unlink(layouts.UNFINISHED)
 
 
-def write(change: FileChange, outcome: Outcome, verb: str) -> None:
+def write(change: FileChange, outcome: Outcome, action: str) -> None:
     """As Outcome.change_file, but opensm's secret keys stay out of the diff, and away from other users."""
     shown = (evidence.public_text(change.path, text) for text in (change.before, change.after))
     if not outcome.check_mode:
         has_secrets = layouts.is_option_file(change.path) and options.has_secrets(change.after)
         apply_change(change, 0o600 if has_secrets else 0o644)
-    outcome.changed(f"{'remove' if change.after is None else verb} {change.path}")
+    done = REMOVE if change.after is None else action
+    outcome.changed(Change(done, change.path, f"{done} {change.path}"))
     outcome.diff(change.path, *shown)

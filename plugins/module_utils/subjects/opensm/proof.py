@@ -1,4 +1,4 @@
-"""Waits until opensm really rules or stands by, and reads the keys back from every port of its fabric."""
+"""Waits until opensm is master or standby, and reads the P_Keys back from every port of its fabric."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,22 +25,22 @@ NO_LID = "has no LID"
 
 
 def await_role(fabric: Fabric, priority: int, timeout: float, log: Log) -> SmInfo:
-    """The unit says nothing: it stays active, and opensm exits with status 0, when the bind fails."""
+    """Waits until opensm answers as master or standby. The unit is no proof: it stays active when the bind fails."""
     began = time.monotonic()
     while True:
         waited = time.monotonic() - began
-        manager = fabric.local_sm()
-        if manager and manager.state == MASTER and manager.priority == priority and _is_active(fabric.port):
-            return manager
-        if manager and manager.state == STANDBY and manager.priority == priority:
+        sm = fabric.local_sm()
+        if sm and sm.state == MASTER and sm.priority == priority and _is_active(fabric.port):
+            return sm
+        if sm and sm.state == STANDBY and sm.priority == priority:
             master = fabric.master()
             # One that outranks the master is about to take over, and its keys must then be read back.
-            outranked = master and (-master.priority, master.guid) < (-priority, manager.guid)
+            outranked = master and (-master.priority, master.guid) < (-priority, sm.guid)
             if outranked or waited > timeout:
-                return manager
-        gone = not manager and waited > LAUNCH_SECONDS and not run([*PROCESSES.programs, *PROCESSES.arguments]).ok
+                return sm
+        gone = not sm and waited > LAUNCH_SECONDS and not run([*PROCESSES.programs, *PROCESSES.arguments]).ok
         if gone or waited > timeout:
-            raise Refusal(_not_up(fabric.port, manager, gone, log))
+            raise Refusal(_not_up(fabric.port, sm, gone, log))
         time.sleep(PAUSE_SECONDS)
 
 
@@ -54,7 +54,7 @@ def await_successor(fabric: Fabric, timeout: float) -> bool:
 
 
 def read_back(fabric: Fabric, expected: ExpectedKeys, timeout: float, log: Log) -> int:
-    """Members and all others alike. Gives up once `timeout` passes with no further port right. Returns their count."""
+    """Verifies the P_Keys of all adapter ports, and returns their count. Gives up after `timeout` with no progress."""
     _await_sweep(fabric, timeout)
     right: Set[str] = set()
     deadline = time.monotonic() + timeout
@@ -79,7 +79,7 @@ def read_back(fabric: Fabric, expected: ExpectedKeys, timeout: float, log: Log) 
 
 
 def unenforced(port: Port, log: Log) -> List[Finding]:
-    """A switch port has a smaller table than an adapter, and opensm stops its filter rather than drop a key."""
+    """Reports a switch port whose P_Key table is too small. opensm switches its filter off and keeps all keys."""
     fix = "take the host on that switch port out of some of its partitions"
     return [
         Finding("partition-not-enforced", port.name, f"opensm logged {error}", "a switch that filters", fix, WARNING)
@@ -89,7 +89,7 @@ def unenforced(port: Port, log: Log) -> List[Finding]:
 
 
 def _await_sweep(fabric: Fabric, timeout: float) -> None:
-    """Most ports are right before opensm has even read the new file, so reading them too early would prove nothing."""
+    """Waits for the sweep to end. Before it, most ports look right although opensm has not read the new file."""
     deadline, sent = time.monotonic() + timeout, fabric.packets_sent()
     while time.monotonic() < deadline:
         time.sleep(QUIET_SECONDS)
@@ -99,9 +99,9 @@ def _await_sweep(fabric: Fabric, timeout: float) -> None:
 
 
 def _wrong_ports(fabric: Fabric, lids: Dict[str, int], expected: ExpectedKeys) -> Dict[str, str]:
-    # SELF is whoever rules, which a handover may have changed.
+    # SELF is the current master, which a handover may have changed.
     master = fabric.master()
-    ruler = master.guid if master else fabric.port.guid
+    master_guid = master.guid if master else fabric.port.guid
 
     def problem(guid: str) -> str:
         if not lids[guid]:
@@ -109,10 +109,10 @@ def _wrong_ports(fabric: Fabric, lids: Dict[str, int], expected: ExpectedKeys) -
         table = fabric.keys(lids[guid])
         if table is None:
             return "does not answer"
-        return str(expected.mismatch(guid, guid == ruler, table) or "")
+        return str(expected.mismatch(guid, guid == master_guid, table) or "")
 
     with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
-        return {guid: said for guid, said in zip(lids, pool.map(problem, lids)) if said}
+        return {guid: text for guid, text in zip(lids, pool.map(problem, lids)) if text}
 
 
 def _is_active(port: Port) -> bool:
@@ -120,13 +120,13 @@ def _is_active(port: Port) -> bool:
         return "ACTIVE" in file.read()
 
 
-def _not_up(port: Port, manager: Optional[SmInfo], gone: bool, log: Log) -> Finding:
+def _not_up(port: Port, sm: Optional[SmInfo], gone: bool, log: Log) -> Finding:
     seen = "opensm ended as soon as it started" if gone else "opensm does not answer"
-    if manager:
+    if sm:
         problem = "that is not the priority of its opensm.conf" if _is_active(port) else "the port did not come up"
-        seen = f"opensm is {manager.state} at priority {manager.priority}, but {problem}"
+        seen = f"opensm is {sm.state} at priority {sm.priority}, but {problem}"
     return Finding(
-        "port-not-activated" if manager else "sm-bind-failed",
+        "port-not-activated" if sm else "sm-bind-failed",
         port.name,
         seen + log.quote(),
         "a master or a standby on this port",
@@ -136,7 +136,7 @@ def _not_up(port: Port, manager: Optional[SmInfo], gone: bool, log: Log) -> Find
 
 def _keys_differ(wrong: Dict[str, str], log: Log) -> Finding:
     quoted = "; ".join(f"{guid} {wrong[guid]}" for guid in sorted(wrong)[:PORTS_QUOTED])
-    return _not_in_force(f"the keys of {len(wrong)} port(s) differ from the new partitions.conf: {quoted}", log)
+    return _not_in_force(f"the P_Keys of {len(wrong)} port(s) differ from the new partitions.conf: {quoted}", log)
 
 
 def _not_in_force(seen: str, log: Log) -> Finding:
@@ -144,6 +144,6 @@ def _not_in_force(seen: str, log: Log) -> Finding:
         "pkey-readback-failed",
         WHOLE_HOST,
         seen + log.quote(),
-        "on every port exactly the keys of the inventory",
+        "exactly the inventory's P_Keys on every port",
         f"read {log.path}; if the fabric is only slow, raise rdma_sm_timeout",
     )

@@ -1,19 +1,19 @@
 """Asks the fabric, through infiniband-diags."""
 
 import re
-from typing import Dict, List, Mapping, Optional, Sequence
+from typing import Collection, Dict, List, Mapping, Optional, Sequence
 
 from ...base.commands import Output, run
 from ...base.secret import Secret
 from ...devices.ports import MEMBERSHIP_BIT, Port
-from .facts import SmInfo, read_sminfo
+from .facts import MASTER, STANDBY, SmInfo, read_sminfo
 
 DISCOVERY_SECONDS = 300
 FIRST_MULTICAST_LID = 0xC000
 
 
 class Fabric:
-    """As seen from one local port."""
+    """A fabric, queried through one local port."""
 
     def __init__(self, port: Port, m_key: Optional[Secret] = None) -> None:
         self.port = port
@@ -25,13 +25,19 @@ class Fabric:
     def master(self) -> Optional[SmInfo]:
         return read_sminfo(self._ask("sminfo"))
 
+    def has_live_standby(self, own_lids: Collection[int]) -> bool:
+        """Whether an SM on another host answers. The SA still lists a dead standby, so each one is asked itself."""
+        listed = map(int, re.findall(r"EndPortLid\.*([0-9]+)", self._ask("saquery", "-s").stdout))
+        answers = (self._ask("sminfo", str(lid), keys=self._keys_for(lid)) for lid in listed if lid not in own_lids)
+        return any(sm and sm.state in (MASTER, STANDBY) for sm in map(read_sminfo, answers))
+
     def packets_sent(self) -> Optional[int]:
-        """By the local manager, since its start."""
+        """How many packets the local SM has sent since its start."""
         count = re.search("activity count ([0-9]+)", self._ask("sminfo", "-D", "0").stdout)
         return int(count.group(1)) if count else None
 
     def adapter_ports(self) -> Dict[str, int]:
-        """Each adapter port's LID by its GUID; 0 until a manager has given it one. Works with no manager."""
+        """Each adapter port's LID by its GUID; 0 until an SM has assigned one. Works with no SM."""
         listing = self._ask("ibnetdiscover", "-p", timeout=DISCOVERY_SECONDS)
         rows = re.findall(
             r"^CA +([0-9]+) +[0-9]+ (0x[0-9a-f]{16}) ", listing.stdout if listing.ok else "", re.MULTILINE
@@ -47,9 +53,9 @@ class Fabric:
 
     def neighbour_prefix(self) -> Optional[int]:
         """A switch keeps its fabric's subnet prefix when the SM dies. 0 if it was never given one."""
-        said = self._ask("smpquery", "-D", "portinfo", f"0,{self.port.port}").stdout
-        lid = re.search(r"^Lid:\.+([0-9]+)", said, re.MULTILINE)
-        prefix = re.search(r"^GidPrefix:\.+(0x[0-9a-f]+)", said, re.MULTILINE)
+        answer = self._ask("smpquery", "-D", "portinfo", f"0,{self.port.port}").stdout
+        lid = re.search(r"^Lid:\.+([0-9]+)", answer, re.MULTILINE)
+        prefix = re.search(r"^GidPrefix:\.+(0x[0-9a-f]+)", answer, re.MULTILINE)
         if not (lid and prefix):
             return None
         return int(prefix.group(1), 16) if 0 < int(lid.group(1)) < FIRST_MULTICAST_LID else 0

@@ -1,7 +1,7 @@
 """Reads partitions.conf in the one layout that Linkup writes, which avoids every trap of opensm's parser.
 
-opensm answers a single slip by dropping the whole file and joining every port to every other. So this reader takes
-nothing that it does not know to be safe, and each file must pass it before it is put in place.
+After one syntax error, opensm drops the whole file and lets every port talk to every other. So this reader accepts
+only what is known to be safe, and each file must pass it before it is put in place.
 """
 
 import re
@@ -74,7 +74,7 @@ def parse(text: str) -> List[Rule]:
 
 
 def parse_if_ours(text: Optional[str]) -> Optional[List[Rule]]:
-    """None for a file in another layout."""
+    """Parses a file in Linkup's layout, and returns None for any other."""
     try:
         return OPEN_FABRIC if text is None else parse(text)
     except InvalidValue:

@@ -1,4 +1,4 @@
-"""Drives the packaged units, and has opensm judge a configuration."""
+"""Drives the packaged units, and lets opensm validate its options."""
 
 import contextlib
 import glob
@@ -11,7 +11,8 @@ from ...base.commands import run
 from ...base.files import read_text, replace_file
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from . import layouts, options
-from .compare import RELOAD, RESTART, Difference
+from .api import RELOAD, RESTART
+from .compare import Difference
 from .facts import Process
 
 # systemd gives a service 90 s to stop.
@@ -73,20 +74,20 @@ def apply(difference: Difference, processes: Sequence[Process]) -> None:
 
 
 def reload(processes: Sequence[Process]) -> None:
-    """No packaged unit can reload, and on EL a signal to the unit would end its launcher."""
+    """Sends SIGHUP to each opensm. No packaged unit can reload, and on EL a signal to the unit ends its launcher."""
     for process in processes:
         with contextlib.suppress(ProcessLookupError):
             os.kill(process.pid, signal.SIGHUP)
 
 
 def units(layout: layouts.Layout, guids: Sequence[Optional[str]]) -> List[str]:
-    """Those that hold the instances on these ports."""
+    """The units that run the instances on these ports."""
     if layout.instances != layouts.TEMPLATE_UNIT:
         return [layout.unit]
     return [layouts.instance_unit(guid) for guid in guids if guid]
 
 
-def retire(layout: layouts.Layout, processes: Sequence[Process]) -> None:
+def disable(layout: layouts.Layout, processes: Sequence[Process]) -> None:
     systemctl("stop", *sorted({layout.unit, *units(layout, [process.guid for process in processes])}))
     if not layout.generated:
         systemctl("disable", layout.unit)

@@ -1,4 +1,4 @@
-"""The format number of the JSON files that Linkup keeps for its managers."""
+"""The format number of the JSON files that Linkup keeps on SM hosts."""
 
 import json
 from typing import Optional
@@ -9,7 +9,7 @@ FORMAT = 1
 
 
 def is_newer(text: Optional[str]) -> bool:
-    """A damaged file is not."""
+    """Whether a newer Linkup wrote this. False for a damaged file."""
     try:
         return bool(json.loads(text or "")["format"] > FORMAT)
     except (ValueError, KeyError, TypeError):

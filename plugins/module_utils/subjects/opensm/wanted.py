@@ -1,4 +1,4 @@
-"""What a manager should have: the controller's rendering, and the files that follow from it on one host."""
+"""The desired state of an SM host, and the files that follow from it."""
 
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
@@ -38,11 +38,13 @@ _EXTRA = "ExecStartPost=/usr/bin/env OSM_CACHE_DIR=/var/cache/opensm/{guid} /usr
 
 
 class Wanted(NamedTuple):
-    """`options` and `secrets` are lines of opensm.conf. Unless `partitions_stated`, the user has said nothing of
-    partitions, and `partitions` is the open fabric: good for a new manager, but never to replace another file.
-    `reload` has opensm take its files up again even if they stay as they are. `requests` are those of rdma_ports.
-    `stated` names the options that the user gave. `prefixes` are the subnet prefixes that the user asks for, and
-    `prefixes_in_use` those of the fabrics that the controller can see."""
+    """The desired state of one SM host.
+
+    `options` and `secrets` are lines of opensm.conf. `stated` names the options that the user gave.
+    Without `partitions_stated`, `partitions` is the open fabric. That suits a new SM, but never replaces another file.
+    `reload` asks for a reload even if no file changes. `requests` are the entries of rdma_ports.
+    `prefixes` are the subnet prefixes that the user asks for. `prefixes_in_use` are those of the run's fabrics.
+    """
 
     options: str
     secrets: Secret
@@ -60,7 +62,7 @@ class Wanted(NamedTuple):
 
     @property
     def settings(self) -> Dict[str, str]:
-        """With the keys."""
+        """All options, with the keys."""
         return options.parse(self.options + self.secrets.reveal())
 
     def candidates(self, adapters: Adapters) -> List[Port]:
@@ -72,7 +74,7 @@ def is_ours(text: str) -> bool:
 
 
 def option_files(layout: layouts.Layout, wanted: Wanted, prefixes: Mapping[str, int]) -> Dict[str, str]:
-    """`prefixes` has the GUID of each instance's port, with its fabric's subnet prefix."""
+    """The option files, by path. `prefixes` has the GUID of each instance's port, with its fabric's subnet prefix."""
 
     def text(prefix: int, **own: str) -> str:
         given = options.parse(wanted.options)
@@ -89,7 +91,7 @@ def option_files(layout: layouts.Layout, wanted: Wanted, prefixes: Mapping[str, 
 
 
 def prefix_drop_ins(layout: layouts.Layout, prefixes: Mapping[str, int]) -> Dict[str, str]:
-    """For the instances that do not have the prefix of the opensm.conf that they share."""
+    """A drop-in for each instance whose subnet prefix is not that of the shared opensm.conf."""
     shared = next(iter(prefixes.values()))
     others = {guid: prefix for guid, prefix in prefixes.items() if prefix != shared}
     if layout.instances != layouts.TEMPLATE_UNIT:
@@ -98,7 +100,7 @@ def prefix_drop_ins(layout: layouts.Layout, prefixes: Mapping[str, int]) -> Dict
 
 
 def unit_files(layout: layouts.Layout, guids: Sequence[str]) -> Dict[str, Optional[str]]:
-    """None for a file that must not be there."""
+    """The files that configure the service. None is a file that must be absent."""
     if layout.settings is None:
         extras = "".join(_EXTRA.format(path=path, guid=guid) for path, guid in _option_paths(layout, guids)[1:])
         return {layouts.EXTRAS_DROP_IN: _EXTRAS_DROP_IN + extras if extras else None}

@@ -1,1 +1,1 @@
-"""Plans and judges subnet managers and partitions."""
+"""Plans and checks subnet managers and partitions."""

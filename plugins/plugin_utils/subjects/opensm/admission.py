@@ -1,4 +1,4 @@
-"""Whether the members of the partitions are known, and their ports can take the keys."""
+"""Checks that the members of the partitions are known, and that their ports can take the P_Keys."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from ....module_utils.subjects.opensm.wanted import is_ours
 from ...core.cluster import Host
 from ...core.plan import Plan
 from ...core.text import name_some
-from . import known, running
+from . import running
 from .deployment import Deployment
 from .member_ports import MemberPort, member_ports
 from .rules import duplicate_guids
@@ -25,18 +25,18 @@ _SMALL_MTU_MODELS = {model.name: 2048 for model in MODELS.values() if model.fami
 
 
 def check_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pending: set[str], fresh: bool) -> bool:
-    """Tells the plan what is wrong with the members, and returns whether that holds a change of the partitions back."""
+    """Adds the members' problems to the plan. Returns whether they block a change of the partitions."""
     if not works:
         return False
-    cluster, manager = deployment.cluster, works[0].host.name
+    cluster, sm_host = deployment.cluster, works[0].host.name
     for finding in (*without_full_member(deployment), *_node_guids(deployment), *_disabled_unknown(deployment)):
-        plan.refuse(manager, finding)
+        plan.refuse(sm_host, finding)
     if deployment.remembered:
-        plan.note(manager, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
+        plan.note(sm_host, f"keep the last known GUIDs of {name_some(deployment.remembered)}, not reached by this run")
 
     changing = any(work.changes_partitions for work in works)
     if changing and (missing := [f"{name} {port.label}" for name, port in deployment.missing_ports]):
-        plan.note(manager, f"keep the place of {name_some(missing)}, which the survey does not show")
+        plan.note(sm_host, f"keep the place of {name_some(missing)}, which the survey does not show")
 
     # Linkup's own file lists no port of a host that Linkup has never seen. Someone else's may.
     all_known = all(_has_own_file_and_memory(work) for work in works)
@@ -44,10 +44,10 @@ def check_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pen
     at_risk = bool(suspects) and any(_drops_unclaimed_port(work.host, deployment) for work in works)
     unknown = suspects if at_risk else deployment.required_unknown
     if not at_risk and (later := [member for member in unknown if member in pending]):
-        plan.note(manager, f"add {name_some(later)} to the partitions once their ports are up")
+        plan.note(sm_host, f"add {name_some(later)} to the partitions once their ports are up")
         unknown = [member for member in unknown if member not in pending]
     if unknown:
-        plan.refuse(manager, never_known(unknown, deployment))
+        plan.refuse(sm_host, never_known(unknown, deployment))
     # A new fabric does not wait for a dead host, which has no key to lose.
     dead_only = all(member in cluster.lost or member in cluster.hosts for member in unknown)
     waits = bool(unknown) and not (fresh and dead_only)
@@ -57,7 +57,7 @@ def check_members(plan: Plan, deployment: Deployment, works: Sequence[Work], pen
     misfits = [*_misfits(deployment), *_doubtful_names(deployment, works[0].host), *twins] if changing else []
     untrusted = list(untrusted_tenants(deployment))
     for member, finding in (*misfits, *untrusted):
-        plan.refuse(member if member in cluster.hosts else manager, finding)
+        plan.refuse(member if member in cluster.hosts else sm_host, finding)
     return at_risk or waits or bool(misfits or untrusted)
 
 
@@ -91,7 +91,9 @@ def without_full_member(deployment: Deployment) -> Iterator[Finding]:
 
 
 def _node_guids(deployment: Deployment) -> Iterator[Finding]:
-    """opensm passes over a node's GUID without a word. On some cards it is the port's GUID as well."""
+    """Warns of node GUIDs among the members, which opensm silently ignores. On some cards both GUIDs are equal."""
+    if not any(resolved.guids for resolved in deployment.partitions):
+        return
     ports = [port for host in deployment.cluster.hosts.values() for port in host.survey.ports if port.is_infiniband]
     meant = {port.node_guid: port.guid for port in ports}
     listed = {guid for resolved in deployment.partitions for guid in resolved.guids} - {port.guid for port in ports}
@@ -102,7 +104,7 @@ def _node_guids(deployment: Deployment) -> Iterator[Finding]:
 
 
 def _disabled_unknown(deployment: Deployment) -> Iterator[Finding]:
-    """A group may well hold a host with no card. One that is listed by its own name is meant to get the key."""
+    """Warns of a disabled, unknown host that is listed by name. In a group, it may just be a host with no card."""
     listed = {
         name for resolved in deployment.partitions for names in resolved.partition.listed.values() for name in names
     }
@@ -117,9 +119,9 @@ def _has_own_file_and_memory(work: Work) -> bool:
     return is_ours(files.get(work.difference.layout.partitions, "")) and layouts.KNOWN_GUIDS in files
 
 
-def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
-    """Such a port may be that of a member whose GUIDs are not known."""
-    meaning = running.meaning_on(manager)
+def _drops_unclaimed_port(sm_host: Host, deployment: Deployment) -> bool:
+    """Whether the change removes a port of no known host. It may belong to a member whose GUIDs are unknown."""
+    meaning = running.meaning_on(sm_host)
     if meaning is None:
         return True
     claimed = {port.guid for ports in deployment.ports_of.values() for port in ports if port.name_is_known}
@@ -131,9 +133,9 @@ def _drops_unclaimed_port(manager: Host, deployment: Deployment) -> bool:
     )
 
 
-def _doubtful_names(deployment: Deployment, manager: Host) -> Iterator[tuple[str, Finding]]:
+def _doubtful_names(deployment: Deployment, sm_host: Host) -> Iterator[tuple[str, Finding]]:
     """The ports that would join or leave a partition by an entry of rdma_ports that may mean another port."""
-    deployed, earlier = (running.meaning_on(manager) or running.Meaning({})).members, _before_the_loss(deployment)
+    deployed, earlier = (running.meaning_on(sm_host) or running.Meaning({})).members, _before_the_loss(deployment)
     for resolved in deployment.partitions[1:]:
         members = deployed.get(resolved.partition.pkey, {})
         for host in filter(None, map(deployment.cluster.hosts.get, resolved.hosts)):
@@ -152,7 +154,7 @@ def _doubtful_names(deployment: Deployment, manager: Host) -> Iterator[tuple[str
 
 def _before_the_loss(deployment: Deployment) -> dict[str, MemberPort]:
     """By GUID, the ports of each host that misses a card, whose device name and even address another may now have."""
-    copies = known.stored_copies(deployment.cluster)
+    copies = deployment.stored_copies
     stored = {guid: copy for copy in copies for guid in copy.places}
     earlier = {}
     for name, host in deployment.cluster.hosts.items():
@@ -182,9 +184,9 @@ def _misfits(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
                 len(deployment.expected.of(port.guid)),
             )
             if slots and needed > slots:
-                seen = f"the port would need {needed} keys, and its table holds {slots}"
+                seen = f"the port would need {needed} P_Keys, and its table holds {slots}"
                 fix = f"take {name} out of {needed - slots} of its partitions"
-                yield name, Finding("pkey-table-full", port.name, seen, f"at most {slots} keys", fix)
+                yield name, Finding("pkey-table-full", port.name, seen, f"at most {slots} P_Keys", fix)
             mtu, rate = _SMALL_MTU_MODELS.get(port.model or "", 4096), port.rate_gbps if port.has_link else None
             for rule, _ in deployment.expected.memberships(port.guid):
                 group = groups[rule.key]

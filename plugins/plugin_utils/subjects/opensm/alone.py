@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ....module_utils.base.finding import InvalidValue
+from ....module_utils.base.plain import plain
 from ....module_utils.base.secret import hide_numbers
 from ...core.cluster import Cluster
 from ...core.inventory import PREFIX, Inventory
@@ -14,8 +15,8 @@ from . import sm_checks
 from .admission import without_full_member
 from .checks import CHECKS
 from .deployment import Deployment
-from .variables import SM_GROUP
-from .work import module_options, wanted_of
+from .variables import SM_GROUP, OpensmSettings
+from .work import arguments_of, wanted_of
 
 OPTIONS = (
     "sm_priority",
@@ -30,7 +31,7 @@ OPTIONS = (
 
 
 def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The options for the host side, and warnings. Raises InvalidValue with every mistake."""
+    """The options for the host side, and warnings. Raises InvalidValue with every validation error."""
     # Refused here, since Ansible would log an unknown option with its value, which may hold a key.
     for name in sorted(arguments.keys() - {"state", *OPTIONS}):
         near = suggestion(str(name), ["state", *OPTIONS])
@@ -44,18 +45,18 @@ def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[s
     host = " "
     settings = validator.settings(host, variables, lambda value: value, Path())
     inventory = Inventory({host: settings}, {}, Path())
-    as_sm_host = Inventory(inventory.hosts, {SM_GROUP: [host]}, Path())
-    if any(match.name for match in settings.sm_ports):
+    in_group = Inventory(inventory.hosts, {SM_GROUP: [host]}, Path())
+    if any(match.name for match in OpensmSettings.of(settings).sm_ports):
         raise InvalidValue(
             "sm_ports: names come from the inventory's ports, which the module alone does not read; "
             "write a match such as {device: mlx5_0}, or use the role linkup.rdma.opensm"
         )
     checks = (*CHECKS, *sm_checks.CHECKS)
-    mistakes = validator.mistakes or [mistake for check in checks for mistake in check(as_sm_host)]
-    if mistakes:
-        lines = (f"{mistake.variable}: {mistake.problem}" for mistake in mistakes)
+    errors = validator.mistakes or [error for check in checks for error in check(in_group)]
+    if errors:
+        lines = (f"{error.variable}: {error.problem}" for error in errors)
         raise InvalidValue("\n".join(lines).replace(PREFIX, "").replace("no group, host or port GUID", "no port GUID"))
     deployment = Deployment(Cluster(inventory, {}))
     wanted = wanted_of(settings, 0, deployment)._replace(known_guids=None)
     others = {name: value for name, value in arguments.items() if name not in OPTIONS}
-    return {**module_options(settings, wanted), **others}, list(map(str, without_full_member(deployment)))
+    return {**plain(arguments_of(settings, wanted)), **others}, list(map(str, without_full_member(deployment)))

@@ -11,7 +11,7 @@ from .plan import STAGE as OPENSM_STAGE
 from .plan import changes_sms, hosts_blocking_partitions
 from .running import meaning_on
 from .speeds import ports_at_risk
-from .standbys import unknown_standbys
+from .standbys import unknown_standbys, unlisted_fabrics
 from .variables import SM_GROUP, OpensmSettings
 
 __all__ = [
@@ -36,4 +36,5 @@ __all__ = [
     "sm_hosts",
     "unknown_port_name",
     "unknown_standbys",
+    "unlisted_fabrics",
 ]

@@ -1,4 +1,4 @@
-"""Turns the options of an existing opensm into rdma_sm_options, for `linkup init` and `linkup partitions --import`."""
+"""Converts an existing opensm's options into rdma_sm_options, for `linkup init` and `linkup partitions --import`."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple

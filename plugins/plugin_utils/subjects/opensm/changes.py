@@ -1,11 +1,10 @@
-"""Words a change of the partitions for the plan, with each member by its host and port."""
+"""Describes a change of the partitions for the plan, naming each member by host and port."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ....module_utils.subjects.opensm import codes
 from ....module_utils.subjects.opensm.rules_file import Rule
 from ...core.text import in_name_order
-from . import known
 from .deployment import Deployment
 
 _KEYWORDS = {
@@ -24,10 +23,10 @@ Owners = Mapping[str, tuple[str, str]]
 
 
 def owners_of(deployment: Deployment) -> Owners:
-    """The stored copies still know a replaced card, and a host that has left the inventory."""
+    """Names each GUID. The stored copies still know a replaced card, and a host that has left the inventory."""
     owners = {
         guid: (name, f"{copy.port(guid).name} (was {guid})" if guid in copy.places else guid)
-        for copy in known.stored_copies(deployment.cluster)
+        for copy in deployment.stored_copies
         for name, guids in copy.hosts.items()
         for guid in guids
     }

@@ -1,4 +1,4 @@
-"""Mistakes that span variables or hosts, found before any host is contacted."""
+"""Validates the partitions across variables and hosts, before any host is contacted."""
 
 import itertools
 import re
@@ -10,17 +10,18 @@ from ....module_utils.subjects.opensm import codes
 from ...core.inventory import InvalidVariable, Inventory
 from ...core.text import name_some
 from ...core.variable_types import suggestion
-from .members import ResolvedPartition, partitions_stated, resolve_partitions, sm_hosts
+from .members import ResolvedPartition, partitions_stated, resolve_partitions, settings_by_host, sm_hosts
+from .variables import OpensmSettings
 
 # A suggestion compares a name with every host's, so only the first few unknown names get one.
 MOST_SUGGESTIONS = 10
 
 
 def one_set_of_partitions(inventory: Inventory) -> Iterator[InvalidVariable]:
-    """A standby uses its own file, so one that lacks the partitions would drop them when it takes over."""
+    """All SM hosts need the same partitions. A standby that lacks them would drop them when it takes over."""
     must_have = set(sm_hosts(inventory))
     for field in ("partitions", "default_partition"):
-        values = {name: getattr(settings, field) for name, settings in inventory.hosts.items()}
+        values = {name: getattr(settings, field) for name, settings in settings_by_host(inventory).items()}
         first = next((name for name, value in values.items() if value), None)
         if first is None:
             continue
@@ -44,17 +45,19 @@ def default_is_chosen(inventory: Inventory) -> Iterator[InvalidVariable]:
             "is required with rdma_partitions; write limited to keep the partitions apart, "
             "or full to let all ports talk through the default partition"
         )
-        for name, settings in inventory.hosts.items():
+        for name, settings in settings_by_host(inventory).items():
             if settings.partitions:
                 yield InvalidVariable(name, "rdma_default_partition", problem)
 
 
 def members_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
-    owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
+    owner = next((name for name, settings in settings_by_host(inventory).items() if settings.partitions), None)
     if owner is None:
         return
     looked_up = resolve_partitions(inventory)
-    positions = {partition.pkey: at for at, partition in enumerate(inventory.hosts[owner].partitions)}
+    positions = {
+        partition.pkey: at for at, partition in enumerate(OpensmSettings.of(inventory.hosts[owner]).partitions)
+    }
     suggestions = itertools.count()
     for resolved in looked_up:
         if resolved.partition.pkey not in positions:
@@ -77,17 +80,17 @@ def members_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
 
 
 def port_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
-    """A member with none of a partition's names would be left out of it without a word."""
-    owner = next((name for name, settings in inventory.hosts.items() if settings.partitions), None)
+    """Checks each partition's port names. A member that has none of them would be silently left out."""
+    owner = next((name for name, settings in settings_by_host(inventory).items() if settings.partitions), None)
     if owner is None:
         return
     names_of = {
         name: settings.port_names.union(filter(None, settings.port_guids.values()))
-        for name, settings in inventory.hosts.items()
+        for name, settings in settings_by_host(inventory).items()
     }
     known = set().union(*names_of.values())
     by_key = {resolved.partition.pkey: resolved for resolved in resolve_partitions(inventory)}
-    for at, partition in enumerate(inventory.hosts[owner].partitions):
+    for at, partition in enumerate(OpensmSettings.of(inventory.hosts[owner]).partitions):
         if not partition.ports:
             continue
         variable, asked = f"rdma_partitions[{at}].ports", " or ".join(partition.ports)
@@ -112,7 +115,7 @@ def port_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
 
 def declared_guids_differ(inventory: Inventory) -> Iterator[InvalidVariable]:
     owners: dict[str, str] = {}
-    for name, settings in inventory.hosts.items():
+    for name, settings in settings_by_host(inventory).items():
         for guid in settings.port_guids:
             if owners.setdefault(guid, name) != name:
                 yield InvalidVariable(
@@ -122,7 +125,7 @@ def declared_guids_differ(inventory: Inventory) -> Iterator[InvalidVariable]:
 
 def declared_names_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:
     """A host that Linkup cannot survey has no rdma_ports, and names its ports here alone."""
-    for name, settings in inventory.hosts.items():
+    for name, settings in settings_by_host(inventory).items():
         declared = set(filter(None, settings.port_guids.values()))
         for unknown in sorted(declared - settings.port_names) if settings.ports else ():
             yield InvalidVariable(name, "rdma_port_guids", unknown_port_name(unknown, settings.port_names))

@@ -1,28 +1,48 @@
-"""The partitions of a cluster as they stand with all that is known of its hosts."""
+"""A cluster's partitions, with each member resolved to its port GUIDs."""
 
 from functools import cached_property
 
 from ....module_utils.devices.ports import Port
 from ....module_utils.subjects.opensm.binding import is_managed_by_opensm
+from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ....module_utils.subjects.opensm.keys import ExpectedKeys, Mismatch
 from ....module_utils.subjects.opensm.rules_file import Rule
 from ...core.cluster import Cluster
 from . import known, members, render
 from .member_ports import MemberPort, member_ports
+from .variables import OpensmSettings
 
 
 class Deployment:
-    @staticmethod
-    def of(cluster: Cluster) -> "Deployment":
-        return Deployment(cluster)  # TRANSITION: once for each cluster
+    """Costs time for every port of the cluster, so planners and rules share one through `of`."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.stated = members.partitions_stated(cluster.inventory)
         self.partitions = members.resolve_partitions(cluster.inventory)
-        self.rosters = self.partitions  # TRANSITION
-        self.known = known.known_guids(cluster)
+        self.stored_copies = cluster.once(known.stored_copies)
+        self.known = cluster.once(known.known_guids)
         self.guids_of = known.port_guids(cluster, self.known)
+
+    @staticmethod
+    def of(cluster: Cluster) -> "Deployment":
+        return cluster.once(Deployment)
+
+    @cached_property
+    def known_text(self) -> str | None:
+        return self.known.text() if any(self.known.hosts.values()) else None
+
+    @cached_property
+    def prefixes_in_use(self) -> list[int]:
+        hosts = self.cluster.hosts.values()
+        return sorted({prefix for host in hosts for prefix in OPENSM_FACTS.of(host.survey).prefixes.values()})
+
+    @cached_property
+    def mismatches(self) -> dict[tuple[str, str], Mismatch]:
+        """By host and port, how the P_Keys differ from the inventory. Ports that are right are absent."""
+        hosts = self.cluster.hosts.values() if self.stated else ()
+        ports = ((host.name, port) for host in hosts for port in host.survey.ports)
+        return {(name, port.name): found for name, port in ports if (found := self._mismatch(port))}
 
     @cached_property
     def ports_of(self) -> dict[str, list[MemberPort]]:
@@ -40,7 +60,7 @@ class Deployment:
     @cached_property
     def expected(self) -> ExpectedKeys:
         hosts = self.cluster.inventory.hosts
-        options = (hosts[name].sm_options for name in members.sm_hosts(self.cluster.inventory))
+        options = (OpensmSettings.of(hosts[name]).sm_options for name in members.sm_hosts(self.cluster.inventory))
         return ExpectedKeys(self.rules, any(given.get("allow_both_pkeys") == ["TRUE"] for given in options))
 
     @cached_property
@@ -60,7 +80,7 @@ class Deployment:
 
     @property
     def required_unknown(self) -> list[str]:
-        """Without the disabled hosts that were never seen, such as a login node in the group all."""
+        """`never_known` without the disabled hosts that were never seen, such as a login node in the group all."""
         hosts = self.cluster.inventory.hosts
         return [name for name in self.never_known if hosts[name].enabled or name in self.guids_of]
 
@@ -82,8 +102,7 @@ class Deployment:
         absent = (name for name in self.member_hosts if name not in self.cluster.hosts and self.guids_of.get(name))
         return [name for name in absent if self.cluster.inventory.hosts[name].enabled]
 
-    def mismatch(self, port: Port) -> Mismatch | None:
-        """None also for a port whose keys say nothing."""
+    def _mismatch(self, port: Port) -> Mismatch | None:
         if not (is_managed_by_opensm(port) and port.is_active and port.guid) or port.pkeys is None:
             return None
         return self.expected.mismatch(

@@ -19,7 +19,7 @@ def edited_partitions(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         host for host in cluster.hosts.values() if host.survey.system.family and as_sm_host(host).runs_now_or_at_boot
     ]
     names = set(sm_hosts(cluster.inventory)) if hosts and partitions_stated(cluster.inventory) else set()
-    deployment = Deployment(cluster) if names else None
+    deployment = Deployment.of(cluster) if names else None
     # Provision either writes the inventory's file or says why it does not.
     wanted = deployment.text if deployment and not deployment.never_known and cluster.goal != "provision" else None
     for host in hosts:

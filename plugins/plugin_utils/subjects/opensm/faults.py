@@ -3,32 +3,32 @@
 from ...core.subject import Fault
 
 _NEEDS_ITS_KEYS = ("ipoib-join-failed", "probe-failed")
-_NEEDS_A_MANAGER = ("pkey-missing", "pkey-unexpected", "ipoib-missing", *_NEEDS_ITS_KEYS)
-_NO_MANAGER = ("no-subnet-manager", "sm-not-running")
+_NEEDS_AN_SM = ("pkey-missing", "pkey-unexpected", "ipoib-missing", *_NEEDS_ITS_KEYS)
+_NO_SM = ("no-subnet-manager", "sm-not-running")
 _OLD_KEYS = ("pkey-missing", "pkey-unexpected")
 
 FAULTS = (
     Fault(
         "guid-unset",
         "The adapter's GUID is zero, so no subnet manager can set its port up. Virtual functions start out so.",
-        ("duplicate-guid", *_NO_MANAGER),
+        ("duplicate-guid", *_NO_SM),
     ),
     Fault(
         "duplicate-guid",
         "Two ports have one GUID, from a cloned flash or copied settings of virtual functions. The subnet manager "
         "cannot tell them apart, and gives both the same partitions.",
-        ("port-not-activated", *_NO_MANAGER),
+        ("port-not-activated", *_NO_SM),
     ),
     Fault(
         "vf-sm-no-virtualization",
         "A virtual function has a link and is not ACTIVE. From ConnectX-4 on, only the vendor's subnet manager serves "
         "virtual functions, and only with virtualization switched on.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "umad-missing",
-        "ib_umad is not loaded. opensm cannot start without it, and on other hosts sminfo and its kin cannot work.",
-        ("sm-bind-failed", *_NO_MANAGER),
+        "ib_umad is not loaded. opensm cannot start without it, and on other hosts the diagnostic tools cannot work.",
+        ("sm-bind-failed", *_NO_SM),
     ),
     Fault(
         "sm-no-port",
@@ -38,28 +38,28 @@ FAULTS = (
     ),
     Fault(
         "sm-already-running",
-        "An opensm runs that the packaged unit did not start: by hand, from rc.local or in a container. Linkup does "
-        "not end a process that it does not know.",
-        ("sm-bind-failed", *_NO_MANAGER),
+        "An opensm runs that the packaged unit did not start: by hand, from rc.local or in a container. Or another SM "
+        "runs on the host, such as NVIDIA's mlnxsm. Linkup does not end a process that it does not know.",
+        ("sm-bind-failed", *_NO_SM),
     ),
     Fault(
         "sm-file-foreign",
         "Someone else wrote opensm.conf or partitions.conf. Carry what it says over to the inventory (linkup "
         "partitions --import does so for partitions), and then let Linkup replace it with rdma_sm_adopt. "
         "A file in /var/lib/linkup that a newer Linkup wrote is never replaced: upgrade.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "partitions-would-open",
         "The fabric has partitions and the inventory names none, as when a variables file is missing. Going on "
-        "would join every port to every other, so Linkup wants that said: rdma_default_partition: full.",
-        _NO_MANAGER,
+        "would join every port to every other, so Linkup refuses. Set rdma_default_partition: full to allow it.",
+        _NO_SM,
     ),
     Fault(
         "sm-options-lost",
         "The opensm.conf that rdma_sm_adopt would replace sets options that rdma_sm_options lacks. Losing one could "
         "change the routing, end QoS, or lock opensm out of ports that have an M_Key. The finding lists them.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "sm-inbox-on-ndr",
@@ -67,24 +67,24 @@ FAULTS = (
         "(linux-rdma/opensm issue 38), and it does not know XDR. Linkup does not start it there without "
         "rdma_sm_inbox_on_ndr: allow. Where it runs, this is a warning, and every run proves the ports across the "
         "switch.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "sm-option-rejected",
         "This host's opensm does not know an option of rdma_sm_options, or would read its value as another. opensm "
         "itself would start all the same, with the default.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "member-guids-unknown",
         "A member of a partition is off, outside --limit or without its driver, and no run has seen its ports yet. "
         "The partitions stay as they are. Only a new fabric is brought up without a member that is dead. For a "
         "partition with ports, Linkup must also know which GUIDs have those names.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "member-not-a-port",
-        "A partition lists a card's node GUID. opensm goes by port GUIDs and ignores any other without a word.",
+        "A partition lists a card's node GUID. opensm goes by port GUIDs and silently ignores any other.",
     ),
     Fault(
         "pkey-table-full",
@@ -100,20 +100,20 @@ FAULTS = (
     Fault("partition-no-full-member", "Limited members reach only full ones, so nothing can pass in this partition."),
     Fault(
         "sm-left-out",
-        "A manager is off, has failed or is outside --limit. It would rule by its old files once it takes over, so "
-        "the other managers keep theirs too. On a new fabric they are started all the same, with a warning.",
-        _NO_MANAGER,
+        "An SM host is off, has failed or is outside --limit. It would use its old files after a takeover, so "
+        "the other SM hosts keep theirs too. On a new fabric they are started all the same, with a warning.",
+        _NO_SM,
     ),
     Fault(
         "pkey-readback-failed",
-        "After a change, a port's keys were not those of the new partitions.conf. The previous files are back on all "
-        "managers. The finding quotes the first ports and the log's last errors.",
-        _NO_MANAGER,
+        "After a change, a port's P_Keys were not those of the new partitions.conf. The previous files are back on all "
+        "SM hosts. The finding quotes the first ports and the log's last errors.",
+        _NO_SM,
     ),
     Fault(
         "sm-restore-failed",
         "A change failed and the previous files were put back, but the fabric could not be shown to follow them. "
-        "Look at the manager now: the partitions may not be in force.",
+        "Check the SM host now: the partitions may not be in force.",
     ),
     Fault(
         "foreign-sm",
@@ -124,7 +124,8 @@ FAULTS = (
     Fault(
         "sm-unknown-standby",
         "The fabric's SA knows a subnet manager that is not in subnet_managers, such as a host that left the "
-        "inventory, or a switch. It would take over with its own partitions, and give removed members their keys back.",
+        "inventory, or a switch. It would take over with its own partitions, and give removed members their keys back. "
+        "It is a warning if the SA did not answer, so that the standbys could not be checked.",
     ),
     Fault(
         "sm-prefix-differs",
@@ -138,25 +139,25 @@ FAULTS = (
     ),
     Fault(
         "sm-two-masters",
-        "Two managers rule one fabric and overwrite each other's work. They differ in sm_key, or one ignores others.",
-        _NEEDS_A_MANAGER,
+        "Two master SMs on one fabric overwrite each other's work. They differ in sm_key, or one ignores others.",
+        _NEEDS_AN_SM,
     ),
     Fault(
         "partitions-rejected",
-        "This opensm's partitions.conf has a slip such as CRLF line ends or a missing semicolon. opensm then drops the "
-        "whole file and makes every port a full member of the default partition: at once if it rules, or else when "
-        "it takes over.",
+        "This opensm's partitions.conf has a syntax error, such as CRLF line ends or a missing semicolon. opensm then "
+        "drops the whole file and makes every port a full member of the default partition. A master does so at once, "
+        "and a standby when it takes over.",
         ("partitions-edited", "sm-partitions-differ", *_OLD_KEYS),
     ),
     Fault(
         "partitions-edited",
-        "This manager's partitions.conf was edited or removed after Linkup wrote it. The ports may still be right, "
+        "This host's partitions.conf was edited or removed after Linkup wrote it. The ports may still be right, "
         "but opensm reads the file at each heavy sweep, and any link that goes up or down starts one.",
         ("sm-partitions-differ",),
     ),
     Fault(
         "partition-not-enforced",
-        "A port has more keys than the switch port opposite can hold, so opensm has switched that port's filter off. "
+        "A port has more P_Keys than its switch port can hold, so opensm has switched that port's filter off. "
         "The adapters still check keys, but the switch no longer does.",
     ),
     Fault(
@@ -166,27 +167,27 @@ FAULTS = (
     ),
     Fault(
         "sm-bind-failed",
-        "opensm is set up here and does not hold its port. Its own last words are the same guess whatever the "
-        "cause; the usual one is the GUID of a card that has been swapped.",
-        _NO_MANAGER,
+        "opensm is set up here and could not bind to its port. Its error text is the same for every cause. "
+        "The usual cause is the GUID of a card that has been replaced.",
+        _NO_SM,
     ),
     Fault(
         "sm-wrong-port",
         "opensm runs on this host, but serves another port. Each fabric, and each back-to-back cable, needs its own.",
-        _NO_MANAGER,
+        _NO_SM,
     ),
     Fault(
         "no-subnet-manager",
         "No subnet manager serves the port. A new link stays in INIT. One that was set up earlier stays ACTIVE, but "
-        "new connections fail and the next link that drops stays down. Even two hosts on one cable need a manager. "
-        "On an ACTIVE port it is only a warning where the manager may be alive, and silent because of an M_Key.",
-        _NEEDS_A_MANAGER,
+        "new connections fail and the next link that drops stays down. Even two hosts on one cable need an SM. "
+        "On an ACTIVE port it is only a warning if the SM may be alive but silent because of an M_Key.",
+        _NEEDS_AN_SM,
     ),
     Fault(
         "port-not-activated",
         "A subnet manager runs and has not brought this port up. Its log says why: a routing engine that does not "
         "fit the fabric, a wrong M_Key, or management packets lost on a bad cable.",
-        _NEEDS_A_MANAGER,
+        _NEEDS_AN_SM,
     ),
     Fault(
         "routing-fallback",
@@ -194,11 +195,13 @@ FAULTS = (
         "opensm went on with minhop, which can halve the bandwidth and deadlock on credit loops. It tries again at "
         "each change of the fabric. Only a warning where a later engine of the list took over.",
     ),
-    Fault("sm-not-running", "A host of subnet_managers runs no opensm. Another one rules, with one standby fewer."),
+    Fault(
+        "sm-not-running", "A host of subnet_managers runs no opensm. Another SM is master, and has one standby fewer."
+    ),
     Fault(
         "pkey-missing",
-        "The port lacks a key that the inventory gives it, or has it only as a limited member, so that partition's "
-        "traffic is dropped. The change was not deployed, another manager rules, or opensm rejected its file.",
+        "The port lacks a P_Key that the inventory gives it, or has it only as a limited member, so that partition's "
+        "traffic is dropped. The change was not deployed, another SM is master, or opensm rejected its file.",
         _NEEDS_ITS_KEYS,
     ),
     Fault(

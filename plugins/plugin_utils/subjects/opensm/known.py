@@ -1,9 +1,10 @@
 """Each host's last known InfiniBand ports, so that a host or a card which a run does not see keeps its partitions.
 
-Every manager holds a copy, which outlives any controller. The controller's own serves `linkup partitions`.
+Every SM host keeps a copy, which outlives any controller. The controller's copy serves `linkup partitions`.
 """
 
 import contextlib
+import functools
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,8 +20,9 @@ from ....module_utils.subjects.opensm import layouts, stored
 from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ...core.cluster import Cluster, Host
 from ...core.inventory import InvalidVariable, Inventory
+from ...core.loader import Loader
 from ...core.variable_types import Guid
-from .members import partitions_stated, sm_hosts
+from .members import partitions_stated, settings_by_host, sm_hosts
 
 
 class Place(BaseModel):
@@ -38,7 +40,7 @@ class Place(BaseModel):
 
 
 class KnownGuids(BaseModel):
-    """`revision` grows with each change, so that of two managers' copies the newer wins.
+    """The stored file. `revision` grows with each change, so that the newer of two copies wins.
 
     `places` is by GUID. The first release stored none."""
 
@@ -69,7 +71,7 @@ def bare_port(guid: str) -> Port:
 
 
 def controller_file(inventory: Inventory) -> Path:
-    chosen = (settings.known_guids_file for settings in inventory.hosts.values())
+    chosen = (settings.known_guids_file for settings in settings_by_host(inventory).values())
     return next(filter(None, chosen), inventory.directory / ".linkup" / "port-guids.json")
 
 
@@ -81,7 +83,7 @@ def check_controller_file(inventory: Inventory) -> Iterator[InvalidVariable]:
         text = read_text(str(controller_file(inventory)))
         KnownGuids.model_validate_json(text or "{}")
     except (ValidationError, OSError):
-        problem = "is damaged or unreadable; delete it, and the managers' copy takes over"
+        problem = "is damaged or unreadable; delete it, and the SM hosts' copy is used"
         if stored.is_newer(text):
             problem = "is from a newer Linkup; upgrade this one"
         host = next(iter(sm_hosts(inventory)), WHOLE_HOST)
@@ -89,16 +91,16 @@ def check_controller_file(inventory: Inventory) -> Iterator[InvalidVariable]:
 
 
 def stored_copies(cluster: Cluster) -> list[KnownGuids]:
-    """The oldest first. The controller's copy only fills gaps: it may be a stale checkout's, or another inventory's."""
+    """All stored copies, oldest first. The controller's only fills gaps, since it may be stale."""
     present = (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts)
     texts = {OPENSM_FACTS.of(host.survey).files.get(layouts.KNOWN_GUIDS) or "" for host in present} - {""}
-    from_managers = sorted(map(_parse, sorted(texts)), key=lambda copy: copy.revision)
-    return [_parse(_read_controller_copy(cluster.inventory)), *from_managers]
+    from_hosts = sorted(map(_parse, sorted(texts)), key=lambda copy: copy.revision)
+    return [_parse(CONTROLLER_COPY.of(cluster.inventory)), *from_hosts]
 
 
 def known_guids(cluster: Cluster) -> KnownGuids:
     """What was remembered, brought up to date with this run's surveys."""
-    copies = stored_copies(cluster)
+    copies = cluster.once(stored_copies)
     remembered = {name: (copy, guids) for copy in copies for name, guids in copy.hosts.items()}
     owners = {guid: name for copy in copies for name, guids in copy.hosts.items() for guid in guids}
 
@@ -132,22 +134,22 @@ def known_guids(cluster: Cluster) -> KnownGuids:
 
 
 def port_guids(cluster: Cluster, known: KnownGuids) -> dict[str, list[str]]:
-    """Adds rdma_port_guids where the survey does not settle the matter. A host that was never known is absent."""
+    """Adds rdma_port_guids where the survey may not show all ports. A host that was never known is absent."""
     # What was seen in a host outweighs what is declared for another, or the port would join the tenants of both.
     taken = {guid for guids in known.hosts.values() for guid in guids}
     guids_of = dict(known.hosts)
-    for name, settings in cluster.inventory.hosts.items():
+    for name, settings in settings_by_host(cluster.inventory).items():
         if settings.port_guids and not (name in cluster.hosts and _is_certain(cluster.hosts[name])):
             guids_of[name] = sorted({*guids_of.get(name, ()), *(set(settings.port_guids) - taken)})
     return guids_of
 
 
 def record(cluster: Cluster) -> None:
-    """Also with no partitions yet, so that the first can be previewed."""
-    known, before = known_guids(cluster), _read_controller_copy(cluster.inventory)
+    """Saves the controller's copy. It does so before there are partitions, so that the first can be previewed."""
+    known, before = cluster.once(known_guids), _read_controller_copy(cluster.inventory)
     worth_keeping = partitions_stated(cluster.inventory) or any(known.hosts.values())
     if worth_keeping and known.text() != before and not stored.is_newer(before):
-        # The managers have it too, so an inventory in a read-only directory is no reason to fail.
+        # The SM hosts have it too, so an inventory in a read-only directory is no reason to fail.
         with contextlib.suppress(OSError):
             replace_file(str(controller_file(cluster.inventory)), known.text())
 
@@ -173,15 +175,18 @@ def _keeps_its_place(host: Host, gone: Port, earlier: Mapping[str, Port]) -> boo
 
 
 def _read_controller_copy(inventory: Inventory) -> str | None:
-    """With partitions, `check_controller_file` has already refused a file that cannot be read."""
+    """Returns None for an unreadable file. With partitions, `check_controller_file` refuses that."""
     with contextlib.suppress(OSError):
         return read_text(str(controller_file(inventory)))
     return None
 
 
+@functools.lru_cache(maxsize=8)
 def _parse(text: str | None) -> KnownGuids:
-    """A damaged copy counts as empty. No member is lost by that: one that is not known stops the change.
-    So does a newer Linkup's copy, since the comparison refuses its manager."""
+    """Parses a stored copy. A damaged one counts as empty.
+
+    That loses no member, since an unknown member blocks the change. So does a copy from a newer Linkup.
+    """
     try:
         return KnownGuids.model_validate_json(text or "{}")
     except ValidationError:
@@ -205,3 +210,6 @@ def _has_card_without_driver(host: Host) -> bool:
 def _is_certain(host: Host) -> bool:
     """The survey shows all of the host's InfiniBand ports that are on the bus."""
     return bool(_seen(host)) and not host.failed and not _has_card_without_driver(host)
+
+
+CONTROLLER_COPY = Loader[str | None]("known-guids", _read_controller_copy, None)

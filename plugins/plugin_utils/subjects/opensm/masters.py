@@ -1,6 +1,6 @@
-"""Who rules each fabric, and whether it is one of the inventory's managers."""
+"""Finds each fabric's master SM, and whether it is a host of subnet_managers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from ....module_utils.base.finding import ERROR, INFO, WARNING, Finding
 from ....module_utils.devices.adapters import Adapters
@@ -12,21 +12,23 @@ from ....module_utils.subjects.opensm.host import Host as SmHost
 from ...core.cluster import Cluster, Host
 from ...core.port_variables import PortMatch
 from ...core.settings import Settings
-from . import known
+from .deployment import Deployment
 from .members import partitions_stated, sm_hosts
+from .variables import OpensmSettings
 
 
 class Owners:
-    """Whose port a master runs on."""
+    """Finds the host that an SM runs on."""
 
-    def __init__(self, cluster: Cluster, guids_of: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, cluster: Cluster) -> None:
+        guids_of = Deployment.of(cluster).guids_of
         self.hosts = {guid: name for name, guids in guids_of.items() for guid in guids}
         self._cluster, self._sms = cluster, set(sm_hosts(cluster.inventory))
-        # A manager that was surveyed and shows no port rules nothing.
+        # A surveyed host that shows no port cannot be the master.
         self._all_known = self._sms - cluster.hosts.keys() <= guids_of.keys()
 
     def foreign_owner(self, master: SmInfo) -> str | None:
-        """Who the master is, unless it is or may be one of ours."""
+        """Describes the owner of a foreign SM. None if it is, or may be, a host of subnet_managers."""
         owner = self.hosts.get(master.guid)
         if owner is None:
             return "a switch, UFM or a host outside this run" if self._all_known else None
@@ -40,11 +42,11 @@ def as_sm_host(host: Host) -> SmHost:
 
 
 def port_matches(settings: Settings) -> list[Match]:
-    """What rdma_sm_ports says, or else rdma_ports. None at all allows every port that rdma_ports does not exclude."""
+    """The matches of rdma_sm_ports, or else of rdma_ports. An empty list allows every port that is not excluded."""
     from_ports = [
         entry.match or PortMatch() for entry in settings.ports if entry.mode != "eth" and entry.as_request().wants_rdma
     ]
-    return [match.as_match() for match in settings.sm_ports or from_ports]
+    return [match.as_match() for match in OpensmSettings.of(settings).sm_ports or from_ports]
 
 
 def allowed_ports(host: Host) -> list[Port]:
@@ -67,18 +69,18 @@ def _bound_guid(host: Host, process: Process) -> str | None:
     return process.guid or next((port.guid for port in host.survey.ports if port.is_infiniband and port.has_link), None)
 
 
+def master_of(host: Host, port: Port) -> str | None:
+    """The GUID of the master SM that answered this port."""
+    master = OPENSM_FACTS.of(host.survey).masters.get(port.name)
+    return master.guid if master else None
+
+
 def is_master(host: Host) -> bool:
-    return any(is_master_on(host, port) for port in host.survey.ports)
-
-
-def is_master_on(host: Host, port: Port) -> bool:
-    """Under an M_Key opensm does not say, and then its port does: that names its own LID as the manager's."""
-    local = OPENSM_FACTS.of(host.survey).local.get(port.name)
-    return local.state == MASTER if local else port.is_active and port.lid == port.sm_lid
+    return any(map(as_sm_host(host).is_master_on, host.survey.ports))
 
 
 def is_fresh(cluster: Cluster) -> bool:
-    """No manager ran when this run began, and none answers now but those that it has started."""
+    """Whether the fabric is new: no opensm ran when this run began, and no foreign SM answers."""
     hosts = [cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts]
     own = {port.guid for host in hosts for port in host.survey.ports}
     answering = {master.guid for host in hosts for master in OPENSM_FACTS.of(host.survey).masters.values() if master}
@@ -86,15 +88,15 @@ def is_fresh(cluster: Cluster) -> bool:
 
 
 def in_the_way(host: Host, contenders: Sequence[Port], owners: Owners) -> Iterator[Finding]:
-    """An opensm that outranks a switch or UFM would take its fabric, and replace all its partitions."""
-    for port in contenders if host.settings.sm_foreign_master == "refuse" else ():
+    """Finds foreign masters. An opensm with a higher priority would take their fabric and replace its partitions."""
+    for port in contenders if OpensmSettings.of(host.settings).sm_foreign_master == "refuse" else ():
         master = OPENSM_FACTS.of(host.survey).masters.get(port.name)
         if master and (who := owners.foreign_owner(master)):
             yield _foreign(port, master, who, ERROR)
 
 
 def foreign_masters(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """Told once for each master, on a manager if there is one."""
+    """Reports each foreign master once, on an SM host if there is one."""
     names = sm_hosts(cluster.inventory)
     hosts = [cluster.hosts[name] for name in names if name in cluster.hosts] if names else list(cluster.hosts.values())
     sightings: dict[str, tuple[Host, Port, SmInfo]] = {}
@@ -105,11 +107,13 @@ def foreign_masters(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
                 sightings.setdefault(master.guid, (host, port, master))
     if not sightings:
         return
-    owners = Owners(cluster, known.port_guids(cluster, known.known_guids(cluster)))
+    owners = cluster.once(Owners)
     for host, port, master in sightings.values():
         who = owners.foreign_owner(master)
         if who and names:
-            enforced = partitions_stated(cluster.inventory) and host.settings.sm_foreign_master == "refuse"
+            enforced = (
+                partitions_stated(cluster.inventory) and OpensmSettings.of(host.settings).sm_foreign_master == "refuse"
+            )
             yield host.name, _foreign(port, master, who, ERROR if enforced else WARNING)
         elif who and len(cluster.hosts) == len(cluster.inventory.hosts) > 1 and master.guid not in owners.hosts:
             finding = _foreign(port, master, who, INFO)
@@ -130,11 +134,8 @@ def _foreign(port: Port, master: SmInfo, who: str, severity: str) -> Finding:
     return Finding(
         "foreign-sm",
         port.name,
-        f"the fabric is ruled by {master.guid} at priority {master.priority}: {who}",
+        f"the master SM is {master.guid} at priority {master.priority}: {who}",
         "a master from subnet_managers",
-        "stop that manager, or empty subnet_managers to rely on it, or set rdma_sm_foreign_master: allow to compete",
+        "stop that SM, or empty subnet_managers to rely on it, or set rdma_sm_foreign_master: allow to compete",
         severity,
     )
-
-
-as_manager = as_sm_host  # TRANSITION

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, PortRequest, is_excluded, name_of
 from ...core.settings import Settings
+from .variables import OpensmSettings
 
 
 class MemberPort(NamedTuple):
@@ -20,7 +21,7 @@ class MemberPort(NamedTuple):
 
 def member_ports(settings: Settings, ports: Iterable[Port]) -> list[MemberPort]:
     """A port with no `device` is known only by its GUID, and may have its name from rdma_port_guids."""
-    requests, declared = settings.port_requests, settings.port_guids
+    requests, declared = settings.port_requests, OpensmSettings.of(settings).port_guids
     guid_suffices = any(declared.values()) or _match_only_by_guid(requests)
     return [
         MemberPort(

@@ -1,4 +1,4 @@
-"""Says who is in which partition, by the inventory alone."""
+"""Resolves the members of each partition, from the inventory alone."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from ....module_utils.subjects.opensm.rules_file import Rule
 from ...core.inventory import Inventory
 from .member_ports import MemberPort
 from .partition import BroadcastGroup, Partition
-from .variables import SM_GROUP
+from .variables import SM_GROUP, OpensmSettings
 
 DEFAULT_NAME = "Default"
 
@@ -41,17 +41,21 @@ class ResolvedPartition:
         return max(filter(None, (*kinds, *everyone)), key=codes.KINDS.index, default=None)
 
 
+def settings_by_host(inventory: Inventory) -> dict[str, OpensmSettings]:
+    return {name: OpensmSettings.of(settings) for name, settings in inventory.hosts.items()}
+
+
 def sm_hosts(inventory: Inventory) -> list[str]:
     return inventory.groups.get(SM_GROUP, [])
 
 
 def partitions_stated(inventory: Inventory) -> bool:
-    return any(settings.default_partition for settings in inventory.hosts.values())
+    return any(OpensmSettings.of(settings).default_partition for settings in inventory.hosts.values())
 
 
 def resolve_partitions(inventory: Inventory) -> list[ResolvedPartition]:
     """The cluster's partitions, the default one first. Call it once, not for each host."""
-    hosts = inventory.hosts.values()
+    hosts = settings_by_host(inventory).values()
     partitions = next((settings.partitions for settings in hosts if settings.partitions), [])
     default_kind = next((settings.default_partition for settings in hosts if settings.default_partition), None)
     return [_look_up(partition, inventory) for partition in with_default(partitions, default_kind)]
@@ -105,6 +109,3 @@ def _look_up(partition: Partition, inventory: Inventory) -> ResolvedPartition:
                 except InvalidValue:
                     resolved.unknown.append(member)
     return resolved
-
-
-Roster, rosters, managers = ResolvedPartition, resolve_partitions, sm_hosts  # TRANSITION

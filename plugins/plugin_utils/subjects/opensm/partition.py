@@ -58,10 +58,14 @@ def _not_empty(names: list[str]) -> list[str]:
 
 
 class BroadcastGroup(Model):
-    """What a port must support to join the partition's IPoIB network: bytes, and Gb/s."""
+    """A partition's IPoIB network."""
 
-    mtu: Annotated[int, BeforeValidator(_parse_mtu)] = codes.DEFAULT_MTU
-    rate: Annotated[float, BeforeValidator(_parse_group_rate)] = codes.DEFAULT_RATE
+    mtu: Annotated[int, BeforeValidator(_parse_mtu)] = Field(
+        default=codes.DEFAULT_MTU, description="The MTU in bytes: 256, 512, 1024, 2048 or 4096."
+    )
+    rate: Annotated[float, BeforeValidator(_parse_group_rate)] = Field(
+        default=codes.DEFAULT_RATE, description="The multicast rate in Gb/s. A slower port cannot join."
+    )
 
 
 Pkey = Annotated[int, BeforeValidator(codes.parse_pkey), AlsoWrittenAs("string")]
@@ -69,20 +73,28 @@ Members = OneOrMany[Annotated[str, BeforeValidator(_parse_member)]]
 
 
 class Partition(Model):
-    """`ipoib` is None for a partition with no IPoIB network. With `ports`, a host joins only with the ports so named.
+    """An InfiniBand partition."""
 
-    One that is `trusted` may include a subnet manager."""
-
-    name: Annotated[str, BeforeValidator(_parse_name)]
-    pkey: Pkey
-    full: Members = Field(default=[])
-    limited: Members = Field(default=[])
-    both: Members = Field(default=[])
-    ports: Annotated[OneOrMany[PortName], AfterValidator(_not_empty)] = Field(default=[])
-    ipoib: Annotated[BroadcastGroup | None, BeforeValidator(_switch_or_mapping), AlsoWrittenAs("boolean")] = None
-    sl: Annotated[WholeNumber, Field(ge=0, le=15)] = 0
-    index0: bool = False
-    trusted: bool = False
+    name: Annotated[str, BeforeValidator(_parse_name)] = Field(description="Any text. opensm goes by the P_Key alone.")
+    pkey: Pkey = Field(
+        description="The P_Key, from 0x0001 to 0x7ffe. An entry with 0x7fff adds to the default partition."
+    )
+    full: Members = Field(default=[], description="Groups, hosts or port GUIDs that reach every other member.")
+    limited: Members = Field(default=[], description="Members that reach only full members.")
+    both: Members = Field(
+        default=[], description="Members with both forms of the P_Key, under the option allow_both_pkeys."
+    )
+    ports: Annotated[OneOrMany[PortName], AfterValidator(_not_empty)] = Field(
+        default=[], description="Names from rdma_ports. A host joins only with these ports. Default: all."
+    )
+    ipoib: Annotated[BroadcastGroup | None, BeforeValidator(_switch_or_mapping), AlsoWrittenAs("boolean")] = Field(
+        default=None, description="true, or an MTU and a rate, gives the partition an IPoIB network."
+    )
+    sl: Annotated[WholeNumber, Field(ge=0, le=15)] = Field(
+        default=0, description="The service level. It counts only under the option qos."
+    )
+    index0: bool = Field(default=False, description="Puts the P_Key first in its members' tables.")
+    trusted: bool = Field(default=False, description="Allows a host of subnet_managers to be a member.")
 
     @property
     def listed(self) -> dict[str, list[str]]:

@@ -1,54 +1,65 @@
 """Plans the subnet managers: one at a time, standbys first, and never so that two of them would differ."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ....module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ....module_utils.base.operations import WRITE, Change
 from ....module_utils.subjects.opensm import rules_file
-from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
-from ...core.cluster import Cluster, Host
+from ....module_utils.subjects.opensm.api import (
+    CONFIGURE_SM,
+    OPENSM_FACTS,
+    RESTORE,
+    ROLL_BACK_SM,
+    STOP,
+    STOP_SM,
+    RollBackArgs,
+    StopArgs,
+)
+from ....module_utils.subjects.opensm.layouts import is_option_file, is_partitions_file
+from ...core.cluster import Cluster, Host, StepResult
 from ...core.plan import Plan, Step
 from ...core.text import name_some
 from . import changes, masters
 from .admission import check_members
 from .deployment import Deployment
 from .members import sm_hosts
-from .work import MODULE, Work, find_work, is_up_to_date, wanted_of
+from .variables import OpensmSettings
+from .work import Work, find_work, is_up_to_date, wanted_of
 
 STAGE = "opensm"
-RESTORE_STAGE = "opensm-restore"
+ROLLBACK_STAGE = "opensm-restore"
 
 
 def plan_opensm(cluster: Cluster, plan: Plan) -> None:
     present = [name for name in sm_hosts(cluster.inventory) if name in cluster.hosts]
     if cluster.goal != "provision" or not present:
         return
-    deployment = Deployment(cluster)
+    deployment = Deployment.of(cluster)
     # Those with work in an earlier stage may yet show new ports.
     pending = {name for hosts in plan.steps.values() for name in hosts}
     works = find_work(cluster, plan, deployment, pending)
-    # Only a manager whose port is yet to come can be trusted to follow later in this run.
+    # Only a host whose port is yet to come can be trusted to follow later in this run.
     coming = {name for name in present if name in pending and not masters.allowed_ports(cluster.hosts[name])}
     behind = _left_behind(cluster, deployment, {*(work.host.name for work in works), *coming})
     fresh = masters.is_fresh(cluster)
     held_by_members = check_members(plan, deployment, works, pending, fresh)
-    held_by_addresses = _refuse_cut_subnets(plan, deployment, works)
-    partitions_held = held_by_members or held_by_addresses
+    partitions_held = _refuse_on_objections(cluster, plan, works) or held_by_members
 
-    failed = [name for name in behind if name in cluster.hosts and cluster.hosts[name].results_of(MODULE)]
+    failed = [name for name in behind if name in cluster.hosts and cluster.hosts[name].results_of(CONFIGURE_SM)]
     order = []
-    for work in sorted(works, key=lambda work: work.turn):
+    for work in sorted(works, key=lambda work: work.order):
         name = work.host.name
         shared = work.changes_what_sms_share
         if behind and shared and not fresh:
             plan.refuse(name, _held_back(behind))
-        elif work.difference.describe() and not (partitions_held and work.changes_partitions):
+        elif work.difference.changes() and not (partitions_held and work.changes_partitions):
             plan.add(STAGE, name, _naming_members(work, deployment).step())
             order.append(name)
         # By the step that is planned now, or by one that an earlier plan of this run had.
-        gets_ahead = name in order if shared else _wrote(work.host, "/partitions.conf")
-        if failed and not fresh and _wrote(work.host, "/partitions.conf", "/opensm.conf"):
-            _undo(plan, work.host, failed[0])
+        gets_ahead = name in order if shared else _wrote(work.host, is_partitions_file)
+        if failed and not fresh and (_wrote(work.host, is_partitions_file) or _wrote(work.host, is_option_file)):
+            _roll_back(plan, work.host, failed[0])
         elif behind and gets_ahead:
             plan.refuse(name, _left_out(behind))
     if any(work.host.name in order or work.difference.running for work in works):
@@ -59,44 +70,41 @@ def plan_opensm(cluster: Cluster, plan: Plan) -> None:
 
 def changes_sms(cluster: Cluster, plan: Plan) -> bool:
     """Whether this run has changed an opensm, or plans to."""
-    results = (result for host in cluster.working() for result in host.results)
-    return STAGE in plan.steps or any(result.changed and result.stage in (STAGE, RESTORE_STAGE) for result in results)
+    return STAGE in plan.steps or any(result.changed for host in cluster.working() for result in _results(host))
 
 
 def hosts_blocking_partitions(cluster: Cluster, plan: Plan) -> list[str]:
     """The hosts with an error that keeps the partitions from being deployed in this run.
 
-    The managers are planned anew, since `plan` has the findings of other subjects too, and a role's has none of these.
+    opensm is planned again here: `plan` has other subjects' findings too, and a role's plan has none of opensm's.
     """
     hosts = [cluster.hosts[name] for name in sm_hosts(cluster.inventory) if name in cluster.hosts]
-    if failed := [host.name for host in hosts if any(result.failed for result in host.results_of(MODULE))]:
+    if failed := [host.name for host in hosts if any(result.failed for result in host.results_of(CONFIGURE_SM))]:
         return failed
     if all(host.failed for host in hosts):
         return [name for name in sm_hosts(cluster.inventory) if name in cluster.hosts or name in cluster.lost]
-    own = Plan({stage: steps for stage, steps in plan.steps.items() if stage not in (STAGE, RESTORE_STAGE)})
+    own = Plan(
+        {stage: steps for stage, steps in plan.steps.items() if stage not in (STAGE, ROLLBACK_STAGE)},
+        guards=plan.guards,
+    )
     plan_opensm(cluster, own)
     planned = (change for steps in own.steps.get(STAGE, {}).values() for step in steps for change in step.changes)
-    if _writes(planned, "/partitions.conf") or any(_wrote(host, "/partitions.conf") for host in hosts):
+    if _writes(planned, is_partitions_file) or any(_wrote(host, is_partitions_file) for host in hosts):
         return []
     return [name for name, findings in own.findings.items() if any(each.severity == ERROR for each in findings)]
 
 
-def _refuse_cut_subnets(plan: Plan, deployment: Deployment, works: Sequence[Work]) -> bool:
+def _refuse_on_objections(cluster: Cluster, plan: Plan, works: Sequence[Work]) -> bool:
+    """Asks the later subjects whether the partitions may change. IPoIB objects if that would cut an IP subnet."""
     changing = [work.host.name for work in works if work.changes_partitions]
-    if not changing:
-        return False
-    from ..ipoib import subnets  # TRANSITION
-
-    findings = [cut.finding for cut in subnets.cuts_by_this_run(deployment)]
-    if not findings and (unseen := subnets.unseen_hosts(deployment)):
-        findings = [unseen]
+    findings = plan.objections(STAGE, cluster) if changing else []
     for finding in findings:
         plan.refuse(changing[0], finding)
     return bool(findings)
 
 
 def _naming_members(work: Work, deployment: Deployment) -> Work:
-    """The host can only count members. So it must for a file in another layout, which Linkup is to replace."""
+    """Names the members in the plan's lines. For a file in another layout, they are only counted."""
     difference = work.difference
     before = rules_file.parse_if_ours(OPENSM_FACTS.of(work.host.survey).files.get(difference.layout.partitions))
     if before is None or not work.changes_partitions:
@@ -106,7 +114,7 @@ def _naming_members(work: Work, deployment: Deployment) -> Work:
 
 
 def _left_behind(cluster: Cluster, deployment: Deployment, following: set[str]) -> list[str]:
-    """The managers that this run cannot change, and that could take over with other files."""
+    """The SM hosts that this run cannot change, and that could take over with other files."""
     behind = []
     for position, name in enumerate(sm_hosts(cluster.inventory)):
         host = cluster.hosts.get(name)
@@ -114,31 +122,38 @@ def _left_behind(cluster: Cluster, deployment: Deployment, following: set[str]) 
             behind.append(name)
         elif name not in following and (OPENSM_FACTS.of(host.survey).processes or OPENSM_FACTS.of(host.survey).enabled):
             wanted = wanted_of(host.settings, position, deployment)
-            if host.results_of(MODULE) or not is_up_to_date(host, wanted):
+            if host.results_of(CONFIGURE_SM) or not is_up_to_date(host, wanted):
                 behind.append(name)
     return behind
 
 
-def _wrote(host: Host, *files: str) -> bool:
-    """Whether this run has written any of these files there, and not restored it since."""
-    results = host.results_of(MODULE)
-    return bool(results) and results[-1].stage == STAGE and _writes(results[-1].values.get("changes", ()), *files)
+def _results(host: Host) -> list[StepResult]:
+    return [result for result in host.results if result.stage in (STAGE, ROLLBACK_STAGE)]
 
 
-def _writes(lines: Iterable[str], *files: str) -> bool:
-    return any(line.startswith("write /") and file in line for line in lines for file in files)
+def _wrote(host: Host, is_meant: Callable[[str], bool]) -> bool:
+    """Whether this run has written such a file on the host, and has not rolled it back since."""
+    return any(_writes(result.changes, is_meant) for result in _results(host)[-1:])
 
 
-def _undo(plan: Plan, host: Host, failed: str) -> None:
-    restore = {"state": "restored", "sm_timeout": host.settings.sm_timeout}
-    plan.add(RESTORE_STAGE, host.name, Step(MODULE, restore, [f"restore the previous files, as {failed} has"]))
-    plan.batches.setdefault(RESTORE_STAGE, []).append([host.name])
+def _writes(made: Iterable[Change], is_meant: Callable[[str], bool]) -> bool:
+    return any(change.action == WRITE and is_meant(change.target) for change in made)
+
+
+def _roll_back(plan: Plan, host: Host, failed: str) -> None:
+    change = Change(RESTORE, "opensm", f"restore the previous files, since the change failed on {failed}")
+    plan.add(ROLLBACK_STAGE, host.name, Step(ROLL_BACK_SM, RollBackArgs(_timeout(host)), [change]))
+    plan.batches.setdefault(ROLLBACK_STAGE, []).append([host.name])
+
+
+def _timeout(host: Host) -> int:
+    return OpensmSettings.of(host.settings).sm_timeout
 
 
 def _left_out(behind: list[str]) -> Finding:
-    seen = f"{name_some(behind)} did not get the partitions that this manager has"
-    fix = "run again with every manager up, before opensm starts there"
-    return Finding("sm-left-out", WHOLE_HOST, seen, "the same files on all managers", fix, WARNING)
+    seen = f"{name_some(behind)} did not get the partitions that this host has"
+    fix = "run again with every host of subnet_managers up, before opensm starts there"
+    return Finding("sm-left-out", WHOLE_HOST, seen, "the same files on all SM hosts", fix, WARNING)
 
 
 def _held_back(behind: list[str]) -> Finding:
@@ -146,15 +161,16 @@ def _held_back(behind: list[str]) -> Finding:
         "sm-left-out",
         WHOLE_HOST,
         f"the change is held back: {name_some(behind)} cannot take it in this run, and would undo it on taking over",
-        "the same partitions and options on all managers",
+        "the same partitions and options on all SM hosts",
         "run with every host of subnet_managers up and within --limit; take one that is gone for good out of the group",
     )
 
 
 def _plan_retirements(cluster: Cluster, plan: Plan, unready: list[str]) -> list[str]:
-    """A manager that has left the group would go on standing by with partitions that nobody updates.
+    """Stops opensm on hosts that have left the group, since nobody updates their partitions.
 
-    It stays while any of those that could succeed it may lack the partitions."""
+    It keeps running while a possible successor may lack the partitions.
+    """
     names = set(sm_hosts(cluster.inventory))
     retired = [host for host in cluster.working() if host.name not in names and masters.as_sm_host(host).is_in_service]
     if unready:
@@ -162,9 +178,9 @@ def _plan_retirements(cluster: Cluster, plan: Plan, unready: list[str]) -> list[
             plan.note(host.name, f"stop opensm in a run that brings {name_some(unready)} up to date")
         return []
     for host in retired:
-        stop = {"state": "stopped", "sm_timeout": host.settings.sm_timeout}
-        plan.add(STAGE, host.name, Step(MODULE, stop, ["stop opensm, since the host has left subnet_managers"]))
+        change = Change(STOP, "opensm", "stop opensm, since the host has left subnet_managers")
+        plan.add(STAGE, host.name, Step(STOP_SM, StopArgs(_timeout(host)), [change]))
     return [host.name for host in retired]
 
 
-plan_managers, refusing_managers = plan_opensm, hosts_blocking_partitions  # TRANSITION
+plan_managers = plan_opensm  # TRANSITION

@@ -25,7 +25,7 @@ def partitions_conf(rules: Sequence[Rule], guids_of: Mapping[str, Sequence[str]]
 
 
 def opensm_conf(settings: OpensmSettings, position: int = 0) -> tuple[str, Secret]:
-    """The plain lines and the secret ones, for the manager at this position in its group."""
+    """The plain lines and the secret ones, for the SM host at this position in its group."""
     options = {
         **DEFAULT_OPTIONS,
         "sm_priority": [str(max(HIGHEST_PRIORITY - position, 0))],

@@ -7,7 +7,7 @@ from ....module_utils.base.finding import ERROR, WARNING, Finding
 from ....module_utils.devices.logs import OPENSM_LOG
 from ....module_utils.subjects.opensm import options
 from ...core.cluster import Host
-from .masters import instances, is_master_on
+from .masters import as_sm_host, instances
 
 _DEFAULT_ENGINE = "minhop"
 _NO_FALLBACK = "no_fallback"
@@ -21,7 +21,7 @@ def fallbacks(host: Host) -> Iterator[Finding]:
         names = re.findall("[^, \t]+", given.get("routing_engine", ""))
         engines = [name for name in names if name not in (_NO_FALLBACK, "(null)")]
         line = (host.survey.logs.routing or {}).get(log)
-        if not (engines and line and is_master_on(host, port)):
+        if not (engines and line and as_sm_host(host).is_master_on(port)):
             continue
         used = _engine_in_use(line, engines)
         if "No routing engine able" in line:

@@ -1,4 +1,4 @@
-"""Rules about ports that no subnet manager serves, and about the keys that they hold."""
+"""Rules about ports that no subnet manager serves, and about their P_Keys."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from .deployment import Deployment
 from .masters import allowed_ports, as_sm_host, bound_guids
 from .members import partitions_stated, sm_hosts
 from .sm_options import plain_options
+from .variables import SM_GROUP, OpensmSettings
 
 _ACTIVE = "an ACTIVE port"
 
@@ -34,7 +35,7 @@ def unserved_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 
 
 def silent_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """A port stays ACTIVE when its manager dies. But one that an M_Key protects ignores sminfo too, and is healthy."""
+    """Finds ACTIVE ports whose SM has died. A healthy SM with an M_Key ignores sminfo too."""
     silent = [
         (host, port)
         for host in cluster.hosts.values()
@@ -45,7 +46,7 @@ def silent_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         port.lid for host, port in silent if port.lid == port.sm_lid and OPENSM_FACTS.of(host.survey).processes == []
     }
     protected, start = _is_protected(cluster), _how_to_start(cluster)
-    # Only of its own managers does the inventory say whether they have an M_Key.
+    # The inventory only tells whether its own SMs have an M_Key.
     must_answer = bool(sm_hosts(cluster.inventory)) and not protected
     for host, port in silent:
         seen = f"the port is still ACTIVE, but its subnet manager (LID {port.sm_lid}) does not answer"
@@ -54,14 +55,14 @@ def silent_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
             yield host.name, finding
         elif not protected:
             seen += ": it has stopped, or an M_Key protects it"
-            fix = f"see whether that manager runs; if none does, {start}"
+            fix = f"check whether that SM runs; if none does, {start}"
             yield host.name, finding._replace(seen=seen, fix=fix, severity=WARNING)
 
 
 def _is_protected(cluster: Cluster) -> bool:
-    """By the options that the inventory gives its managers, or those of any opensm that runs."""
+    """Whether an M_Key protects the fabric, by the inventory's options or those of a running opensm."""
     for name in sm_hosts(cluster.inventory):
-        given = cluster.inventory.hosts[name].sm_options
+        given = OpensmSettings.of(cluster.inventory.hosts[name]).sm_options
         settings = {option: values[0] for option, values in plain_options(given).items()}
         has_key = bool(options.number(given["m_key"][0].reveal())) if given.get("m_key") else False
         if options.hides_from_queries(
@@ -81,7 +82,7 @@ def _is_protected(cluster: Cluster) -> bool:
 def _how_to_start(cluster: Cluster) -> str:
     if names := sm_hosts(cluster.inventory):
         return f"start opensm on {names[0]}: ansible-playbook linkup.rdma.provision, or systemctl restart opensm there"
-    return "put a host of this fabric in the group subnet_managers and provision, or enable the switch's manager"
+    return "put a host of this fabric in the group subnet_managers and provision, or enable the switch's SM"
 
 
 def _count_similar_ports(cluster: Cluster) -> tuple[Counter[str], Counter[str]]:
@@ -100,7 +101,7 @@ def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Fi
         fix = "give it a node and a port GUID (for a virtual function: ip link set ... vf N node_guid), then rebind it"
         return Finding("guid-unset", port.name, f"{seen}; its GUID is zero", "a GUID of its own", fix)
     if _is_function_of_active_port(host, port):
-        fix = "use a manager with SR-IOV support (the vendor's opensm, virt_enabled 2), and check the function's GUIDs"
+        fix = "use an SM with SR-IOV support (the vendor's opensm, virt_enabled 2), and check the function's GUIDs"
         return Finding("vf-sm-no-virtualization", port.name, f"{seen}; it is a virtual function", _ACTIVE, fix)
 
     bound = bound_guids(host)
@@ -110,7 +111,7 @@ def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Fi
         return Finding("sm-bind-failed", port.name, f"{seen}; opensm runs for it, but does not answer", _ACTIVE, log)
     if master or port.guid in bound:
         seen += f", although a subnet manager runs on {master.guid if master else 'it'}"
-        return Finding("port-not-activated", port.name, seen, _ACTIVE, "read that manager's log for this port's GUID")
+        return Finding("port-not-activated", port.name, seen, _ACTIVE, "read that SM's log for this port's GUID")
     if bound:
         seen += f"; opensm runs on this host, but on {', '.join(sorted(map(str, bound)))}"
         fix = "allow this port in rdma_sm_ports and provision, which starts one instance for each fabric"
@@ -120,7 +121,7 @@ def _why_not_active(host: Host, port: Port, start: str, served_peers: int) -> Fi
         return Finding("sm-bind-failed", port.name, seen, f"opensm on {port.guid}", "provision again, to bind it anew")
     if served_peers:
         seen += f", although a subnet manager serves {port.name} of {served_peers} other host(s)"
-        fix = f"check that the cable leads to their fabric, then read that manager's log for {port.guid}"
+        fix = f"check that the cable leads to their fabric, then read that SM's log for {port.guid}"
         return Finding("port-not-activated", port.name, seen, _ACTIVE, fix)
     return Finding("no-subnet-manager", port.name, f"{seen}: no subnet manager has set it up", _ACTIVE, start)
 
@@ -166,22 +167,24 @@ def duplicate_guids(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 def wrong_keys(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     if not partitions_stated(cluster.inventory):
         return
-    deployment = Deployment(cluster)
+    deployment = Deployment.of(cluster)
     names = {rule.key: rule.name for rule in deployment.rules}
     ours = bool(sm_hosts(cluster.inventory))
-    fix = "provision, with the managers in the run" if ours else "set the port's partitions on the fabric's own manager"
 
     def named(keys: list[int]) -> str:
         return ", ".join(f"{spell([key])} ({names.get(key & ~MEMBERSHIP_BIT, 'not in the inventory')})" for key in keys)
 
     for name, host in cluster.hosts.items():
+        fix = (
+            f"run provision with --limit {SM_GROUP},{name}" if ours else "set the port's partitions on the fabric's SM"
+        )
         for port in _fabric_ports(host):
-            found = deployment.mismatch(port)
+            found = deployment.mismatches.get((name, port.name))
             if found is None:
                 continue
             table = [int(key, 16) for key in port.pkeys or ()]
             wanted = spell(sorted(deployment.expected.of(port.guid or "", port.lid == port.sm_lid, bool(port.virtual))))
-            # A full key does all that the limited one does; it is told below, as one too many.
+            # A full key does all that the limited one does; it is reported below as unexpected.
             missing = [key for key in found.missing if key | MEMBERSHIP_BIT not in table]
             if missing:
                 yield name, Finding("pkey-missing", port.name, f"the port lacks {named(missing)}", wanted, fix)
@@ -189,7 +192,7 @@ def wrong_keys(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
                 yield name, Finding("pkey-missing", port.name, f"{named([found.not_first])} is not first", wanted, fix)
             extra = [key for key in found.extra if key | MEMBERSHIP_BIT not in found.missing]
             if extra:
-                seen = f"the port holds {named(extra)}, which the inventory does not give it"
+                seen = f"the port has {named(extra)}, which the inventory does not give it"
                 yield name, Finding("pkey-unexpected", port.name, seen, wanted, fix, ERROR if ours else WARNING)
 
 

@@ -21,8 +21,10 @@ OPEN: Members = {codes.DEFAULT_KEY: dict.fromkeys(NODE_TYPES, codes.FULL)}
 
 
 class Meaning(NamedTuple):
-    """`members` gives each key's members and their kinds, as the author meant them. `slip` is why opensm drops the
-    file, if it does. Some syntax_errors strike only by the bytes around them, and are not `certain`."""
+    """What a partitions.conf means. `members` gives each key's members and their kinds, as the author meant them.
+
+    `syntax_error` is why opensm drops the file. It is not `certain` if that depends on the bytes around the error.
+    """
 
     members: Members
     syntax_error: str | None = None
@@ -34,7 +36,7 @@ class Meaning(NamedTuple):
 
 
 def meaning_on(host: Host) -> Meaning | None:
-    """None where the file that opensm reads is not in the survey."""
+    """The meaning of the file that this host's opensm reads. None if the survey lacks that file."""
     facts = OPENSM_FACTS.of(host.survey)
     if not host.survey.system.family:
         return None
@@ -53,7 +55,7 @@ def meaning_on(host: Host) -> Meaning | None:
 
 
 def would_open(host: Host, wanted: Wanted, cluster: Cluster) -> Finding | None:
-    """For an opensm that may come to rule with nothing said of partitions: it must not undo anyone else's."""
+    """Refuses an opensm without partitions that could become master and remove existing ones."""
     seen = as_sm_host(host)
     if "partition_config_file" in options.parse(wanted.options):
         return None
@@ -69,7 +71,7 @@ def would_open(host: Host, wanted: Wanted, cluster: Cluster) -> Finding | None:
     ports = ((other.name, port) for other in cluster.hosts.values() for port in other.survey.ports)
     holders = [name for name, port in ports if port.is_infiniband and guards.holds_partitions(port)]
     if holders and own == OPEN:
-        return guards.would_open(f"ports of {name_some(list(dict.fromkeys(holders)))} hold keys of partitions")
+        return guards.would_open(f"ports of {name_some(list(dict.fromkeys(holders)))} have P_Keys of partitions")
     return None
 
 
@@ -77,16 +79,16 @@ def dropped_files(host: Host) -> Iterator[Finding]:
     meaning = meaning_on(host) if OPENSM_FACTS.of(host.survey).processes else None
     if meaning is None or meaning.syntax_error is None:
         return
-    # A master's own port shows whether a slip has struck. A certain one strikes at the next sweep at the latest.
-    rules_here = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
-    if meaning.certain or not any(map(guards.holds_partitions, rules_here)):
+    # A master's own port shows whether opensm has dropped the file. After a certain error, it will at the next sweep.
+    mastered = [port for port in host.survey.ports if port.is_active and port.lid and port.lid == port.sm_lid]
+    if meaning.certain or not any(map(guards.holds_partitions, mastered)):
         seen = f"opensm drops its whole partitions.conf, and joins every port to every other: {meaning.syntax_error}"
-        fix = "linkup partitions --import FILE names each slip, and prints what was meant as variables"
+        fix = "linkup partitions --import FILE names each syntax error, and prints what was meant as variables"
         yield Finding("partitions-rejected", WHOLE_HOST, seen, "a file that opensm reads", fix)
 
 
 def unequal_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """A standby uses its own partitions.conf from the moment that it takes over."""
+    """Finds standbys whose partitions differ from the master's. They would apply them on taking over."""
     running = {
         name: bound_guids(host) for name, host in cluster.hosts.items() if OPENSM_FACTS.of(host.survey).processes
     }
@@ -100,7 +102,9 @@ def unequal_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
             own, theirs = meaning_on(host), meaning_on(cluster.hosts[master])
             if own and theirs and own.members != theirs.members:
                 seen = f"opensm stands by here with other partitions than the master, {master}"
-                fix = "provision with all managers in one run, or stop this one: systemctl disable --now opensm"
+                fix = (
+                    "provision with all of subnet_managers in one run, or stop this one: systemctl disable --now opensm"
+                )
                 yield name, Finding("sm-partitions-differ", WHOLE_HOST, seen, "the same partitions.conf", fix)
 
 
@@ -120,9 +124,9 @@ def meaning_of(text: str) -> Meaning:
     for key, partition in player.partitions.items():
         kinds = {name: mention.kind for name, mention in partition.types.items()}
         exceptions = {
-            port: said.kind
-            for port, said in partition.ports.items()
-            if said.kind != kinds.get(codes.ALL_CAS) or port == codes.ALL_VCAS
+            port: mention.kind
+            for port, mention in partition.ports.items()
+            if mention.kind != kinds.get(codes.ALL_CAS) or port == codes.ALL_VCAS
         }
         if kinds or exceptions:
             members[key] = kinds | exceptions

@@ -15,14 +15,14 @@ FAULTS = (
         "tenant-on-manager",
         "A partition includes a subnet manager, and there are other partitions. The master's port is a full member of "
         "the default partition, so whoever uses that host reaches the ports of every tenant. A standby does so once "
-        "it takes over. The partitions stay as they are until the manager leaves the partition, or the partition has "
+        "it takes over. The partitions stay as they are until that host leaves the partition, or the partition has "
         "trusted: true.",
     ),
 )
 
 
 def untrusted_partitions(deployment: Deployment) -> Iterator[tuple[str, list[str]]]:
-    """Each manager with the tenants that it is in. Where the default partition is full, tenants are not apart."""
+    """Each SM host with the untrusted partitions that it is in. Only a limited default partition isolates them."""
     default, *tenants = deployment.partitions
     if len(tenants) < 2 or default.keywords.get(codes.ALL) != codes.LIMITED:
         return
@@ -47,5 +47,5 @@ def untrusted_tenants(deployment: Deployment) -> Iterator[tuple[str, Finding]]:
 def tenants_on_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     if partitions_stated(cluster.inventory) and not cluster.hosts.keys().isdisjoint(sm_hosts(cluster.inventory)):
         yield from (
-            (name, finding) for name, finding in untrusted_tenants(Deployment(cluster)) if name in cluster.hosts
+            (name, finding) for name, finding in untrusted_tenants(Deployment.of(cluster)) if name in cluster.hosts
         )

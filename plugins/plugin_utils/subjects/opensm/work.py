@@ -1,11 +1,11 @@
-"""What each manager should have, and the work that takes it there."""
+"""Each SM host's desired state, and the work that it needs."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils.base.finding import Refusal
 from ....module_utils.subjects.opensm import binding, compare, layouts, options
-from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ....module_utils.subjects.opensm.api import CONFIGURE_SM, OPENSM_FACTS, ConfigureArgs, Rendered
 from ....module_utils.subjects.opensm.wanted import Wanted
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
@@ -13,11 +13,10 @@ from ...core.settings import Settings
 from . import masters, render, running
 from .deployment import Deployment
 from .members import sm_hosts
+from .variables import OpensmSettings
 
-MODULE = "opensm"
-# Managers may differ in these.
+# SMs may differ in these.
 _OWN_OPTIONS = {"sm_priority", "guid", "log_file"}
-_RENDERED = ("options", "secrets", "partitions", "partitions_stated", "known_guids", "stated")
 
 
 @dataclass(frozen=True)
@@ -43,29 +42,34 @@ class Work:
         return self.changes_partitions or self.changes_shared_options
 
     @property
-    def turn(self) -> tuple[bool, int]:
+    def order(self) -> tuple[bool, int]:
         """The master goes last, whatever its priority."""
         return masters.is_master(self.host), options.number(options.parse(self.wanted.options)["sm_priority"]) or 0
 
     def step(self) -> Step:
-        return Step(MODULE, module_options(self.host.settings, self.wanted), self.difference.describe())
+        return Step(CONFIGURE_SM, arguments_of(self.host.settings, self.wanted), self.difference.changes())
 
 
-def module_options(settings: Settings, wanted: Wanted) -> dict[str, Any]:
-    rendered = {name: getattr(wanted, name) for name in _RENDERED}
-    return {
-        "state": "reloaded" if wanted.reload else "started",
-        "rendered": {
-            **rendered,
-            "ports": settings.ports_option,
-            "prefixes": [[match.as_option(), hex(prefix)] for match, prefix in wanted.prefixes],
-            "prefixes_in_use": [hex(prefix) for prefix in wanted.prefixes_in_use],
-        },
-        "sm_ports": [match.as_option() for match in wanted.ports],
-        "sm_adopt": wanted.adopt,
-        "sm_inbox_on_ndr": settings.sm_inbox_on_ndr,
-        "sm_timeout": settings.sm_timeout,
-    }
+def arguments_of(settings: Settings, wanted: Wanted) -> ConfigureArgs:
+    own = OpensmSettings.of(settings)
+    return ConfigureArgs(
+        state="reloaded" if wanted.reload else "started",
+        rendered=Rendered(
+            options=wanted.options,
+            secrets=wanted.secrets,
+            partitions=wanted.partitions,
+            partitions_stated=wanted.partitions_stated,
+            known_guids=wanted.known_guids,
+            ports=settings.ports_option,
+            stated=list(wanted.stated),
+            prefixes=[[match.as_option(), hex(prefix)] for match, prefix in wanted.prefixes],
+            prefixes_in_use=[hex(prefix) for prefix in wanted.prefixes_in_use],
+        ),
+        sm_ports=[match.as_option() for match in wanted.ports],
+        sm_adopt=wanted.adopt,
+        sm_inbox_on_ndr=own.sm_inbox_on_ndr,
+        sm_timeout=own.sm_timeout,
+    )
 
 
 def revealed(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -74,27 +78,27 @@ def revealed(arguments: dict[str, Any]) -> dict[str, Any]:
     return {**arguments, "rendered": {**rendered, "secrets": rendered["secrets"].reveal()}}
 
 
-def wanted_of(settings: Settings, position: int, deployment: Deployment) -> Wanted:
-    hosts = deployment.cluster.hosts.values()
+def wanted_of(host_settings: Settings, position: int, deployment: Deployment) -> Wanted:
+    settings = OpensmSettings.of(host_settings)
     return Wanted(
         *render.opensm_conf(settings, position),
         partitions=deployment.text,
         partitions_stated=deployment.stated,
-        known_guids=deployment.known.text() if any(deployment.known.hosts.values()) else None,
+        known_guids=deployment.known_text,
         ports=masters.port_matches(settings),
         requests=settings.port_requests,
         adopt=settings.sm_adopt,
         inbox_on_ndr=settings.sm_inbox_on_ndr == "allow",
         stated=list(settings.sm_options),
         prefixes=[(match.as_match(), entry.prefix) for entry in settings.sm_subnet_prefixes for match in entry.ports],
-        prefixes_in_use=sorted({prefix for host in hosts for prefix in OPENSM_FACTS.of(host.survey).prefixes.values()}),
+        prefixes_in_use=deployment.prefixes_in_use,
     )
 
 
 def find_work(cluster: Cluster, plan: Plan, deployment: Deployment, pending: set[str]) -> list[Work]:
-    """For each manager that can be changed, also one with nothing to do. The plan is told why the others cannot."""
+    """The work of each SM host that can be changed, even if it is none. Refusals are added to the plan."""
     works = []
-    owners, mismatched = masters.Owners(cluster, deployment.guids_of), _masters_with_wrong_keys(cluster, deployment)
+    owners, mismatched = cluster.once(masters.Owners), _masters_with_wrong_keys(cluster, deployment)
     for position, name in enumerate(sm_hosts(cluster.inventory)):
         host = cluster.hosts.get(name)
         if host is None or host.failed:
@@ -108,7 +112,7 @@ def find_work(cluster: Cluster, plan: Plan, deployment: Deployment, pending: set
         try:
             difference = compare.compare(seen, wanted)
             # The files are right and the ports are not, as when someone put a file back and sent no signal.
-            idle = not difference.describe() and not host.results_of(MODULE)
+            idle = not difference.changes() and not host.results_of(CONFIGURE_SM)
             if idle and any(port.guid in mismatched for port in difference.ports):
                 wanted = wanted._replace(reload=True)
                 difference = compare.compare(seen, wanted)
@@ -136,12 +140,10 @@ def is_up_to_date(host: Host, wanted: Wanted) -> bool:
 
 
 def _masters_with_wrong_keys(cluster: Cluster, deployment: Deployment) -> set[str]:
-    """The GUIDs of the masters under which a port holds other keys than the inventory gives it."""
+    """The GUIDs of the masters under which a port has other P_Keys than the inventory gives it."""
     return {
         master.guid
-        for host in (cluster.hosts.values() if deployment.stated else ())
-        for port in host.survey.ports
-        if (master := OPENSM_FACTS.of(host.survey).masters.get(port.name))
-        and not port.virtual
-        and deployment.mismatch(port)
+        for name, port_name in deployment.mismatches
+        if (master := OPENSM_FACTS.of(cluster.hosts[name].survey).masters.get(port_name))
+        if not any(port.virtual for port in cluster.hosts[name].survey.ports if port.name == port_name)
     }

@@ -1,1 +1,1 @@
-"""Turns a partitions.conf that someone else wrote into variables."""
+"""Converts a partitions.conf that someone else wrote into variables."""

@@ -10,7 +10,7 @@ from .warnings import ParserWarnings
 
 
 def import_partitions(text: str) -> tuple[dict[str, Any], ParserWarnings]:
-    """Raises InvalidValue for a file whose meaning cannot be told."""
+    """Returns the variables and the warnings. Raises InvalidValue for a file that cannot be understood."""
     warnings = ParserWarnings()
     player, found = Player(warnings), statements(text, warnings)
     if not found:
@@ -40,11 +40,11 @@ def _take_default_kind(default: Found, warnings: ParserWarnings) -> str:
     if not default.line:
         warnings.warn(0, "no rule has the key 0x7fff, so all ports are limited members of it, with no IPoIB group")
     adapters = default.types[codes.ALL_CAS]
-    manager = default.ports.get(codes.SELF, adapters)
-    if manager.kind == codes.LIMITED:
-        text = "the manager's own port is a limited member of the default partition, out of all other limited ports' "
-        warnings.not_carried(manager.line, text + "reach; Linkup makes it a full one", changes_keys=True)
-    if manager.kind != codes.BOTH:
+    own_port = default.ports.get(codes.SELF, adapters)
+    if own_port.kind == codes.LIMITED:
+        text = "the SM's own port is a limited member of the default partition, so other limited ports cannot "
+        warnings.not_carried(own_port.line, text + "reach it; Linkup makes it a full member", changes_keys=True)
+    if own_port.kind != codes.BOTH:
         default.ports.pop(codes.SELF, None)
     return codes.LIMITED if any(mention.kind == codes.LIMITED for mention in default.types.values()) else codes.FULL
 
@@ -90,8 +90,8 @@ def _members(partition: Found, warnings: ParserWarnings) -> dict[str, Mention]:
     if len(types) == len(NODE_TYPES) and len(kinds) == 1:
         types = {codes.ALL: types[codes.ALL_CAS]}
     if partition.key == codes.DEFAULT_KEY:
-        said = codes.LIMITED if codes.LIMITED in kinds else codes.FULL
-        types = {keyword: mention for keyword, mention in types.items() if mention.kind != said}
+        general = codes.LIMITED if codes.LIMITED in kinds else codes.FULL
+        types = {keyword: mention for keyword, mention in types.items() if mention.kind != general}
 
     adapters = partition.types.get(codes.ALL_CAS)
     ports = {}

@@ -24,7 +24,7 @@ class VaultReference(str):
     """Stands for a key. It is the one kind of text in a starter inventory that is a template."""
 
 
-def manager_variables(host: Host, with_keys: bool = True) -> Variables:
+def sm_variables(host: Host, with_keys: bool = True) -> Variables:
     """Linkup's own options as they are written, and of anyone else's those that differ from opensm's defaults."""
     carried, files = carried_from_host(host), [options.parse(text) for text in _option_files(host)]
     shared = {
@@ -48,11 +48,11 @@ def has_own_options(host: Host) -> bool:
 
 
 def would_disturb(described: Cluster) -> bool:
-    """Whether provision would refuse the managers, or change what they serve.
+    """Whether provision would refuse the SM hosts, or change what they serve.
 
     Their own options may be written anew: no key is known here, and a later release may add one option."""
     plan = Plan()
-    works = find_work(described, plan, Deployment(described), set())
+    works = find_work(described, plan, Deployment.of(described), set())
     return bool(plan.findings) or any(
         work.changes_partitions or work.difference.start or work.difference.stop or not has_own_options(work.host)
         for work in works
