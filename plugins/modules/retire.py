@@ -41,6 +41,7 @@ findings:
 
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
+from ..module_utils.maintenance.reapply import cleanup as reapply
 from ..module_utils.subjects.ipoib import cleanup as ipoib
 from ..module_utils.subjects.opensm import cleanup as opensm
 from ..module_utils.subjects.retire.apply import retire
@@ -52,7 +53,8 @@ ARGUMENT_SPEC: Options = {
 
 
 def work(options: Options, outcome: Outcome) -> None:
-    retire([opensm.cleanup(options["last_manager"] == "allow", options["sm_timeout"]), ipoib.CLEANUP], outcome)
+    hand_over = opensm.cleanup(options["last_manager"] == "allow", options["sm_timeout"])
+    retire([reapply.CLEANUP, hand_over, ipoib.CLEANUP], outcome)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,6 @@ _OPTION_FILES = tuple(
 _PARTITION_FILES = tuple(f"{directory}/partitions.conf" for directory in layouts.DIRECTORIES)
 _OTHER_FILES = (
     *_PARTITION_FILES,
-    *layouts.SETTINGS_FILES,
     *layouts.DROP_INS,
     layouts.KNOWN_GUIDS,
     layouts.DEPLOYED_PARTITIONS,
@@ -61,12 +60,14 @@ opensm -F /dev/null -c /dev/stdout | grep '^[a-z]'; true
 """
 _STATES = ("NOTACT", "DISCOVER", STANDBY, MASTER)
 
-PROCESSES = Command("opensm-processes", ("pgrep",), ("-a", "-x", "opensm"))
+PROCESSES = Command("opensm-processes", ("pgrep",), ("-a", "-x", "opensm"), hides_keys=True)
 ROWS: Tuple[Row, ...] = (
     Texts((_UMAD, *_OTHER_FILES, layouts.prefix_drop_in("*"))),
+    Texts(layouts.SETTINGS_FILES, hides_keys=True),
     Texts(
         tuple(f"{directory}/opensm.conf{ending}" for directory in layouts.DIRECTORIES for ending in ("", ".[0-9]*")),
         lines=options.NOT_SECRET,
+        hides_keys=True,
     ),
     Entries((layouts.CACHE, *_PROGRAMS.values(), *_VENDOR_UNITS, f"{_UNITS}/*.wants/opensm*.service")),
     Entries(tuple(f"{directory}/S[0-9][0-9]opensmd" for directory in _START_LINKS)),
@@ -140,7 +141,8 @@ class Facts(NamedTuple):
 
 
 def read(evidence: Evidence, system: System, adapters: Adapters) -> Facts:
-    files = {path: public_text(path, evidence.texts[path]) for path in _OTHER_FILES if path in evidence.texts}
+    paths = (*_OTHER_FILES, *layouts.SETTINGS_FILES)
+    files = {path: public_text(path, evidence.texts[path]) for path in paths if path in evidence.texts}
     for directory in layouts.DIRECTORIES:
         for path, text in evidence.texts_in(directory).items():
             if re.fullmatch(r".*/opensm\.conf(\.[0-9].*)?", path):
