@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import ROWS
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import ROWS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.script import capture_script
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.transcript import read_transcript
 from lab.images import write_image
@@ -109,6 +109,24 @@ def test_neither_a_survey_nor_a_capture_cancels_a_burn_under_way(rack, host, tmp
     wait_until(lambda: not host.exists(f"{JOURNALS}/{card.pci}.image.bin"))
     assert (card.count("cancel"), card.version) == (0, CX6.new)
     assert read_transcript(printed, "MARK", ROWS).output("update", card.pci).ok
+
+
+@pytest.mark.parametrize("mstreg", ["rm $tool", "rm $tool; ln -s /bin/false $tool"], ids=["missing", "failing"])
+def test_without_an_answer_from_mstreg_a_secure_card_is_left_alone(make_rack, tmp_path, mstreg):
+    rack = make_rack([HostSpec("node01", [CardSpec(secure=True, updating=True)])])
+    host, card = rack["node01"], rack["node01"].cards[0]
+    host.run(f"for tool in $(which -a mstreg mlxreg | xargs realpath -s | sort -u); do {mstreg}; done", check=False)
+    result = rack.module(host, "firmware", {"images": [write_image(tmp_path, CX6.new, CX6.psid, secure=True)]})
+    host.run(["sh"], stdin=capture_script(ROWS, ["firmware"], "MARK"))
+    assert (card.updating, card.log) == (True, [])
+    assert (codes(result), "mstreg" in result["findings"][0]["seen"]) == (["fw-tool-failed"], True)
+    assert codes(rack.module(host, "activate", RESET)) == ["fw-tool-failed"]
+
+
+def test_a_capture_reads_an_idle_secure_card_through_its_firmware(host):
+    host.cards[0].set(secure=True)
+    printed = host.run(["sh"], stdin=capture_script(ROWS, ["firmware"], "MARK")).stdout
+    assert CX6.old in read_transcript(printed, "MARK", ROWS).output("flint", host.cards[0].pci).stdout
 
 
 @pytest.fixture

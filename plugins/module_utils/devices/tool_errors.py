@@ -15,6 +15,8 @@ NO_IMAGE = "no-image"
 UNSUPPORTED = "unsupported"
 NOT_FAILSAFE = "not-failsafe"
 ALREADY_STAGED = "already-staged"
+# The flash cannot be read directly, and nothing shows that the firmware may be asked.
+UPDATE_UNKNOWN = "update-unknown"
 OTHER = "other"
 
 SEMAPHORE_HELD = "Can not obtain Flash semaphore|Failed to lock flash semaphore"
@@ -68,6 +70,13 @@ def as_finding(error: Optional[ToolError], card: Card, tool: str) -> Finding:
             f"wait for the program or BMC that has it; only if there is none: mstflint -d {card.pci} --clear_semaphore"
         )
         return Finding("flash-locked", card.pci, "another program holds the card's flash lock", wanted, fix)
+    if error.kind == UPDATE_UNKNOWN:
+        fix = (
+            "if the card has secure firmware, install an mstflint with a working mstreg, or NVIDIA's MFT: without it, "
+            f"a query could cancel another program's update. Otherwise fix the error of {tool} -d {card.pci} "
+            "--no_fw_ctrl query"
+        )
+        return Finding("fw-tool-failed", card.pci, seen, wanted, fix)
     if error.kind == UNSUPPORTED and card.family == "mlx5":
         fix = f"install a newer mstflint or MFT, one that knows the {card.model}"
         return Finding("fw-tool-outdated", card.pci, seen, wanted, fix)

@@ -1,5 +1,6 @@
 """Says what a row of the table is repeated for, from the evidence collected before it."""
 
+import re
 from typing import Dict, List, Optional, Set, Tuple
 
 from ..base.hardware import CONNECTX_7, MELLANOX, MODELS, VIRTUAL, pci_id
@@ -13,7 +14,9 @@ KERNEL_RELEASE = "/proc/sys/kernel/osrelease"
 # Redaction must know the name that a host gives itself in its logs.
 HOSTNAME = "/proc/sys/kernel/hostname"
 
-NVSWITCH_MARK = "SMDL=SW_MNG"
+# A pattern for the VPD. NVIDIA documents the first mark, which only some functions have. The second is the board's
+# name, which all have: it tells them apart where a virtual machine puts each function into a slot of its own.
+NVSWITCH_MARK = "SMDL=SW_MNG|Umbriel"
 # The checksum's keyword ends the read-only part of every VPD, and so shows that the read worked.
 VPD_END = "RV"
 INFINIBAND_CLASS = "0x020700"
@@ -45,14 +48,14 @@ def function_of(evidence: Evidence, device: str) -> Optional[str]:
 def nvswitch_functions(evidence: Evidence) -> Set[str]:
     """Those of the ConnectX-7 through which an HGX B200 or B300 manages its NVSwitches. A reset of it resets them.
 
-    Only some functions of its slot have the mark, and only root may read it. Where it cannot be read, a slot with four
+    One marked function marks its slot. Only root may read the mark. Where it cannot be read, a slot with four
     InfiniBand functions is taken for that card: no ConnectX-7 for a fabric has more than two connectors.
     """
     functions = _connectx_7_functions(evidence)
     slots = set()
     for pci in functions:
         vpd, fourth = evidence.value(f"{PCI}/{pci}/vpd"), f"{pci[:-1]}3"
-        if (NVSWITCH_MARK in vpd) if vpd else (fourth in functions and _is_infiniband(evidence, fourth)):
+        if re.search(NVSWITCH_MARK, vpd) if vpd else (fourth in functions and _is_infiniband(evidence, fourth)):
             slots.add(pci[:-1])
     return {pci for pci in functions if pci[:-1] in slots}
 

@@ -7,11 +7,11 @@ from ..base.hardware import MELLANOX, VIRTUAL
 from ..devices import flint, mstconfig, update_state
 from ..devices.adapters import Adapters
 from ..devices.cards import Card
-from ..devices.flint import Flash
+from ..devices.flint import Flash, last_error
 from ..devices.mstconfig import LinkType
 from ..devices.survey import FactReader
 from ..devices.system import System
-from ..devices.tool_errors import LOCKED, SEMAPHORE_HELD, ToolError, read_tool_error
+from ..devices.tool_errors import LOCKED, OTHER, SEMAPHORE_HELD, UPDATE_UNKNOWN, ToolError, read_tool_error
 from ..evidence.evidence import Evidence
 from ..evidence.rows import FLASH, Command, Entries, Row, Texts
 from ..evidence.scopes import PCI
@@ -44,7 +44,8 @@ ROWS: Tuple[Row, ...] = (
     ),
     # This asks the firmware, which is all that a secure card allows. It gives the running PSID, not the flash's,
     # ignores the flash lock, and in older releases, such as 4.21 and 4.26, cancels any update that is under way.
-    _of_firmware("flint", flint.PROGRAMS, "query"),
+    # So it runs only if the card has answered that there is none.
+    _of_firmware("flint", flint.PROGRAMS, "query")._replace(needs=update_state.IDLE),
     Command("mstconfig", mstconfig.PROGRAMS, ("-d", "{pci}", "-e", "query"), FLASH, PORT_MODE, _TIMEOUT),
 )
 
@@ -89,7 +90,7 @@ def read(evidence: Evidence, system: System, adapters: Adapters) -> CardFacts:
     lockdown = evidence.value(_LOCKDOWN)
     locked_down = None if lockdown is None else "[none]" not in lockdown
     return CardFacts(
-        cards={card.pci: _read_card(evidence, card.pci, locked_down) for card in adapters.cards if _has_flash(card)},
+        cards={card.pci: _read_card(evidence, card, locked_down) for card in adapters.cards if _has_flash(card)},
         locked_down=locked_down,
         mlx4_file=mlx4_files.read(evidence, bool(system.vendor_stack)),
         drained=bool(evidence.exists(journal.DRAINED)),
@@ -102,12 +103,17 @@ def _has_flash(card: Card) -> bool:
     return known and card.kind != VIRTUAL and card.pci in card.functions and card.pci.endswith(".0")
 
 
-def _read_card(evidence: Evidence, pci: str, locked_down: Optional[bool]) -> CardState:
+def _read_card(evidence: Evidence, card: Card, locked_down: Optional[bool]) -> CardState:
+    pci = card.pci
     query, config = evidence.output("flint", pci), evidence.output("mstconfig", pci)
     flash = flint.read_query(query) if query else None
     flash_error = read_tool_error(query, locked_down) if query and flash is None else None
-    if update_state.is_busy(evidence.output("update", pci)):
+    update = evidence.output("update", pci)
+    if update_state.is_busy(update):
         flash_error = ToolError(LOCKED, "a firmware update is under way")
+    elif flash_error and flash_error.kind == OTHER and card.family == "mlx5" and not update_state.is_idle(update):
+        why = f"mstreg says: {last_error(update)}" if update else "mstreg is not installed"
+        flash_error = ToolError(UPDATE_UNKNOWN, f"{flash_error.text}; {why}")
     link_types = mstconfig.read_link_types(config) if config else None
     types = (evidence.value(f"{PCI}/{pci}/mlx4_port{number}") or "" for number in (1, 2))
     record = journal.parse(evidence.texts.get(journal.path_of(pci, "json")))

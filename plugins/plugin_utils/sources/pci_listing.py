@@ -19,8 +19,8 @@ def add_functions(evidence: Evidence, lines: list[str]) -> None:
             here = _add_function(evidence, heading[1], heading[2])
             if here and " Infiniband controller" in line:
                 evidence.add_text(f"{here}/class", INFINIBAND_CLASS)
-        elif here and NVSWITCH_MARK in line:
-            evidence.add_text(f"{here}/vpd", NVSWITCH_MARK)
+        elif here and (mark := re.search(NVSWITCH_MARK, line)):
+            evidence.add_text(f"{here}/vpd", mark[0])
         elif here and (link := _LINK.match(line)):
             kind = "max" if link[1] == "Cap" else "current"
             evidence.add_text(f"{here}/{kind}_link_speed", link[2])

@@ -76,11 +76,13 @@ ask() {
   part status "$status"
   printf %s "$errors"
 }
-stopped=' '
+stopped=' ' printed=
 ask_unless_stopped() {
-  queue=$1/$subject stops=$2; shift 2
+  queue=$1/$subject stops=$2 needs=$3; shift 3
   case $stopped in *" $queue "*) return;; esac
+  [ -z "$needs" ] || printf %s "$printed" | grep -F -e "$queue " | grep -E -q -e "$needs" || return
   answer=$(ask "$@"; echo .)
+  printed=$printed$(printf '\n%s' "$answer" | sed "s|^|$queue |")
   printf %s "${answer%.}"
   [ -z "$stops" ] || ! printf %s "$answer" | grep -E -q -e "$stops" || stopped="$stopped$queue "
 }
@@ -107,7 +109,7 @@ for address in $$connectx7; do
   class= fourth=$${address%.*}.3
   case "$$connectx7 " in *" $$fourth "*) read -r class < "$pci/$$fourth/class";; esac
   case $$(matches '$nvswitch_mark|$vpd_end' "$pci/$$address/vpd"):$$class in
-    *$nvswitch_mark*|:$infiniband_class) nvswitch="$$nvswitch $${address%.*}";;
+    $nvswitch_globs|:$infiniband_class) nvswitch="$$nvswitch $${address%.*}";;
   esac
 done
 hidden=' '
@@ -179,6 +181,7 @@ def _scopes() -> str:
         vendors="|".join(sorted({f"0x{name[:4]}" for name in MODELS})),
         connectx_7=CONNECTX_7,
         nvswitch_mark=scopes.NVSWITCH_MARK,
+        nvswitch_globs="|".join(f"*{mark}*" for mark in scopes.NVSWITCH_MARK.split("|")),
         vpd_end=scopes.VPD_END,
         infiniband_class=scopes.INFINIBAND_CLASS,
         known="|".join(MODELS),
@@ -205,7 +208,8 @@ def _batch(collector: str, rows: Sequence[Texts | Links | Entries]) -> str:
 
 def _command(row: Command) -> str:
     words = [f'{shlex.quote(row.name)}" $subject"', str(row.timeout), *map(_word, row.arguments)]
-    ask = ["ask_unless_stopped", row.topic, shlex.quote(row.stops or "")] if row.topic else ["ask"]
+    conditions = [shlex.quote(pattern or "") for pattern in (row.stops, row.needs)]
+    ask = ["ask_unless_stopped", row.topic, *conditions] if row.topic else ["ask"]
     return f"if have {shlex.join(row.programs)}; then {_LOOPS[row.each].format(' '.join([*ask, *words]))}; fi"
 
 

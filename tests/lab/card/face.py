@@ -107,8 +107,9 @@ def _function(card, pci, bound):
 def _vpd(model, pci):
     """Binary, as the real one is. Only two of the four functions that manage NVSwitches have the mark."""
     mark = ":SMDL=SW_MNG" if model.manages_nvswitches and pci[-1] in "23" else ""
+    name = "Nvidia ConnectX-7 mezz internal for Nvidia Umbriel system" if model.manages_nvswitches else model.chip
     fields = {"PN": model.part, "SN": "MT2400X00001", "VA": f"MLX:MN=MLNX:CSKU=V2:UUID=V3:PCI=V0{mark}", "RV": "\0"}
-    return f"\x82\0{model.chip}\x90\0" + "".join(f"{key}{chr(len(text))}{text}" for key, text in fields.items()) + "x"
+    return f"\x82\0{name}\x90\0" + "".join(f"{key}{chr(len(text))}{text}" for key, text in fields.items()) + "x"
 
 
 def _device(card, ports, name, hostname, statuses, interfaces, is_smi=False):
