@@ -47,6 +47,3 @@ def _not_joined(work: Work, host: HostState) -> Iterator[Finding]:
         link, port = host.facts.link_of(new), active.get(new.guid)
         if link and not link.carrier and port and has_key(port, link.pkey or 0):
             yield not_joined(port.name, link, WARNING)
-
-
-REPLACED = "/var/lib/linkup/ipoib"  # TRANSITION

@@ -21,6 +21,3 @@ class Desired(NamedTuple):
 def compare(desired: Desired, ports: Sequence[Port], facts: NetworkFacts) -> Work:
     backend = backend_for(facts, desired.backend, bool(desired.requests))
     return compare_interfaces(resolve(desired.requests, ports, desired.ports, backend), backend, ports, desired.adopt)
-
-
-Wish = Desired  # TRANSITION
