@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from .core.subject import Subject
-from .rollout.subject import SUBJECT as ROLLOUT
+from .rollout.subject import rollout_subject
 
 
 def _subject(name: str) -> Subject:
@@ -26,7 +26,7 @@ SUBJECTS: tuple[Subject, ...] = (
     _subject("kernel"),
     _subject("drivers"),
     _subject("firmware"),
-    ROLLOUT,
+    rollout_subject(lambda: SUBJECTS),
     _subject("links"),
     _subject("opensm"),
     _subject("ipoib"),

@@ -6,30 +6,36 @@ from typing import Optional
 from ..base.commands import run
 from ..base.files import replace_file
 from ..base.finding import WHOLE_HOST, Finding, Refusal
+from ..base.operations import Change
 from ..base.outcome import Outcome
 from .journal import DRAINED
 
-DRAIN = "drain the host"
+DRAIN, RESUME = "drain", "resume"
 
 
 def drain(command: Optional[str], outcome: Outcome) -> None:
-    if not command:
+    """Runs the command once in a module run, also when a reboot follows a reset."""
+    if not command or _is_drained_by(outcome):
         return
-    outcome.changed(DRAIN)
+    outcome.changed(Change(DRAIN, WHOLE_HOST, "drain the host"))
     if not outcome.check_mode:
-        # Noted first: if this run dies, the next one knows that the host is owed a resume.
+        # Noted first: if this run dies, the next one knows that it must resume the host.
         replace_file(DRAINED, "")
-        _run("drain", command, "the card was not restarted")
+        _run(DRAIN, command, "the card was not restarted")
 
 
 def resume(command: Optional[str], outcome: Outcome) -> None:
     """Only a host that Linkup drained is resumed, never one that an admin took out."""
-    if not command or not (os.path.exists(DRAINED) or DRAIN in map(str, outcome.changes)):
+    if not command or not (os.path.exists(DRAINED) or _is_drained_by(outcome)):
         return
-    outcome.changed("resume the host")
+    outcome.changed(Change(RESUME, WHOLE_HOST, "resume the host"))
     if not outcome.check_mode:
-        _run("resume", command, "the host is still out of service")
+        _run(RESUME, command, "the host is still out of service")
         os.unlink(DRAINED)
+
+
+def _is_drained_by(outcome: Outcome) -> bool:
+    return [change.action for change in outcome.changes if change.action in (DRAIN, RESUME)][-1:] == [DRAIN]
 
 
 def _run(purpose: str, command: str, consequence: str) -> None:
@@ -37,5 +43,5 @@ def _run(purpose: str, command: str, consequence: str) -> None:
     output = run(["/bin/sh", "-c", command], timeout=None)
     if not output.ok:
         seen = f"the {purpose} command ended with status {output.status} ({output.error_text()}); {consequence}"
-        fix = f"mend rdma_activation_{purpose} until it works as root on this host"
+        fix = f"fix rdma_activation_{purpose}, so that it works as root on this host"
         raise Refusal(Finding(f"{purpose}-failed", WHOLE_HOST, seen, "exit status 0", fix))

@@ -7,6 +7,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..base.files import STATE_DIRECTORY, read_text, replace_file
 from ..base.finding import WHOLE_HOST, Finding, Refusal
+from ..base.operations import REMOVE, WRITE, Change, Operation
 from ..base.outcome import Outcome
 from ..base.plain import plain
 
@@ -39,6 +40,18 @@ class Mark(NamedTuple):
     ports: List[OwedPort]
 
 
+class MarksArgs(NamedTuple):
+    add: Sequence[Mark]
+    clear: Sequence[Mark]
+
+
+class MarksResult(NamedTuple):
+    marks: Sequence[Mark] = ()
+
+
+MARKS = Operation("canary_marks", MarksArgs, MarksResult)
+
+
 def parse(text: Optional[str]) -> Optional[List[Mark]]:
     """None if it is damaged or of another format."""
     if text is None:
@@ -60,7 +73,7 @@ def from_plain(stored: Dict[str, Any]) -> Mark:
 
 
 def unreadable() -> Finding:
-    seen = f"{PATH} is damaged or from a newer Linkup, and may tell of a canary that failed"
+    seen = f"{PATH} is damaged or from a newer Linkup, and may record a canary that failed"
     fix = "use the release that wrote it; or, if no host has failed in a rollout, delete the file"
     return Finding("step-failed", WHOLE_HOST, seen, f"canary marks of format {FORMAT}", fix)
 
@@ -95,12 +108,13 @@ def _update(add: Sequence[Mark], clear: Sequence[Mark], outcome: Outcome) -> Non
     after = updated(before, add, clear)
     for mark in before + after:
         if (mark in before) != (mark in after):
-            outcome.changed(f"{'clear' if mark in before else 'set'} the mark: {_line(mark)}")
+            action, verb = (REMOVE, "clear") if mark in before else (WRITE, "set")
+            outcome.changed(Change(action, PATH, f"{verb} the mark: {_line(mark)}"))
     if outcome.changes:
         outcome.diff(PATH, "\n".join(map(_line, before)), "\n".join(map(_line, after)))
         if not outcome.check_mode:
             _save(after)
-    outcome.values["marks"] = plain(after)
+    outcome.returns(MarksResult(after))
 
 
 def _save(marks: Sequence[Mark]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import Any, Generic, Literal, cast
 
@@ -21,21 +22,54 @@ Value = TypeVar("Value")
 Goal = Literal["provision", "validate", "reboot", "retire"]
 
 
+class Status(Enum):
+    OK = "ok"
+    CHANGED = "changed"
+    REFUSED = "refused"
+    FAILED = "failed"
+    UNREACHABLE = "unreachable"
+
+
 @dataclass(frozen=True)
 class StepResult(Generic[Result]):
-    """What came of a step. `value` is of the operation's result type."""
+    """What came of a step. `value` is of the operation's result type.
+
+    A step that was `refused` left its host as it was: its errors are reported, but later stages still work there.
+    One that `crashed` or was `unreachable` has not said what it changed.
+    """
 
     stage: str
-    module: str  # TRANSITION: becomes the operation
-    changed: bool  # TRANSITION: follows from a status
-    findings: list[Finding]
-    values: dict[str, Any]  # TRANSITION: use `value` and `changes`
-    value: Result = None  # type: ignore[assignment]
+    operation: Operation[Any, Result]
+    value: Result
     changes: Sequence[Change] = ()
+    findings: Sequence[Finding] = ()
+    ending: Literal["answered", "refused", "crashed", "unreachable"] = "answered"
+    values: dict[str, Any] = field(default_factory=dict)  # TRANSITION: use `value` and `changes`
+
+    @property
+    def module(self) -> str:  # TRANSITION
+        return str(getattr(self.operation, "module", self.operation))
+
+    @property
+    def status(self) -> Status:
+        if self.ending in ("refused", "unreachable"):
+            return Status(self.ending)
+        if any(finding.severity == ERROR for finding in self.findings):
+            return Status.FAILED
+        return Status.CHANGED if self.changes else Status.OK
+
+    @property
+    def changed(self) -> bool:
+        """Also true of a step that failed after a change."""
+        return bool(self.changes)
 
     @property
     def failed(self) -> bool:
-        return any(finding.severity == ERROR for finding in self.findings)
+        return self.status == Status.FAILED
+
+    @property
+    def completed(self) -> bool:
+        return self.status in (Status.OK, Status.CHANGED)
 
 
 @dataclass(frozen=True)
@@ -76,8 +110,9 @@ class Host:
         return any(result.failed for result in self.results)
 
     def results_of(self, operation: Operation[Any, Result]) -> list[StepResult[Result]]:
-        module = getattr(operation, "module", operation)  # TRANSITION
-        return [result for result in self.results if result.module == module]
+        if isinstance(operation, str):  # TRANSITION
+            return [result for result in self.results if result.module == operation]
+        return [result for result in self.results if result.operation in (operation, operation.module)]
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,9 @@ class RolloutHooks:
     pending: Callable[[Cluster, Plan], Iterable[PendingChange]] = lambda cluster, plan: ()
     # Every key that a host has or runs. A canary's key that is missing here stays unproven.
     results: Callable[[Host], Iterable[CanaryResult]] = lambda host: ()
-    # What any reboot of this host would load too, each with how to go back.
-    loaded_by_reboot: Callable[[Host], Mapping[CanaryKey, str]] = lambda host: {}
+    # What any reboot of this host would load too, each with how to go back. The reboot playbook reads the `results`
+    # only of the subjects that have this.
+    loaded_by_reboot: Callable[[Host], Mapping[CanaryKey, str]] | None = None
     # Codes of errors that leave a host as it was, and so do not stop the rollout.
     harmless: Collection[str] = ()
     activator: Activator | None = None

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils.base.plain import plain
+from ...module_utils.maintenance.marks import MARKS, MarksArgs
 from ...module_utils.maintenance.marks import Mark
-from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ...module_utils.maintenance.cards import CARD_FACTS
 from ..core.cluster import Cluster, Host
 from ..core.plan import Step
-from .change import Change, PendingWork, hardware_of
+from ..core.pending import CanaryKey
+from .work import HostWork, hardware_of
 from .notes import note_path, noted_canaries
 
-MODULE = "canary_marks"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Update:
 
 
 def marks_on(host: Host) -> list[Mark]:
-    return FIRMWARE_FACTS.of(host.survey).marks or []
+    return CARD_FACTS.of(host.survey).marks or []
 
 
 def own_marks(host: Host) -> list[Mark]:
@@ -64,7 +64,7 @@ def unexplained_losses(cluster: Cluster, forgotten: Set[str]) -> list[str]:
 
 
 def marking_steps(
-    cluster: Cluster, updates: Mapping[Change, Update], busy: Mapping[str, PendingWork]
+    cluster: Cluster, updates: Mapping[CanaryKey, Update], busy: Mapping[str, HostWork]
 ) -> Iterator[tuple[str, Marking]]:
     """Every host with the hardware is marked, also one that does not need the change yet: it may by the next run."""
     notes = {
@@ -75,16 +75,16 @@ def marking_steps(
     if not notes and not any(update.open or update.closed for update in updates.values()):
         return
     for host in cluster.hosts.values():
-        if FIRMWARE_FACTS.of(host.survey).marks is None or any(result.failed for result in host.results_of(MODULE)):
+        if CARD_FACTS.of(host.survey).marks is None or any(result.failed for result in host.results_of(MARKS)):
             continue
         add, clear = _difference(host, updates, busy.get(host.name))
         if add or clear or notes:
-            yield host.name, Marking(MODULE, {"add": plain(add), "clear": plain(clear)}, notes=notes)
+            yield host.name, Marking(MARKS, MarksArgs(add, clear), resurvey="never", notes=notes)
             notes = {}
 
 
 def _difference(
-    host: Host, updates: Mapping[Change, Update], work: PendingWork | None
+    host: Host, updates: Mapping[CanaryKey, Update], work: HostWork | None
 ) -> tuple[Sequence[Mark], Sequence[Mark]]:
     present = {(mark.change, mark.canary): mark for mark in marks_on(host)}
     hardware = hardware_of(host) | {change.hardware for change in (work.changes if work else ())}
@@ -94,5 +94,5 @@ def _difference(
         for mark in update.open
         if (change.hardware in hardware or mark.canary == host.name) and (mark.change, mark.canary) not in present
     ]
-    closed = ((change.key, canary) for change, update in updates.items() for canary in sorted(update.closed))
+    closed = ((change.stored, canary) for change, update in updates.items() for canary in sorted(update.closed))
     return add, [present[name] for name in closed if name in present]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from ...module_utils.base.files import replace_file
 from ...module_utils.base.finding import InvalidValue
 from ...module_utils.maintenance.marks import Mark, OwedPort
-from .change import Change
+from ..core.pending import CanaryKey
 
 _DIRECTORY = ".linkup/canaries"
 
@@ -24,11 +24,11 @@ class Note(BaseModel, defer_build=True):
     addressed: list[tuple[str | None, int]] = []
 
 
-def note_path(inventory_directory: Path, change: Change) -> Path:
-    return inventory_directory / _DIRECTORY / f"{change.key}.json"
+def note_path(inventory_directory: Path, change: CanaryKey) -> Path:
+    return inventory_directory / _DIRECTORY / f"{change.stored}.json"
 
 
-def read_note(inventory_directory: Path, change: Change) -> Mark | None:
+def read_note(inventory_directory: Path, change: CanaryKey) -> Mark | None:
     """Raises InvalidValue, since a note that is taken for none would put a second canary at risk."""
     path = note_path(inventory_directory, change)
     try:
@@ -42,7 +42,7 @@ def read_note(inventory_directory: Path, change: Change) -> Mark | None:
         for card, connector in note.addressed
         if card
     ]
-    return Mark(change.key, note.canary, note.way_back, note.ports or addressed)
+    return Mark(change.stored, note.canary, note.way_back, note.ports or addressed)
 
 
 def noted_canaries(inventory_directory: Path) -> set[str]:

@@ -3,71 +3,71 @@
 The rule: until a canary has proven a change, no second host gets it.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from ...module_utils.base.finding import ERROR, Finding, InvalidValue
-from ...module_utils.maintenance.marks import Mark, unreadable
-from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
-from ..core.cluster import Cluster, Host
+from ...module_utils.base.finding import ERROR, WHOLE_HOST, Finding, InvalidValue
+from ...module_utils.base.operations import Change
+from ...module_utils.maintenance.drain import DRAIN
+from ...module_utils.maintenance.marks import Mark
+from ...module_utils.maintenance.marks import unreadable
+from ...module_utils.maintenance.cards import CARD_FACTS
+from ..core.cluster import Cluster, Goal, Host, Status
 from ..core.plan import Plan, Step
 from ..core.text import name_some
 from . import holds, recovery
 from .batches import Schedule, Scheduler, apart_groups, is_master, may_go_first
-from .canaries import Canary, Judge, State, results_by_change
-from .change import Change, PendingWork, Result, Status
-from .crossing import plan_crossing
+from .canaries import Canary, CanaryStates, State, results_by_change
+from ..core.pending import CanaryKey, CanaryResult, Health, RolloutHooks
+from .work import HostWork, collect_work
 from .marks import Update, marking_steps, marks_in, own_marks, unexplained_losses
 from .notes import read_note
 from .outline import outline
 from .proof import owed_ports, proof_of
-from .turn import END, refusals_in, turns_in, with_way_back
+from .attempt import END, attempts_in, with_way_back
 
 
-def has_had_its_turn(host: Host, stage: str) -> bool:
-    return any(turn.changing for turn in turns_in(result for result in host.results if result.stage == stage))
+# By goal. The role has the name of its stage.
+STAGES: dict[Goal, str] = {"provision": "firmware", "reboot": "reboot"}
+# A reboot can do what a reset with one of these errors could not.
+_FIXED_BY_REBOOT = {"reset-cuts-connection", "reset-card-shared", "reset-failed", "activation-not-applied"}
 
 
-def plan_rollout(
-    cluster: Cluster,
-    plan: Plan,
-    stage: str,
-    pending: Iterable[PendingWork],
-    results_on: Callable[[Host], Iterable[Result]],
-    harmless: Collection[str] = (),
-) -> None:
-    """An error with a code in `harmless` has left its host as it was, and does not stop the rollout."""
-    _Rollout(cluster, plan, stage, pending, results_on).order(harmless)
+def was_attempted(host: Host, stage: str) -> bool:
+    return any(attempt.changing for attempt in attempts_in(each for each in host.results if each.stage == stage))
+
+
+def plan_rollout(cluster: Cluster, plan: Plan, hooks: Sequence[RolloutHooks]) -> None:
+    _Rollout(cluster, plan, hooks).order({code for each in hooks for code in each.harmless})
 
 
 class _Rollout:
-    def __init__(
-        self,
-        cluster: Cluster,
-        plan: Plan,
-        stage: str,
-        pending: Iterable[PendingWork],
-        results_on: Callable[[Host], Iterable[Result]],
-    ) -> None:
-        self.cluster, self.plan, self.stage = cluster, plan, stage
-        self.busy = {work.host.name: work for work in pending if not has_had_its_turn(work.host, stage)}
+    def __init__(self, cluster: Cluster, plan: Plan, hooks: Sequence[RolloutHooks]) -> None:
+        self.cluster, self.plan, self.stage = cluster, plan, STAGES[cluster.goal]
+        [self.activator] = [each.activator for each in hooks if each.activator]
+        [self.probe_of] = [each.proof for each in hooks if each.proof]
+        pending = collect_work(cluster, plan, hooks, self.activator)
+        self.busy = {work.host.name: work for work in pending if not was_attempted(work.host, self.stage)}
         self.free = dict(self.busy)
         self.forgotten = {name for settings in cluster.inventory.hosts.values() for name in settings.forget_canary}
-        self.judge = Judge(cluster, self.busy, self.forgotten)
-        self.results = results_by_change(cluster, results_on)
-        self.canaries: dict[Change, list[Canary]] = {}
-        self.updates: dict[Change, Update] = {}
-        self.proven: set[Change] = set()
-        self.suspect: set[Change] = set()
-        self.by_reboot: dict[Change, str] = {}
-        self.manager_alive = any(
+        self.states = CanaryStates(cluster, self.busy, self.forgotten)
+        # The reboot playbook leaves the canaries of other changes to provision.
+        readers = [each.results for each in hooks if cluster.goal == "provision" or each.loaded_by_reboot]
+        self.results = results_by_change(cluster, lambda host: (each for read in readers for each in read(host)))
+        self.canaries: dict[CanaryKey, list[Canary]] = {}
+        self.updates: dict[CanaryKey, Update] = {}
+        self.proven: set[CanaryKey] = set()
+        self.suspect: set[CanaryKey] = set()
+        self.by_reboot: dict[CanaryKey, str] = {}
+        self.sm_alive = any(
             port.is_infiniband and port.is_active for host in cluster.hosts.values() for port in host.survey.ports
         )
 
     def order(self, harmless: Collection[str]) -> None:
         for host in self.cluster.hosts.values():
-            for finding in refusals_in(result for result in host.results if result.stage == self.stage):
+            refused = (each for each in host.results if each.stage == self.stage and each.status == Status.REFUSED)
+            for finding in (finding for result in refused for finding in result.findings):
                 self.plan.refuse(host.name, finding)
-        self._judge_changes()
+        self._check_canaries()
         self._hold_for_unreadable_marks()
         self._hold_for_losses()
         self._hold_for_groups()
@@ -78,18 +78,18 @@ class _Rollout:
         schedule = self._schedule()
         self._choose_canaries_by_reboot(schedule)
         looks = {} if failed else self._looks()
-        batches = [{name: self._turn(self.free[name], schedule) for name in batch} for batch in schedule.batches]
-        if schedule.batches and not self.judge.turns:
+        batches = [{name: self._attempt(self.free[name], schedule) for name in batch} for batch in schedule.batches]
+        if schedule.batches and not self.states.attempts:
             self.plan.outlines[f"Order of the {self.stage} rollout"] = outline(schedule, list(looks))
         self._hand_out([batch for batch in (looks, *batches) if batch])
         if not self.cluster.check_mode:
             self._keep_marks(schedule, [] if looks else next(iter(schedule.batches), []))
-            plan_crossing(self.cluster, self.plan)
+        self._explain_withheld_reboots()
 
-    def _judge_changes(self) -> None:
+    def _check_canaries(self) -> None:
         marks = marks_in(self.cluster.hosts.values())
         at_stake = {change for work in self.busy.values() for change in (*work.changes, *work.may_load)}
-        at_stake |= {change for turns in self.judge.turns.values() for turn in turns for change in turn.proof.tests}
+        at_stake |= {change for attempts in self.states.attempts.values() for attempt in attempts for change in attempt.proof.tests}
         for change in sorted(at_stake | self.results.keys()):
             try:
                 note = read_note(self.cluster.inventory.directory, change)
@@ -98,12 +98,12 @@ class _Rollout:
                 for work in self._waiting_for(change):
                     self._hold(work, holds.held(work, str(error), fix, ERROR))
                 continue
-            marked = {**({note.canary: note} if note else {}), **marks.get(change.key, {})}
+            marked = {**({note.canary: note} if note else {}), **marks.get(change.stored, {})}
             if marked or change in at_stake:
-                self.canaries[change] = self.judge.canaries(change, marked, self.results.get(change, {}))
+                self.canaries[change] = self.states.canaries(change, marked, self.results.get(change, {}))
                 self._act_on(change, note)
 
-    def _act_on(self, change: Change, note: Mark | None) -> None:
+    def _act_on(self, change: CanaryKey, note: Mark | None) -> None:
         canaries = self.canaries[change]
         self.updates[change] = Update(
             note,
@@ -122,7 +122,7 @@ class _Rollout:
                         self.plan.refuse(work.host.name, holds.absent_canary(name))
 
     def _hold_for_unreadable_marks(self) -> None:
-        names = [name for name, host in self.cluster.hosts.items() if FIRMWARE_FACTS.of(host.survey).marks is None]
+        names = [name for name, host in self.cluster.hosts.items() if CARD_FACTS.of(host.survey).marks is None]
         for name in names if self.busy else ():
             self.plan.refuse(name, unreadable())
         for work in [work for work in self.free.values() if names and work.waits and work.changes]:
@@ -134,7 +134,7 @@ class _Rollout:
         lost = unexplained_losses(self.cluster, self.forgotten) if self.free else []
         for change in self.canaries if lost else ():
             results = self.results.get(change, {})
-            runs = any(results[name].status == Status.RUNNING for name in results.keys() - self.forgotten)
+            runs = any(results[name].health == Health.RUNNING for name in results.keys() - self.forgotten)
             if self._is_untried(change) and not runs:
                 self.suspect.add(change)
                 for work in (work for work in self._waiting_for(change) if change in work.changes):
@@ -151,16 +151,15 @@ class _Rollout:
                 self._hold(work, holds.by_group(work, blocked[0], down[blocked[0]]))
 
     def _failed_host(self, harmless: Collection[str]) -> str | None:
-        for name, turns in self.judge.turns.items():
+        for name, attempts in self.states.attempts.items():
             host = self.cluster.hosts.get(name)
-            if turns[-1].awaits_conclusion and (host is None or host.failed):
+            if attempts[-1].awaits_conclusion and (host is None or host.failed):
                 return name
             results = host.results if host else self.cluster.before_loss[name]
-            findings = (
-                finding for result in results if result.stage in (self.stage, END) for finding in result.findings
-            )
-            tested = (change for turn in turns if turn.changing for change in turn.proof.tests)
-            if any(turn.changing for turn in turns) and (
+            failures = (result for result in results if result.failed and result.stage in (self.stage, END))
+            findings = (finding for result in failures for finding in result.findings)
+            tested = (change for attempt in attempts if attempt.changing for change in attempt.proof.tests)
+            if any(attempt.changing for attempt in attempts) and (
                 any(each.severity == ERROR and each.code not in harmless for each in findings)
                 or any(each.name == name for change in tested for each in self._in(change, State.FAILED))
             ):
@@ -186,7 +185,7 @@ class _Rollout:
         Apart from other canaries, one host in a run is enough: where its reset has worked, the others' will.
         """
         batch, canaries = next(iter(schedule.batches), []), set(schedule.canaries.values())
-        tried = {change for turns in self.judge.turns.values() for turn in turns for change in turn.proof.first_try}
+        tried = {change for attempts in self.states.attempts.values() for attempt in attempts for change in attempt.proof.first_try}
         for work in (self.free[name] for name in sorted(batch, key=lambda name: name not in canaries)):
             name = work.host.name
             for change in work.may_load if work.waits and may_go_first(work.host, self.forgotten) else ():
@@ -200,15 +199,15 @@ class _Rollout:
     def _looks(self) -> dict[str, list[Step]]:
         """Before anything changes: the proof of hosts that already have a change, and what earlier runs left undone."""
         awaited = {change for work in self.free.values() if work.waits for change in work.changes}
-        tests: dict[str, dict[Change, Result]] = {}
-        proves: dict[str, set[Change]] = {}
+        tests: dict[str, dict[CanaryKey, CanaryResult]] = {}
+        proves: dict[str, set[CanaryKey]] = {}
         for change in self.canaries:
             results = self.results.get(change, {})
             for name, result in results.items() if change in awaited else ():
-                if result.status == Status.RUNNING and name not in self.judge.turns and name not in self.forgotten:
+                if result.health == Health.RUNNING and name not in self.states.attempts and name not in self.forgotten:
                     tests.setdefault(name, {})[change] = result
             for canary in self._in(change, State.TO_PROVE):
-                has_begun = any(change in turn.proof.proves for turn in self.judge.turns.get(canary.name, ()))
+                has_begun = any(change in attempt.proof.proves for attempt in self.states.attempts.get(canary.name, ()))
                 if (canary.mark or change in awaited) and not has_begun:
                     tests.setdefault(canary.name, {})[change] = results[canary.name]
                     proves.setdefault(canary.name, set()).add(change)
@@ -218,99 +217,123 @@ class _Rollout:
         }
         return {name: steps for name, steps in looks.items() if steps}
 
-    def _look(self, host: Host, tests: dict[Change, Result], proves: set[Change]) -> list[Step]:
-        # A host with work is settled and resumed in its own turn, and one that lost a link stays drained.
-        recovers = host.name not in self.busy and host.name not in self.judge.turns and not recovery.lost_links(host)
-        back = recovery.cards_back(host) if recovers else []
-        resumes = recovers and recovery.is_owed_a_resume(host)
+    def _look(self, host: Host, tests: dict[CanaryKey, CanaryResult], proves: set[CanaryKey]) -> list[Step]:
+        # A host with work is verified and resumed in its own batch, and one that lost a link stays drained.
+        recovers = host.name not in self.busy and host.name not in self.states.attempts and not recovery.lost_links(host)
+        back = self.activator.cards_back(host) if recovers else []
+        resumes = recovers and recovery.needs_resume(host)
         if not (tests or back or resumes):
             return []
         cards = sorted({*back, *(card for result in tests.values() for card in result.cards)})
         marks = [each.mark for change in proves for each in self._in(change, State.TO_PROVE) if each.name == host.name]
         marks += own_marks(host) if resumes else []
         is_whole_host = resumes or any(not result.cards for result in tests.values())
+        resume = recovery.resume_steps(host, self.activator) if resumes else []
         proof = proof_of(
             host,
+            self.probe_of(host),
             cards=cards,
             owed=[
                 *owed_ports(host, () if is_whole_host else cards),
                 *(port for mark in marks if mark for port in mark.ports),
             ],
-            manager_alive=self.manager_alive,
+            sm_alive=self.sm_alive,
             tests={change: result.way_back for change, result in tests.items()},
             proves=proves,
             crosses=bool(marks),
-            resumes=resumes,
+            resume=resume,
         )
-        return [*recovery.settling_steps(back), proof, *(recovery.resuming_steps(host) if resumes else ())]
+        return [*([self.activator.settle(back)] if back else ()), proof, *resume]
 
-    def _turn(self, work: PendingWork, schedule: Schedule) -> list[Step]:
+    def _attempt(self, work: HostWork, schedule: Schedule) -> list[Step]:
         host, settings = work.host, work.host.settings
         canary_of = self._canary_of(work, schedule)
-        proves = canary_of - work.staged_only if work.interrupts else set()
+        proves = canary_of - work.staged_only
         marks = [each.mark for change in proves for each in self._in(change, State.TO_RETRY) if each.name == host.name]
-        owed = owed_ports(host, () if proves or work.may_reboot else work.cards) if work.interrupts else []
+        owed = owed_ports(host, () if proves or work.whole_host else work.cards) if work.interrupts or proves else []
         if work.interrupts and is_master(host):
             proviso = ", and only if a standby answers" if settings.activation_last_manager == "refuse" else ""
             self.plan.note(host.name, f"hosts the master SM: goes alone{proviso}")
         withheld = work.may_load.keys() - self.proven - canary_of if work.waits else set()
-        resumed = ", and resume it once it is proven" if settings.activation_resume else ""
+        resume = recovery.resume_steps(host, self.activator)
         proof = proof_of(
             host,
-            changes=[f"drain the host for this{resumed}"] if work.interrupts and settings.activation_drain else [],
+            self.probe_of(host),
+            changes=_extra_lines(work),
             cards=work.cards,
             owed=[*owed, *(port for mark in marks if mark for port in mark.ports)],
-            manager_alive=self.manager_alive,
+            sm_alive=self.sm_alive,
             tests={**{change: work.may_load[change] for change in canary_of & work.may_load.keys()}, **work.changes},
             proves=proves,
             first_try={change for change in canary_of if self._is_untried(change)},
             by_reboot=set(work.may_load),
             withheld=withheld,
             crosses=bool(proves),
-            resumes=True,
+            resume=resume,
         )
-        return [*(work.without_reboot if withheld else work.steps), proof, *recovery.resuming_steps(host)]
+        return [*(work.without_reboot if withheld else work.steps), proof, *resume]
 
     def _hand_out(self, batches: list[dict[str, list[Step]]]) -> None:
         if self.cluster.check_mode and batches:
             # Nothing changes, so nothing has to wait.
             batches = [{name: steps for batch in batches for name, steps in batch.items()}]
         self.plan.batches[self.stage] = [list(batch) for batch in batches]
-        is_proving = any(turn.awaits_conclusion for turns in self.judge.turns.values() for turn in turns[-1:])
+        is_proving = any(attempt.awaits_conclusion for attempts in self.states.attempts.values() for attempt in attempts[-1:])
         for number, batch in enumerate(batches):
             # No task takes the later stage. It gives each host the same lines in the plan, whichever its batch.
             stage = f"{self.stage}-later" if number or is_proving else self.stage
             for name, steps in batch.items():
-                for step in steps if stage == self.stage else (Step(each.module, {}, each.changes) for each in steps):
-                    self.plan.add(stage, name, step)
+                for step in steps:
+                    self.plan.add(stage, name, step if stage == self.stage else Step(step.operation, step.args, step.changes))
 
     def _keep_marks(self, schedule: Schedule, next_batch: Sequence[str]) -> None:
         for work in (self.free[name] for name in next_batch if self.plan.has_work(self.stage, name)):
             ways_back = {**work.may_load, **work.changes}
             for change in self._canary_of(work, schedule):
                 if self._is_untried(change):
-                    mark = Mark(change.key, work.host.name, ways_back[change], owed_ports(work.host))
+                    mark = Mark(change.stored, work.host.name, ways_back[change], owed_ports(work.host))
                     self.updates[change].open.append(mark)
         for name, step in marking_steps(self.cluster, self.updates, self.busy):
             self.plan.add(f"{self.stage}-marks", name, step)
         if self.plan.batches[self.stage] or f"{self.stage}-marks" in self.plan.steps:
             self.plan.batches[f"{self.stage}-helpers"] = [list(self.cluster.hosts)]
 
-    def _hold(self, work: PendingWork, finding: Finding) -> None:
+    def _explain_withheld_reboots(self) -> None:
+        """Says why a reset that did not work was not followed by the reboot that the inventory allows."""
+        for name in self.states.attempts.keys() & self.cluster.hosts.keys():
+            withheld = [change for attempt in self.states.attempts[name] for change in attempt.proof.withheld]
+            codes = {finding.code for result in self.cluster.hosts[name].results for finding in result.findings}
+            if withheld and codes & _FIXED_BY_REBOOT:
+                self.plan.refuse(name, holds.reboot_withheld(min(withheld)))
+
+    def _hold(self, work: HostWork, finding: Finding) -> None:
         self.plan.refuse(work.host.name, finding)
         del self.free[work.host.name]
 
-    def _waiting_for(self, change: Change) -> list[PendingWork]:
+    def _waiting_for(self, change: CanaryKey) -> list[HostWork]:
         return [
             work for work in self.free.values() if work.waits and (change in work.changes or change in work.may_load)
         ]
 
-    def _in(self, change: Change, state: State) -> list[Canary]:
+    def _in(self, change: CanaryKey, state: State) -> list[Canary]:
         return [canary for canary in self.canaries.get(change, ()) if canary.state == state]
 
-    def _is_untried(self, change: Change) -> bool:
+    def _is_untried(self, change: CanaryKey) -> bool:
         return all(canary.state == State.RELEASED for canary in self.canaries[change])
 
-    def _canary_of(self, work: PendingWork, schedule: Schedule) -> set[Change]:
+    def _canary_of(self, work: HostWork, schedule: Schedule) -> set[CanaryKey]:
         chosen = (*schedule.canaries.items(), *self.by_reboot.items())
         return {change for change, name in chosen if name == work.host.name}
+
+
+def _extra_lines(work: HostWork) -> list[Change]:
+    """What the plan says beside the steps' own changes."""
+    settings = work.host.settings
+    lines = [
+        Change("stage", change.stored, f"{change} stays pending: rdma_activation is {settings.activation}")
+        for change in sorted(work.staged_only)
+    ]
+    if work.interrupts and settings.activation_drain:
+        resumed = ", and resume it once it is proven" if settings.activation_resume else ""
+        lines.append(Change(DRAIN, WHOLE_HOST, f"drain the host for this{resumed}"))
+    return lines

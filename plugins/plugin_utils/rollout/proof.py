@@ -11,43 +11,47 @@ from ...module_utils.devices.selection import PortRequest, is_excluded, network_
 from ...module_utils.devices.survey import Survey
 from ...module_utils.maintenance.journal import Link
 from ...module_utils.maintenance.links import lost_link
+from ...module_utils.maintenance.modes import in_mode
 from ...module_utils.maintenance.marks import OwedPort
-from ...module_utils.subjects.port_mode.compare import in_mode
 from ..core.cluster import Host
 from ..core.plan import Step
-from .change import Change
+from ..core.pending import CanaryKey
 
 
 @dataclass(frozen=True)
 class Proof(Step):
-    """Which ports of `cards` can be probed is known only from the survey that follows the other steps.
+    """Probes a host after its other steps. Only the survey that follows them shows which ports can be probed.
 
-    `tests` are the changes that the proof speaks of, each with how to go back. The host is the canary of those in
+    `tests` are the changes that the proof is about, each with how to go back. The host is the canary of those in
     `proves`. Those in `first_try` had no canary before it, and only a reboot loads those in `by_reboot`. The host gets
     no reboot if it would load any that are `withheld`. A proof that `crosses` ends across the fabric, and the host
-    `resumes` only after that.
+    takes the steps in `resume` only after that.
     """
 
     cards: Sequence[str] = ()
     owed: Sequence[OwedPort] = ()
     requests: Sequence[PortRequest] = ()
-    manager_alive: bool = False
-    tests: Mapping[Change, str] = field(default_factory=dict)
-    proves: Set[Change] = frozenset()
-    first_try: Set[Change] = frozenset()
-    by_reboot: Set[Change] = frozenset()
-    withheld: Set[Change] = frozenset()
+    sm_alive: bool = False
+    tests: Mapping[CanaryKey, str] = field(default_factory=dict)
+    proves: Set[CanaryKey] = frozenset()
+    first_try: Set[CanaryKey] = frozenset()
+    by_reboot: Set[CanaryKey] = frozenset()
+    withheld: Set[CanaryKey] = frozenset()
     crosses: bool = False
-    resumes: bool = False
+    resume: Sequence[Step] = ()
 
     def probe(self, survey: Survey) -> Step | None:
-        """A link is all that a port can show while it has no subnet manager or no address, which later stages give."""
+        ports = self.ports(survey)
+        return Step(self.operation, self.args._replace(ports=ports), resurvey="never") if ports else None
+
+    def ports(self, survey: Survey) -> list[dict[str, Any]]:
+        """The ports to probe, as in rdma_ports. One without an SM or an address yet can only show its link."""
         recorded = locate(survey.record, survey.ports, self.requests).present
         ports = {
             _place(port): _request(_card(port), port.pci, port.port)
             for port, _, _ in wanted_ports(survey.ports, self.requests, recorded)
             if port.card in self.cards and port.is_infiniband
-            if port.is_active or (self.manager_alive and port.has_link)
+            if port.is_active or (self.sm_alive and port.has_link)
         }
         now = {_place(port): port for port in survey.ports}
         for owed in _still_owed(self.owed, survey, self.requests):
@@ -56,18 +60,16 @@ class Proof(Step):
                 more = {"min_rate": owed.min_rate, "network": present and network_of(present, self.requests)}
                 request = _request(owed.card, owed.pci, owed.port)
                 ports[owed.card, owed.connector] = request | {key: value for key, value in more.items() if value}
-        return Step(self.module, {**self.options, "ports": list(ports.values())}) if ports else None
+        return list(ports.values())
 
     def has_its_links(self, survey: Survey) -> bool:
-        """A port in a new mode owes no link, since its switch may follow later. Until then, it can carry no job."""
+        """A port in a new mode needs no link yet, since its switch may follow later. Until then, it can carry no job."""
         linked = {_place(port) for port in survey.ports if port.has_link}
         return all((each.card, each.connector) in linked for each in _still_owed(self.owed, survey, self.requests))
 
 
-def proof_of(host: Host, **fields: Any) -> Proof:
-    settings = host.settings
-    options = {"wait": settings.activation_wait, "timeout": settings.probe_timeout, "user": settings.probe_user}
-    return Proof("probe", options, requests=settings.port_requests, **fields)
+def proof_of(host: Host, probe: Step, **fields: Any) -> Proof:
+    return Proof(probe.operation, probe.args, requests=host.settings.port_requests, **fields)
 
 
 def owed_ports(host: Host, cards: Collection[str] = ()) -> list[OwedPort]:
@@ -97,7 +99,7 @@ def lost_port(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortR
 
 
 def lost_mode(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortRequest]) -> Finding | None:
-    """A port in another mode owes no link, unless that mode is not the wanted one."""
+    """Finds a port that had a link, and came back in a mode that is not wanted."""
     wanted = ports_with_modes(survey.ports, requests)
     wrong = {_place(port): port.link_layer for port, mode, _ in wanted if not in_mode(port, mode)}
     for each in owed:
@@ -114,7 +116,7 @@ def is_whole(host: Host) -> bool:
 
 
 def gap_in_record(host: Host) -> str | None:
-    """Why a host cannot speak for a change, if a port that an earlier run proved does not work there."""
+    """Why a host cannot prove a change, if a port that an earlier run proved does not work there."""
     for each in host.recorded.missing:
         return f"its proven port {each.device}/{each.port} is gone"
     for port, _, _ in host.wanted_ports:
@@ -125,7 +127,7 @@ def gap_in_record(host: Host) -> str | None:
 
 
 def _still_owed(owed: Iterable[OwedPort], survey: Survey, requests: Sequence[PortRequest]) -> list[OwedPort]:
-    """Without the ports that the inventory has given up since."""
+    """Leaves out the ports that the inventory now excludes."""
     now = {_place(port): port for port in survey.ports}
 
     def as_port(each: OwedPort) -> Port:

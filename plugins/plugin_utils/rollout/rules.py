@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding
 from ...module_utils.maintenance.journal import DRAINED
-from ...module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ...module_utils.maintenance.cards import CARD_FACTS
 from ..core.cluster import Host
 from ..core.inventory import InvalidVariable, Inventory
 from ..core.variable_types import suggestion
@@ -18,7 +18,7 @@ def left_drained() -> Finding:
 
 def drained(host: Host) -> Iterator[Finding]:
     """With no resume command, the admin brings hosts back, and Linkup cannot know whether that has happened."""
-    if FIRMWARE_FACTS.of(host.survey).drained and host.settings.activation_resume:
+    if CARD_FACTS.of(host.survey).drained and host.settings.activation_resume:
         yield left_drained()
 
 

@@ -21,7 +21,7 @@ def _parse_batch(value: object) -> str:
 
 
 def _split_at_commas(value: object) -> object:
-    """As -e gives a list."""
+    """Reads a list as -e gives it: a,b."""
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
@@ -30,36 +30,36 @@ Names = Annotated[OneOrMany[str], BeforeValidator(_split_at_commas)]
 
 class RolloutSettings(Settings):
     canary: bool | None = Field(
-        default=None, description="true makes this host the first to get a change. false means that it never is."
+        default=None, description="true makes this host the first to get a change. false means that it is never first.", examples=[True]
     )
     forget_canary: Names = Field(
         default=[],
         description="Canaries that the other hosts stop waiting for, so that another host is put at risk. "
-        "Give it for one run, with -e.",
+        "Give it for one run, with -e.", examples=[["gpu01"]]
     )
     activation_canary: Annotated[Literal["require", "skip"], AnyCase] = Field(
-        default="require", description="Whether a host waits until another with its PSID has proven the change."
+        default="require", description="Whether a host waits until another with its PSID has proven the change.", examples=["skip"]
     )
     activation_batch: Annotated[str, BeforeValidator(_parse_batch), AlsoWrittenAs("integer")] = Field(
-        default="25%", description="How many hosts are changed at once: a number, or a share of the inventory."
+        default="25%", description="How many hosts are changed at once: a number, or a share of the inventory.", examples=[4, "10%"]
     )
     activation_apart: Names = Field(
-        default=[], description="Inventory groups of which no two hosts are ever taken down at once."
+        default=[], description="Inventory groups of which no two hosts are ever taken down at once.", examples=[["storage"]]
     )
     activation_drain: str | None = Field(
-        default=None, description="A shell command that takes the host out of service and ends once it is idle."
+        default=None, description="A shell command that takes the host out of service and ends once it is idle.", examples=["systemctl stop slurmd"]
     )
     activation_resume: str | None = Field(
-        default=None, description="A shell command that brings a drained host back once it is proven."
+        default=None, description="A shell command that brings a drained host back once it is proven.", examples=["systemctl start slurmd"]
     )
     activation_last_manager: Permission = Field(
-        default="refuse", description="Whether the fabric's only live subnet manager may be taken down."
+        default="refuse", description="Whether the fabric's only live subnet manager may be taken down.", examples=["allow"]
     )
     activation_wait: Seconds = Field(
-        default=120, description="The most seconds to wait for links after a reset or a reboot."
+        default=120, description="The most seconds to wait for links after a reset or a reboot.", examples=[300]
     )
     activation_reboot_timeout: Seconds = Field(
-        default=1200, description="The most seconds to wait for a host to come back from a reboot."
+        default=1200, description="The most seconds to wait for a host to come back from a reboot.", examples=[1800]
     )
 
     @property

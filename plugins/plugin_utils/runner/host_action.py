@@ -1,7 +1,11 @@
 """Runs Linkup's modules on one host from inside one task, and records what came of them."""
 
+import functools
 import gc
+import sys
 import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +13,20 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from pydantic import TypeAdapter
 
+from ...module_utils import subjects as host_subjects
 from ...module_utils.base.finding import ERROR, Finding
 from ...module_utils.base.operations import Change, Operation, Upload
 from ...module_utils.devices.survey import Survey
+from ...module_utils.maintenance.run_lock import RUN_LOCK
 from ...module_utils.survey import READERS
 from ..core.cluster import Host, StepResult
 from ..core.plan import Step
 from ..core.text import printable
 from ..core.untagged import untagged
 from ..engine.faults import host_unreachable, step_failed, task_message
-from ..engine.lock_plan import MODULE as LOCK_MODULE
 from ..engine.lock_plan import needs_lock
+from ..registry import SUBJECTS
+from ..rollout.attempt import ROLLOUT
 from ..subjects.platforms.refusal import PLATFORMS, refusal
 from .facts import public_facts
 from .host_lock import HostLock
@@ -28,9 +35,23 @@ from .store import Record, Store
 
 Result = dict[str, Any]
 
+
+@functools.cache
+def _adapter(result_type: type) -> TypeAdapter[Any]:
+    return TypeAdapter(result_type)
+
+
+def _build_result_adapters() -> None:
+    apis = (sys.modules.get(f"{host_subjects.__name__}.{subject.name}.api") for subject in SUBJECTS)
+    for value in (value for api in apis if api for value in vars(api).values()):
+        if isinstance(value, Operation) and value.result._fields:
+            _adapter(value.result)
+
+
 # Built on import, which happens once in the parent of all workers.
 _SURVEY = TypeAdapter(Survey)
 _FACTS = {reader.subject: TypeAdapter(reader.facts) for reader in READERS}
+_build_result_adapters()
 # A collection in a worker would touch, and so copy, every page that it shares with that parent.
 gc.freeze()
 
@@ -60,7 +81,7 @@ class HostAction(ActionBase):  # type: ignore[misc]
             # Such as the task's timeout. The playbooks ignore a failed task, so only the record can stop a rollout.
             finding = step_failed(f"{type(error).__name__}: {error}")
             if self.record.survey or self.record.is_image:
-                self.record.results.append(StepResult(self.stage, "task", False, [finding], {}))
+                self.record.results.append(StepResult(self.stage, ROLLOUT, None, findings=[finding], ending="crashed"))
             else:
                 self.record.lost = [finding]
             raise
@@ -74,7 +95,11 @@ class HostAction(ActionBase):  # type: ignore[misc]
         if brief.is_image:
             # Its /sys and /proc are those of the machine that builds it.
             return
-        returned = self._execute(Step("facts", {"topics": brief.topics}))
+        try:
+            returned = self._execute(Step("facts", {"topics": brief.topics}))
+        except AnsibleConnectionFailure as error:
+            self._lose_connection(error.message)
+            return
         if returned.get("failed"):
             platform = self._other_platform()
             self.record.lost = [refusal(platform)] if platform else _findings(returned)
@@ -87,44 +112,46 @@ class HostAction(ActionBase):  # type: ignore[misc]
         if self.record.lost:
             self._fail(self.record.lost)
 
-    def take_step(self, stage: str, step: Step) -> StepResult:
-        if self._task.check_mode or self.record.is_image or not needs_lock(step):
-            return self._note_result(stage, step.operation, self._execute(step))
-        if not self.hold_lock(stage):
-            return self.record.results[-1]
-        with self.lock.kept():
-            returned = self._execute(step)
+    def run_step(self, stage: str, step: Step) -> StepResult:
+        """Runs a step under the run's lock if it needs that. The caller records the result."""
+        try:
+            if self._task.check_mode or self.record.is_image or not needs_lock(step):
+                returned = self._execute(step)
+            elif denied := self.lock.hold(self.record.surveyed_at):
+                return _step_result(stage, RUN_LOCK, denied)
+            else:
+                with self.lock.kept():
+                    returned = self._execute(step)
+        except AnsibleConnectionFailure as error:
+            self._lose_connection(error.message)
+            return replace(_step_result(stage, step.operation, {}), ending="unreachable")
         if returned.get("rebooted"):
             # A diskless host boots without the lock, and would refuse it to a run that surveyed it before the boot.
             self.record.surveyed_at = time.monotonic()
-        return self._note_result(stage, step.operation, returned)
-
-    def hold_lock(self, stage: str) -> bool:
-        failure = self.lock.hold(self.record.surveyed_at)
-        if failure:
-            self._note_result(stage, LOCK_MODULE, failure)
-        return not failure
-
-    def _note_result(self, stage: str, operation: Any, returned: Result) -> StepResult:
-        values = {key: value for key, value in returned.items() if key not in ("findings", "diff", "invocation")}
-        values, module = untagged(values), getattr(operation, "module", operation)  # TRANSITION
-        value = None if isinstance(operation, str) else parse_result(operation, values)
-        changes = [
-            Change(action, target, text)
-            for (action, target), text in zip(values.get("actions", ()), values.get("changes", ()), strict=False)
-        ]
-        result = StepResult(stage, module, bool(returned.get("changed")), _findings(returned), values, value, changes)
-        self.record.results.append(result)
-        self.result["changed"] |= result.changed
-        for key in ("changes", "diff"):
-            if returned.get(key):
-                self.result.setdefault(key, []).extend(returned[key])
-        if result.failed:
-            self._fail(result.findings)
+        result = _step_result(stage, step.operation, returned)
+        self.show(result.changes, returned.get("diff") or ())
         return result
 
+    def hold_lock(self, stage: str) -> bool:
+        if denied := self.lock.hold(self.record.surveyed_at):
+            self.record.results.append(_step_result(stage, RUN_LOCK, denied))
+            self.fail_on(self.record.results[-1:])
+        return not denied
+
+    def show(self, changes: Sequence[Change], diffs: Sequence[Mapping[str, str]]) -> None:
+        """Adds to what Ansible shows of the task."""
+        self.result["changed"] |= bool(changes)
+        for key, more in (("changes", [change.text for change in changes]), ("diff", diffs)):
+            if more:
+                self.result.setdefault(key, []).extend(more)
+
+    def fail_on(self, results: Sequence[StepResult]) -> None:
+        findings = [finding for result in results for finding in result.findings]
+        if any(finding.severity == ERROR for finding in findings) and not self.result.get("unreachable"):
+            self._fail(findings)
+
     def _other_platform(self) -> str | None:
-        """ESXi and illumos often have no Python or no sudo, and to mend that would not help."""
+        """ESXi and illumos often have no Python or no sudo, and fixing that would not help."""
         try:
             return PLATFORMS.get(self._low_level_execute_command("uname -s", sudoable=False)["stdout"].strip())
         except AnsibleError:
@@ -185,8 +212,18 @@ def parse_survey(returned: Result) -> Survey:
 
 
 def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:
-    known = {name: returned[name] for name in operation.result._fields if name in returned}
-    return TypeAdapter(operation.result).validate_python(known)
+    known = {name: untagged(returned[name]) for name in operation.result._fields if name in returned}
+    return _adapter(operation.result).validate_python(known) if known else operation.result()
+
+
+def _step_result(stage: str, operation: Operation[Any, Any], returned: Result) -> StepResult:
+    values = untagged({key: each for key, each in returned.items() if key not in ("findings", "diff", "invocation")})  # TRANSITION
+    actions, texts = untagged(returned.get("actions", [])), untagged(returned.get("changes", []))
+    actions += [("", "")] * (len(texts) - len(actions))  # TRANSITION
+    changes = [Change(action, target, text) for (action, target), text in zip(actions, texts, strict=True)]
+    value = None if isinstance(operation, str) else parse_result(operation, returned)
+    ending = "answered" if "changes" in returned else "crashed"
+    return StepResult(stage, operation, value, changes, _findings(returned), ending, values)
 
 
 def _findings(returned: Result) -> list[Finding]:

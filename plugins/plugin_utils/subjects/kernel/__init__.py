@@ -1,1 +1,1 @@
-"""Plans and judges the kernel that boots next, and the reboot into it."""
+"""Checks and repairs the kernel that boots next, and plans the reboot into it."""

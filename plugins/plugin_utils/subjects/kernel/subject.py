@@ -1,13 +1,37 @@
 """What this package adds to a run."""
 
+from ...core.pending import RolloutHooks
+from ...core.stage import Stage
 from ...core.subject import Fault, Subject
-from .next_kernel import next_boot, plan_mends
-from .reboot import left_behind, plan_reboot
+from . import plan, reboot
+from .canary import kernel_changes, kernel_results
+from .rules import next_boot
 
 SUBJECT = Subject(
-    planners=(plan_mends, plan_reboot),
+    name="kernel",
+    stages=(
+        Stage(
+            name=plan.STAGE,
+            title="Fix the modules of the running and the next kernel",
+            tag="kernel",
+            role="kernel",
+            fails_on="own-rules",
+        ),
+        Stage(
+            name=reboot.STAGE,
+            title="Reboot in batches, canaries first",
+            goals=("reboot",),
+            tag="reboot",
+            role="reboot",
+            tasks="rollout",
+            fails_on="own-rules",
+        ),
+    ),
+    planners=(plan.plan_repairs,),
+    rollout=RolloutHooks(pending=reboot.pending_reboots, results=kernel_results, loaded_by_reboot=kernel_changes),
+    fixes=reboot.fixed_by_reboot,
     host_rules=(next_boot,),
-    cluster_rules=(left_behind,),
+    cluster_rules=(reboot.left_behind,),
     faults=(
         Fault(
             "initramfs-missing",
