@@ -34,11 +34,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return {**first, "rebooted": False, "failed": True, "msg": str(finding), "findings": [finding._asdict()]}
 
         # This run may only look, so one task never reboots twice.
-        after = dict(
-            self._execute_module(
-                "linkup.rdma.activate", {**options, "activation": MANUAL, "reason": None}, task_vars=task_vars
-            )
-        )
+        only_looking = {"activation": MANUAL, "reason": None} | ({"cards": None} if options.get("reason") else {})
+        after = dict(self._execute_module("linkup.rdma.activate", {**options, **only_looking}, task_vars=task_vars))
         after.pop("reboot_required", None)
-        changes = [*first["changes"], *after.get("changes", ())]
-        return {**first, **after, "changed": True, "changes": changes}
+        both = {key: [*first[key], *after.get(key, ())] for key in ("changes", "actions")}
+        return {**first, **after, "changed": True, **both}

@@ -9,7 +9,7 @@ description:
   - Refuses while a card that would go down has RDMA users or hosts the only live subnet manager. It never resets a
     card that carries this SSH connection, and a BlueField or a multi-host card only if O(reset_shared) names it.
   - Reads back what runs, and waits until each port has the link that it had before.
-  - Each means is tried once for the same change, also across runs. What neither loads is reported.
+  - It tries one reset and one reboot for each change, also across runs, and reports what neither loads.
 extends_documentation_fragment:
   - linkup.rdma.common
   - linkup.rdma.interruption

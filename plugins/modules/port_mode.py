@@ -68,6 +68,7 @@ from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
 from ..module_utils.maintenance.options import CARE_SPEC, read_care
 from ..module_utils.maintenance.policies import parse_choice, read_option
+from ..module_utils.subjects.port_mode.api import LATER, NOW
 from ..module_utils.subjects.port_mode.apply import converge
 
 ARGUMENT_SPEC: Options = {
@@ -78,8 +79,8 @@ ARGUMENT_SPEC: Options = {
 
 
 def set_modes(options: Options, outcome: Outcome) -> None:
-    when = read_option(options, "apply", lambda value: parse_choice(value, "now", "later"))
-    converge(read_care(options), when == "now", outcome)
+    when = read_option(options, "apply", lambda value: parse_choice(value, NOW, LATER))
+    converge(read_care(options), when == NOW, outcome)
 
 
 if __name__ == "__main__":

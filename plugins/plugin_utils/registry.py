@@ -26,6 +26,8 @@ SUBJECTS: tuple[Subject, ...] = (
     _subject("kernel"),
     _subject("drivers"),
     _subject("firmware"),
+    _subject("port_mode"),
+    _subject("activation"),
     rollout_subject(lambda: SUBJECTS),
     _subject("links"),
     _subject("opensm"),

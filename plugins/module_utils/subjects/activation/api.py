@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
+from ...base.finding import WHOLE_HOST
 from ...base.operations import Change, Operation
 from ...maintenance.policies import REBOOT
 from ...maintenance.staged import Pending
@@ -46,3 +47,7 @@ def loading(method: str, pending: Pending) -> Change:
     pci = pending.card.pci
     action, verb = (REBOOT_HOST, "reboot for") if method == REBOOT else (RESET_CARD, "reset")
     return Change(action, pci, f"{verb} {pci} to load {pending}")
+
+
+def rebooting_for(reason: str) -> Change:
+    return Change(REBOOT_HOST, WHOLE_HOST, f"reboot for {reason}")

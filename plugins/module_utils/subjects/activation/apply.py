@@ -3,7 +3,7 @@
 import time
 from typing import Dict, List, Optional, Sequence
 
-from ...base.finding import WHOLE_HOST, Finding, InvalidValue, Refusal
+from ...base.finding import Finding, InvalidValue, Refusal
 from ...base.operations import Change
 from ...base.outcome import Outcome
 from ...devices import tool_errors
@@ -20,7 +20,7 @@ from ...maintenance.reset import Commands, choose_command, obstacle, reset, rese
 from ...maintenance.sharing import described_refusal, shared_refusal
 from ...maintenance.staged import Pending, choose_method, discarded, failed_methods, has_reset, is_loaded, pending_on
 from ...maintenance.subnet_managers import opensm_restarted
-from .api import REBOOT_HOST, ActivateResult, PendingCard, loading
+from .api import ActivateResult, PendingCard, loading, rebooting_for
 
 
 def converge(allowed: str, addresses: Optional[List[str]], reason: Optional[str], care: Care, outcome: Outcome) -> None:
@@ -30,7 +30,7 @@ def converge(allowed: str, addresses: Optional[List[str]], reason: Optional[str]
     with sole_access(outcome.check_mode) as lock:
         reboots = False
         if reason or addresses != []:
-            activation = _Activation(allowed, None if reason else addresses, care, lock, outcome)
+            activation = _Activation(allowed, addresses, care, lock, outcome)
             try:
                 activation.run(reason)
             finally:
@@ -62,14 +62,13 @@ class _Activation:
             self._verify()
 
     def _reboot_for(self, reason: str) -> None:
-        self._clear_for_reboot()
-        self.outcome.changed(Change(REBOOT_HOST, WHOLE_HOST, f"reboot for {reason}"))
-        for card, state in () if self.outcome.check_mode else self.view.flashable():
+        """The reboot also loads what is pending on the cards. Of those that were named, it counts as an attempt."""
+        self._prepare_reboot(self._pendings() if self.addresses else [], reason)
+        for card, state in () if self.outcome.check_mode else look().flashable():
             # Nobody should wait for the link of a card that had none.
             links = links_of(self.view.ports, card.pci)
             if links and not state.journal.unsettled:
                 journal.save(card.pci, state.journal._replace(links=links, attempts=[], unsettled=True))
-        self.reboot_required = True
 
     def _refuse_unknown(self) -> None:
         for card, state in self.view.flashable(self.addresses):
@@ -81,9 +80,12 @@ class _Activation:
             if state.flash is None and not unsupported and self.allowed != MANUAL:
                 raise Refusal(tool_errors.as_finding(state.flash_error, card, "mstflint"))
 
-    def _load(self) -> None:
+    def _pendings(self) -> List[Pending]:
         cards = self.view.flashable(self.addresses)
-        pendings = [each for each in (pending_on(*card, self.view.ports) for card in cards) if each.changes]
+        return [each for each in (pending_on(*card, self.view.ports) for card in cards) if each.values]
+
+    def _load(self) -> None:
+        pendings = self._pendings()
         self.pending = [PendingCard(each.card.pci, each.changes) for each in pendings]
         offered: Dict[str, Commands] = {}
         methods, waiting = {}, []
@@ -187,8 +189,10 @@ class _Activation:
                 raise Refusal(harm or tool_errors.as_finding(state.flash_error, card, "mstflint"))
         clear_the_way(self.view.cards, self.view, self.care, self.outcome)
 
-    def _prepare_reboot(self, due: Sequence[Pending]) -> None:
+    def _prepare_reboot(self, due: Sequence[Pending], reason: Optional[str] = None) -> None:
         self._clear_for_reboot()
+        if reason:
+            self.outcome.changed(rebooting_for(reason))
         for pending in due:
             self._announce(loading(REBOOT, pending), pending)
             if not self.outcome.check_mode:

@@ -49,6 +49,10 @@ def converge(care: Care, switch_now: bool, outcome: Outcome) -> None:
         switches = [change for change in changes if change.by_driver and (switch_now or not change.interrupts)]
         # Types that the driver refuses are not written down.
         if _switch(switches, view, care, outcome) and file:
+            for change in () if outcome.check_mode or switch_now else changes:
+                if change.interrupts:
+                    # So that this card can prove the mode to the other hosts once a reboot has loaded it.
+                    _write_journal(change, view, goes_down=False)
             _persist(file, view.system, outcome)
 
         waiting = {change.card.pci for change in changes if outcome.check_mode or change.by_driver}
@@ -65,11 +69,11 @@ def _announce(change: ModeChange, outcome: Outcome) -> None:
     outcome.diff(f"port modes of {change.card.pci}", listed(change.before), listed(change.after))
 
 
-def _write_journal(change: ModeChange, view: View) -> journal.Journal:
+def _write_journal(change: ModeChange, view: View, *, goes_down: bool) -> journal.Journal:
     pci = change.card.pci
     modes = [Staged(MODE, mode, str(port)).key for port, mode in change.after.items()]
     record = journal.staging(view.facts.cards[pci].journal, links_of(view.ports, pci), modes)
-    record = record._replace(switched_mode=True, unsettled=record.unsettled or change.interrupts)
+    record = record._replace(switched_mode=True, unsettled=record.unsettled or goes_down)
     journal.save(pci, record)
     return record
 
@@ -83,7 +87,7 @@ def _store(changes: Sequence[ModeChange], view: View, lock: int, outcome: Outcom
     outputs = {}
     for change in changes:
         pci = change.card.pci
-        _write_journal(change, view)
+        _write_journal(change, view, goes_down=False)
         settings = [f"LINK_TYPE_P{port}={mstconfig.NUMBERS[mode]}" for port, mode in sorted(change.after.items())]
         argv = [program, "-d", pci, "-y", "set", *settings]
         outputs[pci] = run_to_the_end(argv, log=journal.path_of(pci, "set.log"), lock=lock)
@@ -120,7 +124,7 @@ def _switch(changes: Sequence[ModeChange], view: View, care: Care, outcome: Outc
     addresses = {card.pci for card in going_down}
     with opensm_restarted([port for port in view.ports if port.card in addresses], outcome):
         for change in changes:
-            record = None if outcome.check_mode else _write_journal(change, view)
+            record = None if outcome.check_mode else _write_journal(change, view, goes_down=change.interrupts)
             refused = mlx4.switch(change.card.pci, change.after) if record else {}
             if refused:
                 journal.save(change.card.pci, view.facts.cards[change.card.pci].journal)

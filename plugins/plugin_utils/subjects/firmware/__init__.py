@@ -1,1 +1,1 @@
-"""Plans and judges firmware, port modes and their activation."""
+"""Plans the burns of firmware, and checks what is on each card's flash."""

@@ -1,12 +1,16 @@
-"""Keeps downloads, unpacked images and what mstflint said of each file, so that only the first run is slow."""
+"""Keeps downloads, unpacked images and mstflint's result for each file, so that only the first run is slow."""
 
+import base64
+import contextlib
 import hashlib
 import http.client
+import netrc
 import os
 import tempfile
+import urllib.request
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
@@ -68,22 +72,32 @@ def without_secrets(url: str) -> str:
 
 
 def _fetch(url: str, target: Path) -> None:
-    # Imported here, since few runs need it and it is slow to load.
-    from ansible.module_utils.urls import ConnectionError as TransportError
-    from ansible.module_utils.urls import open_url
-
     name, limit = without_secrets(url), MAX_ARCHIVE_MIB * MIB
     try:
-        with open_url(url, timeout=30) as response, target.open("wb") as file:
+        with urllib.request.urlopen(_request(url), timeout=30) as response, target.open("wb") as file:
             declared = response.headers.get("Content-Length", "")
             too_large = declared.isdigit() and int(declared) > limit
             while not too_large and (block := response.read(MIB)):
                 file.write(block)
                 too_large = file.tell() > limit
-    except (OSError, ValueError, http.client.HTTPException, TransportError) as error:
+    except (OSError, ValueError, http.client.HTTPException) as error:
         raise InvalidValue(f"cannot fetch {name} ({error}); correct the url, or name a copy of the file") from None
     if too_large:
         raise InvalidValue(f"{name} is over {MAX_ARCHIVE_MIB} MiB; name the archive of one card's firmware")
+
+
+def _request(url: str) -> urllib.request.Request:
+    """Takes the login from the URL, or else from ~/.netrc. It is not sent on to where the server redirects."""
+    parts = urlsplit(url)
+    address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    request = urllib.request.Request(address, headers={"User-Agent": "linkup"})
+    login = f"{unquote(parts.username)}:{unquote(parts.password or '')}" if parts.username else None
+    with contextlib.suppress(OSError, netrc.NetrcParseError):
+        if not login and (known := netrc.netrc(os.environ.get("NETRC")).authenticators(parts.hostname or "")):
+            login = f"{known[0]}:{known[2]}"
+    if login:
+        request.add_unredirected_header("Authorization", f"Basic {base64.b64encode(login.encode()).decode()}")
+    return request
 
 
 def _stamp(path: str) -> str:

@@ -6,19 +6,20 @@ from ....module_utils.base.finding import InvalidValue
 from ....module_utils.devices.flint import is_same_version
 from ....module_utils.subjects.firmware.images import Image, catalogue
 from ...core.inventory import InvalidVariable, Inventory
-from ...core.settings import Settings
+from .variables import FirmwareSettings
 
 _IMAGES = "rdma_firmware_images"
 
 
-def images_of(settings: Settings) -> list[Image]:
+def images_of(settings: FirmwareSettings) -> list[Image]:
     return [image for source in settings.firmware_images for image in source.images]
 
 
 def check_images(inventory: Inventory) -> Iterator[InvalidVariable]:
     # Hosts mostly share these values, and a failure, unlike a reading, is not cached.
     known: dict[tuple[int, str], list[tuple[str, str]]] = {}
-    for host, settings in inventory.hosts.items():
+    for host, own in inventory.hosts.items():
+        settings = FirmwareSettings.of(own)
         if not settings.firmware_images:
             continue
         key = (id(settings.firmware_images), repr(settings.firmware_policy))
@@ -27,7 +28,7 @@ def check_images(inventory: Inventory) -> Iterator[InvalidVariable]:
         yield from (InvalidVariable(host, variable, problem) for variable, problem in known[key])
 
 
-def _unreadable(settings: Settings) -> Iterator[tuple[str, str]]:
+def _unreadable(settings: FirmwareSettings) -> Iterator[tuple[str, str]]:
     for position, source in enumerate(settings.firmware_images):
         try:
             _ = source.images
@@ -35,7 +36,7 @@ def _unreadable(settings: Settings) -> Iterator[tuple[str, str]]:
             yield f"{_IMAGES}[{position}]", str(error)
 
 
-def _inconsistent(settings: Settings) -> Iterator[tuple[str, str]]:
+def _inconsistent(settings: FirmwareSettings) -> Iterator[tuple[str, str]]:
     try:
         images = catalogue(images_of(settings))
     except InvalidValue as error:

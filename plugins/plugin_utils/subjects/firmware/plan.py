@@ -1,137 +1,125 @@
-"""Plans the rollout of firmware and port modes."""
+"""Finds the firmware that is to be burned, or is burned and waits for a reset."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
+from ....module_utils.base.finding import Refusal
+from ....module_utils.base.operations import Upload
+from ....module_utils.base.outcome import Outcome
+from ....module_utils.devices.cards import Card
 from ....module_utils.devices.flint import is_same_version
-from ....module_utils.devices.ports import NO_GUID
-from ....module_utils.maintenance.policies import MANUAL, REBOOT, RESET
-from ....module_utils.maintenance.staged import psid_of
-from ....module_utils.subjects.firmware.images import catalogue
+from ....module_utils.devices.tool_errors import LOCKED
+from ....module_utils.maintenance.cards import CARD_FACTS, CardState
+from ....module_utils.maintenance.modes import in_mode
+from ....module_utils.maintenance.staged import PSID, VERSION, Staged, pending_on, running_version
+from ....module_utils.subjects.firmware.api import BURN, BurnArgs
+from ....module_utils.subjects.firmware.compare import Burn, compare, once_per_flash, wanted_image
+from ....module_utils.subjects.firmware.images import Image, catalogue
 from ...core.cluster import Cluster, Host
-from ...core.plan import Plan
+from ...core.forecast import Fix, Forecast
+from ...core.pending import Needs, PendingChange
+from ...core.plan import Plan, Step
 from ...core.text import name_some
-from ...rollout.change import PendingWork, Result
-from ...rollout.planner import plan_rollout
-from ...rollout.turn import refusals_in, turns_in
-from ..kernel.kernel_change import kernel_changes, kernel_results
+from .api import cards_of, has_its_links, once_readable
+from .canary import firmware_key, way_back
 from .checks import images_of
-from .results import card_results
-from .steps import changing_steps
-from .work import Work, flashable, has_its_links, work_of
-
-STAGE = "firmware"
-
-# The card is as it was after this, so the rollout goes on.
-_HARMLESS = "port-mode-unsupported"
-_CURED_BY_REBOOT = {"reset-cuts-connection", "reset-card-shared", "reset-failed", "activation-not-applied"}
+from .variables import FirmwareSettings
 
 
-def plan_firmware(cluster: Cluster, plan: Plan) -> None:
-    if cluster.goal != "provision":
-        return
-    pending, refusing, multi_host = [], _cards_that_refuse_modes(cluster), _multi_host_cards(cluster)
-    for host in cluster.working():
-        if plan.has_work("drivers", host.name) and _cannot_tell_yet(host):
-            for line in _outlook(host):
-                plan.note(host.name, line)
+class _Wanted(NamedTuple):
+    """A card whose flash holds its `image`, or gets it by the `burn`."""
+
+    card: Card
+    state: CardState
+    image: Image
+    burn: Burn | None
+
+
+def pending(cluster: Cluster, plan: Plan) -> Iterator[PendingChange]:
+    for host in cluster.working() if cluster.goal == "provision" else ():
+        settings = FirmwareSettings.of(host.settings)
+        if not settings.firmware_images:
             continue
-        work = work_of(host, multi_host.get(host.name, []))
-        for finding in work.findings:
-            plan.refuse(host.name, finding)
-        if work:
-            pending.append(_pending(work, refusing))
-    plan_rollout(cluster, plan, STAGE, pending, _results, harmless=[_HARMLESS])
-    for host in cluster.hosts.values():
-        for finding in _withheld_reboot(host):
-            plan.refuse(host.name, finding)
+        if plan.has_work("drivers", host.name) and _has_unread_card(host):
+            plan.note(host.name, _outlook(host, settings))
+            continue
+        cards = list(_compare_cards(host, settings, plan))
+        burns = once_per_flash([each.burn for each in cards if each.burn], CARD_FACTS.of(host.survey))
+        steps = [_burning(burns, settings)] if burns else []
+        yield from filter(None, (_pending_on(host, wanted, steps if wanted.burn else []) for wanted in cards))
 
 
-def _pending(work: Work, refusing: set[str]) -> PendingWork:
-    host = work.host
-    changes = work.firmware_changes | {
-        change: way_back for change, way_back in work.new_modes.items() if change.hardware not in refusing
-    }
-    may_reboot = bool(work.loads) and host.settings.activation == REBOOT
-    kernel = kernel_changes(host) if may_reboot else {}
-    burns = [state.journal.burn for _, state in flashable(host.survey) if state.journal.burn]
-    begun = any(is_same_version(burn.version, change.target) for burn in burns for change in work.firmware_changes)
-    linked = all(has_its_links(host, pci) for pci in {*work.restarted_cards, *(burn.pci for burn in work.burns)})
-    return PendingWork(
-        host,
-        changing_steps(work, host.settings.activation),
-        changes | kernel if work.reboots else changes,
-        cards=work.restarted_cards,
-        may_reboot=may_reboot,
-        staged_only=work.staged_only,
-        may_load={} if work.reboots else kernel,
-        without_reboot=changing_steps(work, RESET) if kernel else (),
-        begun=begun or (bool(work.loads) and not work.burns and not work.mode_changes),
-        # Among hosts with links, one that keeps its mode; among those without, one that the new mode may give a link.
-        rank=int(bool(work.new_modes) == linked),
+def fixes(forecast: Forecast) -> Iterator[Fix]:
+    for name in forecast.cluster.hosts:
+        for args in forecast.plan.planned(name, BURN):
+            yield Fix(name, {"firmware-not-booting", "firmware-burn-failed"}, on=args.cards)
+
+
+def _compare_cards(host: Host, settings: FirmwareSettings, plan: Plan) -> Iterator[_Wanted]:
+    images, policy = images_of(settings), settings.firmware_policy
+    for card, state in cards_of(host):
+        known = state
+        if state.burning and state.journal.burn and state.flash_error and state.flash_error.kind == LOCKED:
+            # A burn from a run that was cut off is under way. The module waits for it, then looks for itself.
+            known = state._replace(flash=state.journal.burn.before, flash_error=None)
+        try:
+            burn = compare(card, known, images, policy)
+            yield _Wanted(card, state, wanted_image(card, known, images, policy), burn)
+        except Refusal as refusal:
+            plan.refuse(host.name, refusal.finding)
+
+
+def _pending_on(host: Host, wanted: _Wanted, steps: Sequence[Step]) -> PendingChange | None:
+    card, state, image, burn = wanted
+    if burn is None:
+        loads = pending_on(card, state, host.survey.ports).of_kind(VERSION, PSID)
+    elif burn.changes_psid or not is_same_version(running_version(card, state), image.version):
+        loads = [Staged(VERSION, image.version)]
+    else:
+        # The burn only takes back an image that never ran.
+        return PendingChange(host.name, card.pci, steps=steps)
+    if not loads:
+        return None
+    earlier = state.journal.burn
+    before = burn.flash if burn else earlier.before if earlier else state.flash
+    # A card without a link is a poor canary, unless a new port mode may give it one.
+    gets_mode = any(not in_mode(port, mode) for port, mode, _ in host.ports_with_modes)
+    return PendingChange(
+        host.name,
+        card.pci,
+        keys={firmware_key(image.psid, image.version): way_back(before, image.psid) if before else ""},
+        steps=steps,
+        needs=Needs.RESET,
+        loads=[each.key for each in loads],
+        begun=burn is None or (earlier is not None and is_same_version(earlier.version, image.version)),
+        rank=int(not gets_mode and not has_its_links(host, card.pci)),
     )
 
 
-def _withheld_reboot(host: Host) -> Iterator[Finding]:
-    """Says why a reset that did not work was not followed by the reboot that the inventory allows."""
-    for change in sorted(change for turn in turns_in(host.results) for change in turn.proof.withheld)[:1]:
-        findings = (*refusals_in(host.results), *(each for result in host.results for each in result.findings))
-        if any(finding.code in _CURED_BY_REBOOT for finding in findings):
-            seen = f"not rebooted, since that would load {change.text}, which no canary had proven"
-            fix = "run again, or take the hosts into that kernel with linkup.rdma.reboot"
-            yield Finding("rollout-held", WHOLE_HOST, seen, "a reboot in place of the reset", fix, WARNING)
-
-
-def _results(host: Host) -> Iterator[Result]:
-    yield from card_results(host)
-    yield from kernel_results(host)
-
-
-def _multi_host_cards(cluster: Cluster) -> dict[str, list[str]]:
-    """By host, the cards whose flash or system image GUID another host has too."""
-    seen_at: dict[Hashable, set[tuple[str, str]]] = {}
-    for host in cluster.hosts.values():
-        for card, state in flashable(host.survey):
-            guids = (port.system_guid for port in host.survey.ports if port.card == card.pci)
-            for identity in {state.flash and state.flash.identity, *guids} - {None, (), NO_GUID}:
-                seen_at.setdefault(identity, set()).add((host.name, card.pci))
-    shared = {place for places in seen_at.values() if len(dict(places)) > 1 for place in places}
-    found: dict[str, list[str]] = {}
-    for name, pci in sorted(shared):
-        found.setdefault(name, []).append(pci)
-    return found
-
-
-def _cards_that_refuse_modes(cluster: Cluster) -> set[str]:
-    """By PSID. A card that lacks a protocol harms nothing by saying so, and each of its kind should say so itself."""
-    return {
-        psid_of(card, state) or card.pci
-        for host in cluster.hosts.values()
-        for result in host.results_of("port_mode")
-        for card, state in flashable(host.survey)
-        if any((finding.code, finding.subject) == (_HARMLESS, card.pci) for finding in result.findings)
-    }
-
-
-def _cannot_tell_yet(host: Host) -> bool:
-    settings = host.settings
-    unread = any(
-        not card.devices or (settings.firmware_images and state.flash is None and state.flash_error is None)
-        for card, state in flashable(host.survey)
+def _burning(burns: Sequence[Burn], settings: FirmwareSettings) -> Step:
+    """Has its diffs, so that check mode need not send the images to the host."""
+    predicted = Outcome(check_mode=True)
+    for burn in burns:
+        burn.announce(predicted)
+    args = BurnArgs(
+        images=[Upload(path) for path in sorted({burn.image.path for burn in burns})],
+        cards=[burn.pci for burn in burns],
+        versions={burn.image.psid: burn.image.version for burn in burns},
+        psid_change={str(burn.flash.psid): burn.image.psid for burn in burns if burn.changes_psid},
+        downgrade=settings.firmware_downgrade,
+        non_failsafe=settings.firmware_non_failsafe,
+        without_backup=settings.firmware_without_backup,
     )
-    no_config = any(state.link_types is None and state.config_error is None for _, state in flashable(host.survey))
-    wants_modes = any(entry.mode for entry in settings.ports)
-    return (bool(settings.firmware_images) and unread) or (wants_modes and (unread or no_config))
+    return Step(BURN, args, predicted.changes, diffs=predicted.diffs)
 
 
-def _outlook(host: Host) -> Iterator[str]:
-    """All that can be said before there is a driver or a tool to ask."""
-    settings = host.settings
+def _has_unread_card(host: Host) -> bool:
+    return any(
+        not card.devices or (state.flash is None and state.flash_error is None) for card, state in cards_of(host)
+    )
+
+
+def _outlook(host: Host, settings: FirmwareSettings) -> str:
     newest = {image.psid: image.version for image in catalogue(images_of(settings))} | settings.firmware_versions
-    if newest:
-        wanted = name_some([f"{version} on {psid}" for psid, version in newest.items()])
-        yield f"once the cards can be asked, burn firmware where it is not {wanted}"
-    if modes := sorted({entry.mode for entry in settings.ports if entry.mode}):
-        yield f"once the cards can be asked, set the ports that are not in mode {' or '.join(modes)}"
-    if settings.activation != MANUAL:
-        yield f"load what that stages, going as far as a {settings.activation}"
+    wanted = name_some([f"{version} on {psid}" for psid, version in newest.items()])
+    return once_readable(host, f"burn firmware where it is not {wanted}")

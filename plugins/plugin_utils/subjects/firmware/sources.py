@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ....module_utils.base.finding import InvalidValue
 from ....module_utils.base.identifiers import quoted_text
@@ -33,9 +33,15 @@ def _parse_url(value: object) -> str:
 
 
 class ImageSource(Model):
-    path: ControllerPath | None = None
-    url: Annotated[str, BeforeValidator(_parse_url)] | None = None
-    sha256: Annotated[str, BeforeValidator(_parse_sha256)] | None = None
+    path: ControllerPath | None = Field(
+        default=None, description="A .bin, a .zip or a directory on the controller, relative to the inventory."
+    )
+    url: Annotated[str, BeforeValidator(_parse_url)] | None = Field(
+        default=None, description="The http or https address of a .bin or a .zip. The controller downloads it once."
+    )
+    sha256: Annotated[str, BeforeValidator(_parse_sha256)] | None = Field(
+        default=None, description="The checksum of the file at the url. Required with it."
+    )
 
     @model_validator(mode="after")
     def _one_kind(self) -> "ImageSource":
@@ -51,7 +57,7 @@ class ImageSource(Model):
                 return cache.images_in(cache.downloaded(self.url, self.sha256), cache.without_secrets(self.url))
             return [image for file in files_at(str(self.path)) for image in cache.images_in(file, file)]
         except OSError as error:
-            raise InvalidValue(f"{error.filename or self.path}: {error.strerror}; mend that and run again") from None
+            raise InvalidValue(f"{error.filename or self.path}: {error.strerror}; fix that and run again") from None
 
 
 def from_text(value: Any) -> Any:

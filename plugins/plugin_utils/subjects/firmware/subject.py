@@ -1,29 +1,31 @@
-"""What this package adds to a run."""
+"""What the firmware adds to a run."""
 
-from collections.abc import Iterator
-
-from ....module_utils.maintenance.cards import FIRMWARE, PORT_MODE
-from ...core.settings import Settings
+from ....module_utils.maintenance.cards import FIRMWARE
+from ...core.pending import RolloutHooks
+from ...core.stage import Stage
 from ...core.subject import Subject
-from . import rules
+from . import canary, plan, rules
 from .checks import check_images
 from .faults import FAULTS
-from .plan import plan_firmware
 from .variables import FirmwareSettings
 
-
-def _topics(settings: Settings) -> Iterator[str]:
-    if settings.firmware_images:
-        yield FIRMWARE
-    if any(entry.mode for entry in settings.ports):
-        yield PORT_MODE
-
-
 SUBJECT = Subject(
+    name="firmware",
     settings=FirmwareSettings,
     checks=(check_images,),
-    topics=_topics,
-    planners=(plan_firmware,),
-    host_rules=(rules.damaged_flash, rules.staged_changes, rules.wrong_firmware, rules.wrong_modes),
+    topics=lambda settings: [FIRMWARE] if FirmwareSettings.of(settings).firmware_images else [],
+    stages=(
+        Stage(
+            name="firmware",
+            title="Update firmware and port modes, canaries first",
+            after="drivers",
+            tag="firmware",
+            role="firmware",
+            tasks="rollout",
+        ),
+    ),
+    rollout=RolloutHooks(pending=plan.pending, results=canary.results),
+    fixes=plan.fixes,
+    host_rules=(rules.damaged_flash, rules.wrong_firmware),
     faults=FAULTS,
 )

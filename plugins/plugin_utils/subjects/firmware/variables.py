@@ -1,13 +1,12 @@
-"""The variables of firmware and of its activation."""
+"""The variables of firmware."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ....module_utils.base.identifiers import parse_pci
-from ....module_utils.maintenance import policies as options
+from ....module_utils.maintenance.policies import parse_psid_change, parse_versions
 from ....module_utils.subjects.firmware.compare import Policy
-from ...core.variable_types import AlsoWrittenAs, AnyCase, OneOrMany
+from ...core.variable_types import AlsoWrittenAs, OneOrMany
 from ...rollout.variables import Permission, RolloutSettings
 from .sources import ImageSource, from_text
 
@@ -16,30 +15,33 @@ class FirmwareSettings(RolloutSettings):
     firmware_images: OneOrMany[Annotated[ImageSource, BeforeValidator(from_text), AlsoWrittenAs("string")]] = Field(
         default=[],
         description="Images on the controller: a .bin, the vendor's .zip, a directory of them, or {url, sha256}. "
-        "Each card gets the newest of its PSID.",
+        "Each card gets the newest image of its PSID.",
+        examples=[["firmware/"]],
     )
-    firmware_versions: Annotated[dict[str, str], BeforeValidator(options.parse_versions)] = Field(
-        default={}, description="The version to burn for a PSID, in place of the newest."
+    firmware_versions: Annotated[dict[str, str], BeforeValidator(parse_versions)] = Field(
+        default={},
+        description="The version to burn for a PSID, instead of the newest.",
+        examples=[{"MT_0000000223": "20.39.1002"}],
     )
     firmware_downgrade: Permission = Field(
-        default="refuse", description="Whether an image that is older than the card's firmware may be burned."
+        default="refuse",
+        description="Whether to burn an image that is older than the card's firmware.",
+        examples=["allow"],
     )
     firmware_non_failsafe: Permission = Field(
-        default="refuse", description="Whether to risk a burn that a power cut would leave unable to boot."
+        default="refuse",
+        description="Whether to burn when a power cut during the burn would leave the card unable to boot.",
+        examples=["allow"],
     )
     firmware_without_backup: Permission = Field(
-        default="refuse", description="Whether a card may be burned after the backup of its flash has failed."
+        default="refuse",
+        description="Whether to burn a card after the backup of its flash has failed.",
+        examples=["allow"],
     )
-    firmware_psid_change: Annotated[dict[str, str], BeforeValidator(options.parse_psid_change)] = Field(
-        default={}, description="Maps a card's PSID to the PSID whose image it is to get. No other is cross-flashed."
-    )
-    activation: Annotated[Literal["manual", "reset", "reboot"], AnyCase] = Field(
-        default="manual", description="How far Linkup may go to load the firmware and port modes that it staged."
-    )
-    activation_reset_shared: OneOrMany[Annotated[str, BeforeValidator(parse_pci)]] = Field(
-        default=[],
-        description="The PCI addresses of BlueField and multi-host cards that may be reset, "
-        "although that also takes down their Arm side or their other hosts.",
+    firmware_psid_change: Annotated[dict[str, str], BeforeValidator(parse_psid_change)] = Field(
+        default={},
+        description="Maps a card's PSID to the PSID of the image that it gets. No other card is cross-flashed.",
+        examples=[{"DEL2420110034": "MT_2420110034"}],
     )
 
     @property

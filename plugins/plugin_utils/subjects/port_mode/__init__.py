@@ -1,0 +1,1 @@
+"""Plans and checks whether each port speaks InfiniBand or Ethernet."""
