@@ -1,4 +1,4 @@
-"""Brings linkup-probe to the port_record module."""
+"""Uploads linkup-probe for the port_record module, if the host needs it."""
 
 from pathlib import Path
 from typing import Any
@@ -7,15 +7,15 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from ..module_utils.base.files import replace_file
-from ..plugin_utils.subjects.probe.standalone import source_digest, standalone_probe
+from ..plugin_utils.subjects.probe.standalone import standalone_probe
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        options = {**self._task.args, "source": source_digest()}
+        options = dict(self._task.args)
         try:
-            if not self._task.check_mode:
+            if options.get("install") and not self._task.check_mode:
                 options["upload"] = self._upload_probe()
             return dict(self._execute_module("linkup.rdma.port_record", options, task_vars=task_vars))
         finally:

@@ -115,7 +115,6 @@ findings:
 
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
-from ..module_utils.base.plain import plain
 from ..module_utils.evidence.live import collect
 from ..module_utils.survey import TABLE, TOPICS, read_survey
 
@@ -123,7 +122,7 @@ ARGUMENT_SPEC: Options = {"topics": {"type": "list", "elements": "str", "choices
 
 
 def survey(options: Options, outcome: Outcome) -> None:
-    outcome.values["ansible_facts"] = {"rdma": plain(read_survey(collect(TABLE, options["topics"])))}
+    outcome.returns({"ansible_facts": {"rdma": read_survey(collect(TABLE, options["topics"]))}})
 
 
 if __name__ == "__main__":

@@ -15,8 +15,13 @@ options:
     elements: dict
     required: true
   source:
-    description: Identifies the code of the probe. The action on the controller sets it.
+    description: Identifies the code of the probe.
     type: str
+    required: true
+  install:
+    description: Whether the action on the controller uploads the probe.
+    type: bool
+    default: false
   upload:
     description: A copy of the probe on the host. The action on the controller sets it.
     type: path
@@ -25,6 +30,7 @@ options:
 EXAMPLES = r"""
 - name: Record one port
   linkup.rdma.port_record:
+    source: "0f3a"
     ports:
       - {device: mlx5_0, port: 1, connector: 1, pci: "0000:41:00.0", rate_gbps: 200, wanted: true, proof: fabric}
 """
@@ -49,7 +55,8 @@ from ..module_utils.subjects.probe.recording import converge
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict", "required": True},
-    "source": {"type": "str"},
+    "source": {"type": "str", "required": True},
+    "install": {"type": "bool", "default": False},
     "upload": {"type": "path"},
 }
 

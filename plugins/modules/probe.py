@@ -24,7 +24,7 @@ options:
   link_checks:
     description:
       - Whether to name a port that is missing, down, slow, or in another mode or fabric than the record has.
-      - The playbooks turn this off, since they judge the links from a full survey.
+      - The playbooks turn this off, since they check the links from a full survey.
     type: bool
     default: true
   for_peers:
@@ -136,7 +136,7 @@ ARGUMENT_SPEC: Options = {
 
 
 def probe(options: Options, outcome: Outcome) -> None:
-    outcome.values["ports"] = []
+    outcome.returns({"ports": []})
     settings = Settings(
         options["level"],
         options["duration"],
@@ -148,7 +148,7 @@ def probe(options: Options, outcome: Outcome) -> None:
         for_peers=options["for_peers"],
     )
     proofs, outcome.findings = probe_host(parse_requests(options["ports"]), options["wait"], settings)
-    outcome.values["ports"] = [proof.entry for proof in proofs]
+    outcome.returns({"ports": [proof.entry for proof in proofs]})
 
 
 if __name__ == "__main__":

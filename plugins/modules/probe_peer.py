@@ -157,12 +157,15 @@ def take_step(options: Options, outcome: Outcome) -> None:
     check_seconds("timeout", options["timeout"], 0.1)
     step = options["step"]
     steps = Steps([] if step == "close" else options["links"], options["timeout"], outcome)
-    if step in ("exchange", "close"):
-        steps.exchange(options["session"])
-    else:
-        linked = [PortRequest(Match(device=(link["device"],), port=(link["port"],))) for link in options["links"]]
-        targets = find_targets([*parse_requests(options["ports"]), *linked], 0, options["timeout"]).targets
-        (steps.offer if step == "offer" else steps.answer)(targets, options["user"])
+    try:
+        if step in ("exchange", "close"):
+            steps.exchange(options["session"])
+        else:
+            linked = [PortRequest(Match(device=(link["device"],), port=(link["port"],))) for link in options["links"]]
+            targets = find_targets([*parse_requests(options["ports"]), *linked], 0, options["timeout"]).targets
+            (steps.offer if step == "offer" else steps.answer)(targets, options["user"])
+    finally:
+        outcome.returns({"links": steps.results})
 
 
 if __name__ == "__main__":

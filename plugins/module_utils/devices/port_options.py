@@ -152,7 +152,7 @@ def given_keys(entry: object, known: Sequence[str]) -> Dict[str, Any]:
     for written, value in entry.items():
         key = str(written).strip().lower().replace("-", "_")
         if key not in known:
-            import difflib  # Only for a mistake, to keep the probe's start quick.
+            import difflib  # Only for an error, to keep the probe's start quick.
 
             near = difflib.get_close_matches(key, known, n=1)
             advice = f"did you mean {near[0]}?" if near else f"use {', '.join(known)}"

@@ -160,7 +160,7 @@ def locate(record: Optional[Record], ports: Sequence[Port], requests: Sequence[P
 
 
 def implied_requests(record: Optional[Record], ports: Sequence[Port]) -> List[PortRequest]:
-    """What the inventory said at the last provision, for where there is none at hand."""
+    """The requests of the last provision's inventory, for use where there is no inventory."""
     if record is None or not record.ports:
         return []
     found, missing = _follow(record.ports, ports, ())

@@ -1,5 +1,6 @@
 """Findings about ports that the inventory or the record asks for, and that cannot carry RDMA."""
 
+import os
 from typing import List, Optional, Sequence, Tuple
 
 from ..base.finding import Finding
@@ -25,6 +26,13 @@ _FIXES = {
     kinds.SMI: "match port 1 of the card's other device in rdma_ports",
     kinds.REPRESENTOR: "match another port of the device in rdma_ports",
 }
+
+
+def make_node(node: str) -> str:
+    """The fix for a missing verbs device node. The kernel makes one only when its device appears, and udev never."""
+    directory, name = os.path.split(node)
+    numbers = f"$(tr : ' ' < /sys/class/infiniband_verbs/{name}/dev)"
+    return f"mkdir -p {directory} && mknod -m 0666 {node} c {numbers}, or pass it into the container"
 
 
 def without_rdma(port: Port) -> Finding:

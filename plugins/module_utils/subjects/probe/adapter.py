@@ -9,9 +9,10 @@ import os
 from ctypes import byref, c_int, c_size_t, c_void_p
 from typing import Iterator, List, NamedTuple, Optional
 
+from ...devices.unusable_ports import make_node
 from . import abi
 from .addressing import INFINIBAND, IWARP, ROCE_V1, ROCE_V2, Address, Gid, choose_roce_gid
-from .failures import ALLOW_DEVICE, INSTALL_PROVIDERS, failure, make_node
+from .failures import ALLOW_DEVICE, INSTALL_PROVIDERS, failure
 from .library import Library, Note, view
 
 # An address handle has one byte for the index of a GID.

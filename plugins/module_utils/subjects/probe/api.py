@@ -5,9 +5,11 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 from ...base.finding import Finding
 from ...base.operations import Nothing, Operation
 from ...devices.port_record import RecordedPort
+from .addressing import INFINIBAND, IWARP, ROCE_V2
+from .installed import PATH as INSTALLED_PROBE
 
-QUICK, BANDWIDTH, SOAK, PEER = "quick", "bandwidth", "soak", "peer"
-INFINIBAND, ROCE_V1, ROCE_V2, IWARP = "InfiniBand", "RoCE v1", "RoCE v2", "iWARP"
+__all__ = ["INFINIBAND", "INSTALLED_PROBE", "IWARP", "ROCE_V2"]
+
 OFFER, ANSWER, EXCHANGE, CLOSE = "offer", "answer", "exchange", "close"
 
 
@@ -18,7 +20,7 @@ class ProbeArgs(NamedTuple):
     recorded: Optional[bool] = None
     link_checks: bool = True
     for_peers: bool = False
-    level: str = QUICK
+    level: str = "quick"
     duration: Optional[float] = None
     wait: float = 0
     timeout: float = 20
@@ -31,7 +33,7 @@ class ProbedPort(NamedTuple):
     device: str
     port: int
     proven: bool
-    level: str = QUICK
+    level: str = "quick"
     numa_node: Optional[int] = None
     transport: Optional[str] = None
     mtu: Optional[int] = None

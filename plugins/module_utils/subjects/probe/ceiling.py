@@ -40,6 +40,6 @@ def too_slow(subject: str, gbps: float, wanted: str) -> Finding:
     return Finding("probe-slow", subject, f"WRITEs moved {gbps:.3g} Gb/s", wanted, fix, WARNING)
 
 
-def judge(subject: str, gbps: float, ceiling: Ceiling) -> Optional[Finding]:
+def check_speed(subject: str, gbps: float, ceiling: Ceiling) -> Optional[Finding]:
     least = ceiling.gbps * SLOW_BELOW
     return too_slow(subject, gbps, f"at least {least:.0f} Gb/s on {ceiling.set_by}") if gbps < least else None

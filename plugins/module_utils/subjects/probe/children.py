@@ -139,7 +139,7 @@ class Child:
                 finding = refusal.finding
             except Exception as error:
                 seen = f"the probe stopped: {type(error).__name__}: {error}"
-                finding = Finding("probe-failed", THIS_PORT, seen, "a verdict", "mend what the message names")
+                finding = Finding("probe-failed", THIS_PORT, seen, "a verdict", "fix the error above")
             line.send(Answer(parent.values, finding))
         finally:
             os._exit(0)

@@ -52,7 +52,7 @@ def growth(before: Counts, after: Counts) -> Counts:
     }
 
 
-def judge(subject: str, before: Counts, after: Counts) -> Optional[Finding]:
+def check_counters(subject: str, before: Counts, after: Counts) -> Optional[Finding]:
     if before and not after:
         fix = "read the driver's error in dmesg, and soak again"
         return Finding("link-unstable", subject, "the counters can no longer be read", _WANTED, fix, WARNING)

@@ -5,8 +5,7 @@ from typing import NamedTuple, Optional
 from ...devices.survey import FactReader
 from ...evidence.evidence import Evidence
 from ...evidence.rows import Command
-
-PATH = "/usr/local/bin/linkup-probe"
+from .installed import PATH
 
 _DIGEST = Command("probe-digest", ("sha256sum",), (PATH,))
 ROWS = (_DIGEST,)

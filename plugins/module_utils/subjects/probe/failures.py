@@ -6,6 +6,7 @@ import resource
 from typing import Optional
 
 from ...base.finding import ERROR, WHOLE_HOST, Finding, Refusal
+from ...devices.unusable_ports import make_node  # noqa: F401  TRANSITION
 
 THIS_PORT = ""
 RETRIES_EXCEEDED = 12
@@ -38,13 +39,6 @@ _STATUS_WORDS = {
 
 def failure(code: str, seen: str, wanted: str, fix: str, severity: str = ERROR) -> Refusal:
     return Refusal(Finding(code, THIS_PORT, seen, wanted, fix, severity))
-
-
-def make_node(node: str) -> str:
-    """The kernel makes a node only when its device appears, and udev never does."""
-    directory, name = os.path.split(node)
-    numbers = f"$(tr : ' ' < /sys/class/infiniband_verbs/{name}/dev)"
-    return f"mkdir -p {directory} && mknod -m 0666 {node} c {numbers}, or pass it into the container"
 
 
 class NoAnswer(Refusal):

@@ -73,7 +73,7 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
 def _probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     proofs = _soak(targets, settings) if settings.level == SOAK else _run(targets, settings)
     if settings.streaming_seconds:
-        _hold_to_ceilings(proofs)
+        _compare_with_ceilings(proofs)
     if settings.level == PEER or settings.for_peers:
         _prepare_for_peers(proofs, settings.timeout)
     return proofs
@@ -110,11 +110,11 @@ def _excused_in_vrf(work: Work, target: Target, in_vrfs: Sequence[str]) -> Work:
 
 def _work(target: Target, settings: Settings) -> Work:
     # Half, so that a transfer which never completes is told from a call which never returns.
-    patience = settings.timeout / 2
-    connect = loopback.connector(target, patience)
+    transfer_timeout = settings.timeout / 2
+    connect = loopback.connector(target, transfer_timeout)
 
     def quick(parent: Parent) -> None:
-        parent.values.update(loopback.verify(*connect(parent), patience))
+        parent.values.update(loopback.verify(*connect(parent), transfer_timeout))
 
     if not settings.streaming_seconds:
         return quick
@@ -123,7 +123,7 @@ def _work(target: Target, settings: Settings) -> Work:
     def stream(parent: Parent) -> None:
         parent.values["numa_node"] = run_near(target.numa_node)
         near, far = connect(parent)
-        parent.values.update(loopback.verify(near, far, patience))
+        parent.values.update(loopback.verify(near, far, transfer_timeout))
         parent.values.update(Stream((near, far), settings.timeout).measure(settings.streaming_seconds))
 
     return stream
@@ -138,27 +138,27 @@ def _soak(targets: Sequence[Target], settings: Settings) -> List[Proof]:
     later = counters.read_counters(ports, settings.timeout)
     for (target, entry, findings), before, after in zip(proofs, earlier, later):
         entry["counters"] = counters.growth(before, after)
-        findings.extend(filter(None, [counters.judge(target.port.name, before, after)]))
+        findings.extend(filter(None, [counters.check_counters(target.port.name, before, after)]))
     return proofs
 
 
-def _hold_to_ceilings(proofs: Sequence[Proof]) -> None:
-    from .ceiling import ceiling_of, judge
+def _compare_with_ceilings(proofs: Sequence[Proof]) -> None:
+    from .ceiling import ceiling_of, check_speed
 
     measured = [proof for proof in proofs if "bandwidth_gbps" in proof.entry]
     for target, entry, findings in measured:
         ceiling = ceiling_of(target, [proof.target for proof in measured])
         entry["ceiling_gbps"] = round(ceiling.gbps, 1) if ceiling else None
-        findings.extend(filter(None, [ceiling and judge(target.port.name, entry["bandwidth_gbps"], ceiling)]))
+        findings.extend(filter(None, [ceiling and check_speed(target.port.name, entry["bandwidth_gbps"], ceiling)]))
 
 
 def _prepare_for_peers(proofs: Sequence[Proof], timeout: float) -> None:
-    from .networks import local_networks, network_of
+    from .networks import local_networks, network_with
 
     routed = [proof.entry for proof in proofs if proof.entry.get("transport") == ROCE_V2]
     networks = local_networks(timeout) if routed else {}
     for entry in routed:
-        entry["network"] = network_of(entry["gid"], networks)
+        entry["network"] = network_with(entry["gid"], networks)
     for _, entry, findings in proofs:
         findings[:] = [finding for finding in findings if finding.code != "probe-needs-peer"]
         entry["ready_for_peer"] = not any(finding.severity == ERROR for finding in findings)

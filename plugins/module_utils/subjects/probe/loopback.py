@@ -21,33 +21,33 @@ def open_adapter(target: Target, parent: Parent) -> Adapter:
     return Adapter(verbs, context, target.port.port, target.network)
 
 
-def connector(target: Target, patience: float) -> Connect:
+def connector(target: Target, timeout: float) -> Connect:
     """Made in the parent, where importing is still possible, and called in the child."""
     if target.port.node_type == "RNIC":
-        return _through_rdma_cm(target, patience)
+        return _through_rdma_cm(target, timeout)
     return lambda parent: _connect_directly(target, parent)
 
 
-def _through_rdma_cm(target: Target, patience: float) -> Connect:
+def _through_rdma_cm(target: Target, timeout: float) -> Connect:
     from .networks import local_networks
-    from .rdma_cm import ConnectionManager
+    from .rdma_cm import RdmaCm
 
-    addresses = list(local_networks(patience))
+    addresses = list(local_networks(timeout))
 
     def connect(parent: Parent) -> Tuple[QueuePair, QueuePair]:
         adapter = open_adapter(target, parent)
         parent.values.update(_describe(adapter.address))
-        return ConnectionManager(adapter.verbs, patience).connect(target.port.device, target.port.port, addresses)
+        return RdmaCm(adapter.verbs, timeout).connect(target.port.device, target.port.port, addresses)
 
     return connect
 
 
-def verify(near: QueuePair, far: QueuePair, patience: float) -> Dict[str, Any]:
+def verify(near: QueuePair, far: QueuePair, timeout: float) -> Dict[str, Any]:
     adapter = near.adapter
     buffer = Region(adapter, LARGEST)
     far.receive_into(buffer)
     link = Link(near, buffer.window, adapter.address.mtu, adapter.has_atomics, buffer.memory, far)
-    return Transfers(link, patience, lambda what, _, error: transfer_failed(what, error)).verify()
+    return Transfers(link, timeout, lambda what, _, error: transfer_failed(what, error)).verify()
 
 
 def _connect_directly(target: Target, parent: Parent) -> Tuple[QueuePair, QueuePair]:

@@ -16,6 +16,7 @@ def local_networks(timeout: float) -> Dict[str, str]:
     return {address: str(ipaddress.ip_interface(address + prefix).network) for address, prefix in found}
 
 
-def network_of(gid: str, networks: Dict[str, str]) -> Optional[str]:
+def network_with(gid: str, networks: Dict[str, str]) -> Optional[str]:
+    """The IP network of the local address that this GID stands for."""
     address = ipaddress.IPv6Address(gid)
     return networks.get(str(address.ipv4_mapped or address))

@@ -44,7 +44,7 @@ def read_end(plain: Dict[str, Any]) -> End:
     return End(**{**plain, "address": Address(**plain["address"]), "window": Window(**plain["window"])})
 
 
-def call(target: Target, partition: Optional[int], patience: float, parent: Parent) -> None:
+def call(target: Target, partition: Optional[int], timeout: float, parent: Parent) -> None:
     adapter = open_adapter(target, parent)
     index = _pkey_index(adapter, partition)
     queue = QueuePair(adapter)
@@ -55,7 +55,7 @@ def call(target: Target, partition: Optional[int], patience: float, parent: Pare
     _connect(queue, other, index)
     mtu = min(adapter.address.mtu, other.address.mtu)
     link = Link(queue, other.window, mtu, adapter.has_atomics and other.has_atomics)
-    parent.values.update(Transfers(link, patience, lambda *how: _explain(adapter, *how)).verify(), mtu=mtu)
+    parent.values.update(Transfers(link, timeout, lambda *how: _explain(adapter, *how)).verify(), mtu=mtu)
 
 
 def answer(target: Target, calls: Sequence[Tuple[Optional[int], End]], parent: Parent) -> None:

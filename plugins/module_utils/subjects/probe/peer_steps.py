@@ -26,11 +26,13 @@ class Steps:
     def __init__(self, links: Sequence[Link], timeout: float, outcome: Outcome) -> None:
         self._timeout, self._outcome = timeout, outcome
         self._by_port: Dict[str, List[Link]] = {}
-        outcome.values["links"] = []
         for link in links:
-            outcome.values["links"].append({key: value for key, value in link.items() if key != "other"})
             self._by_port.setdefault(f"{link['device']}/{link['port']}", []).append(link)
-        self._results = dict(zip(map(id, links), outcome.values["links"]))
+        self._results = {id(link): {key: value for key, value in link.items() if key != "other"} for link in links}
+
+    @property
+    def results(self) -> List[Link]:
+        return list(self._results.values())
 
     def offer(self, targets: Sequence[Target], user: Optional[str]) -> None:
         works: Dict[str, Work] = {}
@@ -72,12 +74,13 @@ class Steps:
     def _start(
         self, works: Mapping[str, Work], targets: Sequence[Target], user: Optional[str], allowed: float
     ) -> Dict[str, Dict[str, Any]]:
-        self._outcome.values["session"], given = session.start(works, identity_for(user, as_login=True), allowed)
+        name, given = session.start(works, identity_for(user, as_login=True), allowed)
+        self._outcome.returns({"session": name})
         for target in targets:
             finding = given[target.port.name].finding if target.port.name in given else None
             if finding:
                 self._outcome.findings.append(about(target, finding))
-        return {name: answer.values for name, answer in given.items() if answer.finding is None}
+        return {port: answer.values for port, answer in given.items() if answer.finding is None}
 
     def _only_link(self, name: str) -> Link:
         if len(self._by_port[name]) > 1:

@@ -130,15 +130,15 @@ class QueuePair:
                 raise bad_status(done.status, done.vendor_err)
         return count
 
-    def wait(self, patience: float, completions: int = 1) -> None:
+    def wait(self, timeout: float, completions: int = 1) -> None:
         started = time.monotonic()
         while True:
             completions -= self.poll()
             if completions <= 0:
                 return
             waited = time.monotonic() - started
-            if waited > patience:
-                raise Incomplete(None, f"did not complete in {patience:g} s")
+            if waited > timeout:
+                raise Incomplete(None, f"did not complete in {timeout:g} s")
             time.sleep(waited / 8)
 
     def _modify(self, state: int, mask: int, **values: Any) -> None:

@@ -55,8 +55,8 @@ class ConnParam(Structure):
     )
 
 
-class ConnectionManager:
-    def __init__(self, verbs: Library, patience: float) -> None:
+class RdmaCm:
+    def __init__(self, verbs: Library, timeout: float) -> None:
         # librdmacm would have the kernel load rdma_ucm, and a probe changes nothing.
         if not os.path.exists(_NODE):
             raise failure("rdma-cm-missing", f"{_NODE} is absent", "what iWARP connects through", "modprobe rdma_ucm")
@@ -66,7 +66,7 @@ class ConnectionManager:
         except OSError as error:
             fix = "install librdmacm1 (Debian, Ubuntu, SUSE) or librdmacm (EL)"
             raise failure("rdma-cm-missing", str(error), "what iWARP connects through", fix) from None
-        self._verbs, self._patience = verbs, patience
+        self._verbs, self._timeout = verbs, timeout
         self._channel = self._library.create("rdma_create_event_channel")
 
     def connect(self, device: str, port: int, addresses: Iterable[str]) -> Tuple[QueuePair, QueuePair]:
@@ -120,8 +120,8 @@ class ConnectionManager:
     def _expect(self, kind: int) -> c_void_p:
         events, pointer = select.poll(), c_void_p()
         events.register(view(EventChannel, self._channel).fd, select.POLLIN)
-        if not events.poll(self._patience * 1000):
-            seen = f"rdma_cm did not connect the port to itself in {self._patience:g} s"
+        if not events.poll(self._timeout * 1000):
+            seen = f"rdma_cm did not connect the port to itself in {self._timeout:g} s"
             raise failure("probe-failed", seen, "a connection", "allow TCP from the port's address to itself")
         self._library.call("rdma_get_cm_event", self._channel, byref(pointer))
         event = CmEvent.from_buffer_copy(view(CmEvent, pointer))

@@ -7,14 +7,15 @@ from typing import List, Optional
 
 from ...base.files import read_text, replace_file
 from ...base.finding import WARNING, WHOLE_HOST, Finding, Refusal
+from ...base.operations import WRITE, Change
 from ...base.outcome import Outcome
 from ...devices import port_record
 from ...devices.port_record import InstalledProbe, Record, RecordedPort
 from ...evidence.live import collect
 from . import facts as installed
 
-RECORD_PORTS = f"record the proven ports in {port_record.PATH}"
-INSTALL_PROBE = f"install {installed.PATH}"
+RECORD_PORTS = Change(WRITE, port_record.PATH, f"record the proven ports in {port_record.PATH}")
+INSTALL_PROBE = Change(WRITE, installed.PATH, f"install {installed.PATH}")
 
 
 def needs_probe(record: Optional[Record], digest: Optional[str], source: str) -> bool:
@@ -42,8 +43,11 @@ def _look() -> Optional[Record]:
 
 
 def _install(source: str, upload: Optional[str], outcome: Outcome) -> Optional[InstalledProbe]:
-    if outcome.check_mode or upload is None:
+    if outcome.check_mode:
         outcome.changed(INSTALL_PROBE)
+        return None
+    if upload is None:
+        # The file has changed since the survey. The next run installs it.
         return None
     with open(upload, "rb") as file:
         program = file.read()
@@ -67,7 +71,7 @@ def _write(before: Optional[Record], wanted: Record, outcome: Outcome) -> None:
 
 
 def _replace(path: str, content: bytes, mode: int, outcome: Outcome) -> bool:
-    """A host with a read-only root is sound all the same."""
+    """Returns whether the file was written. A read-only root gives only a warning, since the ports still work."""
     try:
         replace_file(path, content, mode)
     except OSError as error:

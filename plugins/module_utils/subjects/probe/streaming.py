@@ -63,8 +63,8 @@ class Lane:
 
 
 class Stream:
-    def __init__(self, queues: Sequence[QueuePair], patience: float) -> None:
-        self._patience = patience
+    def __init__(self, queues: Sequence[QueuePair], timeout: float) -> None:
+        self._timeout = timeout
         self._source = Region(queues[0].adapter, MESSAGE, relaxed=True)
         self._lanes = {queue.event_file: Lane(queue, self._source) for queue in queues}
         self._events = select.poll()
@@ -90,9 +90,9 @@ class Stream:
         for lane in self._lanes.values():
             lane.fill()
         while any(lane.chains_under_way for lane in self._lanes.values()):
-            events = self._events.poll(self._patience * 1000)
+            events = self._events.poll(self._timeout * 1000)
             if not events:
-                raise Incomplete(None, f"did not complete in {self._patience:g} s")
+                raise Incomplete(None, f"did not complete in {self._timeout:g} s")
             for event_file, _ in events:
                 lane = self._lanes[event_file]
                 moved += lane.collect()

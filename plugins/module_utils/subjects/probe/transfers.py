@@ -58,8 +58,8 @@ class Transfers:
     completion entry, and ibv_poll_cq copies it out. An end on another host sends a receipt when it has polled.
     """
 
-    def __init__(self, link: Link, patience: float, explain: Explain) -> None:
-        self._link, self._patience, self._explain = link, patience, explain
+    def __init__(self, link: Link, timeout: float, explain: Explain) -> None:
+        self._link, self._timeout, self._explain = link, timeout, explain
         self._source = Region(link.queue.adapter, LARGEST)
         self._landing = Region(link.queue.adapter, LARGEST)
         self._last = b"\0"
@@ -118,12 +118,12 @@ class Transfers:
         queue.post(request)
         try:
             if operation != "SEND":
-                queue.wait(self._patience)
+                queue.wait(self._timeout)
             elif far_queue:
-                queue.wait(self._patience)
-                far_queue.wait(self._patience)
+                queue.wait(self._timeout)
+                far_queue.wait(self._timeout)
             else:
-                queue.wait(self._patience, completions=2)
+                queue.wait(self._timeout, completions=2)
         except Incomplete as error:
             raise self._explain(_words(operation, size), size, error) from None
 

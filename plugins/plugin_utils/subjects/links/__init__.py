@@ -1,1 +1,1 @@
-"""Judges the physical link and the PCIe slot."""
+"""Checks that the wanted ports are there, with a good link to the right fabric."""

@@ -16,11 +16,11 @@ def unstable_links(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         # A run that changes anything may restart this link, from either end.
         earlier = {} if cluster.changed else {port.guid or port.name: port for port in host.first_survey.ports}
         for port, _, _ in host.wanted_ports:
-            if port.has_link and (finding := _judge(port, earlier.get(port.guid or port.name, port))):
+            if port.has_link and (finding := _check_counters(port, earlier.get(port.guid or port.name, port))):
                 yield name, finding
 
 
-def _judge(port: Port, earlier: Port) -> Finding | None:
+def _check_counters(port: Port, earlier: Port) -> Finding | None:
     counts, before = port.errors or {}, earlier.errors or {}
     growth = {counter: count - before.get(counter, count) for counter, count in counts.items()}
     if grown := [f"{counter} grew by {more}" for counter, more in growth.items() if more > 0]:

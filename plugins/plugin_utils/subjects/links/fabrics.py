@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ....module_utils.base.finding import Finding
 from ....module_utils.devices import links
 from ....module_utils.devices.ports import Port
-from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
-from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ....module_utils.subjects.ipoib.api import IPOIB_FACTS
+from ....module_utils.subjects.opensm.api import OPENSM_FACTS
 from ...core.cluster import Cluster, Host
 from ...core.text import name_some
 

@@ -12,7 +12,7 @@ from ....module_utils.devices.port_record import unusable
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, matches, request_for
 from ...core.cluster import Cluster, Host
-from ..logs.kernel import WIDER_SLOT
+from ..logs.api import WIDER_SLOT
 
 
 def unusable_record(host: Host) -> Iterator[Finding]:
@@ -88,7 +88,7 @@ def slow_siblings(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         is_majority = 2 * count > len(rates)
         for name, rate in rates.items():
             if is_majority and rate < usual:
-                seen, wanted = f"the link runs at {rate:g} Gb/s", f"{usual:g} Gb/s, as {count} like it"
+                seen, wanted = f"the link runs at {rate:g} Gb/s", f"{usual:g} Gb/s, as on {count} similar ports"
                 yield host.name, Finding("link-degraded", name, seen, wanted, links.BETTER_CABLE, WARNING)
 
 

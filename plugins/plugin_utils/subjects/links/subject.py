@@ -1,7 +1,7 @@
-"""What this package adds to a run."""
+"""The faults of ports, cables and slots."""
 
 from ...core.subject import Fault, Subject
-from . import counters, fabrics, rules
+from . import counters, fabrics, forecast, rules
 
 _NEEDS_A_LINK = (
     "no-subnet-manager",
@@ -13,6 +13,8 @@ _NEEDS_A_LINK = (
 )
 
 SUBJECT = Subject(
+    name="links",
+    fixes=forecast.fixes,
     host_rules=(
         rules.unusable_record,
         rules.missing_ports,
@@ -61,7 +63,7 @@ SUBJECT = Subject(
         Fault(
             "cable-error",
             "The card says that its cable is unplugged, faulty, too hot or draws too much power. On a spare port only "
-            "a faulty cable is told, as a warning.",
+            "a faulty cable is reported, as a warning.",
             ("link-polling", "port-disabled", "ethernet-link-down"),
         ),
         Fault(

@@ -1,1 +1,1 @@
-"""Plans and judges the proof that a port carries RDMA."""
+"""Plans the proof of each port, and reads its results."""

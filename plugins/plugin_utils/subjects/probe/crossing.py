@@ -3,21 +3,21 @@
 from ....module_utils.devices.port_record import FABRIC
 from ....module_utils.devices.ports import MEMBERSHIP_BIT, Port
 from ....module_utils.devices.selection import network_of
+from ....module_utils.subjects.probe.api import RECORD
 from ...core.cluster import Cluster, Host
-from ..links.fabrics import masters_of
-from ..opensm.speeds import ports_at_risk
+from ..links.api import masters_of
+from ..opensm.api import ports_at_risk
 from .pairing import Place
-
-RECORD_MODULE = "port_record"
+from .variables import ProbeSettings
 
 
 def may_cross(host: Host) -> bool:
-    return host.settings.probe_level != "quick"
+    return ProbeSettings.of(host.settings).probe_level != "quick"
 
 
 def insists_on_crossing(host: Host) -> bool:
     """At the peer level, loopback alone proves nothing."""
-    return host.settings.probe_level == "peer"
+    return ProbeSettings.of(host.settings).probe_level == "peer"
 
 
 def ports_to_cross(cluster: Cluster) -> set[Place]:
@@ -42,7 +42,7 @@ def has_crossed(host: Host, port: Port) -> bool:
         return False
     if recorded.network != network_of(port, host.settings.port_requests):
         return False
-    if any(result.changed for result in host.results if result.module != RECORD_MODULE):
+    if any(result.changed for result in host.results if result.module != RECORD.module):
         return False
     if not port.is_active or _link(recorded.as_port()) != _link(port):
         return False

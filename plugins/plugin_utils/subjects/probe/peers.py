@@ -2,27 +2,24 @@
 
 import ipaddress
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Mapping
+from typing import NamedTuple
 
 from ....module_utils.base.finding import Finding
-from ....module_utils.subjects.probe.addressing import FULL_MEMBER, INFINIBAND, IWARP, ROCE_V2
-from ...core.cluster import Cluster, Host, StepResult
-from ..links.fabrics import fabrics_of
+from ....module_utils.devices.ports import MEMBERSHIP_BIT
+from ....module_utils.subjects.probe.api import ANSWER, EXCHANGE, INFINIBAND, IWARP, OFFER, PROBE_PEER, ROCE_V2, LinkResult, ProbedPort
+from ...core.cluster import Cluster, Host
+from ..links.api import fabrics_of
 from .pairing import DEFAULT_PARTITION, Candidate, Place
-from .plan import STAGE
 
-MODULE = "probe_peer"
 # The second round finds a failed pair's culprit. The third is for when no port had passed the first.
 ROUNDS = (1, 2, 3)
 
-Entry = dict[str, Any]
-Links = dict[tuple[Place, Place], Entry]
+Links = dict[tuple[Place, Place], LinkResult]
 
 
-class Trial(NamedTuple):
-    """One that neither passed nor has a failure was broken off, and says nothing of either port."""
+class PeerTest(NamedTuple):
+    """A test between two ports. One that has neither passed nor failed was broken off, and proves nothing."""
 
     caller: Place
     callee: Place
@@ -37,7 +34,7 @@ class Trial(NamedTuple):
 class RoceNetwork(NamedTuple):
     """`network` is None for ports that are each alone in their IP network, and so are likely to be routed."""
 
-    transport: str
+    transport: str | None
     is_ipv6: bool
     network: str | None
 
@@ -51,76 +48,55 @@ def stage(step: str, number: int | str) -> str:
     return f"{step}-{number}"
 
 
-def standing_probes(host: Host) -> list[StepResult]:
-    """The prove stage voids the probes of a rollout before it: the host has changed since."""
-    results = host.results_of("probe")
-    return results[max((index for index, result in enumerate(results) if result.stage == STAGE), default=0) :]
-
-
-def before_the_proof(host: Host) -> Host:
-    return replace(host, results=[each for each in host.results if each.stage != STAGE and each.module != MODULE])
-
-
-def entries(cluster: Cluster) -> dict[Place, Entry]:
-    """What the latest probe of each port said."""
-    return {
-        Place(host.name, entry["device"], entry["port"]): entry
-        for host in cluster.hosts.values()
-        for result in standing_probes(host)
-        for entry in result.values.get("ports", ())
-    }
-
-
 def links_of(cluster: Cluster, stage_name: str) -> Links:
     """By the port that took the step, and its partner."""
     return {
-        (Place(host.name, link["device"], link["port"]), Place(*link["partner"])): link
+        (Place(host.name, link.device, link.port), Place(*link.partner)): link
         for host in cluster.hosts.values()
-        for result in host.results_of(MODULE)
+        for result in host.results_of(PROBE_PEER)
         if result.stage == stage_name
-        for link in result.values.get("links", ())
+        for link in result.value.links
     }
 
 
 def session_of(host: Host, stage_name: str) -> str | None:
-    return next((result.values.get("session") for result in host.results if result.stage == stage_name), None)
+    return next((result.value.session for result in host.results_of(PROBE_PEER) if result.stage == stage_name), None)
 
 
-def trials_of(cluster: Cluster, number: int | str) -> Iterator[Trial]:
-    answers, exchanges = (links_of(cluster, stage(step, number)) for step in ("answer", "exchange"))
-    for (caller, callee), offer in links_of(cluster, stage("offer", number)).items():
-        last = exchanges.get((caller, callee)) or answers.get((callee, caller), {})
-        failure = Finding(**last["failure"]) if "failure" in last else None
-        yield Trial(caller, callee, offer["partition"], last.get("proven", False), failure)
+def tests_of(cluster: Cluster, number: int | str) -> Iterator[PeerTest]:
+    answers, exchanges = (links_of(cluster, stage(step, number)) for step in (ANSWER, EXCHANGE))
+    for (caller, callee), offer in links_of(cluster, stage(OFFER, number)).items():
+        last = exchanges.get((caller, callee)) or answers.get((callee, caller)) or offer
+        yield PeerTest(caller, callee, offer.partition, last.proven, last.failure)
 
 
-def trials_by_port(cluster: Cluster) -> dict[Place, list[Trial]]:
+def tests_by_port(cluster: Cluster) -> dict[Place, list[PeerTest]]:
     found = defaultdict(list)
     for number in ROUNDS:
-        for trial in trials_of(cluster, number):
-            found[trial.caller].append(trial)
-            found[trial.callee].append(trial)
+        for test in tests_of(cluster, number):
+            found[test.caller].append(test)
+            found[test.callee].append(test)
     return found
 
 
 def dropped_out(host: Host) -> bool:
     """A step failed on the host itself, and its finding says why."""
-    return any(result.failed for result in host.results_of(MODULE))
+    return any(result.failed for result in host.results_of(PROBE_PEER))
 
 
-def candidates(cluster: Cluster, probed: dict[Place, Entry] | None = None) -> list[Candidate]:
-    """Of the ports that were `probed`: by default, all that have been."""
+def candidates(cluster: Cluster, probed: Mapping[Place, ProbedPort]) -> list[Candidate]:
+    """The probed ports that can take part in a test with a peer."""
     # iWARP connects only through a listening TCP port, and the peer level opens none.
     ready = {
         place: entry
-        for place, entry in (entries(cluster) if probed is None else probed).items()
-        if entry.get("ready_for_peer") and entry["transport"] != IWARP and not dropped_out(cluster.hosts[place.host])
+        for place, entry in probed.items()
+        if entry.ready_for_peer and entry.transport != IWARP and not dropped_out(cluster.hosts[place.host])
     }
     if not ready:
         return []
     hosts_on = defaultdict(set)
     for place, entry in ready.items():
-        hosts_on[entry.get("network")].add(place.host)
+        hosts_on[entry.network].add(place.host)
 
     rails = {name: _rails(host) for name, host in cluster.hosts.items()}
     fabrics = _infiniband_fabrics(cluster, rails)
@@ -129,13 +105,13 @@ def candidates(cluster: Cluster, probed: dict[Place, Entry] | None = None) -> li
     for place, entry in ready.items():
         if place.port_name not in rails[place.host]:
             continue
-        gid = ipaddress.IPv6Address(entry["gid"])
+        gid = ipaddress.IPv6Address(entry.gid)
         fabric: Hashable
-        if entry["transport"] == INFINIBAND:
+        if entry.transport == INFINIBAND:
             fabric = INFINIBAND, gid.packed[:8], fabrics[place.host, place.port_name]
         else:
-            network = entry.get("network") if len(hosts_on[entry.get("network")]) > 1 else None
-            fabric = RoceNetwork(entry["transport"], gid.ipv4_mapped is None, network)
+            network = entry.network if len(hosts_on[entry.network]) > 1 else None
+            fabric = RoceNetwork(entry.transport, gid.ipv4_mapped is None, network)
         found.append(Candidate(place, fabric, rails[place.host][place.port_name], _partitions(entry)))
     return found
 
@@ -177,8 +153,8 @@ def _infiniband_fabrics(cluster: Cluster, rails: dict[str, dict[str, Hashable]])
     return {place: known.get(place) or likeliest(*place) for place in lids}
 
 
-def _partitions(entry: Entry) -> dict[int, bool]:
-    if entry["transport"] != INFINIBAND:
+def _partitions(entry: ProbedPort) -> dict[int, bool]:
+    if entry.transport != INFINIBAND:
         return {DEFAULT_PARTITION: True}
     # Sorted, so that a port which is in a partition both ways counts as full.
-    return {key & ~FULL_MEMBER: bool(key & FULL_MEMBER) for key in sorted(int(text, 16) for text in entry["pkeys"])}
+    return {key & ~MEMBERSHIP_BIT: bool(key & MEMBERSHIP_BIT) for key in sorted(int(text, 16) for text in entry.pkeys or ())}

@@ -1,10 +1,11 @@
 """Plans the prove stage."""
 
+from ....module_utils.subjects.probe.api import PROBE, ProbeArgs
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
-from .crossing import may_cross
+from .loopback import STAGE
+from .variables import ProbeSettings
 
-STAGE = "prove"
 # opensm sweeps every 10 seconds.
 SWEEP_SECONDS = 15
 
@@ -13,10 +14,28 @@ def probes(cluster: Cluster) -> bool:
     return cluster.goal == "validate" or not cluster.check_mode
 
 
+def may_change(cluster: Cluster, plan: Plan) -> bool:
+    """Whether the probe may find other ports than the surveys show."""
+    return cluster.changed or bool(plan.steps.keys() - {STAGE})
+
+
+def probe_args(settings: ProbeSettings) -> ProbeArgs:
+    return ProbeArgs(
+        ports=settings.ports_option,
+        recorded=True,
+        link_checks=False,
+        for_peers=settings.probe_level != "quick",
+        level=settings.probe_level or "quick",
+        duration=settings.probe_duration,
+        timeout=settings.probe_timeout,
+        user=settings.probe_user,
+    )
+
+
 def plan_probes(cluster: Cluster, plan: Plan) -> None:
     if not probes(cluster):
         return
-    managed = any(
+    has_sm = any(
         port.is_infiniband and port.state in ("ARMED", "ACTIVE")
         for host in cluster.hosts.values()
         for port in host.survey.ports
@@ -24,27 +43,17 @@ def plan_probes(cluster: Cluster, plan: Plan) -> None:
     for host in cluster.hosts.values():
         if not host.wanted_ports:
             continue
-        settings = host.settings
-        options = {
-            "ports": settings.ports_option,
-            "recorded": True,
-            "link_checks": False,
-            "level": settings.probe_level or "quick",
-            "for_peers": may_cross(host),
-            "duration": settings.probe_duration,
-            "wait": _seconds_to_wait(cluster, host, managed),
-            "timeout": settings.probe_timeout,
-            "user": settings.probe_user,
-        }
-        settled = not (cluster.changed or host.recorded.missing) and all(
+        args = probe_args(ProbeSettings.of(host.settings))._replace(wait=_seconds_to_wait(cluster, host, has_sm))
+        is_steady = not (cluster.changed or host.recorded.missing) and all(
             wanted.port.is_active for wanted in host.wanted_ports
         )
-        plan.add(STAGE, host.name, Step("probe", options, resurvey="if-changed" if settled else "always"))
+        plan.add(STAGE, host.name, Step(PROBE, args, resurvey="if-changed" if is_steady else "always"))
 
 
-def _seconds_to_wait(cluster: Cluster, host: Host, managed: bool) -> int:
+def _seconds_to_wait(cluster: Cluster, host: Host, has_sm: bool) -> int:
     """A change on any host can move this one's ports: it may be the subnet manager, or the far end of the cable."""
+    longest = ProbeSettings.of(host.settings).probe_wait
     if cluster.changed:
-        return host.settings.probe_wait
-    awaits_sweep = managed and any(wanted.port.state in ("INIT", "ARMED") for wanted in host.wanted_ports)
-    return min(host.settings.probe_wait, SWEEP_SECONDS) if awaits_sweep and cluster.goal != "validate" else 0
+        return longest
+    awaits_sweep = has_sm and any(wanted.port.state in ("INIT", "ARMED") for wanted in host.wanted_ports)
+    return min(longest, SWEEP_SECONDS) if awaits_sweep and cluster.goal != "validate" else 0

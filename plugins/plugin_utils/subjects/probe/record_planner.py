@@ -7,18 +7,19 @@ from ....module_utils.devices import links
 from ....module_utils.devices.port_record import FABRIC, LOOPBACK, RecordedPort
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import WantedPort, is_excluded, lists_ports, network_of
+from ....module_utils.subjects.drivers.api import DRIVERS
+from ....module_utils.subjects.probe.api import RECORD, RecordArgs
 from ....module_utils.subjects.probe.facts import PROBE_FACTS
 from ....module_utils.subjects.probe.recording import INSTALL_PROBE, RECORD_PORTS, needs_probe
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
-from ..drivers.plan import STAGE as DRIVERS_STAGE
-from ..links.fabrics import masters_of, wrong_fabrics
-from .crossing import RECORD_MODULE, has_crossed
-from .peer_planner import enter_last_play, may_change
-from .peers import before_the_proof, standing_probes
-from .plan import STAGE as PROVE_STAGE
+from ..links.api import masters_of, wrong_fabrics
+from .crossing import has_crossed
+from .loopback import Probed, is_proof, probed_hosts
+from .peer_planner import enter_last_play
+from .plan import may_change
 from .results import Proofs, proofs
-from .standalone import source_digest
+from .standalone import SOURCE_DIGEST
 
 STAGE = "record"
 
@@ -34,41 +35,37 @@ class Working(NamedTuple):
 def plan_records(cluster: Cluster, plan: Plan) -> None:
     if cluster.goal != "provision":
         return
-    proven = proofs(cluster)
+    proven, probes = proofs(cluster), probed_hosts(cluster)
     miswired = {(name, finding.subject) for name, finding in wrong_fabrics(cluster)}
-    entering, unsettled = [], may_change(cluster, plan)
+    entering, is_changing = [], may_change(cluster, plan)
     for host in cluster.hosts.values():
         survey = host.survey
-        if not (survey.ports or plan.has_work(DRIVERS_STAGE, host.name)) or (survey.record and survey.record.problem):
+        if not (survey.ports or plan.planned(host.name, DRIVERS)) or (survey.record and survey.record.problem):
             continue
-        if before_the_proof(host).failed or host.results_of(RECORD_MODULE):
+        if any(result.failed and not is_proof(result) for result in host.results) or host.results_of(RECORD):
             continue
-        probed = any(result.stage == PROVE_STAGE for result in host.results)
-        working = _as_probed(host, proven) if probed else _as_expected(host)
+        probed = host.name in probes and probes[host.name].is_final
+        working = _as_probed(host, probes[host.name], proven) if probed else _as_expected(host)
         ports = _entries(host, {name: each for name, each in working if (host.name, name) not in miswired})
         changes = [RECORD_PORTS] if survey.record is None or survey.record.ports != ports else []
-        changes += [INSTALL_PROBE] if needs_probe(survey.record, PROBE_FACTS.of(survey).digest, source_digest()) else []
+        install = needs_probe(survey.record, PROBE_FACTS.of(survey).digest, SOURCE_DIGEST)
+        changes += [INSTALL_PROBE] if install else []
         if changes and survey.ports and (probed or cluster.check_mode or not host.wanted_ports):
-            options = {"ports": [port._asdict() for port in ports]}
-            plan.add(STAGE, host.name, Step(RECORD_MODULE, options, changes, resurvey="never"))
+            plan.add(STAGE, host.name, Step(RECORD, RecordArgs(ports, SOURCE_DIGEST, install), changes, resurvey="never"))
         else:
             for change in changes:
-                plan.note(host.name, change)
-        if changes or unsettled or not all(wanted.port.is_active for wanted in host.wanted_ports):
+                plan.note(host.name, change.text)
+        if changes or is_changing or not all(wanted.port.is_active for wanted in host.wanted_ports):
             entering.append(host.name)
     enter_last_play(plan, entering)
 
 
-def _as_probed(host: Host, proven: Proofs) -> Iterator[tuple[str, Working]]:
-    results = standing_probes(host)
-    entries = {f"{each['device']}/{each['port']}": each for run in results for each in run.values.get("ports", ())}
-    warned = {each.subject for run in results for each in run.findings if each.code == "probe-needs-peer"}
-    for name, entry in entries.items():
-        if entry["proven"] or entry.get("ready_for_peer") or name in warned:
-            outcome = proven[host.name, name]
-            failed = outcome["proof"] is None and bool(outcome.get("peers"))
-            proof = outcome["proof"] or (LOOPBACK if entry["proven"] else None)
-            yield name, Working(proof, not entry["proven"], failed)
+def _as_probed(host: Host, probed: Probed, proven: Proofs) -> Iterator[tuple[str, Working]]:
+    warned = {finding.subject for finding in probed.findings if finding.code == "probe-needs-peer"}
+    for name, port in probed.ports.items():
+        if port.proven or port.ready_for_peer or name in warned:
+            _, _, proof, tests = proven[host.name, name]
+            yield name, Working(proof or (LOOPBACK if port.proven else None), not port.proven, not proof and bool(tests))
 
 
 def _as_expected(host: Host) -> Iterator[tuple[str, Working]]:

@@ -1,37 +1,63 @@
-"""What the probe says of each port, for the report and the host's record."""
+"""What the probe has proven of each port, for the report and the host's record."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from ....module_utils.base.finding import ERROR
 from ....module_utils.devices.port_record import FABRIC, LOOPBACK
+from ....module_utils.subjects.probe.api import ProbedPort
 from ...core.cluster import Cluster
 from .crossing import insists_on_crossing
+from .loopback import probed_ports
+from .pairing import Place
 from .peer_rules import failed_pairs
-from .peers import Entry, entries, trials_by_port
+from .peers import PeerTest, tests_by_port
+
+
+class PortProof(NamedTuple):
+    """`proof` is fabric, loopback or None. `tests` are those with peers."""
+
+    place: Place
+    probed: ProbedPort
+    proof: str | None
+    tests: Sequence[PeerTest] = ()
+
+    @property
+    def proven(self) -> bool:
+        return self.proof is not None
+
+    def details(self) -> dict[str, Any]:
+        """The report's `probe` of this port."""
+        details = self.probed.as_json()
+        if details.pop("ready_for_peer", None) is None:
+            return details
+        peers = [
+            {
+                **test.partner_of(self.place)._asdict(),
+                "partition": None if self.probed.pkeys is None else test.partition,
+                "proven": test.passed,
+            }
+            for test in self.tests
+        ]
+        return {**details, "loopback": self.probed.proven, "peers": peers, "proven": self.proven}
+
 
 # By host and port name.
-Proofs = dict[tuple[str, str], Entry]
+Proofs = dict[tuple[str, str], PortProof]
 
 
 def proofs(cluster: Cluster) -> Proofs:
-    """Each has a `proof`: fabric, loopback or None. Loopback does not count after a failure across the fabric."""
-    trials = trials_by_port(cluster)
-    blamed = {(host, finding.subject) for host, finding in failed_pairs(cluster) if finding.severity == ERROR}
+    """Loopback does not count after a failure across the fabric."""
+    tests = tests_by_port(cluster)
+    failures = failed_pairs(cluster) if tests else ()
+    blamed = {(host, finding.subject) for host, finding in failures if finding.severity == ERROR}
     found = {}
-    for place, entry in entries(cluster).items():
-        found[place.host, place.port_name] = proof = {**entry, "proof": LOOPBACK if entry["proven"] else None}
-        if proof.pop("ready_for_peer", None) is None:
-            continue
-        own = trials.get(place, ())
-        if any(trial.passed for trial in own) and (place.host, place.port_name) not in blamed:
-            proof["proof"] = FABRIC
-        elif any(trial.failure for trial in own) or insists_on_crossing(cluster.hosts[place.host]):
-            proof["proof"] = None
-        peers = [
-            {
-                **trial.partner_of(place)._asdict(),
-                "partition": trial.partition if "pkeys" in entry else None,
-                "proven": trial.passed,
-            }
-            for trial in own
-        ]
-        proof.update(loopback=entry["proven"], peers=peers, proven=proof["proof"] is not None)
+    for place, port in probed_ports(cluster).items():
+        own, proof = tests.get(place, ()), LOOPBACK if port.proven else None
+        if port.ready_for_peer is not None:
+            if any(test.passed for test in own) and (place.host, port.name) not in blamed:
+                proof = FABRIC
+            elif any(test.failure for test in own) or insists_on_crossing(cluster.hosts[place.host]):
+                proof = None
+        found[place.host, port.name] = PortProof(place, port, proof, own)
     return found

@@ -1,7 +1,6 @@
 """Packs the probe into one file that runs on a host with nothing but Python 3.6 and libibverbs."""
 
 import ast
-import functools
 import hashlib
 import io
 import py_compile
@@ -11,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 MODULE_UTILS = Path(__file__).parents[3] / "module_utils"
+# Of all host code, which is quicker to read than the probe's imports are to follow.
+SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(MODULE_UTILS.rglob("*.py")))).hexdigest()
 PACKAGE = "linkup_probe"
 _MAIN = f"import sys\n\nfrom {PACKAGE}.subjects.probe.command import main\n\nsys.exit(main(sys.argv))\n"
 
@@ -28,12 +29,6 @@ def standalone_probe() -> bytes:
             archive.writestr(zipfile.ZipInfo(name), source)
             archive.writestr(zipfile.ZipInfo(f"{name}c"), _bytecode(name, source, Path(scratch)))
     return packed.getvalue()
-
-
-@functools.cache
-def source_digest() -> str:
-    """Of all host code, which is quicker to read than the probe's imports are to follow."""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(MODULE_UTILS.rglob("*.py")))).hexdigest()
 
 
 def _bytecode(name: str, source: str, scratch: Path) -> bytes:

@@ -1,19 +1,28 @@
-"""What this package adds to a run."""
+"""The proof that each port carries RDMA: on loopback, then across the fabric, and its record on the host."""
 
+from ...core.cluster import Goal
+from ...core.stage import Stage
 from ...core.subject import Fault, Subject
 from . import peer_rules, rules
-from .peer_planner import plan_peers
+from .loopback import STAGE, is_proof
+from .peer_planner import PLAY, plan_peers
 from .plan import plan_probes
 from .record_planner import plan_records
 from .variables import ProbeSettings
 
+_GOALS: tuple[Goal, ...] = ("provision", "validate", "reboot")
 _NO_PROOF = ("probe-failed",)
 
 SUBJECT = Subject(
+    name="probe",
     settings=ProbeSettings,
+    stages=(
+        Stage(name=STAGE, title="Prove each port", after="ipoib", goals=_GOALS, tag="prove", role="prove", plans_again=False, fails_on="any-error"),
+        Stage(name=PLAY, title="Prove the ports across the fabric, and record them", after=STAGE, goals=_GOALS, tag="prove", role="prove", tasks="peers", fails_on="any-error"),
+    ),
+    is_proof=is_proof,
     planners=(plan_probes, plan_peers, plan_records),
-    host_rules=(rules.ports_left_out,),
-    cluster_rules=(rules.slower_than_their_like, peer_rules.failed_pairs, peer_rules.differing_mtus),
+    cluster_rules=(rules.ports_left_out, rules.slower_than_similar_ports, peer_rules.failed_pairs, peer_rules.differing_mtus),
     faults=(
         Fault(
             "userspace-mismatch",
@@ -57,7 +66,7 @@ SUBJECT = Subject(
         Fault(
             "probe-slow",
             "The port moves bytes correctly, but at less than 75% of what its link and slot allow, or 80% of what "
-            "its like in the cluster reach. Unless a job was using it, suspect the IOMMU, PCIe ACS or power saving.",
+            "similar ports in the cluster reach. Unless a job was using it, suspect the IOMMU, PCIe ACS or power saving.",
         ),
         Fault(
             "mtu-mismatch",

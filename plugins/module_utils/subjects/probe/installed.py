@@ -1,0 +1,3 @@
+"""The copy of the probe that provision leaves on a host."""
+
+PATH = "/usr/local/bin/linkup-probe"
