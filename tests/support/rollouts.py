@@ -1,6 +1,6 @@
 """Whole runs of a rollout on hosts in memory.
 
-The reader, the planners, the comparisons and the taking of a turn are the product's. The modules are played here, and
+The reader, the planners, the comparisons and the executor are the product's. The modules are played here, and
 the order of the tasks is that of the roles.
 """
 
@@ -15,16 +15,18 @@ from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plai
 from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import drain, journal, marks
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.links import links_of, lost_link
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation.compare import pending_on
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import FIRMWARE_FACTS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host, StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.faults import host_unreachable
-from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.turn import END, PEERS, ROUNDS, TurnTaker
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.staged import pending_on
+from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import SUBJECTS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.attempt import END, PEERS, ROUNDS
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.executor import Executor
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import step_result
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.canary import plan_crossing
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.store import Record
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.plan import plan_firmware
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.kernel.reboot import plan_reboot
 
 from . import peers
 from .firmware import CX6, flint_query
@@ -35,14 +37,11 @@ from .racks import make_inventory
 PCI = "0000:41:00.0"
 # What a bad change does to a host that runs it.
 HARMS = ("dead", "no-card", "no-link", "bad-loopback", "drops-packets")
+[plan_rollout] = next(subject.planners for subject in SUBJECTS if subject.name == "rollout")
 _LAYERS, _LINK_TYPES = {"ib": "InfiniBand", "eth": "Ethernet"}, {"ib": "IB(1)", "eth": "ETH(2)"}
 
 
 class Killed(BaseException):
-    pass
-
-
-class Unreachable(Exception):
     pass
 
 
@@ -182,8 +181,7 @@ class Run:
         for name in ROUNDS:
             for steps in (["offer"], ["answer"], ["exchange", "close"]) if f"offer-{name}" in self.plan.steps else ():
                 for step in steps:
-                    for host, (planned,) in self.plan.steps.get(f"{step}-{name}", {}).items():
-                        self.hosts[host].take_step(f"{step}-{name}", planned)
+                    self.task(f"{step}-{name}")
                 self.replan()
         self.task(END)
         self.replan()
@@ -192,12 +190,7 @@ class Run:
         for name, steps in self.plan.steps.get(stage, {}).items():
             host = self.hosts[name]
             if name in self.play and not host.record.lost:
-                taker = TurnTaker(host, stage)
-                try:
-                    taker.take(steps)
-                except Unreachable:
-                    taker.note_interruption("the connection was lost")
-                    host.survey()
+                Executor(host, stage).take(steps)
 
     def replan(self):
         records = {name: host.record for name, host in self.hosts.items()}
@@ -214,8 +207,8 @@ class Run:
             before_loss={name: record.results for name, record in lost.items()},
         )
         self.plan = Plan()
-        plan_firmware(self.rack, self.plan)
-        plan_reboot(self.rack, self.plan)
+        plan_rollout(self.rack, self.plan)
+        plan_crossing(self.rack, self.plan)
 
     def tick(self):
         if self.kill_at is not None:
@@ -252,17 +245,18 @@ class Played:
         else:
             self.record.lost = [host_unreachable("no route", self.name)]
 
-    def take_step(self, stage, step):
+    def run_step(self, stage, step):
         if not self.machine.answers:
-            raise Unreachable
+            self.survey()
+            return dataclasses.replace(step_result(stage, step.operation, {}), ending="unreachable")
         self.run.tick()
         self.changes, self.findings = [], []
-        values = getattr(self, step.module)(**step.options) or {}
-        self.cluster.log.append((step.module, self.name))
+        options = {key: plain(value) for key, value in step.args._asdict().items() if value is not None}
+        values = getattr(self, step.operation.module)(**options) or {}
+        self.cluster.log.append((step.operation.module, self.name))
         self.run.tick()
-        result = StepResult(stage, step.module, bool(self.changes), self.findings, {"changes": self.changes, **values})
-        self.record.results.append(result)
-        return result
+        values |= {"changes": self.changes, "actions": [[each, ""] for each in self.changes]}
+        return step_result(stage, step.operation, {**values, "findings": plain(self.findings)})
 
     def canary_marks(self, add, clear):
         given = ([marks.from_plain(mark) for mark in each] for each in (add, clear))
@@ -305,7 +299,7 @@ class Played:
         if not self.machine.answers:
             return self._fail("reboot-failed")
         survey, state = self.machine.survey(), self._state
-        if state and state.journal.unsettled and not pending_on(survey.cards[0], state, survey.ports).changes:
+        if state and state.journal.unsettled and not pending_on(survey.cards[0], state, survey.ports).values:
             if lost := lost_link(survey.ports, PCI, state.journal.links):
                 return self.findings.append(lost)
             self._save(state.journal._replace(links=[], unsettled=False))
@@ -329,7 +323,7 @@ class Played:
 
     @property
     def _state(self):
-        return FIRMWARE_FACTS.of(self.machine.survey()).cards.get(PCI)
+        return CARD_FACTS.of(self.machine.survey()).cards.get(PCI)
 
     @property
     def _links(self):

@@ -1,7 +1,7 @@
 """The variables of a rollout."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -29,6 +29,12 @@ Names = Annotated[OneOrMany[str], BeforeValidator(_split_at_commas)]
 
 
 class RolloutSettings(Settings):
+    activation: Annotated[Literal["manual", "reset", "reboot"], AnyCase] = Field(
+        default="manual",
+        description="How far Linkup may go to load what it has staged on a card: not at all, with a reset of the "
+        "card, or also with a reboot.",
+        examples=["reset"],
+    )
     canary: bool | None = Field(
         default=None, description="true makes this host the first to get a change. false means that it is never first.", examples=[True]
     )
@@ -63,7 +69,7 @@ class RolloutSettings(Settings):
     )
 
     @property
-    def interruption_options(self) -> dict[str, object]:
+    def interruption_options(self) -> dict[str, Any]:
         """For the modules that take a card down. The resume command has a step of its own, after the proof."""
         drain = {"drain": self.activation_drain} if self.activation_drain else {}
         return {**drain, "last_manager": self.activation_last_manager, "wait": self.activation_wait}

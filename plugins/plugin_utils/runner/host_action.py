@@ -118,23 +118,23 @@ class HostAction(ActionBase):  # type: ignore[misc]
             if self._task.check_mode or self.record.is_image or not needs_lock(step):
                 returned = self._execute(step)
             elif denied := self.lock.hold(self.record.surveyed_at):
-                return _step_result(stage, RUN_LOCK, denied)
+                return step_result(stage, RUN_LOCK, denied)
             else:
                 with self.lock.kept():
                     returned = self._execute(step)
         except AnsibleConnectionFailure as error:
             self._lose_connection(error.message)
-            return replace(_step_result(stage, step.operation, {}), ending="unreachable")
+            return replace(step_result(stage, step.operation, {}), ending="unreachable")
         if returned.get("rebooted"):
             # A diskless host boots without the lock, and would refuse it to a run that surveyed it before the boot.
             self.record.surveyed_at = time.monotonic()
-        result = _step_result(stage, step.operation, returned)
+        result = step_result(stage, step.operation, returned)
         self.show(result.changes, returned.get("diff") or ())
         return result
 
     def hold_lock(self, stage: str) -> bool:
         if denied := self.lock.hold(self.record.surveyed_at):
-            self.record.results.append(_step_result(stage, RUN_LOCK, denied))
+            self.record.results.append(step_result(stage, RUN_LOCK, denied))
             self.fail_on(self.record.results[-1:])
         return not denied
 
@@ -216,7 +216,7 @@ def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:
     return _adapter(operation.result).validate_python(known) if known else operation.result()
 
 
-def _step_result(stage: str, operation: Operation[Any, Any], returned: Result) -> StepResult:
+def step_result(stage: str, operation: Operation[Any, Any], returned: Result) -> StepResult:
     values = untagged({key: each for key, each in returned.items() if key not in ("findings", "diff", "invocation")})  # TRANSITION
     actions, texts = untagged(returned.get("actions", [])), untagged(returned.get("changes", []))
     actions += [("", "")] * (len(texts) - len(actions))  # TRANSITION

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ....module_utils.base.finding import Finding
 from ....module_utils.subjects.probe.api import PROBE, PROBE_PEER, ProbedPort
 from ...core.cluster import Cluster, Host, StepResult
+from ...rollout.attempt import PEERS, failed_crossings
 from .pairing import Place
 
 STAGE = "prove"
@@ -20,7 +21,7 @@ class Probed(NamedTuple):
 
 
 def is_proof(result: StepResult) -> bool:
-    return result.stage == STAGE or result.module == PROBE_PEER.module
+    return result.stage == STAGE or result.operation == PROBE_PEER
 
 
 def probed_hosts(cluster: Cluster) -> dict[str, Probed]:
@@ -38,11 +39,13 @@ def probed_ports(cluster: Cluster) -> dict[Place, ProbedPort]:
 
 
 def _probed(host: Host) -> Probed | None:
-    results = host.results_of(PROBE)
+    results = [result for result in host.results_of(PROBE) if result.stage != PEERS]
     # The prove stage voids the probes of a rollout before it: the host has changed since.
     results = results[max((index for index, result in enumerate(results) if result.stage == STAGE), default=0) :]
     is_final = any(result.stage == STAGE for result in host.results)
     if not is_final and all(result.value.ports is None for result in results):
         return None
     ports = {port.name: port for result in results for port in result.value.ports or ()}
+    # Or a run that ends with a failed canary would report its port as proven, by its loopback.
+    ports |= {name: ports[name]._replace(proven=False) for name in failed_crossings(host.results) & ports.keys()}
     return Probed(ports, [finding for result in results for finding in result.findings], is_final)

@@ -1,9 +1,11 @@
 """The proof that each port carries RDMA: on loopback, then across the fabric, and its record on the host."""
 
 from ...core.cluster import Goal
+from ...core.pending import RolloutHooks
 from ...core.stage import Stage
 from ...core.subject import Fault, Subject
 from . import peer_rules, rules
+from .canary import plan_crossing, proof_step
 from .loopback import STAGE, is_proof
 from .peer_planner import PLAY, plan_peers
 from .plan import plan_probes
@@ -21,7 +23,8 @@ SUBJECT = Subject(
         Stage(name=PLAY, title="Prove the ports across the fabric, and record them", after=STAGE, goals=_GOALS, tag="prove", role="prove", tasks="peers", fails_on="any-error"),
     ),
     is_proof=is_proof,
-    planners=(plan_probes, plan_peers, plan_records),
+    rollout=RolloutHooks(proof=proof_step),
+    planners=(plan_crossing, plan_probes, plan_peers, plan_records),
     cluster_rules=(rules.ports_left_out, rules.slower_than_similar_ports, peer_rules.failed_pairs, peer_rules.differing_mtus),
     faults=(
         Fault(
