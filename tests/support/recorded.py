@@ -1,14 +1,14 @@
 """Hosts in memory on which provision has left its record."""
 
 from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
-from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, Record, RecordedPort
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, Record
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.link_checks import check_links
-from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import STAGE, plan_records
 from support.hosts import HostBuilder
+from support.peers import probe_result
 from support.racks import make_rack
 
 COMPUTE, STORAGE = 0x0002C903000000A1, 0x0002C903000000B1
@@ -35,7 +35,7 @@ def host_with(*cards, number=0):
 
 def loopback_results(host):
     entries = [{"device": port.device, "port": port.port, "proven": port.is_active} for port, _, _ in host.wanted_ports]
-    return [StepResult("prove", "probe", False, [], {"ports": entries})]
+    return [probe_result(entries)]
 
 
 def record_after_provision(builder, **variables):
@@ -44,7 +44,7 @@ def record_after_provision(builder, **variables):
     rack.hosts["node01"].results.extend(loopback_results(rack.hosts["node01"]))
     plan_records(rack, plan := Plan())
     [step] = plan.steps[STAGE]["node01"]
-    return Record([RecordedPort(**port) for port in step.options["ports"]]).text()
+    return Record(step.args.ports).text()
 
 
 def since(before, now, **variables):

@@ -250,7 +250,7 @@ class Played:
             self.survey()
             return dataclasses.replace(step_result(stage, step.operation, {}), ending="unreachable")
         self.run.tick()
-        self.changes, self.findings = [], []
+        self.step, self.changes, self.findings = step, [], []
         options = {key: plain(value) for key, value in step.args._asdict().items() if value is not None}
         values = getattr(self, step.operation.module)(**options) or {}
         self.cluster.log.append((step.operation.module, self.name))
@@ -315,11 +315,11 @@ class Played:
             ]
         }
 
-    def probe_peer(self, **options):
+    def probe_peer(self, **_):
         def works(*places):
             return not any(self.cluster[place.host].harm for place in places)
 
-        return peers.take_step(self.name, options, works, peers.NO_ANSWER)
+        return plain(peers.take_step(self.name, self.step.args, works, peers.NO_ANSWER))
 
     @property
     def _state(self):

@@ -11,7 +11,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peer_planner import plan_peers
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import plan_records
-from support.peers import infiniband, roce, take_rounds
+from support.peers import infiniband, probe_result, roce, take_rounds
 from support.racks import make_rack
 from support.recorded import COMPUTE, STORAGE, host_with, record_after_provision
 
@@ -34,7 +34,7 @@ def run(hosts, goal="validate", works=lambda *_: True, changed=(), entry=None, *
             for port in host.survey.ports
         ]
         host.results.append(StepResult("drivers", "drivers", name in changed, [], {}))
-        host.results.append(StepResult("prove", "probe", False, [], {"ports": ports}))
+        host.results.append(probe_result(ports))
     return take_rounds(rack, works)
 
 
@@ -91,7 +91,7 @@ def test_the_culprit_is_found_whether_it_changed_or_was_only_a_partner(bad):
 
 def test_after_a_failure_the_next_provision_crosses_again():
     plan_records(run([[FULL]] * 3, "provision", without("node2"), changed=["node2"]), plan := Plan())
-    recorded = {name: step.options["ports"][0]["proof"] for name, [step] in plan.steps["record"].items()}
+    recorded = {name: step.args.ports[0].proof for name, [step] in plan.steps["record"].items()}
     assert recorded == {"node0": "fabric", "node1": "fabric", "node2": "loopback"}
 
 

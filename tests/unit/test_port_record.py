@@ -187,7 +187,7 @@ def test_the_probe_is_installed_again_only_if_it_is_old_or_damaged(on_disk, tmp_
     assert len(on_disk().changes) == 2
     (tmp_path / "upload").write_text("the same source, built by another Python")
     assert on_disk().changes == []
-    assert list(map(str, on_disk("two").changes)) == [recording.INSTALL_PROBE]
+    assert on_disk("two").changes == [recording.INSTALL_PROBE]
     (tmp_path / "probe").write_text("the same")
     assert (on_disk("two").changes, on_disk("two").changes) == ([recording.INSTALL_PROBE], [])
 

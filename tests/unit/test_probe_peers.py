@@ -6,13 +6,13 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, StepResult
+from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import peer_rules
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.pairing import Place
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peers import ROUNDS, trials_of
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peers import ROUNDS, peer_tests
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.results import proofs
 from support.hosts import HostBuilder
-from support.peers import NO_ANSWER, infiniband, roce, take_rounds
+from support.peers import NO_ANSWER, infiniband, probe_result, roce, take_rounds
 from support.racks import make_rack
 
 
@@ -33,8 +33,8 @@ def cross(hosts, works=lambda *_: True, failure=NO_ANSWER):
     rack = Cluster(None, {})
     for number, ports in enumerate(hosts):
         common = {"port": 1, "proven": True, "ready_for_peer": True}
-        values = {"ports": [{"device": f"mlx5_{rail}", **common, **port} for rail, port in enumerate(ports)]}
-        results = [StepResult("prove", "probe", False, [], values)]
+        entries = [{"device": f"mlx5_{rail}", **common, **port} for rail, port in enumerate(ports)]
+        results = [probe_result(entries)]
         rack.hosts[f"node{number}"] = replace(host_with(len(ports)), name=f"node{number}", results=results)
     return take_rounds(rack, works, failure)
 
@@ -52,20 +52,20 @@ def alone(*places):
 
 
 def unproven(rack):
-    return {key for key, proof in proofs(rack).items() if not proof["proven"]}
+    return {key for key, proof in proofs(rack).items() if not proof.proven}
 
 
 def rounds(rack):
-    return [trials for number in ROUNDS if (trials := list(trials_of(rack, number)))]
+    return [tests for number in ROUNDS if (tests := list(peer_tests(rack, number)))]
 
 
 @settings(max_examples=20)
 @given(st.integers(2, 40), st.integers(1, 4))
 def test_a_sound_rack_of_any_size_is_proven_in_one_round(size, rails):
     rack = cross([[infiniband()] * rails] * size)
-    (trials,) = rounds(rack)
-    assert len(trials) == (size + 1) // 2 * rails
-    assert all(trial.caller.host != trial.callee.host for trial in trials)
+    (tests,) = rounds(rack)
+    assert len(tests) == (size + 1) // 2 * rails
+    assert all(test.caller.host != test.callee.host for test in tests)
     assert (found(rack), unproven(rack)) == (set(), set())
 
 
@@ -91,16 +91,16 @@ def test_limited_members_are_paired_with_full_ones_and_one_bad_port_is_still_alo
     keys = data.draw(st.permutations(["0x8010"] * full + ["0x0010"] * limited))
     bad = place(data.draw(st.integers(0, len(keys) - 1)))
     rack = cross([[infiniband("0x7fff", key)] for key in keys], lambda *pair: bad not in pair)
-    for trial in (trial for trials in rounds(rack) for trial in trials):
-        assert trial.partition == "0x0010"
-        assert "0x8010" in {keys[int(end.host[4:])] for end in (trial.caller, trial.callee)}
+    for test in (test for tests in rounds(rack) for test in tests):
+        assert test.partition == "0x0010"
+        assert "0x8010" in {keys[int(end.host[4:])] for end in (test.caller, test.callee)}
     assert found(rack) == error_on(bad)
     assert unproven(rack) == {(bad.host, bad.port_name)}
 
 
 def test_a_large_rack_takes_no_more_rounds():
     rack = cross([[infiniband()]] * 1000, lambda *pair: place(500) not in pair)
-    assert [len(trials) for trials in rounds(rack)] == [500, 2]
+    assert [len(tests) for tests in rounds(rack)] == [500, 2]
     assert found(rack) == error_on(place(500))
 
 
@@ -127,7 +127,7 @@ def test_one_bad_path_between_sound_ports_is_a_warning():
 
 
 def test_wrong_bytes_leave_both_ends_unproven_though_they_pass_with_others():
-    wrong_bytes = NO_ANSWER | {"code": "data-corrupted"}
+    wrong_bytes = NO_ANSWER._replace(code="data-corrupted")
     rack = cross([[infiniband()]] * 4, lambda *pair: set(pair) != {place(0), place(3)}, wrong_bytes)
     assert found(rack) == {(host, "mlx5_0/1", "data-corrupted", "error") for host in ("node0", "node3")}
     assert unproven(rack) == {("node0", "mlx5_0/1"), ("node3", "mlx5_0/1")}
@@ -149,8 +149,8 @@ def test_ports_that_may_not_talk_are_never_paired():
 
 def test_roce_ports_stay_in_their_network_unless_each_is_alone_in_its_own():
     networks = ["192.0.2.0/25", "192.0.2.0/25", "192.0.2.128/25", "192.0.2.128/25", "10.0.0.0/31", "10.0.0.2/31"]
-    (trials,) = rounds(cross([[roce(network)] for network in networks]))
-    assert [(trial.caller, trial.callee) for trial in trials] == [(place(n), place(n + 1)) for n in (0, 2, 4)]
+    (tests,) = rounds(cross([[roce(network)] for network in networks]))
+    assert [(test.caller, test.callee) for test in tests] == [(place(n), place(n + 1)) for n in (0, 2, 4)]
 
 
 def test_the_odd_mtu_of_a_network_is_named():

@@ -17,13 +17,13 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.address
     choose_roce_gid,
 )
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.targets import Target
-from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import rules
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.peer_planner import plan_peers
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.plan import plan_probes
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.results import proofs
 from support.hosts import HostBuilder, healthy
+from support.peers import probe_result
 from support.racks import make_rack
 
 
@@ -137,8 +137,8 @@ def target(rate, speed, width, card="0000:41:00.0"):
 def test_the_ceiling_is_the_lower_of_link_and_slot(port, busy, gbps, words):
     found = ceiling.ceiling_of(port, [port] * busy + [target(200, 16, 16, card="0000:81:00.0")])
     assert round(found.gbps) == gbps
-    assert ceiling.judge("mlx5_0/1", found.gbps * 0.76, found) is None
-    assert words in ceiling.judge("mlx5_0/1", found.gbps * 0.74, found).wanted
+    assert ceiling.check_speed("mlx5_0/1", found.gbps * 0.76, found) is None
+    assert words in ceiling.check_speed("mlx5_0/1", found.gbps * 0.74, found).wanted
 
 
 def test_a_software_device_has_no_ceiling():
@@ -158,12 +158,12 @@ def test_a_software_device_has_no_ceiling():
     ],
 )
 def test_only_errors_during_the_soak_count(before, after, seen):
-    finding = counters.judge("mlx5_0/1", before, after)
+    finding = counters.check_counters("mlx5_0/1", before, after)
     assert (finding and finding.seen) == seen
 
 
 def probed(*ports):
-    return [StepResult("prove", "probe", False, [], {"ports": list(ports)})]
+    return [probe_result(list(ports))]
 
 
 @pytest.mark.parametrize(
@@ -175,25 +175,25 @@ def probed(*ports):
         ((190, 140), (200, 200), []),
     ],
 )
-def test_a_port_is_held_against_its_like(speeds, rates, slow):
+def test_a_port_is_compared_with_similar_ports(speeds, rates, slow):
     builders = {f"node{n}": healthy(rate=f"{rate} Gb/sec") for n, rate in enumerate(rates)}
     results = {f"node{n}": probed({"device": "mlx5_0", "port": 1, "bandwidth_gbps": s}) for n, s in enumerate(speeds)}
-    found = list(rules.slower_than_their_like(make_rack(builders, results=results)))
+    found = list(rules.slower_than_similar_ports(make_rack(builders, results=results)))
     assert [(name, finding.code) for name, finding in found] == [(name, "probe-slow") for name in slow]
 
 
 @pytest.mark.parametrize(("tried", "codes"), [("mlx5_0", []), ("mlx5_1", ["probe-failed"])])
 def test_a_wanted_port_that_the_probe_missed_is_not_passed(tried, codes):
     rack = make_rack({"node01": healthy()}, results={"node01": probed({"device": tried, "port": 1})})
-    assert [finding.code for finding in rules.ports_left_out(rack.hosts["node01"])] == codes
+    assert [finding.code for _, finding in rules.ports_left_out(rack)] == codes
 
 
 def test_a_rollouts_proof_does_not_outlast_a_prove_stage_that_never_reached_the_port():
-    earlier = StepResult("firmware", "probe", False, [], {"ports": [{"device": "mlx5_0", "port": 1, "proven": True}]})
-    assert proofs(make_rack({"node01": healthy()}, results={"node01": [earlier]}))["node01", "mlx5_0/1"]["proven"]
+    earlier = probe_result([{"device": "mlx5_0", "port": 1}], stage="firmware")
+    assert proofs(make_rack({"node01": healthy()}, results={"node01": [earlier]}))["node01", "mlx5_0/1"].proven
     rack = make_rack({"node01": healthy()}, results={"node01": [earlier, *probed()]})
     assert proofs(rack) == {}
-    assert [finding.code for finding in rules.ports_left_out(rack.hosts["node01"])] == ["probe-failed"]
+    assert [finding.code for _, finding in rules.ports_left_out(rack)] == ["probe-failed"]
 
 
 @pytest.mark.parametrize(
@@ -206,4 +206,4 @@ def test_the_default_starts_with_one_step_that_does_not_wait(goal, check_mode, s
     plan_peers(rack, plan)
     assert list(plan.steps) == stages
     for steps in plan.steps.get("prove", {}).values():
-        assert [(step.options["level"], step.options["wait"]) for step in steps] == [("quick", 0)]
+        assert [(step.args.level, step.args.wait) for step in steps] == [("quick", 0)]

@@ -4,8 +4,7 @@ import pytest
 import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WARNING, Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, Record, RecordedPort
-from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, Record
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.redaction import Redactor
@@ -14,7 +13,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.crossing import ports_to_cross
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import plan_records
-from support.peers import infiniband, roce, take_rounds
+from support.peers import infiniband, probe_result, roce, take_rounds
 from support.racks import findings_of, make_rack
 from support.recorded import COMPUTE, STORAGE, doctors_report, host_with, probes_faults, since
 
@@ -39,14 +38,14 @@ def probed(builders, goal="provision", works=lambda *_: True, **variables):
             elif not entry["proven"]:
                 findings.append(Finding("probe-needs-peer", port.name, "limited", "bytes", "add a peer", WARNING))
             ports.append(entry)
-        host.results.append(StepResult("prove", "probe", False, findings, {"ports": ports}))
+        host.results.append(probe_result(ports, findings))
     return take_rounds(rack, works)
 
 
 def record_of(rack):
     plan_records(rack, plan := Plan())
     [step] = plan.steps["record"]["node0"]
-    return Record([RecordedPort(**port) for port in step.options["ports"]]).text()
+    return Record(step.args.ports).text()
 
 
 def all_say(host):
@@ -140,7 +139,7 @@ def test_routed_roce_ports_that_have_crossed_fail_on_a_dead_wire_in_every_later_
         rack = make_rack(builders)
         for name, each in rack.hosts.items():
             entry = {"device": "mlx5_0", "port": 1, "proven": True, "ready_for_peer": True, **roce(name)}
-            each.results.append(StepResult("prove", "probe", False, [], {"ports": [entry]}))
+            each.results.append(probe_result([entry]))
         return take_rounds(rack, lambda *_: works)
 
     record = record_of(run(None, works=True))

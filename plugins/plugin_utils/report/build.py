@@ -7,7 +7,7 @@ from ...module_utils.base.finding import ERROR, Finding
 from ...module_utils.devices.port_record import RecordedPort
 from ...module_utils.devices.ports import Port
 from ..core.cluster import Cluster, Host
-from ..subjects.probe.results import Proofs, proofs
+from ..subjects.probe.api import PortProof, Proofs, proofs
 from .model import HostReport, PortReport, Report, with_verdict
 
 
@@ -30,15 +30,15 @@ def _host_report(cluster: Cluster, name: str, findings: Sequence[Finding], prove
     return report
 
 
-def _port_report(host: Host, port: Port, proof: dict[str, Any] | None) -> PortReport:
+def _port_report(host: Host, port: Port, proof: PortProof | None) -> PortReport:
     return PortReport(
         # The rate of a port that is down is stale, or a placeholder.
         **{**_shared(port), "rate_gbps": port.rate_gbps if port.has_link else None},
         wanted=any(wanted.port.name == port.name for wanted in host.wanted_ports),
         name=host.name_of(port),
-        proven=None if proof is None else proof["proven"],
-        proof=None if proof is None else proof["proof"],
-        probe=proof and {key: value for key, value in proof.items() if key != "proof"},
+        proven=None if proof is None else proof.proven,
+        proof=None if proof is None else proof.proof,
+        probe=proof and proof.details(),
     )
 
 

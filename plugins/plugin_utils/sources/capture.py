@@ -105,7 +105,9 @@ def to_capture(collected: Collected) -> Capture:
             name: CommandOutput(status=output.status, stdout=_without_keys(name, output.stdout), stderr=output.stderr)
             for name, output in sorted(evidence.outputs.items())
         },
-        probe=Probe(ports=probe.values["ports"], findings=plain(probe.findings)) if probe else None,
+        probe=Probe(ports=[port.as_json() for port in probe.value.ports], findings=plain(probe.findings))
+        if probe
+        else None,
     )
 
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils.base.finding import Finding
 from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.subjects.probe.api import PROBE, ProbedPort, ProbeResult
 from ..core.cluster import StepResult
 
 
@@ -17,4 +18,5 @@ class Collected(NamedTuple):
 
 
 def probe_result(ports: list[dict[str, Any]], findings: list[Finding]) -> StepResult:
-    return StepResult("prove", "probe", False, findings, {"ports": ports})
+    known = ({key: value for key, value in port.items() if key in ProbedPort._fields} for port in ports)
+    return StepResult("prove", PROBE, ProbeResult([ProbedPort(**port) for port in known]), findings=findings)

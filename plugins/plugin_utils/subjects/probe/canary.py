@@ -14,7 +14,7 @@ from ...rollout.proof import Proof, owed_ports, proof_of
 from ...rollout.variables import RolloutSettings
 from .pairing import Candidate, Pair, Place, next_pairs
 from .peer_planner import plan_round
-from .peers import PeerTest, candidates, is_assumed, tests_of
+from .peers import PeerTest, candidates, is_assumed, peer_tests
 from .variables import ProbeSettings
 
 
@@ -47,7 +47,7 @@ def plan_crossing(cluster: Cluster, plan: Plan) -> None:
     tests: list[PeerTest] = []
     for name in ROUNDS:
         plan_round(cluster, plan, name, partial(_pairs, ports, set(proofs), tests))
-        tests += tests_of(cluster, name)
+        tests += peer_tests(cluster, name)
     assumed = {port.place for port in ports if is_assumed(port)}
     tests = [test for test in tests if test.passed or test.caller not in assumed]
     for name, proof in proofs.items():

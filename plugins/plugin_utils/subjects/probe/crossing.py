@@ -42,7 +42,7 @@ def has_crossed(host: Host, port: Port) -> bool:
         return False
     if recorded.network != network_of(port, host.settings.port_requests):
         return False
-    if any(result.changed for result in host.results if result.module != RECORD.module):
+    if any(result.changed for result in host.results if result.operation != RECORD):
         return False
     if not port.is_active or _link(recorded.as_port()) != _link(port):
         return False

@@ -8,9 +8,9 @@ from ....module_utils.subjects.probe.api import ANSWER, CLOSE, EXCHANGE, OFFER, 
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
 from .crossing import may_cross, ports_to_cross
-from .pairing import Candidate, Pair, Place, next_pairs
-from .peers import ROUNDS, PeerTest, candidates, links_of, session_of, stage, tests_of
 from .loopback import probed_ports
+from .pairing import Candidate, Pair, Place, next_pairs
+from .peers import ROUNDS, PeerTest, candidates, links_of, peer_tests, session_of, stage
 from .plan import may_change, probes
 from .variables import ProbeSettings
 
@@ -35,7 +35,7 @@ def plan_peers(cluster: Cluster, plan: Plan) -> None:
     earlier: list[PeerTest] = []
     for number in ROUNDS:
         plan_round(cluster, plan, number, lambda: _pairs_after(earlier, ports, needing))
-        earlier.extend(tests_of(cluster, number))
+        earlier.extend(peer_tests(cluster, number))
 
 
 def plan_round(cluster: Cluster, plan: Plan, number: int | str, pairs: Callable[[], Iterable[Pair]]) -> None:
@@ -84,7 +84,9 @@ def _replies(cluster: Cluster, stage_name: str) -> dict[str, list[PeerLink]]:
 
 
 def _link(place: Place, partner: Place, partition: str, other: dict[str, Any] | None = None) -> tuple[str, PeerLink]:
-    return place.host, PeerLink(place.device, place.port, (partner.host, partner.device, partner.port), partition, other)
+    return place.host, PeerLink(
+        place.device, place.port, (partner.host, partner.device, partner.port), partition, other
+    )
 
 
 def _by_host(links: Iterable[tuple[str, PeerLink]]) -> dict[str, list[PeerLink]]:
@@ -94,7 +96,9 @@ def _by_host(links: Iterable[tuple[str, PeerLink]]) -> dict[str, list[PeerLink]]
     return dict(grouped)
 
 
-def _add(plan: Plan, host: Host, step: str, number: int | str, links: Sequence[PeerLink] = (), session: str | None = None) -> None:
+def _add(
+    plan: Plan, host: Host, step: str, number: int | str, links: Sequence[PeerLink] = (), session: str | None = None
+) -> None:
     settings = ProbeSettings.of(host.settings)
     args = PeerArgs(step, links, session, settings.ports_option, settings.probe_timeout, settings.probe_user)
     plan.add(stage(step, number), host.name, Step(PROBE_PEER, args))

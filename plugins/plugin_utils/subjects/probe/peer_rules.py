@@ -8,8 +8,8 @@ from ....module_utils.subjects.probe.api import INFINIBAND, IWARP, ProbedPort
 from ...core.cluster import Cluster
 from ...core.text import name_some
 from .crossing import insists_on_crossing
-from .pairing import Candidate, Place
 from .loopback import probed_ports
+from .pairing import Candidate, Place
 from .peers import PeerTest, candidates, dropped_out, is_assumed, tests_by_port
 
 _A_PARTNER = "a partner across the fabric"

@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from ....module_utils.base.finding import Finding
 from ....module_utils.devices.ports import MEMBERSHIP_BIT
-from ....module_utils.subjects.probe.api import ANSWER, EXCHANGE, INFINIBAND, IWARP, OFFER, PROBE_PEER, ROCE_V2, LinkResult, ProbedPort
+from ....module_utils.subjects.probe.api import (
+    ANSWER,
+    EXCHANGE,
+    INFINIBAND,
+    IWARP,
+    OFFER,
+    PROBE_PEER,
+    ROCE_V2,
+    LinkResult,
+    ProbedPort,
+)
 from ...core.cluster import Cluster, Host
 from ..links.api import fabrics_of
 from .pairing import DEFAULT_PARTITION, Candidate, Place
@@ -63,7 +73,7 @@ def session_of(host: Host, stage_name: str) -> str | None:
     return next((result.value.session for result in host.results_of(PROBE_PEER) if result.stage == stage_name), None)
 
 
-def tests_of(cluster: Cluster, number: int | str) -> Iterator[PeerTest]:
+def peer_tests(cluster: Cluster, number: int | str) -> Iterator[PeerTest]:
     answers, exchanges = (links_of(cluster, stage(step, number)) for step in (ANSWER, EXCHANGE))
     for (caller, callee), offer in links_of(cluster, stage(OFFER, number)).items():
         last = exchanges.get((caller, callee)) or answers.get((callee, caller)) or offer
@@ -73,7 +83,7 @@ def tests_of(cluster: Cluster, number: int | str) -> Iterator[PeerTest]:
 def tests_by_port(cluster: Cluster) -> dict[Place, list[PeerTest]]:
     found = defaultdict(list)
     for number in ROUNDS:
-        for test in tests_of(cluster, number):
+        for test in peer_tests(cluster, number):
             found[test.caller].append(test)
             found[test.callee].append(test)
     return found
@@ -157,4 +167,6 @@ def _partitions(entry: ProbedPort) -> dict[int, bool]:
     if entry.transport != INFINIBAND:
         return {DEFAULT_PARTITION: True}
     # Sorted, so that a port which is in a partition both ways counts as full.
-    return {key & ~MEMBERSHIP_BIT: bool(key & MEMBERSHIP_BIT) for key in sorted(int(text, 16) for text in entry.pkeys or ())}
+    return {
+        key & ~MEMBERSHIP_BIT: bool(key & MEMBERSHIP_BIT) for key in sorted(int(text, 16) for text in entry.pkeys or ())
+    }

@@ -51,7 +51,9 @@ def plan_records(cluster: Cluster, plan: Plan) -> None:
         install = needs_probe(survey.record, PROBE_FACTS.of(survey).digest, SOURCE_DIGEST)
         changes += [INSTALL_PROBE] if install else []
         if changes and survey.ports and (probed or cluster.check_mode or not host.wanted_ports):
-            plan.add(STAGE, host.name, Step(RECORD, RecordArgs(ports, SOURCE_DIGEST, install), changes, resurvey="never"))
+            plan.add(
+                STAGE, host.name, Step(RECORD, RecordArgs(ports, SOURCE_DIGEST, install), changes, resurvey="never")
+            )
         else:
             for change in changes:
                 plan.note(host.name, change.text)
@@ -65,7 +67,10 @@ def _as_probed(host: Host, probed: Probed, proven: Proofs) -> Iterator[tuple[str
     for name, port in probed.ports.items():
         if port.proven or port.ready_for_peer or name in warned:
             _, _, proof, tests = proven[host.name, name]
-            yield name, Working(proof or (LOOPBACK if port.proven else None), not port.proven, not proof and bool(tests))
+            yield (
+                name,
+                Working(proof or (LOOPBACK if port.proven else None), not port.proven, not proof and bool(tests)),
+            )
 
 
 def _as_expected(host: Host) -> Iterator[tuple[str, Working]]:

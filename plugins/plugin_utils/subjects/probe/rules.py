@@ -8,8 +8,8 @@ from ....module_utils.base.finding import Finding
 from ....module_utils.subjects.probe.api import PROBE
 from ....module_utils.subjects.probe.ceiling import too_slow
 from ...core.cluster import Cluster
-from .pairing import Place
 from .loopback import probed_hosts, probed_ports
+from .pairing import Place
 
 SLOW_BELOW_MEDIAN = 0.8
 FEWEST_TO_COMPARE = 3
@@ -29,7 +29,9 @@ def ports_left_out(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 
 def slower_than_similar_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     """Similar ports have the same model, mode and rate, and shared their card with as many others."""
-    speeds = {place: port.bandwidth_gbps for place, port in probed_ports(cluster).items() if port.bandwidth_gbps is not None}
+    speeds = {
+        place: port.bandwidth_gbps for place, port in probed_ports(cluster).items() if port.bandwidth_gbps is not None
+    }
     if not speeds:
         return
     similar: dict[Hashable, list[Place]] = defaultdict(list)

@@ -19,13 +19,36 @@ SUBJECT = Subject(
     name="probe",
     settings=ProbeSettings,
     stages=(
-        Stage(name=STAGE, title="Prove each port", after="ipoib", goals=_GOALS, tag="prove", role="prove", plans_again=False, fails_on="any-error"),
-        Stage(name=PLAY, title="Prove the ports across the fabric, and record them", after=STAGE, goals=_GOALS, tag="prove", role="prove", tasks="peers", fails_on="any-error"),
+        Stage(
+            name=STAGE,
+            title="Prove each port",
+            after="ipoib",
+            goals=_GOALS,
+            tag="prove",
+            role="prove",
+            plans_again=False,
+            fails_on="any-error",
+        ),
+        Stage(
+            name=PLAY,
+            title="Prove the ports across the fabric, and record them",
+            after=STAGE,
+            goals=_GOALS,
+            tag="prove",
+            role="prove",
+            tasks="peers",
+            fails_on="any-error",
+        ),
     ),
     is_proof=is_proof,
     rollout=RolloutHooks(proof=proof_step),
     planners=(plan_crossing, plan_probes, plan_peers, plan_records),
-    cluster_rules=(rules.ports_left_out, rules.slower_than_similar_ports, peer_rules.failed_pairs, peer_rules.differing_mtus),
+    cluster_rules=(
+        rules.ports_left_out,
+        rules.slower_than_similar_ports,
+        peer_rules.failed_pairs,
+        peer_rules.differing_mtus,
+    ),
     faults=(
         Fault(
             "userspace-mismatch",
@@ -69,7 +92,7 @@ SUBJECT = Subject(
         Fault(
             "probe-slow",
             "The port moves bytes correctly, but at less than 75% of what its link and slot allow, or 80% of what "
-            "similar ports in the cluster reach. Unless a job was using it, suspect the IOMMU, PCIe ACS or power saving.",
+            "similar ports reach. Unless a job was using it, suspect the IOMMU, PCIe ACS or power saving.",
         ),
         Fault(
             "mtu-mismatch",

@@ -17,7 +17,11 @@ class ProbeSettings(Settings):
         examples=["bandwidth"],
     )
     probe_duration: WholeNumber | None = Field(
-        default=None, ge=1, le=86400, description="Seconds to stream for. Default: 2 for bandwidth, 60 for soak.", examples=[600]
+        default=None,
+        ge=1,
+        le=86400,
+        description="Seconds to stream for. Default: 2 for bandwidth, 60 for soak.",
+        examples=[600],
     )
     probe_wait: WholeNumber = Field(
         default=60,
@@ -27,8 +31,14 @@ class ProbeSettings(Settings):
         examples=[120],
     )
     probe_timeout: WholeNumber = Field(
-        default=20, ge=1, le=600, description="Seconds after which a port's probe is ended and reported as hung.", examples=[60]
+        default=20,
+        ge=1,
+        le=600,
+        description="Seconds after which a port's probe is ended and reported as hung.",
+        examples=[60],
     )
     probe_user: str | None = Field(
-        default=None, description="The user that the probe runs as. Default: nobody. root hides memlock and permission faults.", examples=["slurm"]
+        default=None,
+        description="The user that the probe runs as. Default: nobody. root hides memlock and permission faults.",
+        examples=["slurm"],
     )
