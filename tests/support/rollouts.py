@@ -14,19 +14,19 @@ from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Fi
 from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
 from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import drain, journal, marks
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.links import links_of, lost_link
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.staged import pending_on
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.faults import host_unreachable
-from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
-from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.staged import pending_on
 from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import SUBJECTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.attempt import END, PEERS, ROUNDS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.executor import Executor
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import step_result
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.canary import plan_crossing
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.store import Record
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.canary import plan_crossing
 
 from . import peers
 from .firmware import CX6, flint_query

@@ -7,11 +7,11 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import canary as crossing
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.holds import failing_the_run
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.rules import check_groups
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.planning import plan_lines
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.activation import plan as planner
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe import canary as crossing
 from lab.images import write_image
 from support.firmware import CX6
 from support.hosts import KERNEL

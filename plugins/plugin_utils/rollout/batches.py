@@ -7,8 +7,8 @@ from ...module_utils.maintenance.managers import holds_master
 from ..core.cluster import Cluster, Host
 from ..core.inventory import Inventory
 from ..core.pending import CanaryKey
-from .work import HostWork
 from .proof import is_whole
+from .work import HostWork
 
 SM_GROUP = "subnet_managers"
 

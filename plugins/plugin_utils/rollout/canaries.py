@@ -8,9 +8,9 @@ from ...module_utils.base.finding import Finding
 from ...module_utils.maintenance.marks import Mark
 from ..core.cluster import Cluster, Host
 from ..core.pending import CanaryKey, CanaryResult, Health
-from .work import HostWork
-from .proof import gap_in_record, lost_mode, lost_port
 from .attempt import Attempt, attempts_in
+from .proof import gap_in_record, lost_mode, lost_port
+from .work import HostWork
 
 
 class State(IntEnum):
@@ -63,7 +63,9 @@ class CanaryStates:
         self.cluster, self.busy, self.forgotten = cluster, busy, forgotten
         self.attempts = attempts_of(cluster)
 
-    def canaries(self, change: CanaryKey, marks: Mapping[str, Mark], results: Mapping[str, CanaryResult]) -> list[Canary]:
+    def canaries(
+        self, change: CanaryKey, marks: Mapping[str, Mark], results: Mapping[str, CanaryResult]
+    ) -> list[Canary]:
         """The worst first. If all are released, the change needs a new canary."""
         found = {name: self._marked(change, mark, results.get(name)) for name, mark in marks.items()}
         others = [name for name in {**results, **self.attempts} if name not in marks and name not in self.forgotten]
@@ -116,7 +118,9 @@ class CanaryStates:
             return Canary(name, State.FAILED, result.why, error=result.error)
         return None
 
-    def _concluded(self, change: CanaryKey, name: str, attempt: Attempt | None, result: CanaryResult | None) -> Canary | None:
+    def _concluded(
+        self, change: CanaryKey, name: str, attempt: Attempt | None, result: CanaryResult | None
+    ) -> Canary | None:
         if not (attempt and attempt.passed and change in attempt.proof.proves and result):
             return None
         if attempt.conclusion is None:
@@ -145,6 +149,6 @@ class CanaryStates:
 
 
 def _was_spared(change: CanaryKey, attempt: Attempt, result: CanaryResult | None) -> bool:
-    """The host was refused before anything happened, or its attempt has ended without the reboot that loads the change."""
+    """The host was refused before anything happened, or needed no reboot, which alone loads the change."""
     was_not_loaded = change in attempt.proof.by_reboot and result is None and not attempt.failure
     return change in attempt.proof.first_try and (not attempt.touched or was_not_loaded)

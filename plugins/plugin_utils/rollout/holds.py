@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
+from ..core.pending import CanaryKey
 from ..core.text import name_some
 from .canaries import Canary, State
-from ..core.pending import CanaryKey
 from .work import HostWork
 
 CANARY_ABSENT = "canary-absent"

@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils.maintenance.marks import MARKS, MarksArgs
-from ...module_utils.maintenance.marks import Mark
 from ...module_utils.maintenance.cards import CARD_FACTS
+from ...module_utils.maintenance.marks import MARKS, Mark, MarksArgs
 from ..core.cluster import Cluster, Host
-from ..core.plan import Step
 from ..core.pending import CanaryKey
-from .work import HostWork, hardware_of
+from ..core.plan import Step
 from .notes import note_path, noted_canaries
-
+from .work import HostWork, hardware_of
 
 
 @dataclass(frozen=True)

@@ -7,24 +7,22 @@ from collections.abc import Collection, Sequence
 
 from ...module_utils.base.finding import ERROR, WHOLE_HOST, Finding, InvalidValue
 from ...module_utils.base.operations import Change
-from ...module_utils.maintenance.drain import DRAIN
-from ...module_utils.maintenance.marks import Mark
-from ...module_utils.maintenance.marks import unreadable
 from ...module_utils.maintenance.cards import CARD_FACTS
+from ...module_utils.maintenance.drain import DRAIN
+from ...module_utils.maintenance.marks import Mark, unreadable
 from ..core.cluster import Cluster, Goal, Host, Status
+from ..core.pending import CanaryKey, CanaryResult, Health, RolloutHooks
 from ..core.plan import Plan, Step
 from ..core.text import name_some
 from . import holds, recovery
+from .attempt import END, attempts_in, with_way_back
 from .batches import Schedule, Scheduler, apart_groups, is_master, may_go_first
 from .canaries import Canary, CanaryStates, State, results_by_change
-from ..core.pending import CanaryKey, CanaryResult, Health, RolloutHooks
-from .work import HostWork, collect_work
 from .marks import Update, marking_steps, marks_in, own_marks, unexplained_losses
 from .notes import read_note
 from .outline import outline
 from .proof import owed_ports, proof_of
-from .attempt import END, attempts_in, with_way_back
-
+from .work import HostWork, collect_work
 
 # By goal. The role has the name of its stage.
 STAGES: dict[Goal, str] = {"provision": "firmware", "reboot": "reboot"}
@@ -89,7 +87,12 @@ class _Rollout:
     def _check_canaries(self) -> None:
         marks = marks_in(self.cluster.hosts.values())
         at_stake = {change for work in self.busy.values() for change in (*work.changes, *work.may_load)}
-        at_stake |= {change for attempts in self.states.attempts.values() for attempt in attempts for change in attempt.proof.tests}
+        at_stake |= {
+            change
+            for attempts in self.states.attempts.values()
+            for attempt in attempts
+            for change in attempt.proof.tests
+        }
         for change in sorted(at_stake | self.results.keys()):
             try:
                 note = read_note(self.cluster.inventory.directory, change)
@@ -185,7 +188,12 @@ class _Rollout:
         Apart from other canaries, one host in a run is enough: where its reset has worked, the others' will.
         """
         batch, canaries = next(iter(schedule.batches), []), set(schedule.canaries.values())
-        tried = {change for attempts in self.states.attempts.values() for attempt in attempts for change in attempt.proof.first_try}
+        tried = {
+            change
+            for attempts in self.states.attempts.values()
+            for attempt in attempts
+            for change in attempt.proof.first_try
+        }
         for work in (self.free[name] for name in sorted(batch, key=lambda name: name not in canaries)):
             name = work.host.name
             for change in work.may_load if work.waits and may_go_first(work.host, self.forgotten) else ():
@@ -219,7 +227,9 @@ class _Rollout:
 
     def _look(self, host: Host, tests: dict[CanaryKey, CanaryResult], proves: set[CanaryKey]) -> list[Step]:
         # A host with work is verified and resumed in its own batch, and one that lost a link stays drained.
-        recovers = host.name not in self.busy and host.name not in self.states.attempts and not recovery.lost_links(host)
+        recovers = (
+            host.name not in self.busy and host.name not in self.states.attempts and not recovery.lost_links(host)
+        )
         back = self.activator.cards_back(host) if recovers else []
         resumes = recovers and recovery.needs_resume(host)
         if not (tests or back or resumes):
@@ -278,13 +288,17 @@ class _Rollout:
             # Nothing changes, so nothing has to wait.
             batches = [{name: steps for batch in batches for name, steps in batch.items()}]
         self.plan.batches[self.stage] = [list(batch) for batch in batches]
-        is_proving = any(attempt.awaits_conclusion for attempts in self.states.attempts.values() for attempt in attempts[-1:])
+        is_proving = any(
+            attempt.awaits_conclusion for attempts in self.states.attempts.values() for attempt in attempts[-1:]
+        )
         for number, batch in enumerate(batches):
             # No task takes the later stage. It gives each host the same lines in the plan, whichever its batch.
             stage = f"{self.stage}-later" if number or is_proving else self.stage
             for name, steps in batch.items():
                 for step in steps:
-                    self.plan.add(stage, name, step if stage == self.stage else Step(step.operation, step.args, step.changes))
+                    self.plan.add(
+                        stage, name, step if stage == self.stage else Step(step.operation, step.args, step.changes)
+                    )
 
     def _keep_marks(self, schedule: Schedule, next_batch: Sequence[str]) -> None:
         for work in (self.free[name] for name in next_batch if self.plan.has_work(self.stage, name)):

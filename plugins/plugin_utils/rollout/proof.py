@@ -11,11 +11,11 @@ from ...module_utils.devices.selection import PortRequest, is_excluded, network_
 from ...module_utils.devices.survey import Survey
 from ...module_utils.maintenance.journal import Link
 from ...module_utils.maintenance.links import lost_link
-from ...module_utils.maintenance.modes import in_mode
 from ...module_utils.maintenance.marks import OwedPort
+from ...module_utils.maintenance.modes import in_mode
 from ..core.cluster import Host
-from ..core.plan import Step
 from ..core.pending import CanaryKey
+from ..core.plan import Step
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Proof(Step):
         return list(ports.values())
 
     def has_its_links(self, survey: Survey) -> bool:
-        """A port in a new mode needs no link yet, since its switch may follow later. Until then, it can carry no job."""
+        """A port in a new mode passes without a link, as its switch may follow later. But it can carry no job yet."""
         linked = {_place(port) for port in survey.ports if port.has_link}
         return all((each.card, each.connector) in linked for each in _still_owed(self.owed, survey, self.requests))
 

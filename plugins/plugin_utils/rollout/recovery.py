@@ -2,8 +2,8 @@
 
 from ...module_utils.base.finding import WHOLE_HOST, Finding
 from ...module_utils.base.operations import Change
-from ...module_utils.maintenance.drain import RESUME
 from ...module_utils.maintenance.cards import CARD_FACTS
+from ...module_utils.maintenance.drain import RESUME
 from ...module_utils.maintenance.links import lost_link
 from ..core.cluster import Host
 from ..core.pending import Activator

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ...module_utils.base.finding import WARNING, WHOLE_HOST, Finding
-from ...module_utils.maintenance.journal import DRAINED
 from ...module_utils.maintenance.cards import CARD_FACTS
+from ...module_utils.maintenance.journal import DRAINED
 from ..core.cluster import Host
 from ..core.inventory import InvalidVariable, Inventory
 from ..core.variable_types import suggestion

@@ -36,30 +36,45 @@ class RolloutSettings(Settings):
         examples=["reset"],
     )
     canary: bool | None = Field(
-        default=None, description="true makes this host the first to get a change. false means that it is never first.", examples=[True]
+        default=None,
+        description="true makes this host the first to get a change. false means that it is never first.",
+        examples=[True],
     )
     forget_canary: Names = Field(
         default=[],
         description="Canaries that the other hosts stop waiting for, so that another host is put at risk. "
-        "Give it for one run, with -e.", examples=[["gpu01"]]
+        "Give it for one run, with -e.",
+        examples=[["gpu01"]],
     )
     activation_canary: Annotated[Literal["require", "skip"], AnyCase] = Field(
-        default="require", description="Whether a host waits until another with its PSID has proven the change.", examples=["skip"]
+        default="require",
+        description="Whether a host waits until another with its PSID has proven the change.",
+        examples=["skip"],
     )
     activation_batch: Annotated[str, BeforeValidator(_parse_batch), AlsoWrittenAs("integer")] = Field(
-        default="25%", description="How many hosts are changed at once: a number, or a share of the inventory.", examples=[4, "10%"]
+        default="25%",
+        description="How many hosts are changed at once: a number, or a share of the inventory.",
+        examples=[4, "10%"],
     )
     activation_apart: Names = Field(
-        default=[], description="Inventory groups of which no two hosts are ever taken down at once.", examples=[["storage"]]
+        default=[],
+        description="Inventory groups of which no two hosts are ever taken down at once.",
+        examples=[["storage"]],
     )
     activation_drain: str | None = Field(
-        default=None, description="A shell command that takes the host out of service and ends once it is idle.", examples=["systemctl stop slurmd"]
+        default=None,
+        description="A shell command that takes the host out of service and ends once it is idle.",
+        examples=["systemctl stop slurmd"],
     )
     activation_resume: str | None = Field(
-        default=None, description="A shell command that brings a drained host back once it is proven.", examples=["systemctl start slurmd"]
+        default=None,
+        description="A shell command that brings a drained host back once it is proven.",
+        examples=["systemctl start slurmd"],
     )
     activation_last_manager: Permission = Field(
-        default="refuse", description="Whether the fabric's only live subnet manager may be taken down.", examples=["allow"]
+        default="refuse",
+        description="Whether the fabric's only live subnet manager may be taken down.",
+        examples=["allow"],
     )
     activation_wait: Seconds = Field(
         default=120, description="The most seconds to wait for links after a reset or a reboot.", examples=[300]

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 from ...module_utils.base.finding import ERROR, WHOLE_HOST, Finding
 from ...module_utils.devices.survey import Survey
 from ...module_utils.maintenance import guards
-from ...module_utils.maintenance.drain import DRAIN
 from ...module_utils.maintenance.cards import CARD_FACTS
+from ...module_utils.maintenance.drain import DRAIN
 from ..core.cluster import Status, StepResult
 from ..core.plan import Step
 from ..rollout.attempt import (
@@ -193,7 +193,9 @@ class Executor:
 
     def _add(self, result: StepResult) -> StepResult:
         if self._attempt and result.failed:
-            result = replace(result, findings=[with_way_back(each, self._attempt.ways_back) for each in result.findings])
+            result = replace(
+                result, findings=[with_way_back(each, self._attempt.ways_back) for each in result.findings]
+            )
         self._record.results.append(result)
         self.results.append(result)
         return result

@@ -217,7 +217,9 @@ def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:
 
 
 def step_result(stage: str, operation: Operation[Any, Any], returned: Result) -> StepResult:
-    values = untagged({key: each for key, each in returned.items() if key not in ("findings", "diff", "invocation")})  # TRANSITION
+    values = untagged(
+        {key: each for key, each in returned.items() if key not in ("findings", "diff", "invocation")}
+    )  # TRANSITION
     actions, texts = untagged(returned.get("actions", [])), untagged(returned.get("changes", []))
     actions += [("", "")] * (len(texts) - len(actions))  # TRANSITION
     changes = [Change(action, target, text) for (action, target), text in zip(actions, texts, strict=True)]

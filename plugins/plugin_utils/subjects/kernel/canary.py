@@ -8,8 +8,8 @@ from ....module_utils.maintenance.cards import CARD_FACTS
 from ....module_utils.subjects.kernel.api import KERNEL_FACTS
 from ...core.cluster import Host
 from ...core.pending import CanaryKey, CanaryResult, Health
-from ...rollout.work import hardware_of
 from ...rollout.recovery import lost_links
+from ...rollout.work import hardware_of
 
 
 def target_kernel(host: Host) -> str | None:

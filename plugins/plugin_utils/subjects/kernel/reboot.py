@@ -36,7 +36,9 @@ def pending_reboots(cluster: Cluster, plan: Plan) -> Iterator[PendingChange]:
         elif not has_rdma(host):
             plan.note(host.name, "not rebooted: it has no RDMA card")
     for host in _due(cluster):
-        yield PendingChange(host.name, keys=kernel_changes(host), needs=Needs.REBOOT, loads=[f"kernel {target_kernel(host)}"])
+        yield PendingChange(
+            host.name, keys=kernel_changes(host), needs=Needs.REBOOT, loads=[f"kernel {target_kernel(host)}"]
+        )
 
 
 def left_behind(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
