@@ -57,6 +57,8 @@ class PendingChange:
     after: Sequence[Step] = ()
     # The steps themselves take the card, or the host, down. They get the settings' `interruption_options`.
     interrupts: bool = False
+    # False if the steps must not run without their activation. The change is then left out whole.
+    can_be_staged: bool = True
     # False if staging alone puts nothing at risk, and so needs no canary.
     risky_when_staged: bool = True
     # A host where the change has begun is the best canary for it. After that, the lowest rank goes first.

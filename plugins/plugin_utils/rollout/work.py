@@ -59,6 +59,7 @@ def collect_work(cluster: Cluster, plan: Plan, hooks: Sequence[RolloutHooks], ac
 def _merge(
     host: Host, pending: Sequence[PendingChange], activation: Activation, hooks: Sequence[RolloutHooks]
 ) -> HostWork:
+    pending = [change for change in pending if change.can_be_staged or _is_loaded(change, activation)]
     loaded = [change for change in pending if _is_loaded(change, activation)]
     staged = [change for change in pending if change.steps and not _is_loaded(change, activation)]
     staged_keys = _keys(change for change in staged if change.risky_when_staged)
