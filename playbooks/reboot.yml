@@ -1,14 +1,84 @@
 ---
-- name: Check the inventory, survey the hosts and plan
-  ansible.builtin.import_playbook: stages/survey.yml
+# Written by `make docs` from the code.
+- name: Check the inventory
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
+      else "linkup" }}'
   vars:
-    survey_goal: reboot
-
-- name: Reboot in proven batches
-  ansible.builtin.import_playbook: stages/reboot.yml
-
+    __stage_entry:
+      name: try-start
+      title: Check the inventory
+      tasks: try_start
+    __stage_goal: reboot
+- name: Check the inventory for each host (only after a condition or an error)
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
+      else "linkup" }}'
+  vars:
+    __stage_entry:
+      name: choose
+      title: Check the inventory for each host (only after a condition or an error)
+      tasks: choose
+    __stage_goal: reboot
+- name: Survey the hosts and plan
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
+      else "linkup" }}'
+  vars:
+    __stage_entry:
+      name: survey
+      title: Survey the hosts and plan
+      tasks: survey
+- name: Lock the hosts that will change
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - always
+  vars:
+    __stage_entry:
+      name: lock
+      title: Lock the hosts that will change
+      tasks: lock
+- name: Reboot in batches, canaries first
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - reboot
+  vars:
+    __stage_entry:
+      name: reboot
+      title: Reboot in batches, canaries first
+      tasks: rollout
+      plans_again: true
 - name: Prove each port
-  ansible.builtin.import_playbook: stages/prove.yml
-
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - prove
+  vars:
+    __stage_entry:
+      name: prove
+      title: Prove each port
+      tasks: together
+      plans_again: false
+- name: Prove the ports across the fabric, and record them
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - prove
+  vars:
+    __stage_entry:
+      name: peers
+      title: Prove the ports across the fabric, and record them
+      tasks: peers
+      plans_again: true
+- name: Unlock the hosts
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - always
+  vars:
+    __stage_entry:
+      name: unlock
+      title: Unlock the hosts
+      tasks: unlock
 - name: Report
   ansible.builtin.import_playbook: stages/report.yml

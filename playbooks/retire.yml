@@ -1,11 +1,62 @@
 ---
-- name: Check the inventory, survey the hosts and plan
-  ansible.builtin.import_playbook: stages/survey.yml
+# Written by `make docs` from the code.
+- name: Check the inventory
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
+      else "linkup" }}'
   vars:
-    survey_goal: retire
-
-- name: Hand over opensm, and remove what Linkup configured
-  ansible.builtin.import_playbook: stages/retire.yml
-
+    __stage_entry:
+      name: try-start
+      title: Check the inventory
+      tasks: try_start
+    __stage_goal: retire
+- name: Check the inventory for each host (only after a condition or an error)
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
+      else "linkup" }}'
+  vars:
+    __stage_entry:
+      name: choose
+      title: Check the inventory for each host (only after a condition or an error)
+      tasks: choose
+    __stage_goal: retire
+- name: Survey the hosts and plan
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
+      else "linkup" }}'
+  vars:
+    __stage_entry:
+      name: survey
+      title: Survey the hosts and plan
+      tasks: survey
+- name: Lock the hosts that will change
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - always
+  vars:
+    __stage_entry:
+      name: lock
+      title: Lock the hosts that will change
+      tasks: lock
+- name: Retire the hosts, the master SM last
+  ansible.builtin.import_playbook: stages/play.yml
+  vars:
+    __stage_entry:
+      name: retire
+      title: Retire the hosts, the master SM last
+      tasks: batches
+      plans_again: true
+- name: Unlock the hosts
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - always
+  vars:
+    __stage_entry:
+      name: unlock
+      title: Unlock the hosts
+      tasks: unlock
 - name: Report
   ansible.builtin.import_playbook: stages/report.yml

@@ -2,17 +2,12 @@
 
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
+from ..plugin_utils.runner.controller_action import ControllerAction, Result
 from ..plugin_utils.runner.planning import replan
 from ..plugin_utils.runner.store import Store
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    BYPASS_HOST_LOOP = True
-    _requires_connection = False
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        replan(Store())
-        return {"changed": False}
+class ActionModule(ControllerAction):
+    def work(self, store: Store, options: dict[str, Any]) -> Result:
+        replan(store)
+        return {}

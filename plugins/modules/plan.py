@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 module: plan
 short_description: Plan the rest of a Linkup run
 description:
-  - Holds the inventory against the latest surveys, once for all hosts, and prints what is new in the plan.
+  - Compares the inventory with the latest surveys, once for all hosts, and prints what is new in the plan.
   - This is an action on the controller, and a building block of Linkup's roles, such as C(linkup.rdma.survey).
 extends_documentation_fragment:
   - linkup.rdma.common

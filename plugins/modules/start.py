@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 module: start
 short_description: Validate the inventory and start a Linkup run
 description:
-  - Reads every host's C(rdma_) variables and fails with all mistakes at once, before any host is contacted.
+  - Reads every host's C(rdma_) variables and fails with all validation errors at once, before any host is contacted.
   - This is an action on the controller, and a building block of Linkup's roles, such as C(linkup.rdma.survey).
 extends_documentation_fragment:
   - linkup.rdma.common
@@ -19,6 +19,11 @@ options:
     description: The role that is starting, without the collection's name. Empty in Linkup's playbooks.
     type: str
     default: ""
+  caller:
+    description: V(playbook-first-try) does nothing if the task has a condition or the inventory is invalid.
+    type: str
+    choices: [role, playbook, playbook-first-try]
+    default: role
 """
 
 EXAMPLES = r"""

@@ -30,9 +30,12 @@ def settings_in(value):
             yield from settings_in(item)
 
 
-def test_the_generated_pages_are_up_to_date():
-    for name, text in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
-        assert (DOCS / name).read_text() == text, "run make docs"
+def test_the_generated_files_are_up_to_date(monkeypatch):
+    monkeypatch.syspath_prepend(DOCS)
+    files = runpy.run_path(str(DOCS / "generate.py"))["files"]()
+    assert [name for name, text in files.items() if (CHECKOUT / name).read_text() != text] == [], "run make docs"
+    marked = {path for path in CHECKOUT.glob("[pr][lo]*/**/*.yml") if "Written by `make docs`" in path.read_text()}
+    assert marked - {CHECKOUT / name for name in files} == set(), "no subject declares these: delete them"
 
 
 def test_every_page_is_in_the_contents():

@@ -47,7 +47,7 @@ def play(store, surveyed, **start):
 def test_a_role_plans_for_its_own_play_and_the_report_covers_all(store):
     play(store, "ab", role="drivers")
     play(store, "b", role="firmware")
-    assert (list(store.cluster().hosts), list(store.rack(with_earlier_plays=True).hosts)) == (["b"], ["a", "b"])
+    assert (list(store.cluster().hosts), list(store.cluster(with_earlier_plays=True).hosts)) == (["b"], ["a", "b"])
 
 
 @pytest.mark.parametrize(("role", "shown"), [("", True), ("drivers", True), ("ipoib", False), ("prove", False)])

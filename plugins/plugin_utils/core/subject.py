@@ -49,6 +49,8 @@ class Subject:
     # The planners run for these goals, in the roles of the subject's own stages, and in `also_in_roles`.
     stages: Sequence[Stage] = ()
     planners: Sequence[Callable[[Cluster, Plan], None]] = ()
+    # These run after the `planners` of all subjects, and so see every other step.
+    last_planners: Sequence[Callable[[Cluster, Plan], None]] = ()
     goals: Sequence[Goal] = ("provision", "validate", "reboot")
     also_in_roles: Sequence[str] = ()
     # By an earlier subject's stage: the reasons why that subject must not make its change. See `Plan.objections`.

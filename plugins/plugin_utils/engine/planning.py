@@ -1,8 +1,10 @@
 """Asks each subject, in the registry's order, what to survey, to do and to record."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import chain
 
+from ...module_utils.base.finding import Finding
 from ..core.cluster import Cluster, Goal, Host
 from ..core.inventory import Inventory
 from ..core.plan import Plan
@@ -33,15 +35,14 @@ def is_image(settings: Settings, goal: Goal) -> bool:
 
 
 def make_plan(cluster: Cluster, subjects: Iterable[Subject] = SUBJECTS) -> Plan:
-    plan = Plan()
-    # Those of all subjects, also in a role that plans only one.
-    plan.guards = {}  # TRANSITION: a field of Plan
+    # The guards of all subjects, also in a role that plans only one.
+    guards: dict[str, list[Callable[[Cluster], Iterable[Finding]]]] = {}
     for stage, guard in (item for subject in SUBJECTS for item in subject.guards.items()):
-        plan.guards.setdefault(stage, []).append(guard)
-    for subject in subjects:
-        if cluster.goal in subject.goals:
-            for planner in subject.planners:
-                planner(cluster, plan)
+        guards.setdefault(stage, []).append(guard)
+    plan = Plan(guards=guards)
+    active = [subject for subject in subjects if cluster.goal in subject.goals]
+    for planner in chain(*(each.planners for each in active), *(each.last_planners for each in active)):
+        planner(cluster, plan)
     return yield_to_other_run(cluster, plan)
 
 

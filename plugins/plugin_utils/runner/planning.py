@@ -17,7 +17,8 @@ def current_plan(store: Store, cluster: Cluster) -> Plan:
 def replan(store: Store) -> None:
     cluster = store.cluster()
     plan = current_plan(store, cluster)
-    if store.is_first_plan():
+    if store.awaits_first_plan():
+        store.mark_planned()
         plan_locks(cluster, plan)
     store.save_work(plan.steps, {stage: plan.batches_of(stage) for stage in {*plan.steps, *plan.batches}})
     if not store.started().plan_is_shown_last and (news := store.first_time(plan_lines(plan))):

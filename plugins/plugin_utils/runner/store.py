@@ -22,7 +22,6 @@ from ..core.inventory import Inventory
 from ..core.plan import Step
 from ..core.settings import Settings
 from ..engine.faults import step_failed
-from ..engine.lock_plan import UNLOCK
 from ..engine.planning import is_image, survey_topics
 from . import sealed
 
@@ -64,7 +63,7 @@ class Brief:
 class Start:
     """`role` is the role that a user's play runs, and empty in Linkup's playbooks. Those let tasks fail, so they
     name the `expected` hosts, none of which may drop out of the report, and `first_host`, for which the user's
-    `when` holds, so that the tasks which run once can run there."""
+    `when` is true, so that the tasks which run once can run there."""
 
     inventory: Inventory
     goal: Goal
@@ -95,7 +94,7 @@ class Store:
         for name, settings in start.inventory.hosts.items():
             own = Settings.model_construct(**{field: getattr(settings, field) for field in _BRIEF_FIELDS})
             self._write(Brief(own, topics[name], is_image(settings, start.goal), start.role, len(roles)), "brief", name)
-        self._write([[start.first_host], ["all"]] if start.first_host else [], "audience")
+        self._write([start.first_host, "all"] if start.first_host else [], "audience")
 
     def started_roles(self) -> list[str]:
         """The `role` of each start of this run, in order. Starts are numbered from 1."""
@@ -155,17 +154,20 @@ class Store:
         return cast(list[Step], (self._read("steps", host) or {}).get(stage, []))
 
     def batches(self, stage: str) -> list[list[str]]:
-        if stage == UNLOCK:
-            return [[path.read_text() for path in self._directory.glob("lock-*")]]
-        if stage == "report":
-            return cast(list[list[str]], self._read("audience") or [])
         return cast(list[list[str]], (self._read("batches") or {}).get(stage, []))
 
-    def is_first_plan(self) -> bool:
-        """True once after each start."""
-        latest, earlier = len(self.started_roles()), self._read("last-planned")
-        self._write(latest, "last-planned")
-        return bool(latest != earlier)
+    def audience(self) -> list[str]:
+        """A playbook's hosts until it has reported. The first is one on which the tasks that run once can run."""
+        return cast(list[str], self._read("audience") or [])
+
+    def awaits_first_plan(self) -> bool:
+        return len(self.started_roles()) != (self._read("last-planned") or 0)
+
+    def mark_planned(self) -> None:
+        self._write(len(self.started_roles()), "last-planned")
+
+    def locked_hosts(self) -> list[str]:
+        return [path.read_text() for path in self._directory.glob("lock-*")]
 
     def note_lock(self, host: str) -> None:
         self._path("lock", host).write_text(host)

@@ -1,13 +1,27 @@
 ---
+# Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Install and load the RDMA stack
+    short_description: Install and load the drivers
     description:
-      - Runs M(linkup.rdma.drivers) on the hosts whose survey shows that something is lacking.
+      - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
     options:
+      rdma_ports:
+        description:
+          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
+            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
+            until an entry says state: unused.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+        type: raw
       rdma_cards:
-        description: Only for an image being built. The card models that it must serve.
+        description:
+          - 'Only for an image being built: the card models that it must serve. Linkup then installs and configures,
+            and starts, loads, burns and probes nothing.'
+          - 'Takes: list, each item: text. Default: not set.'
         type: raw
       rdma_device_names:
-        description: What RDMA devices are called from the next boot, as V(keep), V(kernel) or V(persistent).
-        type: str
+        description:
+          - 'What RDMA devices are called from the next boot: keep for the names that the host has, kernel for names
+            such as mlx5_0, or persistent for rdma-core''s names by slot, such as ibp65s0.'
+          - 'Takes: keep, kernel or persistent. Default: keep.'
+        type: raw

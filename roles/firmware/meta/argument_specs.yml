@@ -1,66 +1,109 @@
 ---
+# Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Burn firmware, set port modes and activate both, canary first
+    short_description: Update firmware and port modes, canaries first
     description:
-      - Runs M(linkup.rdma.firmware), M(linkup.rdma.port_mode) and M(linkup.rdma.activate) on the hosts that need
-        them, one batch at a time, and proves each batch before the next.
-      - Give its play all of the hosts, and no C(serial).
+      - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
+      - It makes its own batches. Give its play all of the hosts, and no C(serial).
     options:
       rdma_ports:
-        description: The ports that must work, with their mode.
-        type: raw
-      rdma_firmware_images:
-        description: Images on the controller. Each is a .bin, a .zip, a folder, or a C(url) with its C(sha256).
-        type: raw
-      rdma_firmware_versions:
-        description: The version to burn for a PSID, in place of the newest.
-        type: dict
-      rdma_firmware_downgrade:
-        description: V(refuse) or V(allow) an image that is older than the card's firmware.
-        type: str
-      rdma_firmware_non_failsafe:
-        description: V(refuse) or V(allow) a burn that a power cut would leave unable to boot.
-        type: str
-      rdma_firmware_without_backup:
-        description: V(refuse) or V(allow) a burn after the backup of the flash has failed.
-        type: str
-      rdma_firmware_psid_change:
-        description: Maps a card's PSID to the PSID whose image it is to get.
-        type: dict
-      rdma_activation:
-        description: How far Linkup may go to load what it staged. V(manual), V(reset) or V(reboot).
-        type: str
-      rdma_activation_reset_shared:
-        description: The PCI addresses of BlueField and multi-host cards that may be reset.
+        description:
+          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
+            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
+            until an entry says state: unused.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
         type: raw
       rdma_canary:
-        description: V(true) makes this host the first to get a change. V(false) means that it never is.
-        type: bool
-      rdma_forget_canary:
-        description: Canaries that the other hosts stop waiting for.
+        description:
+          - true makes this host the first to get a change. false means that it never is.
+          - 'Takes: true or false. Default: not set.'
         type: raw
-      rdma_activation_apart:
-        description: Inventory groups of which no two hosts are ever taken down at once.
+      rdma_forget_canary:
+        description:
+          - Canaries that the other hosts stop waiting for, so that another host is put at risk. Give it for one
+            run, with -e.
+          - 'Takes: list, each item: text. Default: not set.'
         type: raw
       rdma_activation_canary:
-        description: V(require) or V(skip) the proof on one host of each PSID.
-        type: str
+        description:
+          - Whether a host waits until another with its PSID has proven the change.
+          - 'Takes: require or skip. Default: require.'
+        type: raw
       rdma_activation_batch:
-        description: How many hosts are changed at once, as a number or a share such as V(25%).
+        description:
+          - 'How many hosts are changed at once: a number, or a share of the inventory.'
+          - 'Takes: text, or whole number. Default: 25%.'
+        type: raw
+      rdma_activation_apart:
+        description:
+          - Inventory groups of which no two hosts are ever taken down at once.
+          - 'Takes: list, each item: text. Default: not set.'
         type: raw
       rdma_activation_drain:
-        description: A shell command that takes the host out of service and ends once it is idle.
-        type: str
+        description:
+          - A shell command that takes the host out of service and ends once it is idle.
+          - 'Takes: text. Default: not set.'
+        type: raw
       rdma_activation_resume:
-        description: A shell command that brings a drained host back once it is proven.
-        type: str
+        description:
+          - A shell command that brings a drained host back once it is proven.
+          - 'Takes: text. Default: not set.'
+        type: raw
       rdma_activation_last_manager:
-        description: V(refuse) or V(allow) taking down the fabric's only live subnet manager.
-        type: str
+        description:
+          - Whether the fabric's only live subnet manager may be taken down.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
       rdma_activation_wait:
-        description: The most seconds to wait for links after a reset or a reboot.
-        type: int
+        description:
+          - The most seconds to wait for links after a reset or a reboot.
+          - 'Takes: whole number from 0 to 86400. Default: 120.'
+        type: raw
       rdma_activation_reboot_timeout:
-        description: The most seconds to wait for a host to come back from a reboot.
-        type: int
+        description:
+          - The most seconds to wait for a host to come back from a reboot.
+          - 'Takes: whole number from 0 to 86400. Default: 1200.'
+        type: raw
+      rdma_firmware_images:
+        description:
+          - 'Images on the controller: a .bin, the vendor''s .zip, a directory of them, or {url, sha256}. Each card
+            gets the newest of its PSID.'
+          - 'Takes: list, each item: mapping with the keys below, or text. Default: not set.'
+        type: raw
+      rdma_firmware_versions:
+        description:
+          - The version to burn for a PSID, in place of the newest.
+          - 'Takes: mapping. Default: not set.'
+        type: raw
+      rdma_firmware_downgrade:
+        description:
+          - Whether an image that is older than the card's firmware may be burned.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
+      rdma_firmware_non_failsafe:
+        description:
+          - Whether to risk a burn that a power cut would leave unable to boot.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
+      rdma_firmware_without_backup:
+        description:
+          - Whether a card may be burned after the backup of its flash has failed.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
+      rdma_firmware_psid_change:
+        description:
+          - Maps a card's PSID to the PSID whose image it is to get. No other is cross-flashed.
+          - 'Takes: mapping. Default: not set.'
+        type: raw
+      rdma_activation:
+        description:
+          - How far Linkup may go to load the firmware and port modes that it staged.
+          - 'Takes: manual, reset or reboot. Default: manual.'
+        type: raw
+      rdma_activation_reset_shared:
+        description:
+          - The PCI addresses of BlueField and multi-host cards that may be reset, although that also takes down
+            their Arm side or their other hosts.
+          - 'Takes: list, each item: text. Default: not set.'
+        type: raw

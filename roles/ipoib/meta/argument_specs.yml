@@ -1,27 +1,37 @@
 ---
+# Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Give InfiniBand ports and partitions their IP interfaces
+    short_description: Configure the IPoIB interfaces
     description:
-      - Runs M(linkup.rdma.ipoib) on the hosts whose interfaces differ from O(rdma_ipoib).
+      - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
     options:
+      rdma_ports:
+        description:
+          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
+            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
+            until an entry says state: unused.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+        type: raw
       rdma_ipoib:
         description:
-          - The interfaces, each with C(address) and any of C(partition), C(pkey), C(match), C(mtu), C(mode).
-          - An empty list removes those that Linkup made. If it is not set, they stay as they are.
+          - 'This host''s IP interfaces on InfiniBand. Interfaces that Linkup made and that are no longer listed
+            are deleted, and [] deletes all of them. Default: the interfaces stay as they are.'
+          - 'Takes: list, each item: mapping with the keys below, or text. Default: not set.'
         type: raw
       rdma_ipoib_manager:
-        description: Which network manager keeps them. By default, the one that runs.
-        type: str
+        description:
+          - 'The network manager that keeps the IPoIB interfaces: networkd, networkmanager, wicked, ifcfg or ifupdown.
+            auto takes the first of these that runs.'
+          - 'Takes: text. Default: auto.'
+        type: raw
       rdma_ipoib_adopt:
-        description: Take over an interface that something else has configured. The default is not to.
+        description:
+          - Take over an IPoIB interface that something else has configured.
+          - 'Takes: true or false. Default: false.'
         type: raw
       rdma_ipoib_timeout:
-        description: Seconds that the interfaces may take to come up. The default is 30.
-        type: raw
-      rdma_ports:
-        description: The ports to choose from. By default, all.
-        type: raw
-      rdma_partitions:
-        description: The partitions that entries may name.
+        description:
+          - How many seconds IPoIB interfaces may take to come up.
+          - 'Takes: whole number from 1 to 3600. Default: 30.'
         type: raw

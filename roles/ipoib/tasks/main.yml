@@ -1,10 +1,13 @@
 ---
-# Included, so that the tasks which run once do so on a host for which the user's `when` holds.
-- name: Run the role
-  block:
-    - name: Choose the hosts
-      ansible.builtin.include_tasks: run.yml
-  always:
-    - name: Release the lock
-      linkup.rdma.lock:
-        name: unlock
+# Written by `make docs` from the code.
+- name: Configure the IPoIB interfaces
+  ansible.builtin.import_role:
+    name: linkup.rdma.stage
+  vars:
+    __stage_role: ipoib
+    __stage_goal: provision
+    __stage_entries:
+      - name: ipoib
+        title: Configure the IPoIB interfaces
+        tasks: together
+        plans_again: false

@@ -1,7 +1,15 @@
 ---
+# Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Mend the cards' modules in the running and the next kernel
+    short_description: Fix the modules of the running and the next kernel
     description:
-      - Runs M(linkup.rdma.kernel) on the hosts whose survey shows something to mend.
-    options: {}
+      - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
+    options:
+      rdma_ports:
+        description:
+          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
+            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
+            until an entry says state: unused.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+        type: raw

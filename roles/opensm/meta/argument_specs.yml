@@ -1,44 +1,85 @@
 ---
+# Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Run the subnet managers, with the inventory's partitions
+    short_description: Set up the subnet managers, standbys first
     description:
-      - Runs M(linkup.rdma.opensm) on the hosts of the group C(subnet_managers), one at a time, standbys first.
-      - Apply it to the members of the partitions too, since their port GUIDs come from their surveys.
+      - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
+      - It makes its own batches. Give its play all of the hosts, and no C(serial).
     options:
+      rdma_ports:
+        description:
+          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
+            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
+            until an entry says state: unused.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+        type: raw
       rdma_partitions:
-        description: The partitions, each with its key and its members.
+        description:
+          - The partitions, each with its key and its members.
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
         type: raw
       rdma_default_partition:
-        description: V(limited) or V(full). Required as soon as there are partitions.
+        description:
+          - 'Every port''s membership of the default partition: limited keeps the partitions apart, and full lets
+            all ports talk. Required as soon as there are partitions.'
+          - 'Takes: limited or full. Default: not set.'
         type: raw
       rdma_port_guids:
-        description: This host's port GUIDs, so that it can be a member before Linkup has seen it.
+        description:
+          - 'This host''s port GUIDs, so that it can be a member before Linkup has seen it. For a partition with
+            ports, write them under their names in rdma_ports, as in {rails: [GUID, GUID]}.'
+          - 'Takes: list, each item: text, or mapping. Default: not set.'
         type: raw
       rdma_known_guids_file:
-        description: Where the controller keeps each host's last known port GUIDs.
-        type: path
+        description:
+          - 'Where the controller keeps each host''s last known port GUIDs. Default: .linkup/port-guids.json beside
+            the inventory.'
+          - 'Takes: path. Default: not set.'
+        type: raw
       rdma_sm_priority:
-        description: From 0 to 15. The manager with the highest rules.
+        description:
+          - 'For a host of subnet_managers: 0 to 15, and the highest rules. Default: 15 for the group''s first host
+            by name, 14 for the next, and so on.'
+          - 'Takes: whole number from 0 to 15. Default: not set.'
         type: raw
       rdma_sm_options:
-        description: Any options of opensm.conf, by name.
+        description:
+          - Any options of opensm.conf, by name.
+          - 'Takes: mapping. Default: not set.'
         type: raw
       rdma_sm_ports:
-        description: The ports that opensm may use, each written as a name or a match of C(rdma_ports).
+        description:
+          - 'The ports that opensm may use, each written as a name or a match of rdma_ports. Default: those of rdma_ports,
+            or else all. Never one with state: unused or rdma: false.'
+          - 'Takes: list, each item: mapping with the keys below, or text. Default: not set.'
         type: raw
       rdma_sm_subnet_prefixes:
-        description: Sets or changes fabrics' subnet prefixes. Each entry has C(ports) and C(prefix).
-        type: raw
-      rdma_sm_inbox_on_ndr:
-        description: V(refuse) or V(allow) to start the distribution's opensm on an NDR or XDR link.
+        description:
+          - 'Sets or changes fabrics'' subnet prefixes. Each entry has ports, as in rdma_sm_ports, and prefix. Default:
+            a live fabric keeps its prefix, and a new one gets the lowest that is free.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
         type: raw
       rdma_sm_adopt:
-        description: Replace an opensm.conf or partitions.conf that Linkup did not write, and keep a copy.
-        type: bool
+        description:
+          - Replace an opensm.conf or partitions.conf that Linkup did not write. A copy is kept beside it. Refused
+            while that opensm.conf sets an option that rdma_sm_options lacks.
+          - 'Takes: true or false. Default: false.'
+        type: raw
       rdma_sm_foreign_master:
-        description: V(refuse) or V(allow) to start opensm on a fabric that another manager rules.
+        description:
+          - Whether opensm is started or changed on a fabric that a switch, UFM or another host rules. With allow,
+            the higher priority takes the fabric, and a standby outside the inventory is only a warning.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
+      rdma_sm_inbox_on_ndr:
+        description:
+          - Whether the distribution's opensm is started on an NDR or XDR link, where it is reported to lose all
+            but small packets. NVIDIA's opensm needs no such permission.
+          - 'Takes: refuse or allow. Default: refuse.'
         type: raw
       rdma_sm_timeout:
-        description: How many seconds opensm may take to come up, and to set the keys of one more port.
-        type: int
+        description:
+          - How many seconds opensm may take to come up, and to set the keys of one more port.
+          - 'Takes: whole number from 1 to 3600. Default: 30.'
+        type: raw

@@ -1,10 +1,17 @@
 ---
-# Included, so that the tasks which run once do so on a host for which the user's `when` holds.
-- name: Run the role
-  block:
-    - name: Choose the hosts
-      ansible.builtin.include_tasks: run.yml
-  always:
-    - name: Release the lock
-      linkup.rdma.lock:
-        name: unlock
+# Written by `make docs` from the code.
+- name: Set up the subnet managers, standbys first
+  ansible.builtin.import_role:
+    name: linkup.rdma.stage
+  vars:
+    __stage_role: opensm
+    __stage_goal: provision
+    __stage_entries:
+      - name: opensm
+        title: Set up the subnet managers, standbys first
+        tasks: batches
+        plans_again: true
+      - name: opensm-restore
+        title: Roll back standbys (only after a failure)
+        tasks: batches
+        plans_again: true

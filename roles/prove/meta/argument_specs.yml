@@ -1,26 +1,41 @@
 ---
+# Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Prove that each wanted port carries RDMA
+    short_description: Prove each port
     description:
-      - Runs M(linkup.rdma.probe) on each host that has a port, then proves the ports across the fabric.
-      - Its only changes are the host's record of proven ports and C(/usr/local/bin/linkup-probe).
+      - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
     options:
       rdma_ports:
-        description: The ports that must work. By default, all that have a link or were proven before.
+        description:
+          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
+            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
+            until an entry says state: unused.'
+          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
         type: raw
       rdma_probe_level:
-        description: How much to prove, as V(quick), V(bandwidth), V(soak) or V(peer). By default it crosses the fabric.
-        type: str
+        description:
+          - 'How much to prove: quick, bandwidth, soak or peer. Default: loopback, and then across the fabric wherever
+            the run has a peer; provision crosses only with ports that changed. quick stays on loopback.'
+          - 'Takes: quick, bandwidth, soak or peer. Default: not set.'
+        type: raw
       rdma_probe_duration:
-        description: Seconds to stream for. The default is 2 for V(bandwidth) and 60 for V(soak).
+        description:
+          - 'Seconds to stream for. Default: 2 for bandwidth, 60 for soak.'
+          - 'Takes: whole number from 1 to 86400. Default: not set.'
         type: raw
       rdma_probe_wait:
-        description: Seconds to wait for ports to become ACTIVE after a change in the rack. The default is 60.
+        description:
+          - Seconds to wait for ports to become ACTIVE after a change in the cluster.
+          - 'Takes: whole number from 0 to 3600. Default: 60.'
         type: raw
       rdma_probe_timeout:
-        description: Seconds after which a port's probe is ended and reported as hung. The default is 20.
+        description:
+          - Seconds after which a port's probe is ended and reported as hung.
+          - 'Takes: whole number from 1 to 600. Default: 20.'
         type: raw
       rdma_probe_user:
-        description: Who to probe as. The default is C(nobody).
+        description:
+          - 'Who to probe as. Default: nobody. root hides memlock and permission faults.'
+          - 'Takes: text. Default: not set.'
         type: raw

@@ -1,10 +1,17 @@
 ---
-# Included, so that the tasks which run once do so on a host for which the user's `when` holds.
-- name: Run the role
-  block:
-    - name: Choose the hosts
-      ansible.builtin.include_tasks: run.yml
-  always:
-    - name: Release the lock
-      linkup.rdma.lock:
-        name: unlock
+# Written by `make docs` from the code.
+- name: Prove each port
+  ansible.builtin.import_role:
+    name: linkup.rdma.stage
+  vars:
+    __stage_role: prove
+    __stage_goal: provision
+    __stage_entries:
+      - name: prove
+        title: Prove each port
+        tasks: together
+        plans_again: false
+      - name: peers
+        title: Prove the ports across the fabric, and record them
+        tasks: peers
+        plans_again: true

@@ -4,25 +4,23 @@
     name: canary-peers
 
 - name: Pair the canaries' ports
-  linkup.rdma.plan:
-  ignore_errors: false
+  ansible.builtin.import_tasks: plan.yml
 
-- name: Cross the fabric from the canaries
+- name: Test the canaries' ports with their peers
   ansible.builtin.include_tasks: round.yml
   vars:
-    prove_round: canary-1
-  when: lookup('linkup.rdma.batches', 'offer-canary-1').serial != [0]
+    __stage_round: canary-1
+  when: lookup('linkup.rdma.batches', 'offer-canary-1', show='count') | int > 0
 
 - name: Try the canaries' ports that failed with other peers
   ansible.builtin.include_tasks: round.yml
   vars:
-    prove_round: canary-2
-  when: lookup('linkup.rdma.batches', 'offer-canary-2').serial != [0]
+    __stage_round: canary-2
+  when: lookup('linkup.rdma.batches', 'offer-canary-2', show='count') | int > 0
 
 - name: Resume the canaries that have passed
   linkup.rdma.rollout:
     name: canary-end
 
 - name: Plan what may follow the canaries
-  linkup.rdma.plan:
-  ignore_errors: false
+  ansible.builtin.import_tasks: plan.yml

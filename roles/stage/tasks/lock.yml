@@ -8,5 +8,4 @@
     name: lock
 
 - name: Plan again, so that another run's lock stops this one
-  linkup.rdma.plan:
-  ignore_errors: false
+  ansible.builtin.import_tasks: plan.yml

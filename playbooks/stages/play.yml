@@ -1,0 +1,15 @@
+---
+# The play of every stage. The playbooks import it once for each, with the stage in __stage_entry.
+- name: "{{ __stage_entry.title }}"
+  hosts: "{{ lookup('linkup.rdma.batches', __stage_entry.name) }}"
+  strategy: ansible.builtin.linear
+  gather_facts: false
+  become: true
+  # A host that fails or is unreachable stays in the run: the plan gives it no more work, and the report fails it.
+  # Ansible would drop it, and end the run with no report once all hosts of one play had failed.
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
+  tasks:
+    # Not import_role, which adds a hidden task on every host.
+    - name: Run the stage
+      ansible.builtin.import_tasks: ../../roles/stage/tasks/{{ __stage_entry.tasks }}.yml

@@ -1,4 +1,0 @@
----
-- name: Configure the IPoIB interfaces
-  linkup.rdma.stage:
-    name: ipoib

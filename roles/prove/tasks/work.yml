@@ -1,4 +1,0 @@
----
-- name: Move verified bytes through each port
-  linkup.rdma.stage:
-    name: prove

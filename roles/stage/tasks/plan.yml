@@ -1,0 +1,5 @@
+---
+- name: Plan the remaining work
+  linkup.rdma.plan:
+  # No host may go on with an old plan.
+  ignore_errors: false

@@ -1,0 +1,4 @@
+---
+- name: Release the lock
+  linkup.rdma.lock:
+    name: unlock
