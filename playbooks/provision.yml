@@ -90,7 +90,7 @@
       name: opensm-restore
       title: Roll back standbys (only after a failure)
       tasks: batches
-      plans_again: true
+      plans_again: false
 - name: Configure the IPoIB interfaces
   ansible.builtin.import_playbook: stages/play.yml
   tags:

@@ -48,7 +48,7 @@
       name: retire
       title: Retire the hosts, the master SM last
       tasks: batches
-      plans_again: true
+      plans_again: false
 - name: Unlock the hosts
   ansible.builtin.import_playbook: stages/play.yml
   tags:

@@ -12,6 +12,8 @@ Node = dict[str, Any]
 
 _SCHEMA = AllSettings.model_json_schema()
 _WORDS = {"string": "text", "integer": "whole number", "number": "number", "boolean": "`true` or `false`"}
+_MAPPING = "mapping with the keys below"
+_PLURALS = {"text": "texts", "whole number": "whole numbers", _MAPPING: "mappings with the keys below"}
 
 
 class Key(NamedTuple):
@@ -32,7 +34,9 @@ class Variable(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return f"Takes: {self.type}. Default: {self.default}.".replace("`", "")
+        """For a page that has no table of the keys."""
+        keys = ", ".join(key.path for key in self.keys if "." not in key.path)
+        return f"Takes: {self.type}. Default: {self.default}.".replace("`", "").replace("keys below", f"keys {keys}")
 
 
 def _choices(node: Node) -> Iterator[Node]:
@@ -56,9 +60,10 @@ def _one_type(node: Node) -> str:
         *others, last = (f"`{value}`" for value in values)
         return f"{', '.join(others)} or {last}" if others else last
     if node.get("type") == "array":
-        return f"list, each item: {_type(node.get('items', {}))}"
+        item = _type(node.get("items", {}))
+        return f"list of ({item})" if ", or " in item else f"list of {_PLURALS.get(item, item)}"
     if node.get("type") == "object":
-        return "mapping with the keys below" if "properties" in node else "mapping"
+        return _MAPPING if "properties" in node else "mapping"
     if node.get("format") == "path":
         return "path"
     return _WORDS.get(node.get("type", ""), "any value") + _bounds(node)

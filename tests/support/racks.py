@@ -19,8 +19,8 @@ def make_inventory(hosts, variables=None, host_variables=None, groups=None, fold
         )
         for name in hosts
     }
-    if validator.mistakes:
-        raise InventoryError(validator.mistakes)
+    if validator.invalid:
+        raise InventoryError(validator.invalid)
     return with_loaded_files(Inventory(settings, {"all": list(hosts), **(groups or {})}, folder))
 
 

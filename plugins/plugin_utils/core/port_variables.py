@@ -18,27 +18,59 @@ def _one_or_many(key: str) -> BeforeValidator:
 
 
 class PortMatch(Model):
-    pci: Annotated[list[str], _one_or_many("pci")] | None = None
-    psid: Annotated[list[str], _one_or_many("psid")] | None = None
-    guid: Annotated[list[str], _one_or_many("guid")] | None = None
-    model: Annotated[list[str], _one_or_many("model")] | None = None
-    device: Annotated[list[str], _one_or_many("device")] | None = None
-    port: Annotated[list[int], _one_or_many("port")] | None = None
-    name: Annotated[list[str], _one_or_many("name")] | None = None
+    pci: Annotated[list[str], _one_or_many("pci")] | None = Field(
+        default=None,
+        description="The address of one PCI function, such as 0000:41:00.0. With port, function 0 stands for the "
+        "whole card.",
+    )
+    psid: Annotated[list[str], _one_or_many("psid")] | None = Field(
+        default=None, description="The board id, such as MT_0000000223."
+    )
+    guid: Annotated[list[str], _one_or_many("guid")] | None = Field(
+        default=None, description="The port's GUID, not the node's. It changes with the port's mode."
+    )
+    model: Annotated[list[str], _one_or_many("model")] | None = Field(
+        default=None, description="The exact model. ConnectX-6 does not match ConnectX-6 Dx."
+    )
+    device: Annotated[list[str], _one_or_many("device")] | None = Field(
+        default=None, description="The RDMA device, such as mlx5_0. Names can change, so prefer any other key."
+    )
+    port: Annotated[list[int], _one_or_many("port")] | None = Field(
+        default=None, description="The connector on the card, from 1."
+    )
+    name: Annotated[list[str], _one_or_many("name")] | None = Field(
+        default=None, description="The name that an entry of rdma_ports gave the ports."
+    )
 
     def as_match(self) -> Match:
         return Match(**{key: tuple(values) for key, values in self if values})
 
 
 class PortEntry(Model):
-    match: PortMatch | None = None
-    mode: Annotated[str, BeforeValidator(parse_mode)] | None = None
-    min_rate: Annotated[float, BeforeValidator(port_options.parse_rate)] | None = None
-    name: PortName | None = None
-    count: Annotated[int, BeforeValidator(port_options.parse_count)] | None = None
-    state: Annotated[str, BeforeValidator(port_options.parse_state)] | None = None
-    rdma: Annotated[bool, BeforeValidator(port_options.parse_boolean)] | None = None
-    network: Annotated[str, BeforeValidator(port_options.parse_network)] | None = None
+    match: PortMatch | None = Field(
+        default=None, description="Which ports the entry is about. A port must meet all keys. Without it, all ports."
+    )
+    mode: Annotated[str, BeforeValidator(parse_mode)] | None = Field(
+        default=None, description="ib or eth; on ConnectX-3 also auto."
+    )
+    min_rate: Annotated[float, BeforeValidator(port_options.parse_rate)] | None = Field(
+        default=None, description="In Gb/s. A slower link is an error."
+    )
+    name: PortName | None = Field(default=None, description="Lets other variables refer to these ports.")
+    count: Annotated[int, BeforeValidator(port_options.parse_count)] | None = Field(
+        default=None, description="Exactly this many ports must match."
+    )
+    state: Annotated[str, BeforeValidator(port_options.parse_state)] | None = Field(
+        default=None, description="unused leaves the port alone, and its card may be absent."
+    )
+    rdma: Annotated[bool, BeforeValidator(port_options.parse_boolean)] | None = Field(
+        default=None,
+        description="false means plain Ethernet: the port gets its mode, and is neither checked nor proven.",
+    )
+    network: Annotated[str, BeforeValidator(port_options.parse_network)] | None = Field(
+        default=None,
+        description="For a RoCE port with several addresses, the IP network to prove it on, such as 10.1.0.0/16.",
+    )
 
     @classmethod
     def of(cls, request: PortRequest) -> "PortEntry":
@@ -75,9 +107,14 @@ def _consistent(entries: list[PortEntry]) -> list[PortEntry]:
 class PortVariables(Variables):
     ports: Annotated[OneOrMany[PortEntry], AfterValidator(_consistent)] = Field(
         default=[],
-        description="The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, "
-        "state: unused and rdma: false. Default: all with a link. A port that provision has proven must go on working "
-        "until an entry says state: unused.",
+        description="The ports that must work. If it is not set, all ports with a link must. A port that provision "
+        "has proven must go on working until an entry says state: unused.",
+        examples=[
+            [
+                {"name": "rails", "match": {"model": "ConnectX-7"}, "count": 8, "mode": "ib", "min_rate": 400},
+                {"match": {"pci": "0000:e1:00.0"}, "state": "unused"},
+            ]
+        ],
     )
 
     @property

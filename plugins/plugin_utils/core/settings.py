@@ -19,11 +19,13 @@ class Settings(ReportVariables, PortVariables):
         default=True,
         description="false leaves the host out of every playbook, role and command. It is not contacted, and of its "
         "variables only rdma_ports and rdma_port_guids are read. It keeps the partitions that it has.",
+        examples=[False],
     )
     lock_timeout: WholeNumber = Field(
         default=300,
         ge=5,
-        description="Seconds after which the lock of a run that was killed lapses. A live run renews its lock.",
+        description="Seconds after which the lock of a run that was killed expires. A live run renews its lock.",
+        examples=[600],
     )
 
     @classmethod

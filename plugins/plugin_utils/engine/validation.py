@@ -1,4 +1,4 @@
-"""Turns one host's raw variables into Settings, or into mistakes."""
+"""Validates one host's raw variables, and gives its Settings."""
 
 import difflib
 import functools
@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from ansible.errors import AnsibleError
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from ...module_utils.base.finding import InvalidValue
 from ...module_utils.base.secret import hide_keys, hide_numbers
 from ..core.inventory import PREFIX, InvalidVariable
 from ..core.settings import Settings
 from ..core.untagged import untagged
 from .settings import AllSettings
 
-# Other roles use the prefix too (rdma_core_packages), so only a name this close to one of ours is taken for a slip.
+# Other roles use the prefix too (rdma_core_packages), so only a name this close to one of ours is taken for a typo.
 NEAR_MISS = 0.8
 
 ENABLED = f"{PREFIX}enabled"
@@ -29,8 +29,11 @@ Problems = list[tuple[str, str]]
 class Validator:
     """Validates a value that hosts share only once, which keeps a large rdma_partitions from costing hosts x size."""
 
-    def __init__(self) -> None:
-        self.mistakes: list[InvalidVariable] = []
+    def __init__(self, read_error: type[Exception] = InvalidValue) -> None:
+        """`read_error` is what a value raises if it cannot be decrypted or rendered."""
+        self._read_error = read_error
+        self.invalid: list[InvalidVariable] = []
+        self.mistakes = self.invalid  # TRANSITION
         self.ignored: set[str] = set()
         # Keyed by the raw value's identity; the entry holds that value, so that its id is not reused.
         self._seen: dict[tuple[str, int, Path], tuple[object, Any, Problems]] = {}
@@ -51,7 +54,7 @@ class Validator:
             else:
                 problems = list(_near_miss(name))
                 self.ignored.add(str(name))
-            self.mistakes.extend(InvalidVariable(host, variable, hide_keys(problem)) for variable, problem in problems)
+            self.invalid.extend(InvalidVariable(host, variable, hide_keys(problem)) for variable, problem in problems)
         return AllSettings.model_construct(**values)
 
     def _field(self, field: str, raw: Any, render: Callable[[Any], Any], directory: Path) -> tuple[Any, Problems]:
@@ -62,9 +65,9 @@ class Validator:
             written = untagged(raw)
             templated = _has_jinja(written)
             result = _validate(field, untagged(render(raw)) if templated else written, directory)
-        except AnsibleError as error:
+        except self._read_error as error:
             # Ansible quotes the template, which here may hold a key without its name.
-            message = hide_numbers(error.message) if field == "sm_options" else error.message
+            message = hide_numbers(str(error)) if field == "sm_options" else str(error)
             return None, [(PREFIX + field, f"cannot be read: {message}")]
         except RecursionError:
             return None, [(PREFIX + field, "contains itself; remove the YAML alias from within its own anchor")]

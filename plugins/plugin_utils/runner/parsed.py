@@ -4,27 +4,31 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from ansible.inventory.manager import IGNORED
+from ansible.inventory.inventory_manager import IGNORED
 from ansible.utils.path import unfrackpath
 
 from ..core.inventory import InvalidVariable, InventoryError
 
 # Firmware images are often kept in the inventory's directory, where Ansible tries them too.
 _IMAGES = (".bin", ".zip")
-_PROBLEM = "Ansible cannot parse it, as its warning above says; mend it, or move it out of the inventory"
-_CLOSED = "this user may not enter the directory, so Ansible would leave out its variables; mend its permissions"
+_PROBLEM = "Ansible cannot parse it, as its warning above says; fix it, or move it out of the inventory"
+_CLOSED = "this user may not enter the directory, so Ansible would leave out its variables; fix its permissions"
 
 
-def require_parsed(manager: Any) -> None:
-    parsed = set(manager._inventory.processed_sources)
-    sources = [source if "," in source else unfrackpath(source, follow=False) for source in manager._sources if source]
+def require_parsed(inventory_manager: Any) -> None:
+    parsed = set(inventory_manager._inventory.processed_sources)
+    sources = [
+        source if "," in source else unfrackpath(source, follow=False)
+        for source in inventory_manager._sources
+        if source
+    ]
     skipped = [path for source in sources for path in _files(source) if path not in parsed]
     closed = dict.fromkeys(path for source in sources if "," not in source for path in _closed_variables(source))
-    mistakes = [InvalidVariable("all", path, _PROBLEM) for path in skipped] + [
+    invalid = [InvalidVariable("all", path, _PROBLEM) for path in skipped] + [
         InvalidVariable("all", path, _CLOSED) for path in closed
     ]
-    if mistakes:
-        raise InventoryError(mistakes)
+    if invalid:
+        raise InventoryError(invalid)
 
 
 def _closed_variables(source: str) -> list[str]:

@@ -8,16 +8,16 @@ argument_specs:
     options:
       rdma_ports:
         description:
-          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
-            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
-            until an entry says state: unused.'
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
+            must go on working until an entry says state: unused.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
+            not set.'
         type: raw
       rdma_cards:
         description:
           - 'Only for an image being built: the card models that it must serve. Linkup then installs and configures,
             and starts, loads, burns and probes nothing.'
-          - 'Takes: list, each item: text. Default: not set.'
+          - 'Takes: list of texts. Default: not set.'
         type: raw
       rdma_device_names:
         description:

@@ -9,10 +9,10 @@ argument_specs:
     options:
       rdma_ports:
         description:
-          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
-            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
-            until an entry says state: unused.'
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
+            must go on working until an entry says state: unused.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
+            not set.'
         type: raw
       rdma_canary:
         description:
@@ -23,7 +23,7 @@ argument_specs:
         description:
           - Canaries that the other hosts stop waiting for, so that another host is put at risk. Give it for one
             run, with -e.
-          - 'Takes: list, each item: text. Default: not set.'
+          - 'Takes: list of texts. Default: not set.'
         type: raw
       rdma_activation_canary:
         description:
@@ -38,7 +38,7 @@ argument_specs:
       rdma_activation_apart:
         description:
           - Inventory groups of which no two hosts are ever taken down at once.
-          - 'Takes: list, each item: text. Default: not set.'
+          - 'Takes: list of texts. Default: not set.'
         type: raw
       rdma_activation_drain:
         description:
@@ -69,7 +69,7 @@ argument_specs:
         description:
           - 'Images on the controller: a .bin, the vendor''s .zip, a directory of them, or {url, sha256}. Each card
             gets the newest of its PSID.'
-          - 'Takes: list, each item: mapping with the keys below, or text. Default: not set.'
+          - 'Takes: list of (mapping with the keys path, url, sha256, or text). Default: not set.'
         type: raw
       rdma_firmware_versions:
         description:
@@ -105,5 +105,5 @@ argument_specs:
         description:
           - The PCI addresses of BlueField and multi-host cards that may be reset, although that also takes down
             their Arm side or their other hosts.
-          - 'Takes: list, each item: text. Default: not set.'
+          - 'Takes: list of texts. Default: not set.'
         type: raw

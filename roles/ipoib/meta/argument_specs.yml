@@ -8,16 +8,17 @@ argument_specs:
     options:
       rdma_ports:
         description:
-          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
-            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
-            until an entry says state: unused.'
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
+            must go on working until an entry says state: unused.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
+            not set.'
         type: raw
       rdma_ipoib:
         description:
           - 'This host''s IP interfaces on InfiniBand. Interfaces that Linkup made and that are no longer listed
             are deleted, and [] deletes all of them. Default: the interfaces stay as they are.'
-          - 'Takes: list, each item: mapping with the keys below, or text. Default: not set.'
+          - 'Takes: list of (mapping with the keys address, partition, pkey, match, mtu, mode, or text). Default:
+            not set.'
         type: raw
       rdma_ipoib_manager:
         description:

@@ -8,8 +8,8 @@ argument_specs:
     options:
       rdma_ports:
         description:
-          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
-            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
-            until an entry says state: unused.'
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
+            must go on working until an entry says state: unused.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
+            not set.'
         type: raw

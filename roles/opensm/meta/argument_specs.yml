@@ -9,15 +9,16 @@ argument_specs:
     options:
       rdma_ports:
         description:
-          - 'The ports that must work. Each entry has any of match, name, count, mode, min_rate, network, state:
-            unused and rdma: false. Default: all with a link. A port that provision has proven must go on working
-            until an entry says state: unused.'
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
+            must go on working until an entry says state: unused.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
+            not set.'
         type: raw
       rdma_partitions:
         description:
-          - The partitions, each with its key and its members.
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - The partitions, each with its P_Key and its members.
+          - 'Takes: list of mappings with the keys name, pkey, full, limited, both, ports, ipoib, sl, index0, trusted.
+            Default: not set.'
         type: raw
       rdma_default_partition:
         description:
@@ -29,7 +30,7 @@ argument_specs:
         description:
           - 'This host''s port GUIDs, so that it can be a member before Linkup has seen it. For a partition with
             ports, write them under their names in rdma_ports, as in {rails: [GUID, GUID]}.'
-          - 'Takes: list, each item: text, or mapping. Default: not set.'
+          - 'Takes: list of (text, or mapping). Default: not set.'
         type: raw
       rdma_known_guids_file:
         description:
@@ -39,8 +40,8 @@ argument_specs:
         type: raw
       rdma_sm_priority:
         description:
-          - 'For a host of subnet_managers: 0 to 15, and the highest rules. Default: 15 for the group''s first host
-            by name, 14 for the next, and so on.'
+          - 'For a host of subnet_managers: 0 to 15. The SM with the highest priority becomes master. Default: 15
+            for the group''s first host by name, 14 for the next, and so on.'
           - 'Takes: whole number from 0 to 15. Default: not set.'
         type: raw
       rdma_sm_options:
@@ -52,13 +53,14 @@ argument_specs:
         description:
           - 'The ports that opensm may use, each written as a name or a match of rdma_ports. Default: those of rdma_ports,
             or else all. Never one with state: unused or rdma: false.'
-          - 'Takes: list, each item: mapping with the keys below, or text. Default: not set.'
+          - 'Takes: list of (mapping with the keys pci, psid, guid, model, device, port, name, or text). Default:
+            not set.'
         type: raw
       rdma_sm_subnet_prefixes:
         description:
-          - 'Sets or changes fabrics'' subnet prefixes. Each entry has ports, as in rdma_sm_ports, and prefix. Default:
-            a live fabric keeps its prefix, and a new one gets the lowest that is free.'
-          - 'Takes: list, each item: mapping with the keys below. Default: not set.'
+          - 'Sets or changes fabrics'' subnet prefixes. Default: a live fabric keeps its prefix, and a new one gets
+            the lowest that is free.'
+          - 'Takes: list of mappings with the keys ports, prefix. Default: not set.'
         type: raw
       rdma_sm_adopt:
         description:
@@ -68,7 +70,7 @@ argument_specs:
         type: raw
       rdma_sm_foreign_master:
         description:
-          - Whether opensm is started or changed on a fabric that a switch, UFM or another host rules. With allow,
+          - Whether opensm is started or changed where the master SM is a switch, UFM or another host. With allow,
             the higher priority takes the fabric, and a standby outside the inventory is only a warning.
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
@@ -80,6 +82,6 @@ argument_specs:
         type: raw
       rdma_sm_timeout:
         description:
-          - How many seconds opensm may take to come up, and to set the keys of one more port.
+          - How many seconds opensm may take to come up, and to set the P_Keys of one more port.
           - 'Takes: whole number from 1 to 3600. Default: 30.'
         type: raw

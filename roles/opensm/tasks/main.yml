@@ -14,4 +14,4 @@
       - name: opensm-restore
         title: Roll back standbys (only after a failure)
         tasks: batches
-        plans_again: true
+        plans_again: false
