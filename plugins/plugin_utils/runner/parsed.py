@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from ansible.inventory.inventory_manager import IGNORED
+from ansible.inventory.manager import IGNORED
 from ansible.utils.path import unfrackpath
 
 from ..core.inventory import InvalidVariable, InventoryError
