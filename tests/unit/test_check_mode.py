@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.engine import unfixed as module
+
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import errors_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS

@@ -103,7 +103,7 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
         for name in cluster.inventory.hosts
     }
     inventory = replace(cluster.inventory, hosts=settings, groups={**starter.groups, "all": list(settings)})
-    if validator.mistakes or any(True for subject in SUBJECTS for check in subject.checks for _ in check(inventory)):
+    if validator.invalid or any(True for subject in SUBJECTS for check in subject.checks for _ in check(inventory)):
         return None
     hosts = {name: replace(host, settings=settings[name]) for name, host in cluster.hosts.items()}
     return Cluster(inventory, hosts, cluster.lost)

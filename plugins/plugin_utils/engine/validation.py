@@ -33,7 +33,6 @@ class Validator:
         """`read_error` is what a value raises if it cannot be decrypted or rendered."""
         self._read_error = read_error
         self.invalid: list[InvalidVariable] = []
-        self.mistakes = self.invalid  # TRANSITION
         self.ignored: set[str] = set()
         # Keyed by the raw value's identity; the entry holds that value, so that its id is not reused.
         self._seen: dict[tuple[str, int, Path], tuple[object, Any, Problems]] = {}

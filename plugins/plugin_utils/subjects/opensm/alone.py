@@ -52,7 +52,7 @@ def render_options(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], list[s
             "write a match such as {device: mlx5_0}, or use the role linkup.rdma.opensm"
         )
     checks = (*CHECKS, *sm_checks.CHECKS)
-    errors = validator.mistakes or [error for check in checks for error in check(in_group)]
+    errors = validator.invalid or [error for check in checks for error in check(in_group)]
     if errors:
         lines = (f"{error.variable}: {error.problem}" for error in errors)
         raise InvalidValue("\n".join(lines).replace(PREFIX, "").replace("no group, host or port GUID", "no port GUID"))
