@@ -9,12 +9,12 @@ from ansible_collections.linkup.rdma.plugins.module_utils.base import files
 from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
 from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.cards import Card
-from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import connection, managers, users
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import connection, subnet_managers, users
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.guards import Care
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.host import View
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.staged import VERSION, Pending, Staged
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation import apply as converge
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation.compare import Pending
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import FIRMWARE_FACTS
 from support.firmware import CX6, flint_query
 from support.hosts import healthy
 
@@ -96,13 +96,13 @@ def test_a_bridge_of_open_vswitch_counts_as_each_port_of_the_switch(root, monkey
 @pytest.mark.parametrize(("process", "spared"), [("opensm", True), ("sshd", False)])
 def test_a_master_that_does_not_answer_is_spared_while_opensm_runs(root, monkeypatch, process, spared):
     make(root, {"proc/7/comm": process})
-    monkeypatch.setattr(managers, "run", lambda _: Output(255, "", "sminfo: iberror: query failed"))
-    assert bool(managers.last_manager(healthy(lid=1).survey().ports)) == spared
+    monkeypatch.setattr(subnet_managers, "run", lambda _: Output(255, "", "sminfo: iberror: query failed"))
+    assert bool(subnet_managers.last_manager(healthy(lid=1).survey().ports)) == spared
 
 
 def view_of(builder):
     survey = builder.survey()
-    return View(survey.system, survey.cards, survey.ports, FIRMWARE_FACTS.of(survey))
+    return View(survey.system, survey.cards, survey.ports, CARD_FACTS.of(survey))
 
 
 @pytest.mark.parametrize(("guid", "psid", "both"), [(1, CX6.psid, 1), (2, CX6.psid, 0), (0, CX6.psid, 1), (0, "X", 0)])
@@ -123,5 +123,5 @@ def test_a_reset_that_the_driver_carries_out_is_waited_for_while_the_card_gives_
     monkeypatch.setattr(converge, "look", lambda *_: next(views))
     monkeypatch.setattr(converge, "time", SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: None))
     activation = converge._Activation("reset", None, Care(), -1, Outcome(False))
-    activation._read_back([Pending(staged.cards[0], [f"firmware {CX6.new}"], [])], 1)
+    activation._read_back([Pending(staged.cards[0], [Staged(VERSION, CX6.new)])], 1)
     assert activation.view is loaded

@@ -13,7 +13,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import jou
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.images import Image
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import read_note
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware import cache
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.changes import firmware_change
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.canary import firmware_key
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/firmware/format-1"
 PCI, PSID, VERSION = "0000:41:00.0", "MT_0000000223", "20.39.1002"
@@ -47,7 +47,7 @@ def test_a_newer_or_damaged_journal_is_not_taken_for_an_empty_one(text):
 
 def test_a_canarys_note_of_format_1_is_read_and_a_newer_one_is_refused(tmp_path):
     (note,) = shutil.copytree(SAMPLES / "canaries", tmp_path / ".linkup/canaries").iterdir()
-    change = firmware_change(PSID, VERSION)
+    change = firmware_key(PSID, VERSION)
     mark = read_note(tmp_path, change)
     assert (mark.canary, [(port.card, port.connector, port.carried) for port in mark.ports]) == (
         "node02",

@@ -162,7 +162,17 @@ def test_a_url_is_fetched_once_and_held_to_its_sha256(tmp_path, server):
         inventory_of(source["url"])
 
 
-def test_a_url_whose_host_is_malformed_is_a_mistake_in_the_inventory():
+def test_a_login_comes_from_the_url_or_from_netrc_and_is_not_redirected(tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("machine mirror.example login ann password b\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    for login, expected in ("", "YW5uOmI="), ("c:d%40@", "YzpkQA=="):
+        request = cache._request(f"https://{login}mirror.example/fw.zip")
+        assert request.full_url == "https://mirror.example/fw.zip"
+        assert request.unredirected_hdrs == {"Authorization": f"Basic {expected}"}
+    assert not cache._request("https://other.example/fw.zip").unredirected_hdrs
+
+
+def test_a_url_whose_host_is_malformed_is_an_error_in_the_inventory():
     with pytest.raises(InventoryError, match="no valid host name"):
         inventory_of({"url": "https://[mirror.example/fw.zip", "sha256": "a" * 64})
 

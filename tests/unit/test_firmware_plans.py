@@ -7,22 +7,29 @@ import shutil
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import Nothing, Operation
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.mlx4_files import (
+    MODPROBE_FILE,
+    RED_HAT_FILE,
+    VENDOR_FILE,
+    Mlx4File,
+)
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.port_mode import persistence
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.notes import Note, note_path, write_note
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.changes import firmware_change
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.plan import plan_firmware
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.firmware.canary import firmware_key
 from support.firmware import CX5, CX6, JOURNALS, flint_query, new_images
 from support.hosts import HostBuilder, healthy
 from support.racks import codes_of, findings_of, make_rack
+from support.rollouts import plan_rollout
 
 pytestmark = pytest.mark.skipif(not shutil.which("mstflint"), reason="needs mstflint")
 
 PCI = "0000:41:00.0"
 BEFORE = {"version": CX6.old, "running": None, "psid": CX6.psid, "guids": ["10"], "macs": [], "secure": False}
 HAD_LINK = [{"connector": 1, "link_layer": "InfiniBand", "active": True}]
-CHANGE = firmware_change(CX6.psid, CX6.new)
+CHANGE = firmware_key(CX6.psid, CX6.new)
 GUIDS = itertools.count(0x0002C90300010000, 0x10)
 PROBED = {"match": {"pci": PCI, "port": 1}, "min_rate": 200}
 ADDRESS = ("/sys/class/infiniband/mlx5_0/ports/1/gids/2", "0000:0000:0000:0000:0000:ffff:c000:0201")
@@ -54,7 +61,7 @@ def with_modes(builder, current, next_boot):
 
 def plan_of(builders, variables, **options):
     plan = Plan()
-    plan_firmware(make_rack(builders, variables, **options), plan)
+    plan_rollout(make_rack(builders, variables, **options), plan)
     return plan
 
 
@@ -98,7 +105,7 @@ def test_a_card_against_its_image(site, card, expected):
         ("-E- Failed to query Device: X. No valid image found", False, "firmware-not-booting"),
     ],
 )
-def test_each_trouble_of_the_tool_has_its_own_finding(site, said, lockdown, code):
+def test_each_error_of_the_tool_has_its_own_finding(site, said, lockdown, code):
     builder = host().output("flint", said, PCI, status=1)
     builder.text("/sys/kernel/security/lockdown", "none [integrity]" if lockdown else "[none] integrity")
     assert codes_of(builder, **site) == [code]
@@ -130,7 +137,7 @@ def test_a_port_that_should_be_infiniband(layer, current, next_boot, expected):
     assert {each.code for each in found if each.code.startswith(("port-mode", "firmware"))} == expected
 
 
-def test_a_converged_rack_has_no_plan(site):
+def test_a_converged_cluster_has_no_plan(site):
     builders = {f"node{number}": with_modes(host(CX6.new, journal={}), "IB(1)", "IB(1)") for number in range(3)}
     plan = plan_of(builders, {**site, "rdma_ports": {"mode": "ib"}})
     assert (plan.steps, plan.findings, plan.notes, plan.batches_of("firmware")) == ({}, {}, {}, [])
@@ -145,10 +152,10 @@ def test_the_canary_has_a_link_and_the_master_goes_last(site):
 
 def test_only_the_image_to_burn_is_sent(site, tmp_path):
     variables = {**site, "rdma_firmware_images": new_images(tmp_path, CX5, CX6)}
-    (sent,) = plan_of({"a": host()}, variables).steps["firmware"]["a"][0].uploads["images"]
-    assert CX6.psid in sent
+    (sent,) = plan_of({"a": host()}, variables).steps["firmware"]["a"][0].args.images
+    assert CX6.psid in sent.path
     steps = plan_of({"a": host(CX6.new, CX6.old)}, variables).steps["firmware"]["a"]
-    assert [(step.module, step.uploads) for step in steps] == [("activate", {}), ("probe", {})]
+    assert [step.operation.module for step in steps] == ["activate", "probe"]
 
 
 def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
@@ -157,19 +164,19 @@ def test_a_roce_port_is_probed_only_if_it_had_an_address(site):
         return plan_of({"a": before}, site).steps["firmware"]["a"][-1].probe(after)
 
     assert probe(host(link_layer="Ethernet")) is probe(host()) is None
-    assert probe(host(link_layer="Ethernet").text(*ADDRESS)).options["ports"] == [PROBED]
+    assert probe(host(link_layer="Ethernet").text(*ADDRESS)).args.ports == [PROBED]
 
 
 def test_a_roce_port_is_probed_on_the_network_that_the_inventory_names(site):
     builder, variables = host(link_layer="Ethernet").text(*ADDRESS), {**site, "rdma_ports": {"network": "192.0.2.0/24"}}
     probe = plan_of({"a": builder}, variables).steps["firmware"]["a"][-1].probe(builder.survey())
-    assert probe.options["ports"] == [PROBED | {"network": "192.0.2.0/24"}]
+    assert probe.args.ports == [PROBED | {"network": "192.0.2.0/24"}]
 
 
 def test_the_rollout_probes_as_the_sites_user_and_with_its_timeout(site):
     variables = {**site, "rdma_probe_user": "slurm", "rdma_probe_timeout": 90}
-    options = plan_of({"a": host()}, variables).steps["firmware"]["a"][-1].probe(host(CX6.new).survey()).options
-    assert (options["user"], options["timeout"]) == ("slurm", 90)
+    options = plan_of({"a": host()}, variables).steps["firmware"]["a"][-1].probe(host(CX6.new).survey()).args
+    assert (options.user, options.timeout) == ("slurm", 90)
 
 
 def test_with_manual_activation_the_rest_wait_until_the_canary_runs_it(site):
@@ -178,7 +185,7 @@ def test_with_manual_activation_the_rest_wait_until_the_canary_runs_it(site):
         assert held(plan_of({"a": canary, "b": host()}, manual)) == {"b": [("rollout-held", "warning")]}
     plan = plan_of({"a": host(CX6.new, journal={}), "b": host()}, manual)
     assert (plan.batches["firmware"], plan.findings) == ([["a"], ["b"]], {})
-    assert [step.module for step in plan.steps["firmware"]["a"]] == ["probe"]
+    assert [step.operation.module for step in plan.steps["firmware"]["a"]] == ["probe"]
     assert plan_of({"a": host(), "b": host()}, {**manual, "rdma_activation_canary": "skip"}).findings == {}
 
 
@@ -194,7 +201,9 @@ def test_a_canary_that_lost_its_link_in_an_earlier_run_still_holds_the_rest(site
 
 @pytest.mark.parametrize("module", ["probe", "drivers", "task"])
 def test_an_earlier_canary_that_fails_its_probe_or_cannot_take_it_holds_the_rest(site, module):
-    failure = StepResult("firmware", module, False, [Finding("step-failed", "host", "", "", "")], {})
+    failure = StepResult(
+        "firmware", Operation(module, Nothing, Nothing), Nothing(), [], [Finding("step-failed", "host", "", "", "")]
+    )
     plan = plan_of({"a": host(CX6.new, journal={}), "b": host()}, site, results={"a": [failure]})
     assert (acting(plan), held(plan)) == ([], {"b": [("rollout-held", "warning")]})
 
@@ -205,7 +214,7 @@ def test_a_canary_that_lost_its_roce_address_is_probed_again_in_the_next_run(sit
     write_note(path, mark)
     canary = host(CX6.new, link_layer="Ethernet", journal={})
     (proof,) = plan_of({"a": canary, "b": host()}, site, folder=tmp_path).steps["firmware"]["a"]
-    assert proof.probe(canary.survey()).options["ports"] == [PROBED]
+    assert proof.probe(canary.survey()).args.ports == [PROBED]
 
 
 def test_a_journal_from_a_newer_release_keeps_its_card_as_it_is(site):
@@ -260,7 +269,7 @@ def test_a_burn_that_an_earlier_run_left_going_is_waited_for(site):
     builder = host(journal={"burn": burn}).output("flint", "-E- Can not obtain Flash semaphore", PCI, status=1)
     assert held(plan_of({"a": builder}, site)) == {"a": [("flash-locked", "error")]}
     plan = plan_of({"0": host(), "a": builder.entry(f"{JOURNALS}/{PCI}.image.bin")}, site)
-    assert {name: steps[0].module for name, steps in plan.steps["firmware"].items()} == {"a": "firmware"}
+    assert {name: steps[0].operation.module for name, steps in plan.steps["firmware"].items()} == {"a": "firmware"}
 
 
 def bluefield():
@@ -273,8 +282,10 @@ def bluefield():
 def test_a_bluefield_or_a_card_that_another_host_shares_is_reset_only_if_it_is_named(site, hosts):
     def restart(**variables):
         plan = plan_of(hosts(), site | variables)
-        lines = [line for step in plan.steps["firmware"]["a"] if step.module == "activate" for line in step.changes]
-        return [line.split()[0] for line in lines], held(plan).get("a")
+        lines = [
+            line for step in plan.steps["firmware"]["a"] if step.operation.module == "activate" for line in step.changes
+        ]
+        return [line.action for line in lines], held(plan).get("a")
 
     assert restart() == restart(rdma_activation_reset_shared="42:00.0") == ([], [("reset-card-shared", "error")])
     assert restart(rdma_activation_reset_shared="41:00.0") == (["reset"], None)
@@ -285,33 +296,59 @@ def test_the_two_addresses_of_a_socket_direct_card_are_one_burn(site):
     def burned(guid):
         builder = host(guid=0x0002C90300000010).card("0000:81:00.0").port("mlx5_1", guid=0x21, firmware=CX6.old).stack()
         builder.output("flint", flint_query(CX6.old, CX6.old, CX6.psid, guid), "0000:81:00.0")
-        return plan_of({"a": builder}, site).steps["firmware"]["a"][0].options["cards"]
+        return plan_of({"a": builder}, site).steps["firmware"]["a"][0].args.cards
 
     assert burned(0x0002C90300000010) == [PCI]
     assert burned(0x0002C90300000020) == [PCI, "0000:81:00.0"]
+
+
+def mlx4(mode="ib", state="ACTIVE", file=None):
+    layer = {"ib": "InfiniBand", "eth": "Ethernet"}[mode]
+    builder = HostBuilder().card(pci_id="15b3:1003", driver="mlx4_core", mlx4_port1=mode)
+    builder.port("mlx4_0", guid=next(GUIDS), state=state, link_layer=layer, psid="MT_1090120019").stack()
+    if file:
+        builder.text(MODPROBE_FILE, persistence.file_change(Mlx4File(), {PCI: [file]}, []).after)
+        blank = {"format": 1, "links": [], "attempts": [], "burn": None, "switched_mode": True, "unsettled": False}
+        builder.text(f"{JOURNALS}/{PCI}.json", json.dumps(blank))
+    return builder
+
+
+def test_under_manual_activation_only_the_canary_gets_an_mlx4_mode_for_its_next_boot(tmp_path):
+    """Any reboot would load it, and take the link of each host that has it."""
+    eth, waiting = {"rdma_ports": {"mode": "eth"}}, {"b": [("rollout-held", "warning")]}
+    first = plan_of({"a": mlx4(), "b": mlx4()}, eth, folder=tmp_path)
+    assert (acting(first), held(first)) == (["a"], waiting)
+    ((path, mark),) = first.steps["firmware-marks"]["a"][0].notes.items()
+    write_note(path, mark)
+    not_rebooted = plan_of({"a": mlx4(file="eth"), "b": mlx4()}, eth, folder=tmp_path)
+    assert (acting(not_rebooted), held(not_rebooted)) == ([], waiting)
+    no_link = plan_of({"a": mlx4("eth", "DOWN", file="eth"), "b": mlx4()}, eth, folder=tmp_path)
+    assert (acting(no_link), held(no_link)) == ([], waiting)
+    rebooted = plan_of({"a": mlx4("eth", file="eth"), "b": mlx4()}, eth, folder=tmp_path)
+    assert (rebooted.batches["firmware"], rebooted.findings) == ([["a"], ["b"]], {})
 
 
 @pytest.mark.parametrize(
     ("path", "before", "after"),
     [
         (
-            persistence.RED_HAT_FILE,
+            RED_HAT_FILE,
             "# mine\r\n41:00.0 ib ib\r\n0000:42:00.0 ib",
             f"# mine\n{PCI} ib eth\n0000:42:00.0 ib\n",
         ),
-        (persistence.VENDOR_FILE, None, f"/sbin/connectx_port_config -d {PCI} -c ib,eth\n"),
+        (VENDOR_FILE, None, f"/sbin/connectx_port_config -d {PCI} -c ib,eth\n"),
     ],
 )
 def test_the_file_of_the_stack_keeps_the_lines_of_other_cards(path, before, after):
-    assert persistence.file_change(persistence.Persistence(path, before), {PCI: ["ib", "eth"]}, []).after == after
-    assert persistence.file_change(persistence.Persistence(path, after), {PCI: ["ib", "eth"]}, []) is None
+    assert persistence.file_change(Mlx4File(path, before), {PCI: ["ib", "eth"]}, []).after == after
+    assert persistence.file_change(Mlx4File(path, after), {PCI: ["ib", "eth"]}, []) is None
 
 
 def test_an_address_without_its_domain_is_a_card_of_domain_0():
-    before = persistence.Persistence(persistence.RED_HAT_FILE, "41:00.0 eth\n")
+    before = Mlx4File(RED_HAT_FILE, "41:00.0 eth\n")
     assert persistence.file_change(before, {"0001:41:00.0": ["ib"]}, []).after == "41:00.0 eth\n0001:41:00.0 ib\n"
 
 
 def test_a_module_parameter_is_not_written_where_it_would_change_another_card():
     with pytest.raises(persistence.CannotPersist):
-        persistence.file_change(persistence.Persistence(), {PCI: ["eth", "eth"]}, ["0000:42:00.0"])
+        persistence.file_change(Mlx4File(), {PCI: ["eth", "eth"]}, ["0000:42:00.0"])

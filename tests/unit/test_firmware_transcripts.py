@@ -6,8 +6,7 @@ import re
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
-from ansible_collections.linkup.rdma.plugins.module_utils.devices import flint
-from ansible_collections.linkup.rdma.plugins.module_utils.devices import tool_errors as troubles
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import flint, tool_errors
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.mstconfig import LinkType, read_link_types
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import reset
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.burning import may_agree, with_one_more_yes
@@ -15,24 +14,24 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.comp
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.images import Image
 
 ERROR_KINDS = {
-    "config_query_failed": troubles.OTHER,
-    "psid_mismatch": troubles.OTHER,
-    "unsupported_device": troubles.UNSUPPORTED,
-    "kernel_lockdown": troubles.LOCKDOWN,
+    "config_query_failed": tool_errors.OTHER,
+    "psid_mismatch": tool_errors.OTHER,
+    "unsupported_device": tool_errors.UNSUPPORTED,
+    "kernel_lockdown": tool_errors.LOCKDOWN,
 }
 EMULATED_FAILURES = {
-    "same_declined.txt": (troubles.OTHER, "the same as"),
-    "older_declined.txt": (troubles.OTHER, "older than"),
-    "psid_mismatch.txt": (troubles.OTHER, "PSID mismatch"),
-    "wrong_chip.txt": (troubles.OTHER, "intended for: ConnectX-3Pro only"),
-    "wrong_format.txt": (troubles.OTHER, "requires an FS2 image type"),
-    "empty_psid.txt": (troubles.OTHER, "Image PSID is"),
-    "failsafe_mix.txt": (troubles.NOT_FAILSAFE, "non failsafe"),
-    "semaphore.txt": (troubles.LOCKED, "semaphore"),
-    "interrupted.txt": (troubles.OTHER, "Received signal 15"),
-    "nonfailsafe_declined.txt": (troubles.NOT_FAILSAFE, "will not be failsafe"),
-    "nonfailsafe_interrupted.txt": (troubles.OTHER, "Received signal 15"),
-    "query_after_nonfailsafe_interrupt.txt": (troubles.NO_IMAGE, "No valid image found"),
+    "same_declined.txt": (tool_errors.OTHER, "the same as"),
+    "older_declined.txt": (tool_errors.OTHER, "older than"),
+    "psid_mismatch.txt": (tool_errors.OTHER, "PSID mismatch"),
+    "wrong_chip.txt": (tool_errors.OTHER, "intended for: ConnectX-3Pro only"),
+    "wrong_format.txt": (tool_errors.OTHER, "requires an FS2 image type"),
+    "empty_psid.txt": (tool_errors.OTHER, "Image PSID is"),
+    "failsafe_mix.txt": (tool_errors.NOT_FAILSAFE, "non failsafe"),
+    "semaphore.txt": (tool_errors.LOCKED, "semaphore"),
+    "interrupted.txt": (tool_errors.OTHER, "Received signal 15"),
+    "nonfailsafe_declined.txt": (tool_errors.NOT_FAILSAFE, "will not be failsafe"),
+    "nonfailsafe_interrupted.txt": (tool_errors.OTHER, "Received signal 15"),
+    "query_after_nonfailsafe_interrupt.txt": (tool_errors.NO_IMAGE, "No valid image found"),
 }
 SYNC, NEW_SYNC = "Reset-sync (relevant only for reset-level 3)", "Reset sync (relevant only for reset-level 3)"
 METHOD = "Reset request method (relevant only for reset-level 3)"
@@ -65,7 +64,7 @@ def check_config(row, output):
 def check_success(output):
     """Of a burn or a reset only a failure is read. What it did is read from the card afterwards."""
     assert flint.unanswered_question(output) is None
-    assert troubles.read_trouble(output).kind == troubles.OTHER
+    assert tool_errors.read_tool_error(output).kind == tool_errors.OTHER
 
 
 def test_each_public_transcript_is_read_as_its_index_says(field_data):
@@ -77,7 +76,7 @@ def test_each_public_transcript_is_read_as_its_index_says(field_data):
             continue
         read += 1
         if row["error_kind"] != "-":
-            assert troubles.read_trouble(output).kind == ERROR_KINDS[row["error_kind"]]
+            assert tool_errors.read_tool_error(output).kind == ERROR_KINDS[row["error_kind"]]
             assert (flint.read_query(output), read_link_types(output)) == (None, None)
         elif tool.endswith("config"):
             check_config(row, output)
@@ -104,8 +103,8 @@ def test_each_transcript_of_the_emulated_card_is_read(field_data):
             check_success(output)
         else:
             kind, words = EMULATED_FAILURES[row["file"]]
-            trouble = troubles.read_trouble(output)
-            assert (trouble.kind, words in trouble.said) == (kind, True)
+            error = tool_errors.read_tool_error(output)
+            assert (error.kind, words in error.text) == (kind, True)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

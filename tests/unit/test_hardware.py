@@ -8,7 +8,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record im
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.selection import ports_with_modes
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence import scopes
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence.rows import FLASH, FUNCTION, LINKED_IB_PORT
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.facts import FIRMWARE_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import binding
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.ceiling import ceiling_of
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.targets import Target
@@ -101,7 +101,7 @@ def test_the_card_that_manages_nvswitches_is_in_no_scope(unreadable):
     scoped = [list(scopes.instances(evidence, each)) for each in (FUNCTION, FLASH, LINKED_IB_PORT)]
     assert scoped == [["0000:41:00.0"], ["0000:41:00.0"], ["mlx5_4/1"]]
     survey = read_survey(evidence)
-    assert [card.pci for card in survey.cards] == list(FIRMWARE_FACTS.of(survey).cards) == ["0000:41:00.0"]
+    assert [card.pci for card in survey.cards] == list(CARD_FACTS.of(survey).cards) == ["0000:41:00.0"]
     assert [port.name for port in survey.ports] == ["mlx5_4/1"]
 
 

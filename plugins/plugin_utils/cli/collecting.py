@@ -31,7 +31,7 @@ ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=128, help=
 
 def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":
     from ...module_utils.evidence.live import collect
-    from ...module_utils.subjects.firmware.facts import FIRMWARE, PORT_MODE
+    from ...module_utils.maintenance.cards import FIRMWARE, PORT_MODE
     from ...module_utils.survey import TABLE
     from ..sources.collected import Collected
 

@@ -125,6 +125,3 @@ def not_failsafe(pci: str, why: str) -> Finding:
     seen = f"{why}, so a power cut during the burn would leave the card unable to boot"
     fix = "make sure that the power is stable, then set rdma_firmware_non_failsafe: allow"
     return Finding("firmware-not-failsafe", pci, seen, "a failsafe burn", fix)
-
-
-is_same = is_same_version  # TRANSITION

@@ -13,7 +13,6 @@ from ...devices import mstconfig
 from ...devices.flint import last_error
 from ...devices.selection import shortfalls
 from ...devices.system import System
-from ...evidence.live import collect
 from ...maintenance import drain, journal
 from ...maintenance.cards import FIRMWARE, PORT_MODE
 from ...maintenance.guards import Care, clear_the_way, connection_refusal
@@ -22,7 +21,7 @@ from ...maintenance.links import await_links, links_of
 from ...maintenance.mlx4_files import VENDOR_FILE
 from ...maintenance.staged import MODE, Staged, pending_on
 from ...maintenance.subnet_managers import opensm_restarted
-from ..kernel import facts as next_boot
+from ..kernel.api import live_facts
 from . import mlx4
 from .api import REBUILD_INITRAMFS, SetModesResult
 from .compare import ModeChange, compare, unsupported
@@ -177,6 +176,6 @@ def _persist(change: FileChange, system: System, outcome: Outcome) -> None:
 
 def _kernels_to_boot(system: System) -> List[str]:
     """The next one, and the running one, which is the way back, unless an upgrade has removed its initramfs."""
-    kernels = next_boot.read(collect(next_boot.ROWS), system)
+    kernels = live_facts(system)
     running = system.kernel if kernels.needs_initramfs or kernels.next is None else None
     return sorted({release for release in (running, kernels.next and kernels.next.release) if release})

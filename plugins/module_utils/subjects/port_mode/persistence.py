@@ -4,7 +4,7 @@ import re
 from typing import Dict, List, Mapping, Optional
 
 from ...base.files import MANAGED, FileChange
-from ...maintenance.mlx4_files import MODPROBE_FILE, RED_HAT_FILE, RED_HAT_SCRIPT, VENDOR_FILE, Mlx4File  # noqa: F401 TRANSITION
+from ...maintenance.mlx4_files import MODPROBE_FILE, RED_HAT_SCRIPT, VENDOR_FILE, Mlx4File
 
 _PARAMETER = {"ib": "1", "eth": "2"}
 

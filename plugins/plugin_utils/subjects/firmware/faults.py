@@ -40,13 +40,14 @@ FAULTS = (
     ),
     Fault(
         "flash-locked",
-        "Another program or the BMC is updating the card or holds its flash semaphore, or died doing so. Linkup never "
-        "clears the lock, since that would ruin a burn that is under way.",
+        "Another program or the BMC is updating the card or holds its flash semaphore, or died doing so. Linkup "
+        "never clears the lock, since that would ruin a burn that is under way.",
         _TOOL_IS_NO_USE,
     ),
     Fault(
         "fw-tool-unsupported",
         "The tool is too new for the card. mstflint 4.21 discarded ConnectX-2, and mstconfig 4.26 discarded ConnectX-3. "
+        ""
         "The card is fine, and its port modes need neither tool.",
         _TOOL_IS_NO_USE,
     ),
