@@ -46,7 +46,7 @@ FAULTS = (
     ),
     Fault(
         "fw-tool-unsupported",
-        "The tool is too new for the card. mstflint 4.21 discarded ConnectX-2, and mstconfig 4.26 discarded ConnectX-3. "
+        "The tool is too new for the card. mstflint 4.21 dropped ConnectX-2, and mstconfig 4.26 dropped ConnectX-3. "
         ""
         "The card is fine, and its port modes need neither tool.",
         _TOOL_IS_NO_USE,
