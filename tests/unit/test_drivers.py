@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers import limits
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import memlock
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.compare import compare
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.facts import BOOT_MODULES_FILE, DRIVER_FACTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
@@ -99,7 +99,7 @@ def test_a_comment_or_a_hook_blocks_nothing(line):
     [
         ("* soft memlock 64\n", 65536),
         ("*\thard\tMEMLOCK\t8192 # capped\r\n", 8388608),
-        ("#* - memlock 64\nalice - memlock 64\n* - nofile 64\n", limits.UNLIMITED),
+        ("#* - memlock 64\nalice - memlock 64\n* - nofile 64\n", memlock.UNLIMITED),
     ],
 )
 def test_the_last_limits_file_has_the_last_word(later_file, limit):
@@ -126,15 +126,15 @@ def test_a_host_that_its_site_has_set_up_needs_nothing():
 @pytest.mark.parametrize(
     ("path", "text", "written"),
     [
-        ("/etc/security/limits.conf", "* soft memlock unlimited\n", limits.LOGIN_FILE),
-        ("/etc/security/limits.d/a.conf", "* soft memlock 64\n", limits.LOGIN_FILE),
-        ("/etc/systemd/system.conf", "#DefaultLimitMEMLOCK=infinity\n", limits.SERVICE_FILE),
-        ("/etc/systemd/system.conf.d/a.conf", "DefaultLimitMEMLOCK=64K:infinity\n", limits.SERVICE_FILE),
+        ("/etc/security/limits.conf", "* soft memlock unlimited\n", memlock.LOGIN_FILE),
+        ("/etc/security/limits.d/a.conf", "* soft memlock 64\n", memlock.LOGIN_FILE),
+        ("/etc/systemd/system.conf", "#DefaultLimitMEMLOCK=infinity\n", memlock.SERVICE_FILE),
+        ("/etc/systemd/system.conf.d/a.conf", "DefaultLimitMEMLOCK=64K:infinity\n", memlock.SERVICE_FILE),
         ("/etc/modules-load.d/site.conf", "", BOOT_MODULES_FILE),
         ("/etc/rdma/modules/infiniband.conf", "# ib_ipoib\nib_umad\n", BOOT_MODULES_FILE),
         ("/etc/systemd/system/rdma-load-modules@rdma.service", "", BOOT_MODULES_FILE),
         ("/sys/class/infiniband/mlx5_0/ports/1/link_layer", "Ethernet\n", BOOT_MODULES_FILE),
-        (limits.LOGIN_FILE, "# edited\n", limits.LOGIN_FILE),
+        (memlock.LOGIN_FILE, "# edited\n", memlock.LOGIN_FILE),
     ],
 )
 def test_what_the_site_does_not_give_after_a_reboot_is_written(path, text, written):

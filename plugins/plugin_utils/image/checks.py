@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
-from ...module_utils.devices import system
+from ...module_utils.devices import memlock, system
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.subjects.drivers import facts as stack
-from ...module_utils.subjects.drivers import limits
 from ...module_utils.subjects.kernel import installed as kernels
 from ...module_utils.subjects.kernel.check import check_kernel, has_vendor_stack
 from . import clones, loading, units, userspace
@@ -15,7 +14,7 @@ from . import clones, loading, units, userspace
 ROWS = (
     *system.ROWS,
     *stack.STORED_ROWS,
-    *limits.BOOT_ROWS,
+    *memlock.BOOT_ROWS,
     *kernels.ROWS,
     *units.ROWS,
     *loading.ROWS,
@@ -62,11 +61,11 @@ def _kernels(
 
 def _memlock(evidence: Evidence) -> Iterator[Finding]:
     """A service can lift its own limit, as slurmd does. A login cannot, and here no probe will show that it fails."""
-    memlock = limits.read_memlock_at_boot(evidence)
-    login = memlock.service if memlock.login is None else memlock.login
+    at_boot = memlock.read_memlock_at_boot(evidence)
+    login = at_boot.service if at_boot.login is None else at_boot.login
     # Red Hat's manual lifts the limit for a group, and an image does not say who will be in it.
     settings = "\n".join(text for path, text in evidence.texts.items() if path.startswith("/etc/security/"))
     groups = list(set(re.findall(r"^[ \t]*@(\S+)[ \t]+\S+[ \t]+memlock", settings, re.MULTILINE)))
-    lifted = limits.UNLIMITED in (login, limits.read_memlock(evidence, groups=groups).login)
-    for finding in limits.shortfalls(memlock):
+    lifted = memlock.UNLIMITED in (login, memlock.read_memlock(evidence, groups=groups).login)
+    for finding in memlock.shortfalls(at_boot):
         yield finding._replace(severity=WARNING if lifted else ERROR)

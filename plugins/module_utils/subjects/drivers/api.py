@@ -4,8 +4,8 @@ from typing import List, NamedTuple, Optional, Sequence
 
 from ...base.operations import Operation
 from ...devices.kernel_modules import ANY_MODULE, CORE_MODULES, IPOIB_MODULE
+from ...devices.memlock import SERVICE_FILE
 from .facts import DRIVER_FACTS, MANAGED_FILES
-from .limits import SERVICE_FILE
 
 __all__ = ["ANY_MODULE", "CORE_MODULES", "DRIVER_FACTS", "IPOIB_MODULE", "MANAGED_FILES", "SERVICE_FILE"]
 

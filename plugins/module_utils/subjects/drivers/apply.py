@@ -5,12 +5,11 @@ from typing import List, NamedTuple, Sequence
 from ...base.commands import run
 from ...base.finding import WARNING, WHOLE_HOST, Finding, Refusal
 from ...base.outcome import Outcome
-from ...devices import adapters, packages, system
+from ...devices import adapters, memlock, packages, system
 from ...devices.cards import Card
 from ...evidence.live import collect
 from ..kernel.api import modules_missing
 from . import facts as stack
-from . import limits
 from .api import DriversResult
 from .compare import RELOADING_SYSTEMD, compare, installing, loading, no_adapter, required_modules
 
@@ -105,4 +104,4 @@ def _read_back(outcome: Outcome) -> None:
     left = compare(*host)
     if left.modules:
         raise Refusal(_load_failure(left.modules, f"modprobe succeeded, but {', '.join(left.modules)} did not load"))
-    outcome.findings.extend(limits.shortfalls(host.stack.memlock))
+    outcome.findings.extend(memlock.shortfalls(host.stack.memlock))

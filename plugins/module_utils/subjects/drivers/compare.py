@@ -6,12 +6,12 @@ from ...base.files import MANAGED, FileChange
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...base.hardware import FAMILIES, MELLANOX, VIRTUAL
 from ...base.operations import Change
-from ...devices import packages
+from ...devices import memlock, packages
 from ...devices.cards import Card
 from ...devices.kernel_modules import IPOIB_MODULE
 from ...devices.system import System
 from ..kernel.api import kernel_package, module_blocked, modules_missing, needed_modules
-from . import limits, naming
+from . import naming
 from .api import INSTALL, LOAD, RELOAD_SYSTEMD
 from .facts import BOOT_MODULES_FILE, Stack
 
@@ -77,8 +77,8 @@ def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: s
 
     wanted_files = {
         BOOT_MODULES_FILE: "\n".join([MANAGED, *modules]) + "\n",
-        limits.LOGIN_FILE: _LOGIN_LIMITS,
-        limits.SERVICE_FILE: _SERVICE_LIMITS,
+        memlock.LOGIN_FILE: _LOGIN_LIMITS,
+        memlock.SERVICE_FILE: _SERVICE_LIMITS,
     }
     present = stack.managed_files or {}
     for path in _given_by_site(modules, stack):
@@ -92,7 +92,7 @@ def compare(system: System, cards: Sequence[Card], stack: Stack, device_names: s
         files=files,
         modules=[name for name in modules if name not in (stack.modules.loaded or ())],
         # If the file was there and systemd still reports a lower limit, another file overrides it: no reload helps.
-        reload_systemd=any(file.path == limits.SERVICE_FILE for file in files) and stack.memlock.service is not None,
+        reload_systemd=any(file.path == memlock.SERVICE_FILE for file in files) and stack.memlock.service is not None,
         device_names=naming.compare(device_names, stack.device_naming, cards, "rdma-core" in missing_packages),
     )
 
@@ -103,8 +103,8 @@ def _given_by_site(modules: Sequence[str], stack: Stack) -> List[str]:
     at_boot = {*(stack.listed_at_boot or ()), *(family.modules[0] for family in FAMILIES.values())}
     given = {
         BOOT_MODULES_FILE: at_boot.issuperset(modules),
-        limits.LOGIN_FILE: stack.memlock.login == stack.memlock.login_hard == limits.UNLIMITED,
-        limits.SERVICE_FILE: stack.memlock.service == stack.service_memlock_at_boot == limits.UNLIMITED,
+        memlock.LOGIN_FILE: stack.memlock.login == stack.memlock.login_hard == memlock.UNLIMITED,
+        memlock.SERVICE_FILE: stack.memlock.service == stack.service_memlock_at_boot == memlock.UNLIMITED,
     }
     return [path for path in given if given[path]]
 

@@ -4,16 +4,17 @@ import posixpath
 import re
 from typing import Dict, List, NamedTuple, Optional
 
-from ...devices import kernel_modules, packages
+from ...devices import kernel_modules, memlock, packages
 from ...devices.kernel_modules import ANY_MODULE, CORE_MODULES, IPOIB_MODULE, Modules  # noqa: F401 TRANSITION
+from ...devices.memlock import Memlock
 from ...devices.survey import FactReader
 from ...devices.system import System
 from ...evidence.evidence import Evidence
 from ...evidence.rows import Command, Entries, Texts
-from . import daemons, limits, naming
+from . import daemons, naming
 
 BOOT_MODULES_FILE = "/etc/modules-load.d/linkup.conf"
-MANAGED_FILES = (BOOT_MODULES_FILE, limits.LOGIN_FILE, limits.SERVICE_FILE)
+MANAGED_FILES = (BOOT_MODULES_FILE, memlock.LOGIN_FILE, memlock.SERVICE_FILE)
 
 _PROVIDER_DIRECTORIES = ("/usr/lib/*/libibverbs", "/usr/lib64/libibverbs", "/usr/lib/libibverbs")
 _VERBS = "/sys/class/infiniband_verbs"
@@ -22,7 +23,7 @@ _TOOLS = {"mstflint": "mstflint", "flint": "mft"}
 
 _STORED_ROWS = (
     *packages.ROWS,
-    *limits.ROWS,
+    *memlock.ROWS,
     *naming.ROWS,
     Texts((BOOT_MODULES_FILE,)),
     Entries(("/etc/libibverbs.d/*.driver", *(f"{path}/lib*.so" for path in _PROVIDER_DIRECTORIES))),
@@ -35,7 +36,7 @@ STORED_ROWS = (*kernel_modules.STORED_ROWS, *_STORED_ROWS)
 ROWS = (
     # These filter Linkup's own files too, which the later rows then read whole.
     *kernel_modules.ROWS,
-    *limits.BOOT_ROWS,
+    *memlock.BOOT_ROWS,
     *daemons.ROWS,
     *_STORED_ROWS,
     Texts((f"{_VERBS}/uverbs*/ibdev", _UMAD)),
@@ -58,7 +59,7 @@ class Stack(NamedTuple):
     firmware_tools: Optional[List[str]] = None
     modules: Modules = Modules()
     verbs: Verbs = Verbs()
-    memlock: limits.Memlock = limits.Memlock()
+    memlock: Memlock = Memlock()
     managed_files: Optional[Dict[str, str]] = None
     listed_at_boot: Optional[List[str]] = None
     service_memlock_at_boot: Optional[int] = None
@@ -72,16 +73,16 @@ def read_stack(evidence: Evidence, system: System) -> Stack:
         for tool, suite in _TOOLS.items()
         if evidence.exists(f"/usr/bin/{tool}") or evidence.exists(f"/usr/local/bin/{tool}")
     }
-    knows_boot = evidence.was_searched(limits.SYSTEMD_FILES[-1])
+    knows_boot = evidence.was_searched(memlock.SYSTEMD_FILES[-1])
     return Stack(
         packages=packages.read_installed(evidence, system),
         firmware_tools=sorted(tools) if evidence.was_searched("/usr/bin/mstflint") else None,
         modules=kernel_modules.read_modules(evidence, system),
         verbs=_read_verbs(evidence),
-        memlock=limits.read_memlock(evidence),
+        memlock=memlock.read_memlock(evidence),
         managed_files={path: evidence.texts[path] for path in MANAGED_FILES if path in evidence.texts},
         listed_at_boot=kernel_modules.read_listed(evidence),
-        service_memlock_at_boot=limits.read_memlock_at_boot(evidence).service if knows_boot else None,
+        service_memlock_at_boot=memlock.read_memlock_at_boot(evidence).service if knows_boot else None,
         limited_daemons=daemons.read_limited(evidence),
         device_naming=naming.read_naming(evidence),
     )

@@ -128,10 +128,3 @@ def _half_driver(kernel: Kernel, facts: Facts) -> Iterator[Finding]:
             seen = f"{path} holds {core} without {half}, which may then stay unloaded"
             fix = f"run linkup.rdma.provision, or list {half} in a file in /etc/modules-load.d"
             yield Finding("rdma-driver-not-loaded", subject_of(kernel), seen, f"{half} loaded at boot", fix, WARNING)
-
-
-mends = repairs  # TRANSITION
-
-
-def next_boot_findings(system: System, cards: Sequence[Card], _: object, facts: Facts) -> List[Finding]:  # TRANSITION
-    return boot_findings(system, cards, facts)

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from ....module_utils.base.finding import ERROR, INFO, WARNING, WHOLE_HOST, Finding
 from ....module_utils.base.hardware import FAMILIES, RECOVERY
-from ....module_utils.devices import kinds
+from ....module_utils.devices import kinds, memlock
 from ....module_utils.devices.cards import Card
 from ....module_utils.devices.logs import UNSIGNED
 from ....module_utils.devices.packages import INBOX, install_command
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, PortRequest, is_excluded, lists_ports, matches
 from ....module_utils.devices.survey import Survey
-from ....module_utils.subjects.drivers import daemons, limits
+from ....module_utils.devices.unusable_ports import make_node
+from ....module_utils.subjects.drivers import daemons
 from ....module_utils.subjects.drivers.compare import no_adapter
 from ....module_utils.subjects.drivers.facts import DRIVER_FACTS
 from ....module_utils.subjects.kernel.api import (
@@ -22,7 +23,6 @@ from ....module_utils.subjects.kernel.api import (
     modules_missing,
     version_order,
 )
-from ....module_utils.subjects.probe.failures import make_node
 from ...core.cluster import Host
 from ...core.text import name_some
 from ..logs.api import ENROL_KEY, INSTALL_PROVIDERS, by_function, kernel_says, last, why_card_failed
@@ -173,9 +173,9 @@ def rdma_cm_missing(host: Host) -> Iterator[Finding]:
         yield Finding("rdma-cm-missing", WHOLE_HOST, seen, "the device node of rdma_cm", fix, WARNING)
 
 
-def memlock(host: Host) -> Iterator[Finding]:
+def memlock_low(host: Host) -> Iterator[Finding]:
     if host.survey.ports:
-        yield from limits.shortfalls(DRIVER_FACTS.of(host.survey).memlock)
+        yield from memlock.shortfalls(DRIVER_FACTS.of(host.survey).memlock)
     if host.wanted_ports:
         yield from daemons.shortfalls(DRIVER_FACTS.of(host.survey).limited_daemons or [])
 

@@ -23,7 +23,7 @@ SUBJECT = Subject(
         rules.skipped_ports,
         rules.verbs_unusable,
         rules.rdma_cm_missing,
-        rules.memlock,
+        rules.memlock_low,
     ),
     faults=(
         Fault(
