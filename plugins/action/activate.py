@@ -38,4 +38,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         after = dict(self._execute_module("linkup.rdma.activate", {**options, **only_looking}, task_vars=task_vars))
         after.pop("reboot_required", None)
         both = {key: [*first[key], *after.get(key, ())] for key in ("changes", "actions")}
-        return {**first, **after, "changed": True, **both}
+        return {**first, **after, "changed": True, "rebooted": True, **both}
