@@ -3,7 +3,15 @@ import dataclasses
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import Change
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.api import DRIVERS, DriversResult
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.ipoib.request import parse_interfaces
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.api import (
+    CONFIGURE_SM,
+    RELOAD,
+    ConfigureResult,
+)
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.port_mode.api import SET_MODES
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan, Step
@@ -149,7 +157,7 @@ def test_an_address_that_another_host_holds_is_refused_unless_linkup_will_take_i
 
 def test_a_host_that_has_failed_gives_no_address_up():
     hosts = {"a": ipoib_host(), "b": configured(ipoib_host(guid=GUID + 1), {"address": "10.10.0.1/24"})}
-    failure = StepResult("drivers", "drivers", False, [Finding("step-failed", WHOLE_HOST, "", "", "")], {})
+    failure = StepResult("drivers", DRIVERS, DriversResult(), findings=[Finding("step-failed", WHOLE_HOST, "", "", "")])
     plan = Plan()
     plan_ipoib(make_rack(hosts, host_variables=by_host({"a": "10.10.0.1/24", "b": []}), results={"b": [failure]}), plan)
     assert refused(plan) == {"a": ["ipoib-address-duplicate"]}
@@ -158,8 +166,10 @@ def test_a_host_that_has_failed_gives_no_address_up():
 def test_an_address_stays_on_its_partition_when_the_managers_move_index_0():
     host = configured(ipoib_host(pkey=0x8010), {"address": "10.20.0.1/24", "mtu": 4092})
     rack = make_rack({"a": host}, FABRIC, host_variables=by_host({"a": {"pkey": 16, "address": "10.20.0.1/24"}}))
-    done = dataclasses.replace(rack.hosts["a"], results=[StepResult("opensm", "opensm", True, [], {})])
-    plans = [Plan(), Plan({"opensm": {"a": [Step("opensm")]}}), Plan()]
+    done = dataclasses.replace(
+        rack.hosts["a"], results=[StepResult("opensm", CONFIGURE_SM, ConfigureResult(), [Change(RELOAD, "", "")])]
+    )
+    plans = [Plan(), Plan({"opensm": {"a": [Step(CONFIGURE_SM)]}}), Plan()]
     for each, plan in zip((rack, rack, dataclasses.replace(rack, hosts={"a": done})), plans, strict=True):
         plan_ipoib(each, plan)
     assert [plan.has_work("ipoib", "a") for plan in plans] == [False, True, True]
@@ -170,6 +180,6 @@ def test_a_missing_interface_waits_for_an_earlier_stage_that_may_bring_it():
     hosts = {"a": running(healthy(link_layer="Ethernet"), "networkd")}
     assert refused(plan_for(hosts, a="10.10.0.1/24")) == {"a": ["ipoib-missing"]}
     earlier = Plan()
-    earlier.add("firmware", "a", Step("port_mode"))
+    earlier.add("firmware", "a", Step(SET_MODES))
     plan = plan_for(hosts, plan=earlier, a="10.10.0.1/24")
     assert (refused(plan), "10.10.0.1/24" in plan.notes["a"][0]) == ({}, True)

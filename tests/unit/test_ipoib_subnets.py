@@ -7,6 +7,13 @@ import yaml
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import WRITE, Change
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.run_lock import RUN_LOCK
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.api import DRIVERS, DriversResult
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.api import (
+    CONFIGURE_SM,
+    RELOAD,
+    ConfigureResult,
+)
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib import plan as planner
@@ -139,7 +146,7 @@ def test_index_0_does_not_take_half_a_subnet_along():
 
 
 def test_a_host_that_cannot_move_its_address_holds_the_others():
-    failure = StepResult("drivers", "drivers", False, [Finding("step-failed", WHOLE_HOST, "", "", "")], {})
+    failure = StepResult("drivers", DRIVERS, DriversResult(), findings=[Finding("step-failed", WHOLE_HOST, "", "", "")])
     work, codes = outcome(site(), tenants(JOBS, FILES), on("files"), results={"nfs": [failure]})
     assert (work, codes) == ({}, {"sm1": CUT, "a": CUT, "b": CUT})
 
@@ -179,13 +186,19 @@ def never_seen(hosts):
 
 
 def rolled_back(hosts):
-    wrote = StepResult("opensm", "opensm", True, [], {}, changes=[Change(WRITE, PARTITIONS, "")])
-    failed = StepResult("opensm", "opensm", True, [Finding("pkey-readback-failed", WHOLE_HOST, "", "", "")], {})
+    wrote = StepResult("opensm", CONFIGURE_SM, ConfigureResult(), [Change(WRITE, PARTITIONS, "")])
+    failed = StepResult(
+        "opensm",
+        CONFIGURE_SM,
+        ConfigureResult(),
+        [Change(RELOAD, "", "")],
+        [Finding("pkey-readback-failed", WHOLE_HOST, "", "", "")],
+    )
     return {"results": {"sm1": [failed], "sm2": [wrote]}}
 
 
 def all_failed(hosts):
-    locked = StepResult("lock", "lock", False, [Finding("run-locked", WHOLE_HOST, "", "", "")], {})
+    locked = StepResult("lock", RUN_LOCK, RUN_LOCK.result(), findings=[Finding("run-locked", WHOLE_HOST, "", "", "")])
     return {"results": {"sm1": [locked], "sm2": [locked]}}
 
 

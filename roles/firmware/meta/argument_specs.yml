@@ -14,9 +14,15 @@ argument_specs:
           - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
             not set.'
         type: raw
+      rdma_activation:
+        description:
+          - 'How far Linkup may go to load what it has staged on a card: not at all, with a reset of the card, or
+            also with a reboot.'
+          - 'Takes: manual, reset or reboot. Default: manual.'
+        type: raw
       rdma_canary:
         description:
-          - true makes this host the first to get a change. false means that it never is.
+          - true makes this host the first to get a change. false means that it is never first.
           - 'Takes: true or false. Default: not set.'
         type: raw
       rdma_forget_canary:
@@ -68,38 +74,33 @@ argument_specs:
       rdma_firmware_images:
         description:
           - 'Images on the controller: a .bin, the vendor''s .zip, a directory of them, or {url, sha256}. Each card
-            gets the newest of its PSID.'
+            gets the newest image of its PSID.'
           - 'Takes: list of (mapping with the keys path, url, sha256, or text). Default: not set.'
         type: raw
       rdma_firmware_versions:
         description:
-          - The version to burn for a PSID, in place of the newest.
+          - The version to burn for a PSID, instead of the newest.
           - 'Takes: mapping. Default: not set.'
         type: raw
       rdma_firmware_downgrade:
         description:
-          - Whether an image that is older than the card's firmware may be burned.
+          - Whether to burn an image that is older than the card's firmware.
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
       rdma_firmware_non_failsafe:
         description:
-          - Whether to risk a burn that a power cut would leave unable to boot.
+          - Whether to burn when a power cut during the burn would leave the card unable to boot.
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
       rdma_firmware_without_backup:
         description:
-          - Whether a card may be burned after the backup of its flash has failed.
+          - Whether to burn a card after the backup of its flash has failed.
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
       rdma_firmware_psid_change:
         description:
-          - Maps a card's PSID to the PSID whose image it is to get. No other is cross-flashed.
+          - Maps a card's PSID to the PSID of the image that it gets. No other card is cross-flashed.
           - 'Takes: mapping. Default: not set.'
-        type: raw
-      rdma_activation:
-        description:
-          - How far Linkup may go to load the firmware and port modes that it staged.
-          - 'Takes: manual, reset or reboot. Default: manual.'
         type: raw
       rdma_activation_reset_shared:
         description:

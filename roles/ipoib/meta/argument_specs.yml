@@ -5,6 +5,7 @@ argument_specs:
     short_description: Configure the IPoIB interfaces
     description:
       - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
+      - Runs M(linkup.rdma.ipoib) on the hosts whose interfaces differ from O(rdma_ipoib).
     options:
       rdma_ports:
         description:
@@ -12,6 +13,12 @@ argument_specs:
             must go on working until an entry says state: unused.'
           - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
             not set.'
+        type: raw
+      rdma_partitions:
+        description:
+          - The partitions, each with its P_Key and its members.
+          - 'Takes: list of mappings with the keys name, pkey, full, limited, both, ports, ipoib, sl, index0, trusted.
+            Default: not set.'
         type: raw
       rdma_ipoib:
         description:

@@ -15,8 +15,9 @@ argument_specs:
         type: raw
       rdma_probe_level:
         description:
-          - 'How much to prove: quick, bandwidth, soak or peer. Default: loopback, and then across the fabric wherever
-            the run has a peer; provision crosses only with ports that changed. quick stays on loopback.'
+          - How much to prove. By default each port is tested on loopback, and then across the fabric if the run
+            has a peer for it; provision does the second test only for ports that changed. quick tests only loopback.
+            bandwidth and soak also stream data. peer requires the test across the fabric for every port.
           - 'Takes: quick, bandwidth, soak or peer. Default: not set.'
         type: raw
       rdma_probe_duration:
@@ -36,6 +37,6 @@ argument_specs:
         type: raw
       rdma_probe_user:
         description:
-          - 'Who to probe as. Default: nobody. root hides memlock and permission faults.'
+          - 'The user that the probe runs as. Default: nobody. root hides memlock and permission faults.'
           - 'Takes: text. Default: not set.'
         type: raw

@@ -14,3 +14,66 @@ argument_specs:
           - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
             not set.'
         type: raw
+      rdma_activation:
+        description:
+          - 'How far Linkup may go to load what it has staged on a card: not at all, with a reset of the card, or
+            also with a reboot.'
+          - 'Takes: manual, reset or reboot. Default: manual.'
+        type: raw
+      rdma_canary:
+        description:
+          - true makes this host the first to get a change. false means that it is never first.
+          - 'Takes: true or false. Default: not set.'
+        type: raw
+      rdma_forget_canary:
+        description:
+          - Canaries that the other hosts stop waiting for, so that another host is put at risk. Give it for one
+            run, with -e.
+          - 'Takes: list of texts. Default: not set.'
+        type: raw
+      rdma_activation_canary:
+        description:
+          - Whether a host waits until another with its PSID has proven the change.
+          - 'Takes: require or skip. Default: require.'
+        type: raw
+      rdma_activation_batch:
+        description:
+          - 'How many hosts are changed at once: a number, or a share of the inventory.'
+          - 'Takes: text, or whole number. Default: 25%.'
+        type: raw
+      rdma_activation_apart:
+        description:
+          - Inventory groups of which no two hosts are ever taken down at once.
+          - 'Takes: list of texts. Default: not set.'
+        type: raw
+      rdma_activation_drain:
+        description:
+          - A shell command that takes the host out of service and ends once it is idle.
+          - 'Takes: text. Default: not set.'
+        type: raw
+      rdma_activation_resume:
+        description:
+          - A shell command that brings a drained host back once it is proven.
+          - 'Takes: text. Default: not set.'
+        type: raw
+      rdma_activation_last_manager:
+        description:
+          - Whether the fabric's only live subnet manager may be taken down.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
+      rdma_activation_wait:
+        description:
+          - The most seconds to wait for links after a reset or a reboot.
+          - 'Takes: whole number from 0 to 86400. Default: 120.'
+        type: raw
+      rdma_activation_reboot_timeout:
+        description:
+          - The most seconds to wait for a host to come back from a reboot.
+          - 'Takes: whole number from 0 to 86400. Default: 1200.'
+        type: raw
+      rdma_activation_reset_shared:
+        description:
+          - The PCI addresses of BlueField and multi-host cards that may be reset, although that also takes down
+            their Arm side or their other hosts.
+          - 'Takes: list of texts. Default: not set.'
+        type: raw

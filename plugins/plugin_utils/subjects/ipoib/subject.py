@@ -24,6 +24,8 @@ SUBJECT = Subject(
             after="opensm-restore",
             tag="ipoib",
             role="ipoib",
+            about="Runs M(linkup.rdma.ipoib) on the hosts whose interfaces differ from O(rdma_ipoib).",
+            also_reads=("partitions",),
             plans_again=False,
         ),
     ),
