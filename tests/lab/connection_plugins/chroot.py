@@ -18,6 +18,8 @@ extends_documentation_fragment: [connection_pipelining]
 class Connection(ConnectionBase):
     transport = "chroot"
     has_pipelining = True
+    # Or Ansible would look for sudo in the root.
+    default_user = "root"
 
     def _connect(self):
         return self
