@@ -47,11 +47,11 @@ def site(make_shared_rack, tmp_path_factory):
         [HostSpec(f"node0{number}", [CardSpec(model, bad_versions=[CX6.new])]) for number, model in MODEL_OF.items()]
     )
     rack.start_subnet_manager("node01")
-    folder = tmp_path_factory.mktemp("images")
-    write_image(folder, CX6.old, CX6.psid)
+    directory = tmp_path_factory.mktemp("images")
+    write_image(directory, CX6.old, CX6.psid)
     rack["node01"].cards[0].set(version=CX5.new, running=CX5.new)
     variables = {
-        "rdma_firmware_images": new_images(folder, CX5, CX6, CX7),
+        "rdma_firmware_images": new_images(directory, CX5, CX6, CX7),
         "rdma_activation": "reset",
         "rdma_activation_batch": 3,
         "rdma_activation_wait": 20,
@@ -83,7 +83,7 @@ def test_the_next_run_brings_the_canary_back_goes_on_with_another_model_and_stil
     assert rack["node07"].cards[0].running == CX5.new
 
 
-def test_a_host_that_is_first_probed_for_one_card_still_gets_its_turn_for_the_other(make_rack, tmp_path):
+def test_a_host_that_is_first_probed_for_one_card_is_still_changed_for_the_other(make_rack, tmp_path):
     rack = make_rack([HostSpec("node01", [CardSpec(), CardSpec()])])
     done, due = rack["node01"].cards
     images = new_images(tmp_path / "images", CX6)

@@ -32,8 +32,8 @@ def test_the_canary_goes_first_and_hosts_that_would_lose_something_stay(rack, tm
     for host in rack:
         install_next_kernel(host, without="mlx5_ib" if host.name == "node04" else None)
 
-    rehearsal = rack.playbook("linkup.rdma.reboot", "--check")
-    assert f"reboot for kernel {NEXT}" in rehearsal.stdout
+    checked = rack.playbook("linkup.rdma.reboot", "--check")
+    assert f"reboot for kernel {NEXT}" in checked.stdout
     assert reboots(rack) == [0, 0, 0, 0]
     assert not (tmp_path / "log").exists()
 

@@ -81,6 +81,10 @@ class Machine:
 
 @functools.lru_cache(maxsize=4096)
 def _survey(machine):
+    return builder_of(machine).survey()
+
+
+def builder_of(machine):
     guid = 0x0002C90300000000 + 0x100 * machine.number
     builder = HostBuilder().text("/proc/sys/kernel/osrelease", machine.kernel).without("/lib/modules/*")
     builder.text("/proc/sys/kernel/random/boot_id", str(machine.boots))
@@ -105,15 +109,15 @@ def _survey(machine):
     for path, text in files.items():
         if text is not None:
             builder.text(path, text)
-    return builder.survey()
+    return builder
 
 
 class Site:
     """`bad` maps a version, a mode or a kernel to its harm. `given` has, for each, the hosts that ever got it."""
 
-    def __init__(self, names, folder, **variables):
+    def __init__(self, names, directory, **variables):
         self.machines = {name: Machine(number) for number, name in enumerate(names)}
-        self.folder, self.variables, self.host_variables, self.groups = folder, variables, {}, {}
+        self.directory, self.variables, self.host_variables, self.groups = directory, variables, {}, {}
         self.listed, self.bad, self.given, self.log = list(names), {}, defaultdict(set), []
 
     def __getitem__(self, name):
@@ -130,7 +134,7 @@ class Site:
             self[name].next_kernel = release
 
     def lose_controller(self):
-        shutil.rmtree(self.folder / ".linkup", ignore_errors=True)
+        shutil.rmtree(self.directory / ".linkup", ignore_errors=True)
 
     def restart(self, name, whole_host=True):
         machine = self[name]
@@ -149,7 +153,7 @@ class Run:
         self.stage = "firmware" if goal == "provision" else "reboot"
         variables = cluster.variables | variables
         self.inventory = make_inventory(
-            cluster.listed, variables, cluster.host_variables, cluster.groups, cluster.folder
+            cluster.listed, variables, cluster.host_variables, cluster.groups, cluster.directory
         )
         self.hosts = {name: Played(self, name) for name in cluster.listed if limit is None or name in limit}
         for host in self.hosts.values():
@@ -195,7 +199,7 @@ class Run:
     def replan(self):
         records = {name: host.record for name, host in self.hosts.items()}
         lost = {name: record for name, record in records.items() if record.lost}
-        self.rack = Cluster(
+        self.state = Cluster(
             self.inventory,
             {
                 name: Host(name, self.inventory.hosts[name], record.survey, record.first_survey, record.results)
@@ -207,8 +211,8 @@ class Run:
             before_loss={name: record.results for name, record in lost.items()},
         )
         self.plan = Plan()
-        plan_rollout(self.rack, self.plan)
-        plan_crossing(self.rack, self.plan)
+        plan_rollout(self.state, self.plan)
+        plan_crossing(self.state, self.plan)
 
     def tick(self):
         if self.kill_at is not None:
@@ -219,7 +223,7 @@ class Run:
     @property
     def findings(self):
         """What failed or was refused, by host and code."""
-        found = diagnose(self.rack, self.plan, with_rules=False)
+        found = diagnose(self.state, self.plan, with_rules=False)
         return {name: {each.code: each for each in own} for name, own in found.items() if own}
 
     @property

@@ -6,11 +6,11 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.journal import DRAINED
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.kernel.reboot import plan_reboot
 from support.firmware import JOURNALS
 from support.hosts import KERNEL, HostBuilder, healthy
 from support.kernels import NEXT, install_kernel
 from support.racks import make_rack
+from support.rollouts import plan_rollout
 
 PCI = "0000:41:00.0"
 
@@ -29,7 +29,7 @@ def cluster_of(builders, variables=None, **options):
 
 def plan_of(rack):
     plan = Plan()
-    plan_reboot(rack, plan)
+    plan_rollout(rack, plan)
     return plan
 
 

@@ -31,11 +31,11 @@ firmware_and_kernel = pytest.mark.parametrize("kind", ["firmware", "kernel"])
 
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("images")
+    directory = tmp_path_factory.mktemp("images")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder / ".cache"))
+        patch.setenv("XDG_CACHE_HOME", str(directory / ".cache"))
         yield {
-            version: [str(write_image(folder, version, psid)) for psid in (CX6.psid, OTHER_PSID)]
+            version: [str(write_image(directory, version, psid)) for psid in (CX6.psid, OTHER_PSID)]
             for version in (CX6.old, CX6.new, NEWER)
         }
 
@@ -72,7 +72,7 @@ def marked(cluster):
 def test_a_good_change_reaches_all_and_leaves_no_mark(cluster):
     assert cluster.roll().findings == {}
     assert (cluster.got(), done(cluster, "resume"), marked(cluster)) == ("abcd", "abcd", "")
-    assert list(cluster.folder.glob(".linkup/canaries/*")) == []
+    assert list(cluster.directory.glob(".linkup/canaries/*")) == []
     cluster.log.clear()
     assert (cluster.roll().findings, cluster.log) == ({}, [])
 
@@ -421,7 +421,7 @@ def test_a_host_is_not_taken_down_while_another_of_its_group_is(cluster):
 
 def test_a_group_that_does_not_exist_is_a_validation_error():
     inventory = make_inventory("a", {"rdma_activation_apart": "storag"}, groups={"storage": ["a"]})
-    assert [mistake.problem for mistake in check_groups(inventory)] == [
+    assert [error.problem for error in check_groups(inventory)] == [
         "the inventory has no group storag; did you mean storage?"
     ]
 
@@ -443,7 +443,7 @@ def test_the_report_says_who_is_left_drained_who_waits_and_how_to_go_back(cluste
     run = cluster.roll()
     assert way_back in run.findings["b"]["rollout-held"].fix
     assert [name for name, own in run.findings.items() if "host-left-drained" in own] == ["a"]
-    assert "Held by a rollout: 3" in build_report(run.rack, diagnose(run.rack, run.plan, with_rules=False)).summary
+    assert "Held by a rollout: 3" in build_report(run.state, diagnose(run.state, run.plan, with_rules=False)).summary
 
 
 @each_kind
@@ -471,7 +471,7 @@ def test_marks_that_cannot_be_read_hold_the_rollout(cluster):
 
 
 def test_a_note_of_the_first_release_holds_the_rest_and_is_passed_on_to_the_hosts(cluster):
-    shutil.copytree(SAMPLES / "canaries", cluster.folder / ".linkup/canaries")
+    shutil.copytree(SAMPLES / "canaries", cluster.directory / ".linkup/canaries")
     for _ in range(2):
         assert "its canary node02" in cluster.roll().findings["a"]["rollout-held"].seen
         cluster.lose_controller()

@@ -18,19 +18,19 @@ KERNELS = ("6.12.1-amd64", "6.12.2-amd64", "6.12.3-amd64")
 
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("images")
+    directory = tmp_path_factory.mktemp("images")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder / ".cache"))
-        yield {version: str(write_image(folder, version, CX6.psid)) for version in VERSIONS}
+        patch.setenv("XDG_CACHE_HOME", str(directory / ".cache"))
+        yield {version: str(write_image(directory, version, CX6.psid)) for version in VERSIONS}
 
 
 class History:
     """The last version and the last kernel are good. Each other change may be bad."""
 
-    def __init__(self, seed, images, folder):
+    def __init__(self, seed, images, directory):
         self.random, self.images = random.Random(seed), images
         commands = {"rdma_activation_drain": "out", "rdma_activation_resume": "in"}
-        self.cluster = Site(NAMES, folder, rdma_activation_batch=self.random.randint(1, 3), **commands)
+        self.cluster = Site(NAMES, directory, rdma_activation_batch=self.random.randint(1, 3), **commands)
         self.cluster.variables["rdma_activation"] = self.random.choice(["reset", "reset", "reboot", "manual"])
         # On Ethernet with no IP address, a link is all that a port can show.
         self.kinds = ["firmware", "kernel", "mode"][: self.random.randint(2, 3)]
@@ -91,7 +91,7 @@ class History:
         if not self.told[change].isdisjoint({"controller", *present}):
             return False
         (canary,) = self.cluster.given[change]
-        notes = [path.read_text() for path in self.cluster.folder.glob(".linkup/canaries/*")]
+        notes = [path.read_text() for path in self.cluster.directory.glob(".linkup/canaries/*")]
         was_lost_to_another = any(
             f'"{canary}"' in text for text in (*notes, *(self.cluster[n].marks or "" for n in present))
         )

@@ -35,7 +35,7 @@ class StepResult(Generic[Result]):
     """What came of a step. `value` is of the operation's result type.
 
     A step that was `refused` left its host as it was: its errors are reported, but later stages still work there.
-    One that `crashed` or was `unreachable` has not said what it changed.
+    One that `crashed` or was `unreachable` has not reported what it changed.
     """
 
     stage: str

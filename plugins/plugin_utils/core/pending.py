@@ -1,4 +1,4 @@
-"""How a subject takes part in the rollout: the changes that are pending on a host, and how one has turned out."""
+"""How a subject takes part in the rollout: the changes that are pending on a host, and how well one works."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -41,8 +41,8 @@ class Needs(Enum):
 class PendingChange:
     """One change to one card of a host, or to the whole host if `card` is None.
 
-    A host's turn is: the `steps` of all its changes, in registry order and equal ones only once; one activation; the
-    steps `after` it; and the proof. If the activation may not load a change, the change is only staged: its `steps`
+    A host takes the `steps` of all its changes, in registry order and equal ones only once; then one activation, the
+    steps `after` it, and the proof. If the activation may not load a change, the change is only staged: its `steps`
     run, and its canary stays unproven. One without steps is then left out.
     """
 
@@ -112,7 +112,7 @@ class Activator:
     activations: Callable[[Cluster, Plan, Mapping[str, Sequence[PendingChange]]], Mapping[str, Activation]]
     # The cards that are back from a restart whose run was cut off, and the step that notes this on the host.
     cards_back: Callable[[Host], Sequence[str]]
-    settle: Callable[[Sequence[str]], Step]
+    verify: Callable[[Sequence[str]], Step]
     # The step that runs this resume command.
     resume: Callable[[str], Step]
 
@@ -131,5 +131,5 @@ class RolloutHooks:
     # Codes of errors that leave a host as it was, and so do not stop the rollout.
     harmless: Collection[str] = ()
     activator: Activator | None = None
-    # The step that proves a host after its turn. The rollout fills in the field `ports` of its arguments.
+    # The step that proves a host after its change. The rollout fills in the field `ports` of its arguments.
     proof: Callable[[Host], Step] | None = None

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
-from ...module_utils.maintenance.managers import holds_master
+from ...module_utils.maintenance.subnet_managers import holds_master
 from ..core.cluster import Cluster, Host
 from ..core.inventory import Inventory
 from ..core.pending import CanaryKey
 from .proof import is_whole
+from .variables import RolloutSettings
 from .work import HostWork
 
 SM_GROUP = "subnet_managers"
@@ -25,7 +26,9 @@ class Schedule:
 def apart_groups(inventory: Inventory) -> dict[str, set[str]]:
     """By host, its groups of which no two hosts may be down at once."""
     found: dict[str, set[str]] = {}
-    for group in {group for settings in inventory.hosts.values() for group in settings.activation_apart}:
+    for group in {
+        group for settings in inventory.hosts.values() for group in RolloutSettings.of(settings).activation_apart
+    }:
         for name in inventory.groups.get(group, ()):
             found.setdefault(name, set()).add(group)
     return found
@@ -36,7 +39,7 @@ def is_master(host: Host) -> bool:
 
 
 def may_go_first(host: Host, forgotten: Set[str]) -> bool:
-    return host.settings.canary is not False and host.name not in forgotten
+    return RolloutSettings.of(host.settings).canary is not False and host.name not in forgotten
 
 
 class Scheduler:
@@ -84,7 +87,7 @@ class Scheduler:
 
     def _choose_canaries(self, ranked: Iterable[HostWork]) -> None:
         """One host takes all of its changes that are left, so that canaries do not wait for each other in a circle."""
-        for work in sorted(ranked, key=lambda work: not work.host.settings.canary):
+        for work in sorted(ranked, key=lambda work: not RolloutSettings.of(work.host.settings).canary):
             if may_go_first(work.host, self.never_first):
                 for change in self._unproven(work):
                     self.result.canaries.setdefault(change, work.host.name)
@@ -120,5 +123,5 @@ class Scheduler:
 
 
 def _batch_size(host: Host, hosts: int) -> int:
-    size = host.settings.activation_batch
+    size = RolloutSettings.of(host.settings).activation_batch
     return max(1, hosts * int(size[:-1]) // 100) if size.endswith("%") else int(size)

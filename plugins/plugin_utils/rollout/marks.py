@@ -10,6 +10,7 @@ from ..core.cluster import Cluster, Host
 from ..core.pending import CanaryKey
 from ..core.plan import Step
 from .notes import note_path, noted_canaries
+from .variables import RolloutSettings
 from .work import HostWork, hardware_of
 
 
@@ -51,7 +52,7 @@ def unexplained_losses(cluster: Cluster, forgotten: Set[str]) -> list[str]:
     suspects = [
         name
         for name, findings in cluster.lost.items()
-        if name not in forgotten and cluster.inventory.hosts[name].canary is not False
+        if name not in forgotten and RolloutSettings.of(cluster.inventory.hosts[name]).canary is not False
         if all(finding.code != "os-unsupported" for finding in findings)
     ]
     if not suspects:

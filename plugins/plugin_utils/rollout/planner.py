@@ -22,6 +22,7 @@ from .marks import Update, marking_steps, marks_in, own_marks, unexplained_losse
 from .notes import read_note
 from .outline import outline
 from .proof import owed_ports, proof_of
+from .variables import RolloutSettings
 from .work import HostWork, collect_work
 
 # By goal. The role has the name of its stage.
@@ -46,7 +47,9 @@ class _Rollout:
         pending = collect_work(cluster, plan, hooks, self.activator)
         self.busy = {work.host.name: work for work in pending if not was_attempted(work.host, self.stage)}
         self.free = dict(self.busy)
-        self.forgotten = {name for settings in cluster.inventory.hosts.values() for name in settings.forget_canary}
+        self.forgotten = {
+            name for settings in cluster.inventory.hosts.values() for name in RolloutSettings.of(settings).forget_canary
+        }
         self.states = CanaryStates(cluster, self.busy, self.forgotten)
         # The reboot playbook leaves the canaries of other changes to provision.
         readers = [each.results for each in hooks if cluster.goal == "provision" or each.loaded_by_reboot]
@@ -253,10 +256,10 @@ class _Rollout:
             crosses=bool(marks),
             resume=resume,
         )
-        return [*([self.activator.settle(back)] if back else ()), proof, *resume]
+        return [*([self.activator.verify(back)] if back else ()), proof, *resume]
 
     def _attempt(self, work: HostWork, schedule: Schedule) -> list[Step]:
-        host, settings = work.host, work.host.settings
+        host, settings = work.host, RolloutSettings.of(work.host.settings)
         canary_of = self._canary_of(work, schedule)
         proves = canary_of - work.staged_only
         marks = [each.mark for change in proves for each in self._in(change, State.TO_RETRY) if each.name == host.name]
@@ -342,7 +345,7 @@ class _Rollout:
 
 def _extra_lines(work: HostWork) -> list[Change]:
     """What the plan says beside the steps' own changes."""
-    settings = work.host.settings
+    settings = RolloutSettings.of(work.host.settings)
     lines = [
         Change("stage", change.stored, f"{change} stays pending: rdma_activation is {settings.activation}")
         for change in sorted(work.staged_only)

@@ -10,6 +10,7 @@ from ..core.pending import Activator
 from ..core.plan import Step
 from .attempt import Resume
 from .proof import is_whole
+from .variables import RolloutSettings
 
 
 def lost_links(host: Host) -> list[Finding]:
@@ -19,13 +20,18 @@ def lost_links(host: Host) -> list[Finding]:
 
 
 def needs_resume(host: Host) -> bool:
-    return CARD_FACTS.of(host.survey).drained and bool(host.settings.activation_resume) and is_whole(host)
+    return (
+        CARD_FACTS.of(host.survey).drained
+        and bool(RolloutSettings.of(host.settings).activation_resume)
+        and is_whole(host)
+    )
 
 
 def resume_steps(host: Host, activator: Activator) -> list[Step]:
-    if not host.settings.activation_resume:
+    command = RolloutSettings.of(host.settings).activation_resume
+    if not command:
         return []
-    step = activator.resume(host.settings.activation_resume)
+    step = activator.resume(command)
     line = Change(RESUME, WHOLE_HOST, "resume the host, which an earlier run left drained")
     changes = [line] if CARD_FACTS.of(host.first_survey).drained else []
     return [Resume(step.operation, step.args, changes, resurvey="never")]

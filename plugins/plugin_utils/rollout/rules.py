@@ -8,6 +8,7 @@ from ...module_utils.maintenance.journal import DRAINED
 from ..core.cluster import Host
 from ..core.inventory import InvalidVariable, Inventory
 from ..core.variable_types import suggestion
+from .variables import RolloutSettings
 
 
 def left_drained() -> Finding:
@@ -18,13 +19,13 @@ def left_drained() -> Finding:
 
 def drained(host: Host) -> Iterator[Finding]:
     """With no resume command, the admin brings hosts back, and Linkup cannot know whether that has happened."""
-    if CARD_FACTS.of(host.survey).drained and host.settings.activation_resume:
+    if CARD_FACTS.of(host.survey).drained and RolloutSettings.of(host.settings).activation_resume:
         yield left_drained()
 
 
 def check_groups(inventory: Inventory) -> Iterator[InvalidVariable]:
     for host, settings in inventory.hosts.items():
-        for group in settings.activation_apart:
+        for group in RolloutSettings.of(settings).activation_apart:
             if group not in inventory.groups:
                 near = suggestion(group, inventory.groups)
                 advice = f"did you mean {near}?" if near else "add it, or remove the name"

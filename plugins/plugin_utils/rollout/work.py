@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..core.cluster import Cluster, Host
 from ..core.pending import Activation, Activator, CanaryKey, Needs, PendingChange, RolloutHooks
 from ..core.plan import Plan, Step
+from .variables import RolloutSettings
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class HostWork:
 
     @property
     def waits(self) -> bool:
-        return self.host.settings.activation_canary == "require"
+        return RolloutSettings.of(self.host.settings).activation_canary == "require"
 
     @property
     def interrupts(self) -> bool:

@@ -215,5 +215,5 @@ class Executor:
 
 
 def _has_touched(result: StepResult) -> bool:
-    """A module that crashed or was cut off has not said what it did."""
+    """A module that crashed or was cut off has not reported what it did."""
     return result.ending in ("crashed", "unreachable") or any(change.action != DRAIN for change in result.changes)

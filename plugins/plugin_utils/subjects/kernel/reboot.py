@@ -63,6 +63,6 @@ def _refusals(host: Host) -> Iterator[Finding]:
     if target_kernel(host) in (None, host.survey.system.kernel) or wrong_kernel(host):
         return
     for finding in next_boot(host):
-        # A kernel without IPoIB is a warning, except on a host that is to have IPoIB addresses.
-        if finding.severity == ERROR or (finding.code == "ipoib-missing" and host.settings.ipoib):
+        # A kernel without IPoIB is a warning, except on a host with rdma_ipoib, which is a later subject's variable.
+        if finding.severity == ERROR or (finding.code == "ipoib-missing" and getattr(host.settings, "ipoib", None)):
             yield finding._replace(severity=ERROR, seen=f"not rebooted, since {finding.seen}")
