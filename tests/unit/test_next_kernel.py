@@ -55,9 +55,9 @@ def inspected(host, *lines):
     return host.output("newest-kernel", "".join(f"{line}\n" for line in (f"release {NEXT}", *lines)))
 
 
-def mends_of(host):
+def repairs_of(host):
     steps = make_plan(make_rack({"node01": host})).steps.get("kernel", {}).get("node01", [])
-    return [change for step in steps for change in step.changes]
+    return [change.text for step in steps for change in step.changes]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_without_grub_the_newest_boots_and_without_an_image_none_is_known():
 @pytest.mark.parametrize("vendor", [False, True])
 def test_a_sound_upgrade_needs_nothing(vendor):
     host = inspected(upgraded(vendor=vendor))
-    assert (codes_of(host), mends_of(host)) == ([], [])
+    assert (codes_of(host), repairs_of(host)) == ([], [])
 
 
 def test_a_lost_module_is_found_before_the_reboot():
@@ -163,7 +163,7 @@ def test_a_lost_module_is_found_before_the_reboot():
     [finding] = findings_of(host)
     assert (finding.code, finding.subject) == ("modules-missing-for-kernel", f"kernel {NEXT}")
     assert finding.seen == f"at the next boot: kernel {NEXT} has no mlx5_ib"
-    assert mends_of(host) == [f"install the package with mlx5_ib for kernel {NEXT}"]
+    assert repairs_of(host) == [f"install the package with mlx5_ib for kernel {NEXT}"]
 
 
 def test_a_loaded_module_whose_file_is_gone_would_not_survive_a_reboot():
@@ -172,19 +172,19 @@ def test_a_loaded_module_whose_file_is_gone_would_not_survive_a_reboot():
 
 
 def test_a_stale_index_needs_only_depmod():
-    assert mends_of(upgraded().text(f"/lib/modules/{NEXT}/modules.dep", "")) == [f"run depmod for kernel {NEXT}"]
+    assert repairs_of(upgraded().text(f"/lib/modules/{NEXT}/modules.dep", "")) == [f"run depmod for kernel {NEXT}"]
 
 
 def test_a_vendor_stack_that_was_not_built_for_the_next_kernel():
     host = upgraded(vendor=True, next_vendor=False)
     assert codes_of(host) == ["modules-missing-for-kernel"]
-    assert mends_of(host) == [f"build the added modules for kernel {NEXT} with DKMS"]
+    assert repairs_of(host) == [f"build the added modules for kernel {NEXT} with DKMS"]
 
 
 def test_an_initramfs_from_before_the_vendor_stack():
     host = inspected(upgraded(vendor=True), f"lib/modules/{NEXT}/kernel/{FILES['mlx5_core']}/mlx5_core.ko")
     assert codes_of(host) == ["module-stack-mixed"]
-    assert mends_of(host) == [f"rebuild the initramfs of kernel {NEXT}"]
+    assert repairs_of(host) == [f"rebuild the initramfs of kernel {NEXT}"]
 
 
 @pytest.mark.parametrize(

@@ -14,11 +14,9 @@ from ..registry import SUBJECTS
 FIRST = "lock-first"
 REST = "lock"
 UNLOCK = "unlock"
-MODULE = "run_lock"  # TRANSITION: RUN_LOCK
 # Each costs a process on the controller for as long as the run lasts.
 MOST_KEPT = 32
 
-_ONLY_LOOKING = ("facts", "probe", "probe_peer")
 _ROLLOUTS = [stage.name for subject in SUBJECTS for stage in subject.stages if stage.tasks == "rollout"]
 
 
@@ -33,7 +31,7 @@ TAKE_LOCK = Operation("lock", TakeLockArgs, Nothing)
 
 
 def needs_lock(step: Step) -> bool:
-    return step.module not in _ONLY_LOOKING
+    return not step.operation.read_only
 
 
 def plan_locks(cluster: Cluster, plan: Plan) -> None:

@@ -5,6 +5,7 @@ argument_specs:
     short_description: Reboot in batches, canaries first
     description:
       - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
+      - Reboots each host into its next kernel, if that is a new one and would not lose its cards.
       - It makes its own batches. Give its play all of the hosts, and no C(serial).
     options:
       rdma_ports:

@@ -1,6 +1,6 @@
 ---
 - name: Find peers for the canaries
-  linkup.rdma.rollout:
+  linkup.rdma.stage:
     name: canary-peers
 
 - name: Pair the canaries' ports
@@ -19,7 +19,7 @@
   when: lookup('linkup.rdma.batches', 'offer-canary-2', show='count') | int > 0
 
 - name: Resume the canaries that have passed
-  linkup.rdma.rollout:
+  linkup.rdma.stage:
     name: canary-end
 
 - name: Plan what may follow the canaries

@@ -24,5 +24,5 @@
   when: not ansible_check_mode
 
 - name: Update the canary records after the last batch
-  linkup.rdma.rollout:
+  linkup.rdma.stage:
     name: "{{ __stage_entry.name }}-marks"

@@ -1,10 +1,10 @@
 ---
 - name: Update the canary records before batch {{ __stage_batch }}
-  linkup.rdma.rollout:
+  linkup.rdma.stage:
     name: "{{ __stage_entry.name }}-marks"
 
 - name: Change, activate and prove batch {{ __stage_batch }}
-  linkup.rdma.rollout:
+  linkup.rdma.stage:
     name: "{{ __stage_entry.name }}"
 
 - name: Plan the next batch

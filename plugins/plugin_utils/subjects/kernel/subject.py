@@ -24,6 +24,7 @@ SUBJECT = Subject(
             tag="reboot",
             role="reboot",
             tasks="rollout",
+            about="Reboots each host into its next kernel, if that is a new one and would not lose its cards.",
             fails_on="own-rules",
         ),
     ),
