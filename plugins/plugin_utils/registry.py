@@ -8,21 +8,13 @@ from .rollout.subject import rollout_subject
 
 def _subject(name: str) -> Subject:
     subject: Subject = import_module(f".subjects.{name}.subject", __package__).SUBJECT
-    return _filled_in(name, subject)  # TRANSITION
-
-
-def _filled_in(name: str, subject: Subject) -> Subject:  # TRANSITION
-    from dataclasses import replace
-
-    from .transition import DECLARED
-
-    return subject if subject.name else replace(subject, name=name, **DECLARED.get(name, lambda s: {})(subject))
+    return subject
 
 
 SUBJECTS: tuple[Subject, ...] = (
     _subject("run"),
-    _subject("platforms"),
     _subject("logs"),
+    _subject("platforms"),
     _subject("kernel"),
     _subject("drivers"),
     _subject("firmware"),

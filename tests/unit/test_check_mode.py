@@ -1,11 +1,14 @@
 """Check mode fails for what the plan would leave broken, and for nothing that it would fix."""
 
-import pytest
+import re
 
+import pytest
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import errors_of_role
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.unfixed import unfixed
 from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import FAULTS
+from support.command import CHECKOUT
 from support.fabrics import PORT, member, provision, sm_records
 from support.firmware import CX6, flint_query
 from support.hosts import HostBuilder, healthy
@@ -21,7 +24,7 @@ IB = {"rdma_ports": {"mode": "ib"}}
 
 def errors(builders, variables=None, **options):
     rack = make_rack(builders, variables, check_mode=True, **options)
-    found = module.unfixed(rack, make_plan(rack))
+    found = unfixed(rack, make_plan(rack))
     return [(name, each.code) for name, findings in found.items() for each in findings if each.severity == "error"]
 
 
@@ -109,6 +112,7 @@ def test_a_role_does_not_count_on_one_that_the_play_lacks():
 
 
 def test_each_code_that_a_plan_may_fix_exists():
-    named = {code for name, codes in vars(module).items() if name.isupper() and type(codes) is set for code in codes}
+    texts = [path.read_text() for path in CHECKOUT.glob("plugins/plugin_utils/subjects/*/forecast.py")]
+    named = {code for text in texts for code in re.findall(r'"([a-z]+(?:-[a-z]+)+)"', text)}
     assert named
     assert named <= set(FAULTS)

@@ -3,6 +3,7 @@
 from ...core.subject import Fault, Subject
 
 SUBJECT = Subject(
+    name="image",
     faults=(
         Fault(
             "stack-unsupported",

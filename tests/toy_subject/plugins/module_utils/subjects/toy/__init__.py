@@ -1,0 +1,1 @@
+"""Keeps two small files on a host."""

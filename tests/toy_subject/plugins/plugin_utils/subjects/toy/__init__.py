@@ -1,0 +1,1 @@
+"""Keeps two small files on each host."""
