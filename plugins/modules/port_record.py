@@ -15,9 +15,8 @@ options:
     elements: dict
     required: true
   source:
-    description: Identifies the code of the probe.
+    description: Identifies the code of the probe. The action on the controller sets it.
     type: str
-    required: true
   install:
     description: Whether the action on the controller uploads the probe.
     type: bool
@@ -30,7 +29,6 @@ options:
 EXAMPLES = r"""
 - name: Record one port
   linkup.rdma.port_record:
-    source: "0f3a"
     ports:
       - {device: mlx5_0, port: 1, connector: 1, pci: "0000:41:00.0", rate_gbps: 200, wanted: true, proof: fabric}
 """
@@ -55,7 +53,7 @@ from ..module_utils.subjects.probe.recording import converge
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict", "required": True},
-    "source": {"type": "str", "required": True},
+    "source": {"type": "str"},
     "install": {"type": "bool", "default": False},
     "upload": {"type": "path"},
 }

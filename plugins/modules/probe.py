@@ -119,8 +119,7 @@ findings:
 
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
-from ..module_utils.devices.port_options import parse_requests
-from ..module_utils.subjects.probe.host import Settings, probe_host
+from ..module_utils.subjects.probe.host import probe_as_module
 
 ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict"},
@@ -137,17 +136,7 @@ ARGUMENT_SPEC: Options = {
 
 def probe(options: Options, outcome: Outcome) -> None:
     outcome.returns({"ports": []})
-    settings = Settings(
-        options["level"],
-        options["duration"],
-        options["timeout"],
-        options["user"],
-        as_login=True,
-        recorded=options["recorded"],
-        link_checks=options["link_checks"],
-        for_peers=options["for_peers"],
-    )
-    proofs, outcome.findings = probe_host(parse_requests(options["ports"]), options["wait"], settings)
+    proofs, outcome.findings = probe_as_module(options)
     outcome.returns({"ports": [proof.entry for proof in proofs]})
 
 

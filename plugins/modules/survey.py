@@ -4,7 +4,7 @@ DOCUMENTATION = r"""
 module: survey
 short_description: Survey a host for a Linkup run
 description:
-  - Runs M(linkup.rdma.facts), and keeps the survey on the controller for the plan and the report.
+  - Runs M(linkup.rdma.evidence), and keeps the survey on the controller for the plan and the report.
   - This is an action on the controller, and a building block of Linkup's roles, such as C(linkup.rdma.survey).
 extends_documentation_fragment:
   - linkup.rdma.common

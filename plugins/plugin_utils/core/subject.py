@@ -43,6 +43,9 @@ class Subject:
     # The survey topics that a host with these settings needs, and further ones for the hosts of a group.
     topics: Callable[[Settings], Iterable[str]] = lambda settings: ()
     group_topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Read-only work that the first survey does ahead of the subject's stages, to save a converged host a module run.
+    # modules/evidence.py gets this request, and returns the subject's facts.
+    ahead: Callable[[Settings], Mapping[str, Any] | None] | None = None
     # Whether provision takes a host with these settings for an image being built, and so does not survey it.
     is_image: Callable[[Settings], bool] = lambda settings: False
 

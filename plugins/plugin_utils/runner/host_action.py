@@ -16,9 +16,7 @@ from pydantic import TypeAdapter
 from ...module_utils import subjects as host_subjects
 from ...module_utils.base.finding import ERROR, Finding
 from ...module_utils.base.operations import Change, Operation, Upload
-from ...module_utils.devices.survey import Survey
 from ...module_utils.maintenance.run_lock import RUN_LOCK
-from ...module_utils.survey import READERS
 from ..core.cluster import Host, StepResult
 from ..core.plan import Step
 from ..core.text import printable
@@ -32,6 +30,7 @@ from .facts import public_facts
 from .host_lock import HostLock
 from .nested import run_action
 from .store import Record, Store
+from .surveying import EVIDENCE, Ahead, read_result, survey_step
 
 Result = dict[str, Any]
 
@@ -49,8 +48,7 @@ def _build_result_adapters() -> None:
 
 
 # Built on import, which happens once in the parent of all workers.
-_SURVEY = TypeAdapter(Survey)
-_FACTS = {reader.subject: TypeAdapter(reader.facts) for reader in READERS}
+_adapter(EVIDENCE.result)
 _build_result_adapters()
 # A collection in a worker would touch, and so copy, every page that it shares with that parent.
 gc.freeze()
@@ -89,14 +87,14 @@ class HostAction(ActionBase):  # type: ignore[misc]
             self.store.save_record(self.host, self.record)
         return self.result
 
-    def survey(self) -> None:
+    def survey(self, ahead: Ahead | None = None) -> None:
         brief = self.store.brief(self.host)
         self.record.is_image = brief.is_image
         if brief.is_image:
             # Its /sys and /proc are those of the machine that builds it.
             return
         try:
-            returned = self._execute(Step("facts", {"topics": brief.topics}))
+            returned = self._execute(survey_step(brief.topics, ahead or {}))
         except AnsibleConnectionFailure as error:
             self._lose_connection(error.message)
             return
@@ -104,7 +102,7 @@ class HostAction(ActionBase):  # type: ignore[misc]
             platform = self._other_platform()
             self.record.lost = [refusal(platform)] if platform else _findings(returned)
         else:
-            survey = self.record.survey = parse_survey(returned["ansible_facts"]["rdma"])
+            survey = self.record.survey = read_result(parse_result(EVIDENCE, returned))
             self.record.first_survey = self.record.first_survey or survey
             self.record.lost = [refusal(survey.platform.name, survey.ports)] if survey.platform else []
             facts = public_facts(Host(self.host, brief.settings, survey, survey))
@@ -204,11 +202,6 @@ class HostAction(ActionBase):  # type: ignore[misc]
         said = " ".join(str(message).split())
         self.record.lost = [host_unreachable(said, str(self._play_context.remote_addr or self.host))]
         self.result.update(unreachable=True, msg=f"{task_message(self.record.lost)}\n{printable(said)}")
-
-
-def parse_survey(returned: Result) -> Survey:
-    facts = {subject: _FACTS[subject].validate_python(each) for subject, each in returned["facts"].items()}
-    return _SURVEY.validate_python({**returned, "facts": {}})._replace(facts=facts)
 
 
 def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:

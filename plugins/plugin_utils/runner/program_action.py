@@ -18,11 +18,14 @@ class ProgramAction(ActionBase):  # type: ignore[misc]
     def program(self) -> bytes:
         raise NotImplementedError
 
+    def needs_upload(self) -> bool:
+        return True
+
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         options = {**self._task.args, "source": source_digest()}
         try:
-            if not self._task.check_mode:
+            if self.needs_upload() and not self._task.check_mode:
                 options["upload"] = self._upload()
             return dict(self._execute_module(f"linkup.rdma.{self.module}", options, task_vars=task_vars))
         finally:

@@ -24,6 +24,7 @@ from ..core.settings import Settings
 from ..engine.faults import step_failed
 from ..engine.planning import is_image, survey_topics
 from . import sealed
+from .surveying import Ahead, work_ahead
 
 SKIPPED_START = "Linkup's run was not started. Begin with its survey: do not skip that with --start-at-task or --step."
 _BRIEF_FIELDS = ("enabled", "ports", "lock_timeout")
@@ -57,6 +58,7 @@ class Brief:
     is_image: bool
     role: str
     start_number: int
+    ahead: Ahead
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,11 @@ class Start:
     role: str = ""
     expected: frozenset[str] = frozenset()
     first_host: str = ""
+
+    @property
+    def works_ahead(self) -> bool:
+        """Only in Linkup's playbooks: between the roles of a user's play, any task may change a host."""
+        return bool(self.first_host) and not self.check_mode and self.goal in ("provision", "validate")
 
     @property
     def plan_is_shown_last(self) -> bool:
@@ -93,7 +100,9 @@ class Store:
         topics = survey_topics(start.inventory)
         for name, settings in start.inventory.hosts.items():
             own = Settings.model_construct(**{field: getattr(settings, field) for field in _BRIEF_FIELDS})
-            self._write(Brief(own, topics[name], is_image(settings, start.goal), start.role, len(roles)), "brief", name)
+            ahead = work_ahead(settings) if start.works_ahead else {}
+            brief = Brief(own, topics[name], is_image(settings, start.goal), start.role, len(roles), ahead)
+            self._write(brief, "brief", name)
         self._write([start.first_host, "all"] if start.first_host else [], "audience")
 
     def started_roles(self) -> list[str]:

@@ -114,10 +114,9 @@ class PeerResult(NamedTuple):
 
 
 class RecordArgs(NamedTuple):
-    """`source` identifies the code of linkup-probe. The file is uploaded only for `install`."""
+    """linkup-probe is uploaded only for `install`."""
 
     ports: List[RecordedPort]
-    source: str
     install: bool = False
 
 

@@ -1,23 +1,22 @@
-"""The copy of the probe that provision leaves on a host."""
+"""What a run's survey learns of the probe. It needs no row: the evidence module returns it beside the evidence."""
 
-from typing import NamedTuple, Optional
+from typing import List, NamedTuple, Optional
 
+from ...base.finding import Finding
 from ...devices.survey import FactReader
-from ...evidence.evidence import Evidence
-from ...evidence.rows import Command
-from .installed import PATH
+from .api import ProbedPort
 
-_DIGEST = Command("probe-digest", ("sha256sum",), (PATH,))
-ROWS = (_DIGEST,)
+
+class QuickProbe(NamedTuple):
+    ports: List[ProbedPort]
+    findings: List[Finding]
 
 
 class Facts(NamedTuple):
+    """`digest` is that of the installed linkup-probe. `quick` is its result, if the survey ran it."""
+
     digest: Optional[str] = None
+    quick: Optional[QuickProbe] = None
 
 
-def read_digest(evidence: Evidence) -> Optional[str]:
-    output = evidence.output(_DIGEST.name)
-    return output.stdout[:64] if output and output.ok else None
-
-
-PROBE_FACTS = FactReader("probe", Facts, ROWS, lambda evidence, _: Facts(read_digest(evidence)))
+PROBE_FACTS = FactReader("probe", Facts, (), lambda evidence, survey: Facts())

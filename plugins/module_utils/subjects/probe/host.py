@@ -6,6 +6,7 @@ What only the slower levels need is imported where they begin, since a host comp
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ...base.finding import ERROR, Finding, Refusal
+from ...devices.port_options import parse_requests
 from ...devices.selection import PortRequest
 from . import loopback, vrf
 from .addressing import ROCE_V2
@@ -68,6 +69,12 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     findings = (finding for proof in proofs for finding in proof.findings)
     own = (finding for finding in findings if finding.code != "probe-failed" or finding.subject not in explained)
     return Proofs(proofs, list(dict.fromkeys([*faults, *own])))
+
+
+def probe_as_module(options: Dict[str, Any]) -> Proofs:
+    """Takes all options of the probe module."""
+    settings = Settings(as_login=True, **{name: options[name] for name in Settings._fields if name != "as_login"})
+    return probe_host(parse_requests(options["ports"]), options["wait"], settings)
 
 
 def _probe_targets(targets: Sequence[Target], settings: Settings) -> List[Proof]:

@@ -11,8 +11,7 @@ from ...base.operations import WRITE, Change
 from ...base.outcome import Outcome
 from ...devices import port_record
 from ...devices.port_record import InstalledProbe, Record, RecordedPort
-from ...evidence.live import collect
-from . import facts as installed
+from . import installed
 
 RECORD_PORTS = Change(WRITE, port_record.PATH, f"record the proven ports in {port_record.PATH}")
 INSTALL_PROBE = Change(WRITE, installed.PATH, f"install {installed.PATH}")
@@ -30,7 +29,7 @@ def converge(ports: List[RecordedPort], source: str, upload: Optional[str], outc
         raise Refusal(problem)
     wanted = Record(ports, before.probe if before else None)
     try:
-        if needs_probe(before, installed.read_digest(collect(installed.ROWS, with_cards=False)), source):
+        if needs_probe(before, installed.read_digest(), source):
             wanted = wanted._replace(probe=_install(source, upload, outcome))
     finally:
         if wanted != before:

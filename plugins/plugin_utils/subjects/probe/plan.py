@@ -1,9 +1,15 @@
 """Plans the prove stage."""
 
+from typing import Any
+
+from ....module_utils.base.plain import plain
+from ....module_utils.devices import port_record
 from ....module_utils.subjects.probe.api import PROBE, ProbeArgs
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
-from .loopback import STAGE
+from ...core.settings import Settings
+from .loopback import STAGE, early_probes
+from .standalone import SOURCE_DIGEST
 from .variables import ProbeSettings
 
 # opensm sweeps every 10 seconds.
@@ -32,6 +38,14 @@ def probe_args(settings: ProbeSettings) -> ProbeArgs:
     )
 
 
+def quick_probe(settings: Settings) -> dict[str, Any] | None:
+    """What a run's first survey runs in advance. It leaves the levels that stream data to the prove stage."""
+    args = probe_args(ProbeSettings.of(settings))
+    if args.level not in ("quick", "peer"):
+        return None
+    return {"options": plain(args), "source": SOURCE_DIGEST, "record": port_record.PATH}
+
+
 def plan_probes(cluster: Cluster, plan: Plan) -> None:
     if not probes(cluster):
         return
@@ -40,8 +54,9 @@ def plan_probes(cluster: Cluster, plan: Plan) -> None:
         for host in cluster.hosts.values()
         for port in host.survey.ports
     )
+    done = {} if may_change(cluster, plan) else early_probes(cluster)
     for host in cluster.hosts.values():
-        if not host.wanted_ports:
+        if not host.wanted_ports or host.name in done:
             continue
         args = probe_args(ProbeSettings.of(host.settings))._replace(wait=_seconds_to_wait(cluster, host, has_sm))
         is_steady = not (cluster.changed or host.recorded.missing) and all(

@@ -15,13 +15,11 @@ from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
 from ..links.api import masters_of, wrong_fabrics
 from .crossing import has_crossed
-from .loopback import Probed, is_proof, probed_hosts
+from .loopback import RECORD_STAGE, STAGE, Probed, is_proof, probed_hosts
 from .peer_planner import enter_last_play
 from .plan import may_change
 from .results import Proofs, proofs
 from .standalone import SOURCE_DIGEST
-
-STAGE = "record"
 
 
 class Working(NamedTuple):
@@ -44,16 +42,16 @@ def plan_records(cluster: Cluster, plan: Plan) -> None:
             continue
         if any(result.failed and not is_proof(result) for result in host.results) or host.results_of(RECORD):
             continue
-        probed = host.name in probes and probes[host.name].is_final
-        working = _as_probed(host, probes[host.name], proven) if probed else _as_expected(host)
+        probed = probes.get(host.name)
+        if probed and not (probed.is_final or (probed.is_early and not plan.has_work(STAGE, host.name))):
+            probed = None
+        working = _as_probed(host, probed, proven) if probed else _as_expected(host)
         ports = _entries(host, {name: each for name, each in working if (host.name, name) not in miswired})
         changes = [RECORD_PORTS] if survey.record is None or survey.record.ports != ports else []
         install = needs_probe(survey.record, PROBE_FACTS.of(survey).digest, SOURCE_DIGEST)
         changes += [INSTALL_PROBE] if install else []
         if changes and survey.ports and (probed or cluster.check_mode or not host.wanted_ports):
-            plan.add(
-                STAGE, host.name, Step(RECORD, RecordArgs(ports, SOURCE_DIGEST, install), changes, resurvey="never")
-            )
+            plan.add(RECORD_STAGE, host.name, Step(RECORD, RecordArgs(ports, install), changes, resurvey="never"))
         else:
             for change in changes:
                 plan.note(host.name, change.text)

@@ -7,8 +7,9 @@ from collections.abc import Hashable, Iterator
 from ....module_utils.base.finding import Finding
 from ....module_utils.subjects.probe.api import PROBE
 from ....module_utils.subjects.probe.ceiling import too_slow
+from ....module_utils.subjects.probe.facts import PROBE_FACTS
 from ...core.cluster import Cluster
-from .loopback import probed_hosts, probed_ports
+from .loopback import early_probes, probed_hosts, probed_ports
 from .pairing import Place
 
 SLOW_BELOW_MEDIAN = 0.8
@@ -17,14 +18,28 @@ FEWEST_TO_COMPARE = 3
 
 def ports_left_out(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     """The wanted ports that the probe did not try, such as one whose link came up only afterwards."""
-    for name, probed in probed_hosts(cluster).items():
-        host = cluster.hosts[name]
-        # A module that crashed has an error of its own.
-        has_run = any(result.value.ports is not None for result in host.results_of(PROBE))
-        for port, _, _ in host.wanted_ports if has_run else ():
-            if port.name not in probed.ports:
-                seen = "the port was not there, or had no link, when the probe ran"
+    probes = probed_hosts(cluster)
+    for name, host in cluster.hosts.items():
+        if any(result.value.ports is not None for result in host.results_of(PROBE)) and name in probes:
+            seen, tried = "the port was not there, or had no link, when the probe ran", set(probes[name].ports)
+        elif PROBE_FACTS.of(host.first_survey).quick and name not in probes:
+            seen, tried = "the probe at the start of the run does not count, and the port was not probed again", set()
+        else:
+            # No probe was meant to run, or it crashed and has an error of its own.
+            continue
+        for port, _, _ in host.wanted_ports:
+            if port.name not in tried:
                 yield name, Finding("probe-failed", port.name, seen, "bytes moved through the port", "run again")
+
+
+def early_findings(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    """Those of the first survey's probe. Wrong bytes count even if a later probe has passed."""
+    counted = early_probes(cluster)
+    for name, host in cluster.hosts.items():
+        quick = PROBE_FACTS.of(host.first_survey).quick
+        for finding in quick.findings if quick else ():
+            if name in counted or finding.code == "data-corrupted":
+                yield name, finding
 
 
 def slower_than_similar_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:

@@ -8,7 +8,7 @@ from . import peer_rules, rules
 from .canary import plan_crossing, proof_step
 from .loopback import STAGE, is_proof
 from .peer_planner import PLAY, plan_peers
-from .plan import plan_probes
+from .plan import plan_probes, quick_probe
 from .record_planner import plan_records
 from .variables import ProbeSettings
 
@@ -40,11 +40,14 @@ SUBJECT = Subject(
             fails_on="any-error",
         ),
     ),
+    ahead=quick_probe,
     is_proof=is_proof,
     rollout=RolloutHooks(proof=proof_step),
-    planners=(plan_crossing, plan_probes, plan_peers, plan_records),
+    planners=(plan_crossing,),
+    last_planners=(plan_probes, plan_peers, plan_records),
     cluster_rules=(
         rules.ports_left_out,
+        rules.early_findings,
         rules.slower_than_similar_ports,
         peer_rules.failed_pairs,
         peer_rules.differing_mtus,
