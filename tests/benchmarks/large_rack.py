@@ -19,7 +19,7 @@ KEYS = {"even": 0x10, "odd": 0x20}
 
 
 def main():
-    broken = {name: list(FAULTS)[turn % len(FAULTS)] for turn, name in enumerate(NAMES[9::19])}
+    broken = {name: list(FAULTS)[number % len(FAULTS)] for number, name in enumerate(NAMES[9::19])}
     with Rack([HostSpec(name, installed=False) for name in NAMES], keep_bytecode=True) as rack:
         rack.write_inventory(
             {
@@ -41,7 +41,7 @@ def main():
         # All hosts share this machine's cores, so a login may take longer than Ansible's 10 seconds.
         run = rack.playbook("linkup.rdma.provision", "--timeout", "120", timeout=3600)
         seconds = time.perf_counter() - started
-        print(run.stdout.rpartition("TASK [linkup.rdma.report : Report]")[2].partition("TASK [")[0])
+        print(run.stdout.rpartition("TASK [Report]")[2].partition("TASK [")[0])
 
         def as_expected(name, host):
             codes = [finding["code"] for finding in host["findings"]]

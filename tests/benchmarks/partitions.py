@@ -1,18 +1,20 @@
 """Planning and rendering 100 partitions for 10,000 ports, against 1,000.
 
 Each host has eight ports, and is a full member of one tenant and a limited member of one of ten shared partitions.
-The timed part is the inventory's checks and the plan for two managers, with both files rendered, checked and compared.
+The timed part is the inventory's checks and the plan for two subnet managers, with both files rendered, checked and compared.
 """
 
 import json
 import resource
 import time
+from dataclasses import replace
 
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.api import OPENSM_FACTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.checks import CHECKS
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_managers
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.plan import plan_opensm
 from support.fabrics import guid, member
 from support.racks import make_inventory
 
@@ -41,18 +43,18 @@ def build(ports):
             for n in range(PORTS_PER_HOST)
         ]
         slots = dict.fromkeys((port.name for port in own), 128)
-        survey = model._replace(ports=own, opensm=model.opensm._replace(key_slots=slots))
+        survey = OPENSM_FACTS.replaced(model, OPENSM_FACTS.of(model)._replace(key_slots=slots))._replace(ports=own)
         hosts[name] = Host(name, inventory.hosts[name], survey, survey)
     return Cluster(inventory, hosts, goal="provision")
 
 
 def plan_and_render(rack):
     plan = Plan()
-    mistakes = [mistake for check in CHECKS for mistake in check(rack.inventory)]
-    plan_managers(rack, plan)
-    text = plan.steps["opensm"]["node0000"][0].options["rendered"]["partitions"]
-    if mistakes or plan.findings or text.count("\n  0x") < 2 * PORTS_PER_HOST * len(rack.hosts):
-        raise SystemExit(f"the plan is not whole: {mistakes} {plan.findings}")
+    errors = [error for check in CHECKS for error in check(rack.inventory)]
+    plan_opensm(rack, plan)
+    text = plan.steps["opensm"]["node0000"][0].args.rendered.partitions
+    if errors or plan.findings or text.count("\n  0x") < 2 * PORTS_PER_HOST * len(rack.hosts):
+        raise SystemExit(f"the plan is not whole: {errors} {plan.findings}")
 
 
 def seconds(work, *arguments):
@@ -63,9 +65,10 @@ def seconds(work, *arguments):
 
 def main():
     racks = [build(ports) for ports in SIZES]
-    rounds = [[seconds(plan_and_render, rack) for rack in racks] for _ in range(ROUNDS)]
+    # A copy for each round, since a cluster keeps what was computed of it.
+    rounds = [[seconds(plan_and_render, replace(rack)) for rack in racks] for _ in range(ROUNDS)]
     small, large = map(min, zip(*rounds, strict=True))
-    rules = [min(seconds(diagnose, rack, Plan()) for _ in range(3)) for rack in racks]
+    rules = [min(seconds(diagnose, replace(rack), Plan()) for _ in range(3)) for rack in racks]
     figures = {
         "cpu_seconds_1000": small,
         "cpu_seconds_10000": large,

@@ -1,16 +1,16 @@
 """Real opensm falls back and recovers, and its log is read as a survey reads it."""
 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Host
-from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import parse_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.routing import fallbacks
 from lab.fabric import SWITCH_GUID
 from lab.rack import HostSpec, wait_until
 from support.racks import make_inventory
 from support.subnets import guid_of, opensm_pids, run_opensm_module
+from support.surveys import survey_of
 
 
 def reported(rack):
-    survey = parse_survey(rack.module("sm", "facts", {})["ansible_facts"]["rdma"])
+    survey = survey_of(rack, "sm")
     return [finding.seen for finding in fallbacks(Host("sm", make_inventory(["sm"]).hosts["sm"], survey, survey))]
 
 

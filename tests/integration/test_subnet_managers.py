@@ -9,11 +9,11 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.facts 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
-from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import parse_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.faults import FAULTS
 from lab.rack import HostSpec, wait_until
 from support.racks import make_inventory
 from support.subnets import guid_of, keys_of, kill_master, opensm_pids, run_opensm_module
+from support.surveys import survey_of
 
 FILES = {"sm1": "/etc/opensm/partitions.conf", "sm2": "/etc/rdma/partitions.conf"}
 HOSTILE = {"__ansible_unsafe": "{{ 7 * 7 }}: ALL=full;\nblue"}
@@ -42,8 +42,7 @@ def files(rack):
 def diagnosed(rack, names, managers):
     """The codes of this subject on these hosts, from real surveys."""
     inventory = make_inventory(names, groups={"subnet_managers": managers})
-    facts = {name: rack.module(name, "facts", {"topics": [TOPIC]})["ansible_facts"]["rdma"] for name in names}
-    hosts = {name: Host(name, inventory.hosts[name], *[parse_survey(facts[name])] * 2) for name in names}
+    hosts = {name: Host(name, inventory.hosts[name], *[survey_of(rack, name, [TOPIC])] * 2) for name in names}
     found = {finding.code for findings in diagnose(Cluster(inventory, hosts), Plan()).values() for finding in findings}
     return found & {fault.code for fault in FAULTS}
 
