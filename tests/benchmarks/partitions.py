@@ -1,7 +1,7 @@
 """Planning and rendering 100 partitions for 10,000 ports, against 1,000.
 
 Each host has eight ports, and is a full member of one tenant and a limited member of one of ten shared partitions.
-The timed part is the inventory's checks and the plan for two subnet managers, with both files rendered, checked and compared.
+The timed part is the inventory's checks and the plan for two SMs, with both files rendered, checked and compared.
 """
 
 import json

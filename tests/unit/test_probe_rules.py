@@ -7,9 +7,9 @@ import resource
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.devices import memlock
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.pcie import PcieLink
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.ports import Port
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers import limits
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import ceiling, counters, failures
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.addressing import (
     Gid,
@@ -115,7 +115,7 @@ def test_a_lack_of_memory_is_laid_on_memlock_only_where_that_binds(monkeypatch, 
 def test_a_users_memlock_line_beats_a_groups_and_that_everyones(user, groups, kib):
     text = "bob - memlock 128\n@hpc - memlock 512\n* - memlock 64\n"
     evidence = HostBuilder().text("/etc/security/limits.conf", text).evidence()
-    assert limits.read_memlock(evidence, user, groups).login == kib * 1024
+    assert memlock.read_memlock(evidence, user, groups).login == kib * 1024
 
 
 def target(rate, speed, width, card="0000:41:00.0"):

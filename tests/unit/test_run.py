@@ -117,19 +117,19 @@ def take_turn(store, execute):
 
 
 def test_a_host_that_gives_no_survey_after_its_turn_counts_as_interrupted(store):
-    take_turn(store, lambda step: {"failed": step.module == "facts", "msg": "read-only file system"})
+    take_turn(store, lambda step: {"failed": step.module == "evidence", "msg": "read-only file system"})
     assert [finding.code for finding in store.cluster().lost["a"]] == ["rollout-interrupted", "step-failed"]
 
 
 @pytest.mark.parametrize("rebooted", [True, False])
 def test_the_runs_own_reboot_does_not_outdate_its_survey_for_the_lock(store, rebooted):
     began = time.monotonic()
-    take_turn(store, lambda step: {"failed": True} if step.module == "facts" else {"rebooted": rebooted})
+    take_turn(store, lambda step: {"failed": True} if step.module == "evidence" else {"rebooted": rebooted})
     assert (store.record("a").surveyed_at >= began) == rebooted
 
 
 def test_the_report_keeps_what_was_changed_on_a_host_that_was_then_lost(store):
-    take_turn(store, lambda step: {"failed": True} if step.module == "facts" else {"changes": ["reboot"]})
+    take_turn(store, lambda step: {"failed": True} if step.module == "evidence" else {"changes": ["reboot"]})
     rack = store.cluster()
     assert build_report(rack, rack.lost).hosts["a"].changes == ["reboot"]
 

@@ -6,7 +6,6 @@ import resource
 from typing import Optional
 
 from ...base.finding import ERROR, WHOLE_HOST, Finding, Refusal
-from ...devices.unusable_ports import make_node  # noqa: F401  TRANSITION
 
 THIS_PORT = ""
 RETRIES_EXCEEDED = 12

@@ -27,7 +27,7 @@ class Identity(NamedTuple):
 
 
 def identity_for(user: Optional[str], as_login: bool) -> Optional[Identity]:
-    """None where the probe runs as whoever started it, with their limits."""
+    """None where the probe runs as whoever started it, with their memlock."""
     if user is None and os.geteuid() != 0:
         return None
     try:
@@ -40,8 +40,8 @@ def identity_for(user: Optional[str], as_login: bool) -> Optional[Identity]:
         raise InvalidValue(f"user: only root can probe as {user!r}; become root, or leave the user out")
     # Listing groups asks the site's directory, which every node of a job would do at once.
     groups = os.getgrouplist(user, account.pw_gid) if user else [account.pw_gid]
-    memlock = _login_memlock(account.pw_name, groups) if as_login else None
-    return Identity(account.pw_name, account.pw_uid, account.pw_gid, groups, memlock)
+    limit = _login_memlock(account.pw_name, groups) if as_login else None
+    return Identity(account.pw_name, account.pw_uid, account.pw_gid, groups, limit)
 
 
 def become(identity: Identity) -> None:
@@ -59,12 +59,12 @@ def become(identity: Identity) -> None:
 
 def _login_memlock(user: str, groups: List[int]) -> Optional[int]:
     """From the files, because this process may stem from a login that is older than they are."""
-    from ..drivers import limits
+    from ...devices import memlock
 
-    limit = limits.read_memlock(collect(limits.ROWS, with_cards=False), user, list(_names_of(groups))).login
+    limit = memlock.read_memlock(collect(memlock.ROWS, with_cards=False), user, list(_names_of(groups))).login
     if limit is None:
-        limit = limits.read_memlock(collect((_SERVICE_LIMIT,), with_cards=False)).service
-    return resource.RLIM_INFINITY if limit == limits.UNLIMITED else limit
+        limit = memlock.read_memlock(collect((_SERVICE_LIMIT,), with_cards=False)).service
+    return resource.RLIM_INFINITY if limit == memlock.UNLIMITED else limit
 
 
 def _names_of(groups: List[int]) -> Iterator[str]:
