@@ -6,7 +6,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.link_ch
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.examine import cluster_of, examine
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import STAGE, plan_records
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.record_planner import plan_records
 from support.hosts import HostBuilder
 from support.peers import probe_result
 from support.racks import make_rack
@@ -43,7 +43,7 @@ def record_after_provision(builder, **variables):
     rack = make_rack({"node01": builder}, variables)
     rack.hosts["node01"].results.extend(loopback_results(rack.hosts["node01"]))
     plan_records(rack, plan := Plan())
-    [step] = plan.steps[STAGE]["node01"]
+    [step] = plan.steps["record"]["node01"]
     return Record(step.args.ports).text()
 
 

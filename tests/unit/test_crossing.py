@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import Change
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.api import DRIVERS, DriversResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
@@ -15,6 +17,7 @@ from support.peers import infiniband, probe_result, roce, take_rounds
 from support.racks import make_rack
 from support.recorded import COMPUTE, STORAGE, host_with, record_after_provision
 
+LOADED = Change("load", "ib_umad", "load ib_umad")
 FULL, LIMITED = {"slot": 1}, {"slot": 1, "pkeys": [0x7FFF]}
 
 
@@ -33,7 +36,7 @@ def run(hosts, goal="validate", works=lambda *_: True, changed=(), entry=None, *
             | (entry(name) if entry else infiniband(*port.pkeys))
             for port in host.survey.ports
         ]
-        host.results.append(StepResult("drivers", "drivers", name in changed, [], {}))
+        host.results.append(StepResult("drivers", DRIVERS, DriversResult(), [LOADED] * (name in changed)))
         host.results.append(probe_result(ports))
     return take_rounds(rack, works)
 

@@ -9,8 +9,7 @@ import yaml
 from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
 from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.port_record import PATH, parse_record
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import facts as installed
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import recording
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import installed, recording
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.report.build import build_report
@@ -171,7 +170,6 @@ def on_disk(tmp_path, monkeypatch):
     """Runs the module's work on files in tmp_path."""
     monkeypatch.setattr(port_record, "PATH", str(tmp_path / "ports.json"))
     monkeypatch.setattr(installed, "PATH", str(tmp_path / "probe"))
-    monkeypatch.setattr(installed, "ROWS", (installed.ROWS[0]._replace(arguments=(installed.PATH,)),))
     (tmp_path / "upload").write_text("the probe")
     ports = parse_record(record_after_provision(host_with(ONE))).ports
 

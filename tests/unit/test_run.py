@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 from ansible_collections.linkup.rdma.plugins.action import rollout
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.api import PROBE, PROBE_PEER
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
@@ -92,15 +93,17 @@ def test_in_check_mode_a_role_counts_on_the_work_of_those_before_it():
 
 
 @pytest.mark.parametrize(
-    ("stage", "module", "codes"),
+    ("stage", "operation", "codes"),
     [
-        ("prove", "probe", {"ipoib-missing", "probe-failed"}),
-        ("offer-1", "probe_peer", {"ipoib-missing", "probe-failed"}),
-        ("firmware", "probe", {"probe-failed"}),
+        ("prove", PROBE, {"ipoib-missing", "probe-failed"}),
+        ("offer-1", PROBE_PEER, {"ipoib-missing", "probe-failed"}),
+        ("firmware", PROBE, {"probe-failed"}),
     ],
 )
-def test_a_refusal_is_reported_although_the_host_then_fails_its_proof(stage, module, codes):
-    failure = StepResult(stage, module, False, [Finding("probe-failed", "mlx5_0/1", "", "", "")], {})
+def test_a_refusal_is_reported_although_the_host_then_fails_its_proof(stage, operation, codes):
+    failure = StepResult(
+        stage, operation, operation.result(), findings=[Finding("probe-failed", "mlx5_0/1", "", "", "")]
+    )
     builders, variables = {"a": running(healthy(), "networkd")}, {"rdma_ipoib": {"address": "192.0.2.1/24"}}
     rack = make_rack(builders, variables, results={"a": [failure]})
     assert {finding.code for finding in diagnose(rack, final_plan(rack), with_rules=False)["a"]} == codes
