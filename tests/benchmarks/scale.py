@@ -6,6 +6,7 @@ Ansible and Linkup run in full. Only the hosts are stubs, which give one sandbox
 import base64
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -30,8 +31,7 @@ def record_answers(directory):
     del answer["invocation"]
     evidence = zlib.decompress(base64.b64decode(answer["evidence"])).decode()
     for number in range(1, max(SIZES) + 1):
-        own = evidence.replace("0x0002c9030000", f"0x0002c903{number:04x}")
-        own = own.replace("0002:c903:0000:", f"0002:c903:{number:04x}:")
+        own = re.sub("(2:?c903:?)0000", rf"\g<1>{number:04x}", evidence)
         packed = base64.b64encode(zlib.compress(own.encode(), 1)).decode()
         (directory / f"node{number:04}.evidence.json").write_text(json.dumps(answer | {"evidence": packed}))
 
