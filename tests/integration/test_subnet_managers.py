@@ -72,7 +72,7 @@ def test_members_outside_the_limit_or_switched_off_keep_their_place(rack):
     rack["b"].power_on()
     assert re.findall(r"^(\w+) +:.* failed=1", run.stdout, re.MULTILINE) == ["b"], run.stdout
     assert "keep the last known GUIDs of a, b" in run.stdout
-    stage = run.stdout.partition("PLAY [Subnet managers")[2].partition("PLAY [Prove")[0]
+    stage = run.stdout.partition("PLAY [Set up the subnet managers")[2].partition("PLAY [Prove")[0]
     assert re.findall(r"^changed: \[(\w+)\]", stage, re.MULTILINE) == ["sm2", "sm1"]
     assert [opensm_pids(rack[name]) for name in FILES] == pids
     rack.wait_until_active()

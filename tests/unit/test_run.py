@@ -7,7 +7,7 @@ import pytest
 from ansible import constants
 from ansible.errors import AnsibleError
 
-from ansible_collections.linkup.rdma.plugins.action import rollout
+from ansible_collections.linkup.rdma.plugins.action import stage as stage_action
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.api import PROBE, PROBE_PEER
@@ -114,7 +114,7 @@ def take_turn(store, execute):
     play(store, "a")
     store.save_work({"reboot": {"a": [Step("activate", {}, ["reboot"]), Proof("probe")]}}, {})
     task = mock.Mock(args={"name": "reboot"}, async_val=0, check_mode=False)
-    action = rollout.ActionModule(task, mock.MagicMock(), None, None, mock.Mock(), None)
+    action = stage_action.ActionModule(task, mock.MagicMock(), None, None, mock.Mock(), None)
     action._execute, action._other_platform = execute, lambda: None
     action.run(task_vars={"inventory_hostname": "a"})
 

@@ -16,7 +16,7 @@ from ...evidence.live import collect
 from ...maintenance import journal, marks, run_lock
 from ...maintenance.cleanup import Cleanup, files_under
 from ..drivers.api import MANAGED_FILES, SERVICE_FILE
-from ..probe.api import INSTALLED_PROBE
+from ..probe.facts import PATH as INSTALLED_PROBE  # TRANSITION
 
 
 def retire(cleanups: Sequence[Cleanup], outcome: Outcome) -> None:
