@@ -5,6 +5,8 @@ argument_specs:
     short_description: Set up the subnet managers, standbys first
     description:
       - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
+      - Apply it to the members of the partitions too, not only to the group subnet_managers, since their port GUIDs
+        come from their surveys.
       - It makes its own batches. Give its play all of the hosts, and no C(serial).
     options:
       rdma_ports:

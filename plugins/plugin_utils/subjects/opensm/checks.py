@@ -47,7 +47,7 @@ def default_is_chosen(inventory: Inventory) -> Iterator[InvalidVariable]:
         )
         for name, settings in settings_by_host(inventory).items():
             if settings.partitions:
-                yield InvalidVariable(name, "rdma_default_partition", problem)
+                yield InvalidVariable(name, "rdma_default_partition", problem, needed_by="rdma_partitions")
 
 
 def members_are_known(inventory: Inventory) -> Iterator[InvalidVariable]:

@@ -181,6 +181,3 @@ def _plan_retirements(cluster: Cluster, plan: Plan, unready: list[str]) -> list[
         change = Change(STOP, "opensm", "stop opensm, since the host has left subnet_managers")
         plan.add(STAGE, host.name, Step(STOP_SM, StopArgs(_timeout(host)), [change]))
     return [host.name for host in retired]
-
-
-plan_managers = plan_opensm  # TRANSITION

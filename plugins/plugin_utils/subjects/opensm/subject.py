@@ -21,6 +21,8 @@ SUBJECT = Subject(
         Stage(
             name=STAGE,
             title="Set up the subnet managers, standbys first",
+            about="Apply it to the members of the partitions too, not only to the group subnet_managers, since their "
+            "port GUIDs come from their surveys.",
             after="firmware",
             tag="fabric",
             role="opensm",
