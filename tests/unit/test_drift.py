@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import WRITE, Change
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.api import DRIVERS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
@@ -142,6 +144,8 @@ def test_error_counters_that_grow_in_a_run_that_changed_nothing(before, changed,
         healthy().text("/sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error", str(count))
         for count in (before, 7)
     )
-    rack = make_rack({"node1": last}, results={"node1": [StepResult("drivers", "drivers", changed, [], {})]})
+    rack = make_rack(
+        {"node1": last}, results={"node1": [StepResult("drivers", DRIVERS, None, [Change(WRITE, "", "")] * changed)]}
+    )
     rack.hosts["node1"] = replace(rack.hosts["node1"], first_survey=first.survey())
     assert [finding.seen for finding in diagnose(rack, Plan())["node1"] if finding.code == "link-unstable"] == seen

@@ -7,7 +7,10 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import WHOLE_HOST, Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import WRITE, Change
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.drivers.api import DRIVERS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.firmware.api import BURN
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import layouts, rules_file
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.api import CONFIGURE_SM
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan, Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import known
@@ -18,8 +21,8 @@ from support.racks import make_rack
 MANAGERS = {"subnet_managers": ["sm1", "sm2"]}
 FOREIGN = f"Default=0x7fff,ipoib: ALL=full;\nlab=0x10: {guid(3)}=full;\n"
 PARTITIONS = "/etc/opensm/partitions.conf"
-FAILURE = StepResult("opensm", "opensm", True, [Finding("pkey-readback-failed", WHOLE_HOST, "", "", "")], {})
-BAD_BURN = StepResult("firmware", "firmware", True, [Finding("step-failed", WHOLE_HOST, "", "", "")], {})
+FAILURE = StepResult("opensm", CONFIGURE_SM, None, findings=[Finding("pkey-readback-failed", WHOLE_HOST, "", "", "")])
+BAD_BURN = StepResult("firmware", BURN, None, findings=[Finding("step-failed", WHOLE_HOST, "", "", "")])
 
 
 def tenants(red=("a",), blue=("b",), **more):
@@ -184,14 +187,14 @@ def test_adoption_drops_no_member_whose_ports_are_yet_unknown(driver_is_coming):
     hosts["a"].without("/sys/class/infiniband/*", "*/infiniband/mlx5_0")
     for name in ("sm1", "sm2"):
         hosts[name].text(PARTITIONS, FOREIGN)
-    earlier = Plan({"drivers": {"a": [Step("drivers")]}} if driver_is_coming else {})
+    earlier = Plan({"drivers": {"a": [Step(DRIVERS)]}} if driver_is_coming else {})
     plan = plan_of(hosts, {**tenants(), "rdma_sm_adopt": True}, earlier)
     assert (order(plan), codes(plan)) == ([], {"sm1": ["member-guids-unknown"]})
 
 
 def test_a_new_member_whose_driver_is_coming_holds_nothing_back(site):
     dark = member(7).without("/sys/class/infiniband/*", "*/infiniband/mlx5_0")
-    plan = plan_of({**site, "c": dark}, tenants(red=["b", "c"]), Plan({"drivers": {"c": [Step("drivers")]}}))
+    plan = plan_of({**site, "c": dark}, tenants(red=["b", "c"]), Plan({"drivers": {"c": [Step(DRIVERS)]}}))
     assert (order(plan), codes(plan)) == (["sm2", "sm1"], {})
 
 
@@ -260,7 +263,7 @@ def test_a_priority_may_change_while_another_sm_is_left_out(site):
 
 def test_a_refused_standby_holds_the_master_back_even_with_other_work(site):
     site["sm2"].text(PARTITIONS, FOREIGN)
-    earlier = Plan({"firmware": {"sm2": [Step("firmware")]}})
+    earlier = Plan({"firmware": {"sm2": [Step(BURN)]}})
     plan = plan_of(site, tenants(red=["a", "b"]), earlier)
     assert (order(plan), codes(plan)) == ([], {"sm1": ["sm-left-out"], "sm2": ["sm-file-foreign"]})
 
@@ -285,7 +288,7 @@ def test_a_lost_file_is_mended_beside_a_failed_standby_that_has_the_right_one(si
 
 @pytest.mark.parametrize("path", [PARTITIONS, "/etc/opensm/opensm.conf"])
 def test_a_failed_master_takes_the_standby_back(site, path):
-    wrote = StepResult("opensm", "opensm", True, [], {}, changes=[Change(WRITE, path, "")])
+    wrote = StepResult("opensm", CONFIGURE_SM, None, [Change(WRITE, path, "")])
     assert order(plan_of(site, tenants(), results={"sm1": [FAILURE], "sm2": [wrote]}), "opensm-restore") == ["sm2"]
     assert order(plan_of(site, tenants(), results={"sm1": [wrote], "sm2": [wrote]}), "opensm-restore") == []
 

@@ -91,7 +91,7 @@ def test_a_host_that_already_runs_the_kernel_is_probed_before_another_gets_it():
     hosts = {"a": due(), "b": booted(due()), "c": booted(due(psid="MT_1"))}
     rack = cluster_of(hosts)
     assert batches(rack) == ["b", "a"]
-    assert [step.module for step in plan_of(rack).steps["reboot"]["b"]] == ["probe"]
+    assert [step.operation.module for step in plan_of(rack).steps["reboot"]["b"]] == ["probe"]
     assert batches(cluster_of(hosts, {"rdma_activation_canary": "skip"})) == ["a"]
 
 

@@ -10,7 +10,12 @@ from ansible.errors import AnsibleError
 from ansible_collections.linkup.rdma.plugins.action import stage as stage_action
 from ansible_collections.linkup.rdma.plugins.lookup.batches import LookupModule
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.api import PROBE, PROBE_PEER
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation.api import (
+    ACTIVATE,
+    ActivateArgs,
+    rebooting_for,
+)
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.api import PROBE, PROBE_PEER, ProbeArgs
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Step
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
@@ -109,30 +114,39 @@ def test_a_refusal_is_reported_although_the_host_then_fails_its_proof(stage, ope
     assert {finding.code for finding in diagnose(rack, final_plan(rack), with_rules=False)["a"]} == codes
 
 
-def take_turn(store, execute):
-    """Host a's turn in a rollout, with `execute` in the place of its modules."""
+def take_batch(store, execute):
+    """Host a's steps in a rollout, with `execute` in the place of its modules."""
     play(store, "a")
-    store.save_work({"reboot": {"a": [Step("activate", {}, ["reboot"]), Proof("probe")]}}, {})
+    store.save_work(
+        {"reboot": {"a": [Step(ACTIVATE, ActivateArgs(), [rebooting_for("a test")]), Proof(PROBE, ProbeArgs())]}}, {}
+    )
     task = mock.Mock(args={"name": "reboot"}, async_val=0, check_mode=False)
     action = stage_action.ActionModule(task, mock.MagicMock(), None, None, mock.Mock(), None)
     action._execute, action._other_platform = execute, lambda: None
     action.run(task_vars={"inventory_hostname": "a"})
 
 
-def test_a_host_that_gives_no_survey_after_its_turn_counts_as_interrupted(store):
-    take_turn(store, lambda step: {"failed": step.module == "evidence", "msg": "read-only file system"})
+def test_a_host_that_gives_no_survey_after_its_change_counts_as_interrupted(store):
+    take_batch(store, lambda step: {"failed": step.operation.module == "evidence", "msg": "read-only file system"})
     assert [finding.code for finding in store.cluster().lost["a"]] == ["rollout-interrupted", "step-failed"]
 
 
 @pytest.mark.parametrize("rebooted", [True, False])
 def test_the_runs_own_reboot_does_not_outdate_its_survey_for_the_lock(store, rebooted):
     began = time.monotonic()
-    take_turn(store, lambda step: {"failed": True} if step.module == "evidence" else {"rebooted": rebooted})
+    take_batch(store, lambda step: {"failed": True} if step.operation.module == "evidence" else {"rebooted": rebooted})
     assert (store.record("a").surveyed_at >= began) == rebooted
 
 
 def test_the_report_keeps_what_was_changed_on_a_host_that_was_then_lost(store):
-    take_turn(store, lambda step: {"failed": True} if step.module == "evidence" else {"changes": ["reboot"]})
+    take_batch(
+        store,
+        lambda step: (
+            {"failed": True}
+            if step.operation.module == "evidence"
+            else {"changes": ["reboot"], "actions": [["reboot", "host"]]}
+        ),
+    )
     rack = store.cluster()
     assert build_report(rack, rack.lost).hosts["a"].changes == ["reboot"]
 
@@ -162,7 +176,7 @@ def test_a_disabled_host_keeps_its_keys_and_may_not_be_a_manager():
 
 def test_a_task_that_crashes_fails_its_host(store):
     with pytest.raises(TimeoutError):
-        take_turn(store, mock.Mock(side_effect=TimeoutError))
+        take_batch(store, mock.Mock(side_effect=TimeoutError))
     assert store.cluster().hosts["a"].failed
 
 

@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.base.outcome import Outcome
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import run_lock
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.run_lock import RUN_LOCK
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.lock_plan import FIRST, REST, plan_locks
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
@@ -127,6 +128,6 @@ def test_the_managers_are_locked_first_and_only_if_some_host_has_work():
 
 
 def test_one_refused_lock_stops_the_work_on_every_host():
-    refused = StepResult(REST, "run_lock", False, [Finding("run-locked", "host", "it is held", "", "wait")], {})
+    refused = StepResult(REST, RUN_LOCK, None, findings=[Finding("run-locked", "host", "it is held", "", "wait")])
     plan = make_plan(make_rack({name: HostBuilder().card() for name in "ab"}, results={"a": [refused]}))
     assert (plan.steps, [finding.code for finding in plan.findings["b"]]) == ({}, ["run-locked"])

@@ -44,11 +44,6 @@ class StepResult(Generic[Result]):
     changes: Sequence[Change] = ()
     findings: Sequence[Finding] = ()
     ending: Literal["answered", "refused", "crashed", "unreachable"] = "answered"
-    values: dict[str, Any] = field(default_factory=dict)  # TRANSITION: use `value` and `changes`
-
-    @property
-    def module(self) -> str:  # TRANSITION
-        return str(getattr(self.operation, "module", self.operation))
 
     @property
     def status(self) -> Status:
@@ -110,9 +105,7 @@ class Host:
         return any(result.failed for result in self.results)
 
     def results_of(self, operation: Operation[Any, Result]) -> list[StepResult[Result]]:
-        if isinstance(operation, str):  # TRANSITION
-            return [result for result in self.results if result.module == operation]
-        return [result for result in self.results if result.operation in (operation, operation.module)]
+        return [result for result in self.results if result.operation == operation]
 
 
 @dataclass(frozen=True)

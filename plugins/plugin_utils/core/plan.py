@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from ...module_utils.base.finding import Finding
 from ...module_utils.base.operations import Args, Change, Nothing, Operation
-from ...module_utils.base.plain import plain
 from .cluster import Cluster
 
 
@@ -23,20 +22,9 @@ class Step:
     operation: Operation[Any, Any]
     args: Any = field(default_factory=Nothing)
     changes: Sequence[Change] = ()
-    uploads: dict[str, list[str]] = field(default_factory=dict)  # TRANSITION: use Upload in the args
     resurvey: Literal["if-changed", "always", "never"] = "if-changed"
     diffs: Sequence[Mapping[str, str]] | None = None
     advisory: bool = False
-
-    @property
-    def module(self) -> str:  # TRANSITION
-        return str(getattr(self.operation, "module", self.operation))
-
-    @property
-    def options(self) -> dict[str, Any]:  # TRANSITION
-        if isinstance(self.args, dict):
-            return self.args
-        return {key: plain(value) for key, value in self.args._asdict().items() if value is not None}
 
 
 @dataclass

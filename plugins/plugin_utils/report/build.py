@@ -26,7 +26,7 @@ def _host_report(cluster: Cluster, name: str, findings: Sequence[Finding], prove
     if host:
         report.ports = [_port_report(host, port, proven.get((name, port.name))) for port in host.survey.ports]
         report.ports += [_missing_port_report(host, port, bool(proven)) for port in host.recorded.missing]
-    report.changes = [change for result in results for change in result.values.get("changes", ())]
+    report.changes = [change.text for result in results for change in result.changes]
     return report
 
 

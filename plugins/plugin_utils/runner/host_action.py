@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from ...module_utils import subjects as host_subjects
 from ...module_utils.base.finding import ERROR, Finding
 from ...module_utils.base.operations import Change, Operation, Upload
+from ...module_utils.base.plain import plain
 from ...module_utils.maintenance.run_lock import RUN_LOCK
 from ..core.cluster import Host, StepResult
 from ..core.plan import Step
@@ -36,7 +37,7 @@ Result = dict[str, Any]
 
 
 @functools.cache
-def _adapter(result_type: type) -> TypeAdapter[Any]:
+def _adapter(result_type: Any) -> TypeAdapter[Any]:
     return TypeAdapter(result_type)
 
 
@@ -157,7 +158,7 @@ class HostAction(ActionBase):  # type: ignore[misc]
 
     def _execute(self, step: Step) -> Result:
         try:
-            returned = self._dispatch(f"linkup.rdma.{step.module}", self._options(step))
+            returned = self._dispatch(f"linkup.rdma.{step.operation.module}", self._options(step))
         except AnsibleConnectionFailure:
             raise
         except AnsibleError as error:
@@ -178,10 +179,10 @@ class HostAction(ActionBase):  # type: ignore[misc]
         return run_action(self, name, options, self.task_vars)
 
     def _options(self, step: Step) -> dict[str, Any]:
-        given = step.args if isinstance(step.args, dict) else step.args._asdict()  # TRANSITION
+        given = {key: value for key, value in step.args._asdict().items() if value is not None}
         lists = {key: value for key, value in given.items() if isinstance(value, list) and value}
         uploads = {key: [each.path for each in value] for key, value in lists.items() if isinstance(value[0], Upload)}
-        return {**step.options, **self._upload({**step.uploads, **uploads})}
+        return {**{key: plain(value) for key, value in given.items()}, **self._upload(uploads)}
 
     def _upload(self, uploads: dict[str, list[str]]) -> dict[str, list[str]]:
         if not uploads:
@@ -199,9 +200,9 @@ class HostAction(ActionBase):  # type: ignore[misc]
         self.result.update(failed=True, msg=task_message(findings))
 
     def _lose_connection(self, message: str) -> None:
-        said = " ".join(str(message).split())
-        self.record.lost = [host_unreachable(said, str(self._play_context.remote_addr or self.host))]
-        self.result.update(unreachable=True, msg=f"{task_message(self.record.lost)}\n{printable(said)}")
+        text = " ".join(str(message).split())
+        self.record.lost = [host_unreachable(text, str(self._play_context.remote_addr or self.host))]
+        self.result.update(unreachable=True, msg=f"{task_message(self.record.lost)}\n{printable(text)}")
 
 
 def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:
@@ -210,15 +211,10 @@ def parse_result(operation: Operation[Any, Any], returned: Result) -> Any:
 
 
 def step_result(stage: str, operation: Operation[Any, Any], returned: Result) -> StepResult:
-    values = untagged(
-        {key: each for key, each in returned.items() if key not in ("findings", "diff", "invocation")}
-    )  # TRANSITION
     actions, texts = untagged(returned.get("actions", [])), untagged(returned.get("changes", []))
-    actions += [("", "")] * (len(texts) - len(actions))  # TRANSITION
     changes = [Change(action, target, text) for (action, target), text in zip(actions, texts, strict=True)]
-    value = None if isinstance(operation, str) else parse_result(operation, returned)
-    ending = "answered" if "changes" in returned else "crashed"
-    return StepResult(stage, operation, value, changes, _findings(returned), ending, values)
+    result = StepResult(stage, operation, parse_result(operation, returned), changes, _findings(returned))
+    return result if "changes" in returned else replace(result, ending="crashed")
 
 
 def _findings(returned: Result) -> list[Finding]:
