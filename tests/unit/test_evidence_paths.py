@@ -126,14 +126,14 @@ def test_an_archive_is_never_unpacked_under_its_names(tmp_path):
         ("cut.tar", tarfile.TarInfo("a").tobuf(), "a header is missing or broken"),
         ("bent.tar", tarfile.TarInfo("a").tobuf() + b"x" * 1024 + bytes(1024), "a header is missing or broken"),
         ("cut.zip", b"PK", "damaged or cut short"),
-        ("wide.txt", IBSTAT.encode("utf-16"), "not UTF-8 text"),
+        ("program.txt", b"\x7fELF\x02\x01" + bytes(100), "not text"),
         ("many.txt", b"".join(b"CA 'mlx5_%d'\nPort 1:\nState: Down\n" % n for n in range(2049)), "2,048 ports"),
-        ("huge.txt", None, "larger than 16 MiB"),
+        ("huge.json", None, "larger than 16 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_named_with_the_reason(tmp_path, name, content, words):
-    (tmp_path / name).write_bytes(content or b"x" * (LARGEST_FILE + 1))
+    (tmp_path / name).write_bytes(content or b'{"' + b"x" * LARGEST_FILE)
     with pytest.raises(InvalidValue, match=f"{name}.*{words}"):
         survey_of(tmp_path / name)
 

@@ -1,15 +1,16 @@
 """Reads the lines of the kernel's and opensm's logs that bear on RDMA."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..evidence.evidence import Evidence
 from ..evidence.rows import Command, Texts
 from ..evidence.scopes import rdma_functions
 
 KERNEL = "dmesg"
-# No row collects this: it holds the messages of tools in a text that someone pasted.
+# No row collects these two. They are of a text that someone pasted: whole lines, and what signatures have matched.
 PASTED = "pasted"
+EXCERPTS = "excerpts"
 OPENSM_LOG = "/var/log/opensm.log"
 
 ADDRESS = r"[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
@@ -24,6 +25,9 @@ KERNEL_LINES = "|".join(
         "(version of|Unknown) symbol _*(ib|rdma|uverbs|mlx[45]|backport)_",
         UNSIGNED,
         "multicast join failed",
+        "mlx[45]_(core|en).*(High temperature|synd 0x|[Hh]ealth|slot is un|cause a leak|was reset|Link (up|down))",
+        "@o2ib|IPoIB interface|rpcrdma: |nvmet_rdma: ",
+        "nvme[0-9]+: (rdma|Connect rejected|Successfully reconnected|new ctrl|.* for CQE )",
     )
 )
 # What osm_ucast_mgr.c logs of each attempt to route, and the two events after which that no longer holds.
@@ -52,18 +56,26 @@ LONGEST_LINE = 400
 ROWS = (
     Command(KERNEL, ("dmesg",), (), lines=KERNEL_LINES),
     Texts(("/var/log/opensm*.log",), lines=OPENSM_LINES, tail=64 * 1024),
-    Command(ROUTING, ("sh",), ("-c", _LAST_ROUTING)),
+    Command(
+        ROUTING,
+        ("sh",),
+        ("-c", _LAST_ROUTING),
+        only_with=("/var/log/opensm*.log", "/etc/opensm/opensm.conf*", "/etc/rdma/opensm.conf*"),
+    ),
 )
 
 
 class Logs(NamedTuple):
     """`kernel` has each message once, where it came last. `opensm` has each log file from opensm's last start on,
-    and `routing` its last line about routing."""
+    and `routing` its last line about routing. `link_losses` counts by PCI address, since the driver last started.
+    An excerpt is a line's number, a signature's key and the text that it matched."""
 
     kernel: Optional[List[str]] = None
     opensm: Optional[Dict[str, List[str]]] = None
     pasted: Optional[List[str]] = None
     routing: Optional[Dict[str, str]] = None
+    link_losses: Optional[Dict[str, int]] = None
+    excerpts: Optional[List[Tuple[int, str, str]]] = None
 
 
 def read_logs(evidence: Evidence) -> Logs:
@@ -74,7 +86,28 @@ def read_logs(evidence: Evidence) -> Logs:
         opensm={path: _last_run(text) for path, text in files.items()} or None,
         pasted=_messages(pasted.stdout) if pasted else None,
         routing=_last_routing(files, evidence) or None,
+        link_losses=(_link_losses(kernel.stdout) or None) if kernel else None,
+        excerpts=_excerpts(evidence) or None,
     )
+
+
+def _link_losses(log: str) -> Dict[str, int]:
+    """A driver also reports a link as down when it first opens the port."""
+    is_up: Dict[str, bool] = {}
+    losses: Dict[str, int] = {}
+    for address, event in re.findall(f"({ADDRESS}).*?(firmware version|Link up|Link down)", log):
+        if event == "firmware version":
+            losses.pop(address, None)
+        elif event == "Link down" and is_up.get(address):
+            losses[address] = losses.get(address, 0) + 1
+        is_up[address] = event == "Link up"
+    return losses
+
+
+def _excerpts(evidence: Evidence) -> List[Tuple[int, str, str]]:
+    output = evidence.output(EXCERPTS)
+    rows = (row.split(" ", 2) for row in output.stdout.split("\n")[:-1]) if output else ()
+    return [(int(line), key, text) for line, key, text in rows]
 
 
 def _last_routing(files: Dict[str, str], evidence: Evidence) -> Dict[str, str]:

@@ -60,7 +60,13 @@ def _chosen_hosts(sources: "Sources", limit: str | None) -> list[Any]:
 
 
 def over_ssh(
-    sources: "Sources", limit: str | None, topics: Mapping[str, Collection[str]], timeout: float, forks: int
+    sources: "Sources",
+    limit: str | None,
+    topics: Mapping[str, Collection[str]],
+    timeout: float,
+    forks: int,
+    *,
+    only: Collection[str] | None = None,
 ) -> Iterator["Collected"]:
     from ..core.inventory import InventoryError
     from ..runner.logins import login_of
@@ -69,7 +75,8 @@ def over_ssh(
     from ..sources.ssh import unreachable
 
     logins = []
-    chosen, disabled = _chosen_hosts(sources, limit), 0
+    chosen = [host for host in _chosen_hosts(sources, limit) if only is None or host.name in only]
+    disabled = 0
     for host in chosen:
         try:
             if sources.is_enabled(host):

@@ -1,5 +1,6 @@
 """linkup doctor"""
 
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,13 +13,12 @@ from .common import BadInput, InventoryOption, open_inventory, say, validate_inv
 from .reporting import HtmlOption, JsonOption, JunitOption, PrometheusOption, publish
 
 if TYPE_CHECKING:
-    from ..core.cluster import Cluster
-    from ..core.inventory import Inventory
     from ..report.model import Report
+    from ..sources.collected import Collected
 
 PathsArgument = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[PATH]...", help="A capture, a sosreport, a sysfs tree, or a text of pasted tool output."),
+    typer.Argument(metavar="[PATH]...", help="A capture, a sosreport, a sysfs tree, pasted output, or a job's log."),
 ]
 BaselineOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Also say what has changed since this capture.")
@@ -43,7 +43,8 @@ def doctor(
 ) -> None:
     """Find the root cause of a bad port: on this host, in saved evidence, or on a cluster over SSH. Changes nothing.
 
-    With both PATH and -i, the saved evidence is compared with the inventory, and no host is contacted.
+    With both PATH and -i, the saved evidence is compared with the inventory. Only the hosts that a job's log names are
+    contacted.
     """
     if limit and (paths or not inventory):
         raise BadInput("--limit chooses among the hosts of an inventory: give it with -i, and without PATH.")
@@ -52,35 +53,50 @@ def doctor(
 
     from ...module_utils.survey import TOPICS
     from ..doctor.examine import cluster_of, examine
+    from ..doctor.job_hosts import with_live_hosts
+    from ..doctor.recognised import Recognised
     from ..engine.planning import survey_topics
 
-    earlier = _saved([baseline], None) if baseline else None
-    if paths:
-        cluster = _saved(paths, wanted)
-    elif sources and wanted:
+    def ask(names: Collection[str] | None = None) -> Iterable["Collected"]:
+        assert sources and wanted
         topics = dict.fromkeys(wanted.hosts, TOPICS) if flash else survey_topics(wanted)
-        cluster = cluster_of(over_ssh(sources, limit, topics, timeout, forks), wanted)
+        return over_ssh(sources, limit, topics, timeout, forks, only=names)
+
+    earlier = cluster_of(_saved([baseline])) if baseline else None
+    recognised = Recognised()
+    if paths and sources and wanted:
+        addresses = {name: address for name, address in sources.addresses.items() if wanted.hosts[name].enabled}
+        disabled = set(wanted.disabled)
+        saved = (each for each in recognised.noting(_saved(paths)) if each.host not in disabled)
+        cluster = cluster_of(with_live_hosts(saved, addresses, ask), wanted)
+    elif paths:
+        cluster = cluster_of(recognised.noting(_saved(paths)))
     else:
-        cluster = cluster_of([this_host(TOPICS)])
+        cluster = cluster_of(ask() if sources else [this_host(TOPICS)], wanted)
     report = examine(cluster, earlier)
 
-    if silent := [name for name, host in report.hosts.items() if host.verdict == "unknown" and not host.findings]:
-        say(f"{name_some(silent)}: the evidence shows no port and no fault. linkup capture takes all that is needed.")
+    for line in recognised.advice(report):
+        say(line)
     if paths and len(paths) > 1 and _has_finding(report, "duplicate-guid"):
         say("Each PATH counts as a host, so two of one host share GUIDs. Name one, or a directory of its texts.")
     expected = {*report.hosts, *(wanted.disabled if wanted else ())}
     if earlier and not limit and (absent := [name for name in earlier.hosts if name not in expected]):
         say(f"Only in the baseline: {name_some(absent)}.")
-    publish(report, as_json=as_json, junit=junit, html=html, prometheus=prometheus)
+    publish(
+        report,
+        as_json=as_json,
+        junit=junit,
+        html=html,
+        prometheus=prometheus,
+        understood=recognised.is_understood(report),
+    )
 
 
-def _saved(paths: list[Path], inventory: "Inventory | None") -> "Cluster":
-    from ..doctor.examine import cluster_of
+def _saved(paths: list[Path]) -> Iterator["Collected"]:
     from ..sources.paths import read_paths
 
-    disabled = set(inventory.disabled if inventory else ())
     try:
-        return cluster_of((each for each in with_progress(read_paths(paths)) if each.host not in disabled), inventory)
+        yield from with_progress(read_paths(paths))
     except InvalidValue as error:
         raise BadInput(str(error)) from error
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from ...module_utils.base.finding import InvalidValue
-from .common import ERROR_FOUND, BadInput
+from .common import BAD_INPUT, ERROR_FOUND, BadInput
 
 if TYPE_CHECKING:
     from ..report.model import Report
@@ -20,14 +20,20 @@ PrometheusOption = Annotated[
 
 
 def publish(
-    report: "Report", *, as_json: bool, junit: Path | None, html: Path | None, prometheus: Path | None = None
+    report: "Report",
+    *,
+    as_json: bool,
+    junit: Path | None,
+    html: Path | None,
+    prometheus: Path | None = None,
+    understood: bool = True,
 ) -> NoReturn:
     try:
         _print(report, as_json)
     finally:
         # Also when the reader of standard output, such as head, has left early.
         _save(report, {"junit": junit, "html": html, "prometheus": prometheus})
-    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0)
+    raise typer.Exit(ERROR_FOUND if report.failed_hosts else 0 if understood else BAD_INPUT)
 
 
 def _print(report: "Report", as_json: bool) -> None:

@@ -18,6 +18,7 @@ from ..report.build import build_report
 from ..report.model import Report
 from ..sources.collected import Collected
 from .baseline import changes_since
+from .first_failure import trace_failures
 
 
 def cluster_of(collected: Iterable[Collected], inventory: Inventory | None = None) -> Cluster:
@@ -25,14 +26,14 @@ def cluster_of(collected: Iterable[Collected], inventory: Inventory | None = Non
     inventory = inventory or Inventory({}, {}, Path.cwd())
     settings, defaults = dict(inventory.hosts), AllSettings.model_construct()
     hosts, lost = {}, {}
-    for name, evidence, failure, probe in collected:
+    for name, evidence, failure, probe, _, _ in collected:
         own = settings.setdefault(name, defaults)
         if evidence:
             survey = read_survey(evidence)
             if name not in inventory.hosts:
                 own = settings[name] = _recorded_settings(survey)
             hosts[name] = Host(name, own, survey, survey, [probe] if probe else [])
-        else:
+        if failure or not evidence:
             lost[name] = [failure] if failure else []
     # Answers come in any order, and a report must not depend on it.
     ordered = {name: hosts[name] for name in settings if name in hosts}
@@ -47,7 +48,11 @@ def _recorded_settings(survey: Survey) -> Settings:
 
 
 def examine(cluster: Cluster, baseline: Cluster | None = None) -> Report:
-    findings = diagnose(cluster, make_plan(cluster))
+    # A host that a job's log names may have findings from that log, and still not answer.
+    findings = diagnose(replace(cluster, lost={}), make_plan(cluster))
+    for name, reasons in cluster.lost.items():
+        findings[name] = [*reasons, *findings.get(name, ())]
+    trace_failures(cluster, findings)
     for name, finding in changes_since(baseline, cluster) if baseline else ():
         findings[name].append(finding)
     return build_report(cluster, findings)

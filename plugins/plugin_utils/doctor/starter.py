@@ -17,6 +17,7 @@ from ..engine.planning import make_plan
 from ..engine.unfixed import unfixed
 from ..engine.validation import Validator
 from ..registry import SUBJECTS
+from ..subjects.opensm.api import OpensmSettings
 from ..subjects.opensm.carrying import carried_from_host
 from ..subjects.opensm.deployment import Deployment
 from ..subjects.opensm.members import sm_hosts
@@ -30,7 +31,7 @@ from .starter_ports import Variables, match_of, port_entries
 
 @dataclass
 class Starter:
-    """`ports` and `ipoib` are by host, `managers` has each running opensm's variables, and `shared` those of all.
+    """`ports` and `ipoib` are by host, `sms` has each running opensm's variables, and `shared` those of all.
 
     `groups` has each group's hosts: the user's own, and subnet_managers where Linkup is to manage them."""
 
@@ -38,7 +39,7 @@ class Starter:
     groups: dict[str, list[str]]
     disabled: Collection[str] = ()
     ipoib: dict[str, Variables] = field(default_factory=dict)
-    managers: dict[str, Variables] = field(default_factory=dict)
+    sms: dict[str, Variables] = field(default_factory=dict)
     shared: Variables = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -86,7 +87,7 @@ def describe(cluster: Cluster) -> Starter:
     running = [
         host for host in cluster.hosts.values() if OPENSM_FACTS.of(host.survey).processes and host.survey.system.family
     ]
-    return _with_managers(cluster, starter, running) if running else starter
+    return _with_sms(cluster, starter, running) if running else starter
 
 
 def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
@@ -94,7 +95,7 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
     validator, directory = Validator(), cluster.inventory.directory
 
     def variables_of(name: str) -> Mapping[str, Any]:
-        own = {**starter.ipoib.get(name, {}), **starter.managers.get(name, {})}
+        own = {**starter.ipoib.get(name, {}), **starter.sms.get(name, {})}
         enabled = name not in starter.disabled
         return {**starter.shared, "rdma_ports": starter.ports.get(name), "rdma_enabled": enabled, **own}
 
@@ -111,7 +112,7 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
 
 def provision_plan(described: Cluster) -> Plan:
     plan = make_plan(replace(described, goal="provision", check_mode=True))
-    if any(key_options(settings.sm_options) for settings in described.inventory.hosts.values()):
+    if any(key_options(OpensmSettings.of(settings).sm_options) for settings in described.inventory.hosts.values()):
         # What the SMs need depends on keys that are not known here.
         plan.steps.pop(OPENSM_STAGE, None)
     return plan
@@ -151,14 +152,14 @@ def _ipoib_variables(host: Host) -> Variables:
     return {"rdma_ipoib": entries, "rdma_ipoib_manager": facts.recorded[0].backend} if entries else {}
 
 
-def _with_managers(cluster: Cluster, starter: Starter, running: list[Host]) -> Starter:
+def _with_sms(cluster: Cluster, starter: Starter, running: list[Host]) -> Starter:
     """They are in the group if the user has one, or if Linkup set them up and would leave them as they are."""
     names, own_group = [host.name for host in running], starter.groups.get(SM_GROUP)
     starter.notes.extend(dict.fromkeys(filter(None, (carried_from_host(host).note for host in running))))
     managed = replace(
         starter,
         groups={**starter.groups, SM_GROUP: own_group or names},
-        managers={host.name: sm_variables(host) for host in running},
+        sms={host.name: sm_variables(host) for host in running},
         shared=partition_variables(cluster, running),
     )
     managed = _trusting_tenants(cluster, managed)
@@ -166,7 +167,7 @@ def _with_managers(cluster: Cluster, starter: Starter, running: list[Host]) -> S
     if own_group or (described and not would_disturb(described)):
         return managed
     # An undefined key would make the whole inventory invalid. Adoption asks for the keys of someone else's file.
-    starter.managers = {host.name: sm_variables(host, with_keys=has_own_options(host)) for host in running}
+    starter.sms = {host.name: sm_variables(host, with_keys=has_own_options(host)) for host in running}
     starter.notes.append(
         f"opensm runs on {name_some(names)}, with files that Linkup would rewrite, so there is no group {SM_GROUP}. "
         "Its options are written down. To hand it over, add that group and any keys, and see "

@@ -61,7 +61,7 @@ def starter_files(
             name: {
                 **{key: own[key] for key in own if key not in common},
                 **({"rdma_enabled": False} if name in starter.disabled else {}),
-                **starter.managers.get(name, {}),
+                **starter.sms.get(name, {}),
                 **starter.ipoib.get(name, {}),
             }
             or None

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils.base.finding import ERROR, Finding
+from ...module_utils.base.finding import INFO, Finding
 from ...module_utils.devices.port_record import RecordedPort
 from ...module_utils.devices.ports import Port
 from ..core.cluster import Cluster, Host
+from ..subjects.logs.api import NOT_UNDERSTOOD
 from ..subjects.probe.api import PortProof, Proofs, proofs
 from .model import HostReport, PortReport, Report, with_verdict
 
@@ -20,8 +21,10 @@ def build_report(cluster: Cluster, findings: Mapping[str, Sequence[Finding]]) ->
 def _host_report(cluster: Cluster, name: str, findings: Sequence[Finding], proven: Proofs) -> HostReport:
     host = cluster.hosts.get(name)
     results = host.results if host else cluster.images.get(name) or cluster.before_loss.get(name, [])
-    # With no port and no error, the evidence did not show whether there is a card at all.
-    has_news = host is not None and (bool(host.survey.ports) or any(item.severity == ERROR for item in findings))
+    # With no port and no fault, the evidence did not show whether there is a card at all.
+    has_news = host is not None and (bool(host.survey.ports) or any(item.severity != INFO for item in findings))
+    if any(item.code == NOT_UNDERSTOOD for item in findings):
+        has_news = any(item.severity != INFO for item in findings)
     report = with_verdict(findings, known=has_news or name in cluster.images)
     if host:
         report.ports = [_port_report(host, port, proven.get((name, port.name))) for port in host.survey.ports]

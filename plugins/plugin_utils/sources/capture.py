@@ -14,6 +14,7 @@ from ...module_utils.base.commands import Output
 from ...module_utils.base.finding import Finding, InvalidValue
 from ...module_utils.base.plain import plain
 from ...module_utils.base.secret import hide_keys
+from ...module_utils.devices.logs import KERNEL
 from ...module_utils.evidence import scopes
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import Command, Texts
@@ -90,7 +91,7 @@ ASKED_TODAY = _asked_today()
 
 
 def to_capture(collected: Collected) -> Capture:
-    host, evidence, failure, probe = collected
+    host, evidence, failure, probe, *_ = collected
     if evidence is None:
         return Capture(format=1, host=host, failure=FindingReport(**failure._asdict()) if failure else None)
     bare = [path for path in evidence.leaves() if path not in evidence.texts and path not in evidence.links]
@@ -159,7 +160,8 @@ def _to_evidence(capture: Capture) -> Evidence:
         evidence.add_entry(path, mode)
     for label, output in capture.outputs.items():
         name = label if label in today.commands else label.rpartition(" ")[0]
-        if then.commands.get(name) == today.commands.get(name):
+        # The kernel's log is never whole, so it counts under any filter.
+        if name == KERNEL or then.commands.get(name) == today.commands.get(name):
             evidence.outputs[label] = Output(**dict(output))
     return evidence
 

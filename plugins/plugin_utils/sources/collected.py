@@ -9,12 +9,17 @@ from ..core.cluster import StepResult
 
 
 class Collected(NamedTuple):
-    """One host, with its evidence or the reason why there is none."""
+    """One host, with its evidence or the reason why there is none.
+
+    Of a pasted text: `programs` are those whose output it has, and `in_job` says that one of them named this host.
+    """
 
     host: str
     evidence: Evidence | None = None
     failure: Finding | None = None
     probe: StepResult | None = None
+    programs: tuple[str, ...] | None = None
+    in_job: bool = False
 
 
 def probe_result(ports: list[dict[str, Any]], findings: list[Finding]) -> StepResult:

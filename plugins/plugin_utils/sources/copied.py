@@ -3,11 +3,13 @@
 import posixpath
 import stat
 
+from ...module_utils.base.finding import InvalidValue
 from ...module_utils.evidence import scopes
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import Entries, Links, Texts
 from ...module_utils.evidence.scopes import DEVICES, PCI
 from ...module_utils.survey import TABLE
+from .decoding import text_of
 from .pasted import add_pasted
 from .pci_listing import ADDRESS
 from .tree import Tree
@@ -38,7 +40,15 @@ def collect_copy(tree: Tree) -> Evidence:
 
 
 def joined(tree: Tree, paths: list[str]) -> str:
-    return "\n\n".join((tree.read(path) or b"").decode("utf-8-sig", errors="replace") for path in paths)
+    return "\n\n".join(_text_or_nothing(tree.read(path) or b"") for path in paths)
+
+
+def _text_or_nothing(content: bytes) -> str:
+    """People put a screenshot beside their texts."""
+    try:
+        return text_of(content)
+    except InvalidValue:
+        return ""
 
 
 def _graft_functions(tree: Tree) -> None:

@@ -1,62 +1,122 @@
-"""Cleans a pasted text, and tells apart the hosts in it: people send the broken host beside one that works."""
+"""Tells apart the hosts in a pasted text: people send the broken host beside one that works, or a whole job's log."""
 
-import html
+import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 
-from ...module_utils.devices.logs import LONGEST_LINE
-from .port_listing import DEVICE
+from ...module_utils.base.finding import InvalidValue
+from .port_listing import DEVICE, RDMA_LINK
+from .prefixes import Line, short_name, without_prefixes
 
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*\x07")
-_CODE_MARKS = re.compile(r"\[/?code\]|</?(pre|code)>", re.IGNORECASE)
+MOST_HOSTS = 10_000
+TOO_MANY_HOSTS = f"the text is of more than {MOST_HOSTS:,} hosts; split it"
+
 # [root@node01 ~]#, admin@node01:~$ and SUSE's node01:~ #.
 _PROMPT = re.compile(r"(?:\(\S+\) )?\[?[\w.-]+@([\w-]+)(?:\.[\w.-]*)?(?: [^\]]*\]|:[^\s$#]*) ?[$#]|([\w-]+):[~/]\S* #")
 _ANSIBLE_HEADING = re.compile(r"([\w.-]+) \| (?:CHANGED|SUCCESS|FAILED) \| rc=")
+# clush -b and dshbak put the names of the hosts between two of these.
+_RULE = re.compile("-{15,16}")
+_GATHERED = re.compile(r"([\w.,\[\]-]{1,4000})(?: \(\d+\))?")
 # As pdsh and clush print each line.
-_LABELLED = re.compile(r"([\w.-]+):(?:\s+(.*))?")
+_LABELLED = re.compile(r"([\w.-]{1,64}):(?:\s+(.*))?")
+_ONLY_AFTER_A_HOST = re.compile(rf"{DEVICE.pattern}|{RDMA_LINK.pattern}|\[ *\d+\.\d{{6}}\] |\w+ port \d+ ==> ")
+_NUMBERED_NAME = re.compile(
+    r"(?!ib|eth|en[opsx]|bond|mlx|nvme|hfi|rxe|siw|python|ko2|vlan|net\d|0x)[a-z][a-z0-9.-]*\d[a-z0-9.-]*"
+)
+_PROGRAMS = ("libibverbs", "librdmacm", "ibwarn", "ibpanic", "modprobe", "bash", "sudo", "hca_id")
 _GUID = re.compile(r"(?:node[ _]guid|default gid):\s*(?:0x)?([0-9a-f:]{16,39})$", re.IGNORECASE)
 
 
-def plain_lines(text: str) -> list[str]:
-    """Without a terminal's colours, a mail's quoting, or a web page's markup, hard spaces and curly quotes."""
-    lines = (html.unescape(_TERMINAL_CODES.sub("", line[: 2 * LONGEST_LINE])) for line in text.splitlines())
-    unquoted = (line.translate({0xA0: " ", 0x2018: "'", 0x2019: "'"}).lstrip("> \t").rstrip() for line in lines)
-    return [_CODE_MARKS.sub("", line).strip("` \t") for line in unquoted]
-
-
-def by_host(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
+def by_host(texts: list[str]) -> dict[str, list[Line]]:
     """Lines that nothing gives to a host have no name."""
-    labelled = [_LABELLED.fullmatch(line) for line in lines]
-    # Any line may begin with a word and a colon, but only a host's name stands before a device's heading.
-    labels = {match[1] for match in labelled if match and DEVICE.match(match[2] or "")}
-    hosts: dict[str, list[str]] = {}
-    current = ""
-    for line, match in zip(lines, labelled, strict=True):
-        if match and match[1] in labels:
-            hosts.setdefault(match[1], []).append(match[2] or "")
-            continue
-        if prompt := _PROMPT.match(line) or _ANSIBLE_HEADING.match(line):
-            current = next(filter(None, prompt.groups()))
-        hosts.setdefault(current, []).append(line)
+    lines = _without_labels([without_prefixes(Line(number, text)) for number, text in enumerate(texts) if text])
+    hosts: dict[str, list[Line]] = {}
+    first_prompt = None
+    for names, block, is_prompt in _blocks(lines):
+        first_prompt = first_prompt or (names[0] if is_prompt else None)
+        if names != [""] and not is_prompt:
+            block[:1] = [block[0]._replace(was_asked=True)]
+        for line in block:
+            for name in [line.host] if line.host else names:
+                hosts.setdefault(name, []).append(line)
+        if len(hosts) > MOST_HOSTS:
+            raise InvalidValue(TOO_MANY_HOSTS)
     # The first prompt is often not copied.
-    first = next((name for name in hosts if name and name not in labels), None)
-    if first and len(list(_by_guid(both := [*hosts.get("", ()), *hosts[first]]))) == 1:
+    if first_prompt and len(list(_by_guid(both := [*hosts.get("", ()), *hosts.get(first_prompt, ())]))) == 1:
         hosts.pop("", None)
-        hosts[first] = both
-    for name, own in hosts.items():
-        for number, part in enumerate(_by_guid(own), 1):
-            yield (name if number == 1 else f"{name}#{number}"), part
+        hosts[first_prompt] = both
+    return {
+        (name if number == 1 else f"{name}#{number}"): part
+        for name, own in hosts.items()
+        for number, part in enumerate(_by_guid(own), 1)
+    }
 
 
-def _by_guid(lines: list[str]) -> Iterator[list[str]]:
+def _without_labels(lines: list[Line]) -> list[Line]:
+    """Any line may begin with a word and a colon. A host that printed only an error is known by its neighbours."""
+    labelled = [_LABELLED.fullmatch(line.text) for line in lines]
+    counts = Counter(match[1] for match in labelled if match)
+    stems = Counter(re.sub(r"\d", "", label) for label in counts if _NUMBERED_NAME.fullmatch(label))
+    labels = {match[1] for match in labelled if match and _ONLY_AFTER_A_HOST.match(match[2] or "")}
+    labels |= {
+        label
+        for label, count in counts.items()
+        if _NUMBERED_NAME.fullmatch(label) and (count > 1 or len(lines) == 1 or stems[re.sub(r"\d", "", label)] > 1)
+    }
+    labels |= {label for label, count in counts.items() if count == len(lines) > 2}
+    for is_run, run in itertools.groupby(labelled, bool):
+        names = {match[1] for match in run if match}
+        if is_run and not labels.isdisjoint(names):
+            labels |= {name for name in names if name.islower() and "_" not in name}
+    labels.difference_update(_PROGRAMS)
+    return [
+        without_prefixes(line._replace(text=match[2] or "", host=short_name(match[1]), was_asked=True))
+        if match and match[1] in labels
+        else line
+        for line, match in zip(lines, labelled, strict=True)
+    ]
+
+
+def _blocks(lines: list[Line]) -> Iterator[tuple[list[str], list[Line], bool]]:
+    """The lines under each prompt or heading, with the hosts that it names, and whether it is a prompt."""
+    names, start, is_prompt = [""], 0, False
+    for at, line in enumerate(lines):
+        prompt = None if line.host else _PROMPT.match(line.text) or _ANSIBLE_HEADING.match(line.text)
+        gathered = _gathered_hosts(lines[at : at + 3]) if _RULE.fullmatch(line.text) else None
+        if prompt or gathered:
+            yield names, lines[start:at], is_prompt
+            names = [short_name(next(filter(None, prompt.groups())))] if prompt else gathered or []
+            start, is_prompt = at, bool(prompt)
+    yield names, lines[start:], is_prompt
+
+
+def _gathered_hosts(heading: list[Line]) -> list[str] | None:
+    if len(heading) < 3 or not _RULE.fullmatch(heading[2].text) or not (found := _GATHERED.fullmatch(heading[1].text)):
+        return None
+    from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
+
+    if re.search(r"\d{6}[,\]]", found[1]):
+        # To count such a range would take long.
+        raise InvalidValue(TOO_MANY_HOSTS)
+    try:
+        nodes = NodeSet(found[1], resolver=RESOLVER_NOGROUP)
+    except NodeSetException:
+        return None
+    if len(nodes) > MOST_HOSTS:
+        raise InvalidValue(TOO_MANY_HOSTS)
+    return list(map(short_name, nodes))
+
+
+def _by_guid(lines: list[Line]) -> Iterator[list[Line]]:
     """A device that comes again with another GUID is another host's. With the same one, it is a later look."""
     guids: dict[str, str] = {}
     start = heading = 0
     device = None
     for at, line in enumerate(lines):
-        if named := DEVICE.match(line):
+        if named := DEVICE.match(line.text):
             device, heading = f"{named[1]}/{named[2]}", at
-        elif device and (found := _GUID.match(line)):
+        elif device and (found := _GUID.match(line.text)):
             guid = found[1].replace(":", "").lower()
             if guids.setdefault(device, guid) != guid:
                 yield lines[start:heading]

@@ -6,6 +6,7 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import unquote
 
 from ...module_utils.base.finding import InvalidValue
@@ -14,6 +15,7 @@ from .archive import open_archive
 from .capture import SUFFIX, from_capture, parse_capture
 from .collected import Collected
 from .copied import collect_copy, joined
+from .decoding import text_of
 from .pasted import read_pasted
 from .tree import DEEPEST, LARGEST_FILE, MIB, Directory, Names, Store, Tree, as_utf8
 
@@ -22,6 +24,7 @@ MOST_PORTS = 2048
 _ARCHIVE = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz|zip)$", re.IGNORECASE)
 _ENDING = re.compile(rf"{_ARCHIVE.pattern}|(\.linkup)?\.json$|\.(txt|log|out)$", re.IGNORECASE)
 _CAPTURE = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
+_JSON_LINES = re.compile(rb"[^\n]{1,4000}\}\r?\n\{")
 # What shows that a directory is a copy of this one on the host.
 _MOUNTS = {
     "/": ("/sys", "/proc", "/etc", "/sos_commands"),
@@ -56,7 +59,7 @@ def read_path(path: Path) -> Iterator[Collected]:
                 yield from map(_within_limit, _read_store(archive, name))
         else:
             with path.open("rb") as file:
-                yield from map(_within_limit, _read_file(file.read(LARGEST_FILE + 1), name))
+                yield from map(_within_limit, _read_file(file, name))
     except OSError as error:
         raise InvalidValue(f"{path}: {error.strerror or error}.") from error
     except InvalidValue as error:
@@ -68,7 +71,7 @@ def _name_of(path: Path) -> str:
 
 
 def _within_limit(collected: Collected) -> Collected:
-    """The rules hold each of a host's ports against the others."""
+    """The rules compare each of a host's ports with the others."""
     if evidence := collected.evidence:
         ports = sum(len(evidence.children(f"{DEVICES}/{name}/ports")) for name in evidence.children(DEVICES))
         if max(ports, len(rdma_functions(evidence))) > MOST_PORTS:
@@ -76,14 +79,20 @@ def _within_limit(collected: Collected) -> Collected:
     return collected
 
 
-def _read_file(content: bytes, name: str) -> list[Collected]:
-    if len(content) > LARGEST_FILE:
-        raise InvalidValue(f"the file is larger than {LARGEST_FILE // MIB} MiB; cut it down to the part that matters")
-    if _CAPTURE.match(content):
+def _read_file(file: BinaryIO, name: str) -> list[Collected]:
+    content = file.read(LARGEST_FILE + 1)
+    is_large = len(content) > LARGEST_FILE
+    # A log of JSON lines begins as a capture does.
+    if _CAPTURE.match(content) and not _JSON_LINES.match(content):
+        if is_large:
+            raise InvalidValue(f"the capture is larger than {LARGEST_FILE // MIB} MiB")
         return [_read_capture(content, name)]
-    if b"\0" in content[:1024].lstrip(b"\0"):
-        raise InvalidValue("the file is not UTF-8 text, and its name is not that of a tar or zip archive")
-    return _read_text(content.decode("utf-8-sig", errors="replace"), name)
+    if not is_large:
+        return _read_text(text_of(content), name)
+
+    from .large_log import lines_that_matter
+
+    return _read_text(lines_that_matter(content, file), name)
 
 
 def _read_capture(content: bytes, name: str) -> Collected:
@@ -91,8 +100,13 @@ def _read_capture(content: bytes, name: str) -> Collected:
 
 
 def _read_text(text: str, name: str) -> list[Collected]:
-    hosts = read_pasted(text).items()
-    return [Collected(name + host if host[:1] in ("", "#") else host, evidence) for host, evidence in hosts]
+    hosts, in_job, programs = read_pasted(text)
+    return [
+        Collected(
+            name + host if host[:1] in ("", "#") else host, evidence, programs=tuple(programs), in_job=host in in_job
+        )
+        for host, evidence in hosts.items()
+    ]
 
 
 def _read_store(store: Store, name: str) -> Iterator[Collected]:

@@ -4,7 +4,7 @@ import re
 
 from ...module_utils.base.hardware import MELLANOX, MODELS, PHYSICAL, RECOVERY, VIRTUAL
 from ...module_utils.evidence.evidence import Evidence
-from ...module_utils.evidence.scopes import INFINIBAND_CLASS, NVSWITCH_MARK, PCI
+from ...module_utils.evidence.scopes import DEVICES, INFINIBAND_CLASS, NVSWITCH_MARK, PCI, function_id
 
 ADDRESS = re.compile(r"(?:[0-9a-f]{4,8}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 
@@ -29,8 +29,13 @@ def add_functions(evidence: Evidence, lines: list[str]) -> None:
             evidence.add_link(f"{here}/driver", line.rpartition(" ")[2])
 
 
-def lists_functions(lines: list[str]) -> bool:
-    return any(map(_HEADING.match, lines))
+def add_virtual_ports(evidence: Evidence) -> None:
+    """rdma link does not say which function a port is of. If lspci shows only virtual ones, it is of one of those."""
+    identities = [function_id(evidence, pci) or "" for pci in evidence.children(PCI)]
+    if identities and all(each in MODELS and MODELS[each].kind == VIRTUAL for each in identities):
+        for device in evidence.children(DEVICES):
+            if evidence.value(f"{DEVICES}/{device}/hca_type") is None:
+                evidence.add_text(f"{DEVICES}/{device}/hca_type", f"MT{int(identities[0][-4:], 16)}")
 
 
 def _add_function(evidence: Evidence, address: str, description: str) -> str | None:

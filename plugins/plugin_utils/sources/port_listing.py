@@ -1,4 +1,4 @@
-"""Converts what ibstat, ibstatus and ibv_devinfo printed into the files that sysfs would have."""
+"""Converts what ibstat, ibstatus, ibv_devinfo and rdma link printed into the files that sysfs would have."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.scopes import DEVICES
 
 DEVICE = re.compile(r"(?:CA:? '|Infiniband device '|hca_id:\s*)([\w.-]{1,64})(?:' port ([0-9]{1,3}))?")
+RDMA_LINK = re.compile(r"link ([\w.-]{1,64})/([0-9]{1,3}) (?=.*state \w+ physical_state )")
 _PORT = re.compile(r"Port ([0-9]{1,3}):$|port:\s*([0-9]{1,3})$")
 _STATES = {"DOWN": 1, "INIT": 2, "ARMED": 3, "ACTIVE": 4}
 _PHYSICAL_STATES = {"Sleep": 1, "Polling": 2, "Disabled": 3, "LinkUp": 5}
@@ -62,6 +63,7 @@ _PORT_FIELDS: Fields = {
     "port guid": ("gids/0", _gid),
     "default gid": ("gids/0", str),
 }
+LABELS = (*_DEVICE_FIELDS, *_PORT_FIELDS, "number of ports", "hardware version", "lmc", "transport", "active mtu")
 
 
 def add_ports(evidence: Evidence, lines: list[str]) -> None:
@@ -73,6 +75,8 @@ def add_ports(evidence: Evidence, lines: list[str]) -> None:
         if heading := DEVICE.match(line):
             device, port = f"{DEVICES}/{heading[1]}", heading[2]
             unseen = dict(_PORT_FIELDS if port else _DEVICE_FIELDS)
+        elif link := RDMA_LINK.match(line):
+            _add_link(evidence, f"{DEVICES}/{link[1]}/ports/{link[2]}", line[link.end() :].split())
         elif device and (heading := _PORT.match(line)):
             port, unseen = heading[1] or heading[2], dict(_PORT_FIELDS)
         elif field := unseen.pop(label.lower().replace("_", " "), None):
@@ -83,3 +87,18 @@ def add_ports(evidence: Evidence, lines: list[str]) -> None:
             # Old tools print no link layer, and a paste may end before it. Only InfiniBand has these states.
             if value in ("2: INIT", "3: ARMED"):
                 evidence.add_text(f"{here}/link_layer", "InfiniBand")
+
+
+def _add_link(evidence: Evidence, port: str, words: list[str]) -> None:
+    fields = dict(zip(words[::2], words[1::2], strict=False))
+    values = {
+        "state": _state(fields.get("state", "")),
+        "phys_state": _physical_state(fields.get("physical_state", "")),
+        "lid": fields.get("lid"),
+        "sm_lid": fields.get("sm_lid"),
+        # The kernel gives LIDs only for InfiniBand.
+        "link_layer": "InfiniBand" if "lid" in fields else "Ethernet",
+    }
+    for name, value in values.items():
+        if value:
+            evidence.add_text(f"{port}/{name}", value)

@@ -22,7 +22,7 @@ CASES = [
         "uverbs-missing",
         Pasted(ibstat(), lsmod("mlx4_ib"), "No IB devices found"),
         "ib_uverbs is not loaded",
-        Pasted("No IB devices found"),
+        Pasted(ibstat(), lsmod("mlx4_ib")),
     ),
     Case("rdma-cm-missing", healthy().without("/dev/infiniband/rdma_cm"), "modprobe rdma_ucm", healthy(), "warning"),
     Case(
@@ -42,7 +42,7 @@ CASES = [
         "userspace-mismatch",
         Pasted("libibverbs: Warning: Driver mlx5 does not support the kernel ABI of 2 (supports 1 to 1)"),
         "kernel ABI of 2",
-        Pasted("Completion with error at client", "Failed status 5: wr_id 0 syndrom 0xf9"),
+        Pasted("Failed status 5: wr_id 0 syndrom 0xf9"),
     ),
     Case(
         "memlock-low",
@@ -59,11 +59,12 @@ CASES = [
     ),
     Case(
         "roce-gid-unusable",
-        Pasted("NCCL WARN Call to ibv_modify_qp failed with error Connection timed out"),
+        Pasted("NCCL WARN Call to ibv_modify_qp failed with error No data available"),
         "RoCE v2",
-        Pasted(ibstat(), "NCCL WARN Call to ibv_modify_qp failed with error Connection timed out"),
+        Pasted("NCCL INFO Call to ibv_modify_qp failed with error No data available"),
     ),
-    Case("probe-failed", Pasted("Failed status 12: wr_id 0"), "never answered", Pasted("make: Failed status 12")),
+    Case("probe-failed", Pasted("Failed status 1: wr_id 0"), "linkup probe", Pasted("make: Failed status 1")),
+    Case("peer-unreachable", Pasted("Failed status 12: wr_id 0"), "never answered", Pasted("make: Failed status 12")),
     Case(
         "dat-conf-unusable",
         healthy(device="ibp65s0").text("/etc/dat.conf", DAT_ENTRY("mlx5_0 1") + DAT_ENTRY("ib0 0")),

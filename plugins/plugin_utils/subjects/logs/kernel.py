@@ -1,7 +1,7 @@
 """Rules about the kernel's log.
 
-The log keeps faults that were fixed long ago. So a line counts only if the fault is still to be seen, or if nothing else
-is known of the host, as in a pasted dmesg.
+The log keeps faults that were fixed long ago. So a line counts only if the fault is still to be seen, or if nothing
+else is known of the host, as in a pasted dmesg.
 """
 
 import re
@@ -12,7 +12,7 @@ from ....module_utils.base.hardware import FAMILIES
 from ....module_utils.devices.logs import ADDRESS, UNASSIGNED
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.survey import Survey
-from ....module_utils.subjects.drivers.facts import CORE_MODULES, DRIVER_FACTS
+from ....module_utils.subjects.drivers.api import CORE_MODULES, DRIVER_FACTS
 from ...core.cluster import Host
 
 ONE_STACK = "keep either the vendor's modules or the kernel's, run depmod -a, rebuild the initramfs, and reboot"

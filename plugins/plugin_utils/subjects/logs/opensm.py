@@ -7,11 +7,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
+from ....module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ....module_utils.devices.platforms import ILLUMOS
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.survey import Survey
-from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ....module_utils.subjects.opensm.api import OPENSM_FACTS
 from ...core.cluster import Host
 from .kernel import last
 
@@ -30,7 +30,11 @@ def bind_failure(survey: Survey) -> Finding | None:
     """Unless an opensm has started since."""
     if OPENSM_FACTS.of(survey).processes:
         return None
-    for run in (survey.logs.opensm or {}).values() or [survey.logs.pasted or []]:
+    runs = list((survey.logs.opensm or {}).values())
+    # What opensm prints as it exits is in no log.
+    if all(run == _since_last_success(run) for run in runs):
+        runs.append(survey.logs.pasted or [])
+    for run in runs:
         for pattern, fix in _BIND_ERRORS.items():
             if line := last(pattern, _since_last_success(run)):
                 return Finding("sm-bind-failed", WHOLE_HOST, quoted(line), _BOUND, fix)
@@ -46,7 +50,13 @@ def failed_binds(host: Host) -> Iterator[Finding]:
         yield failure
     # A host without an InfiniBand port is a matter for the rule about protocols.
     for port in _waiting_ports(host):
-        yield failure._replace(subject=port.name)
+        yield _disabled(port) if port.has_smi is False and not port.virtual else failure._replace(subject=port.name)
+
+
+def _disabled(port: Port) -> Finding:
+    seen = "opensm cannot bind to the port, whose capability mask has IsSMdisabled"
+    fix = "run the SM on a switch or another host. On a BlueField in DPU mode, run it on the Arm side"
+    return Finding("sm-disabled-port", port.name, seen, "a port that may hold a subnet manager", fix)
 
 
 def receive_loop(host: Host) -> Iterator[Finding]:
@@ -56,10 +66,15 @@ def receive_loop(host: Host) -> Iterator[Finding]:
     for path, run in (host.survey.logs.opensm or {}).items():
         # PerfMgr uses the number 5404 for something else.
         errors = [line for line in run[-10:] if re.search("ERR 5404: recv error .*temporarily unavailable", line)]
-        if any(count > 1 for count in Counter(line[:_TO_THE_SECOND] for line in errors).values()):
-            seen, wanted = f"{quoted(errors[-1])}, over and over", "an opensm that sleeps until a packet comes"
+        is_flood = any(count > 1 for count in Counter(line[:_TO_THE_SECOND] for line in errors).values())
+        # People quote one line of the flood.
+        if is_flood or (len(run) == len(errors) == 1 and not host.survey.all_ports):
+            seen, wanted = (
+                quoted(errors[-1]) + (", over and over" if is_flood else ""),
+                "an opensm that sleeps until a packet comes",
+            )
             fix = f"stop this opensm before {path} fills the disk, and run the SM on a switch or another host"
-            yield Finding("sm-receive-loop", WHOLE_HOST, seen, wanted, fix)
+            yield Finding("sm-receive-loop", WHOLE_HOST, seen, wanted, fix, ERROR if is_flood else WARNING)
 
 
 def fabric_errors(host: Host) -> Iterator[Finding]:

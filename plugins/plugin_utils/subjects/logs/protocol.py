@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ....module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ....module_utils.devices.ports import Port
-from ....module_utils.subjects.port_mode.compare import in_mode
+from ....module_utils.maintenance.modes import in_mode
 from ...core.cluster import Host
 from . import kernel, opensm
 

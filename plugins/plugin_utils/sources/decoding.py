@@ -1,0 +1,38 @@
+"""Gives the text of a file as its author saw it: decoded, and without a mail's or a web page's markup."""
+
+import email
+import email.policy
+import re
+
+from ...module_utils.base.finding import InvalidValue
+
+_MAIL = re.compile(r"(?:[\w-]+: .*\r?\n(?:[ \t].*\r?\n)*)*?(?i:mime-version|content-type): ")
+_PAGE = re.compile(r"\s*<(!doctype html|html|body|div|p)\b", re.IGNORECASE)
+_LINE_BREAK = re.compile(r"<br\b|</(p|div)>", re.IGNORECASE)
+_SAMPLE = 64 * 1024
+
+
+def decoded(content: bytes) -> tuple[str, str]:
+    """The text and its encoding: UTF-8, UTF-16 as PowerShell saves it, or Windows-1252."""
+    from ftfy import guess_bytes
+
+    try:
+        text, encoding = guess_bytes(content)
+    except UnicodeDecodeError as error:
+        raise InvalidValue(f"the file begins as UTF-16, but is damaged at byte {error.start}; save it again") from error
+    if "\0" in text[:1024].lstrip("\0"):
+        raise InvalidValue("the file is not text, and its name is not that of a tar or zip archive")
+    return text.removeprefix("\ufeff"), encoding
+
+
+def text_of(content: bytes) -> str:
+    text, _ = decoded(content)
+    if _MAIL.match(text[:_SAMPLE]):
+        body = email.message_from_string(text, policy=email.policy.default).get_body(("plain", "html"))
+        text = str(body.get_content()) if body else text
+    # Markdown may have a tag here and there, and an HTML parser would join its lines.
+    if _PAGE.match(text) or 2 * len(_LINE_BREAK.findall(text)) > text.count("\n"):
+        from inscriptis import get_text
+
+        return str(get_text(text))
+    return text
