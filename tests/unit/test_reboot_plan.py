@@ -74,7 +74,7 @@ def test_a_host_that_would_lose_what_it_needs_is_refused(module, variables, code
 
 def test_a_port_that_was_active_is_probed_even_if_the_new_kernel_does_not_show_it():
     proof = plan_of(cluster_of({"a": due()})).steps["reboot"]["a"][1]
-    (probed,) = proof.probe(HostBuilder().card().survey()).options["ports"]
+    (probed,) = proof.probe(HostBuilder().card().survey()).args.ports
     assert probed == {"match": {"pci": PCI, "port": 1}, "min_rate": 200}
 
 
@@ -84,7 +84,7 @@ def test_a_host_that_an_earlier_run_left_drained_is_proven_and_resumed_first():
     )
     assert batches(rack) == ["b", "a"]
     proof, resume = plan_of(rack).steps["reboot"]["b"]
-    assert (proof.module, resume.options) == ("probe", {"cards": [], "resume": "up"})
+    assert (proof.operation.module, resume.args.cards, resume.args.resume) == ("probe", [], "up")
 
 
 def test_a_host_that_already_runs_the_kernel_is_probed_before_another_gets_it():
