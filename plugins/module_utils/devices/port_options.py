@@ -6,9 +6,12 @@ from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Tuple
 from ..base.finding import InvalidValue
 from ..base.hardware import parse_model
 from ..base.identifiers import parse_guid, parse_mode, parse_pci, parse_psid, quoted_text
-from .selection import UNUSED, Match, PortRequest
+from .selection import UNUSED, Match, PortRequest, VfOptions
 
 MOST_PORTS = 4096
+# A GUID or MAC has one byte for the number of its VF.
+MOST_VFS = 255
+VF_LINKS = ("follow", "up", "down")
 
 Parser = Callable[[object], Any]
 
@@ -72,6 +75,39 @@ def parse_boolean(value: object) -> bool:
     return answer
 
 
+def parse_vf_count(value: object) -> int:
+    text = str(value).strip()
+    if not re.fullmatch("[0-9]{1,3}", text) or int(text) > MOST_VFS:
+        raise InvalidValue(f"{value!r:.80} is not a number of virtual functions; write one from 0 to {MOST_VFS}")
+    return int(text)
+
+
+def parse_vf_link(value: object) -> str:
+    """Also takes the words of `ip link`."""
+    word = str(value).strip().lower()
+    word = dict(zip(("auto", "enable", "disable"), VF_LINKS)).get(word, word)
+    if word not in VF_LINKS:
+        raise InvalidValue(f"{value!r:.80} is not a link policy; write follow, up or down")
+    return word
+
+
+VF_PARSERS: Dict[str, Parser] = {
+    "count": parse_vf_count,
+    "partition": lambda value: quoted_text(value, "the name of a partition", "jobs"),
+    "link": parse_vf_link,
+    "bind": parse_boolean,
+    "salt": lambda value: quoted_text(value, "a salt", "site-b"),
+}
+
+
+def parse_vfs(value: object) -> Dict[str, Any]:
+    """A number stands for {count: number}."""
+    given = parse_keys(value if isinstance(value, Mapping) else {"count": value}, VF_PARSERS)
+    if "count" not in given:
+        raise InvalidValue("count is missing; say how many virtual functions each port gets")
+    return given
+
+
 def _listed(value: object) -> List[object]:
     """One value of a match, or a list of them."""
     values = [item for item in value if item is not None] if isinstance(value, (list, tuple)) else [value]
@@ -112,12 +148,15 @@ def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
         "state": parse_state,
         "rdma": parse_boolean,
         "network": parse_network,
+        "vfs": parse_vfs,
     }
     requests: List[PortRequest] = []
     for position, entry in enumerate(entries or ()):
         try:
             given = parse_keys(entry, parsers)
-            request = PortRequest(exactly=given.pop("count", None), **given)
+            vfs = given.pop("vfs", {})
+            given.update(exactly=given.pop("count", None), vfs=vfs.pop("count", None), vf_options=VfOptions(**vfs))
+            request = PortRequest(**given)
             check_request(request, requests)
         except InvalidValue as error:
             raise InvalidValue(f"ports[{position}]: {error}") from None
@@ -131,6 +170,10 @@ def check_request(request: PortRequest, earlier: Sequence[PortRequest]) -> None:
         request.mode or request.min_rate or request.name or request.exactly or request.network
     ):
         raise InvalidValue("an unused port is left alone, so give only match with state: unused")
+    if request.state == UNUSED and request.vfs is not None:
+        raise InvalidValue("an unused port is left alone; for VFs on a port that need not work, write rdma: false")
+    if request.vf_options.partition and request.mode == "eth":
+        raise InvalidValue("only InfiniBand has partitions; remove the partition from vfs, or write mode: ib")
     if request.min_rate and not request.rdma:
         raise InvalidValue("a port with rdma: false is not checked, so min_rate would do nothing; remove one of them")
     if request.network and (request.mode == "ib" or not request.rdma):

@@ -6,12 +6,14 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 from ..base.hardware import MELLANOX, MODELS, PHYSICAL, VIRTUAL, Model
 from ..evidence import values
 from ..evidence.evidence import Evidence
-from ..evidence.rows import FUNCTION, Links, Texts
+from ..evidence.rows import FUNCTION, Entries, Links, Texts
 from ..evidence.scopes import DEVICES, PCI, function_id, function_of, is_sm_disabled, nvswitch_functions, smi_devices
 from . import bonds, kinds
 
 NO_GUID = "0x0000000000000000"
 MEMBERSHIP_BIT = 0x8000
+# Has a file for each physical function whose virtual functions Linkup has set up since the boot.
+OWN_VFS = "/run/linkup-vfs"
 
 _PORT = f"{DEVICES}/*/ports/*"
 # A RoCE table has 256 slots, filled from the front.
@@ -21,7 +23,7 @@ _ERROR_COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_r
 # On-board and management Ethernet is no faster than this. NVIDIA's cards for that job are the Lx models.
 _FASTEST_MANAGEMENT_GBPS = 25
 
-KIND_ROWS = (Links((f"{PCI}/{{pci}}/physfn",), each=FUNCTION), *bonds.ROWS)
+KIND_ROWS = (Links((f"{PCI}/{{pci}}/physfn",), each=FUNCTION), Entries((f"{OWN_VFS}/*",)), *bonds.ROWS)
 ROWS = (
     *KIND_ROWS,
     Texts(tuple(f"{DEVICES}/*/{name}" for name in _DEVICE_FILES)),
@@ -98,6 +100,11 @@ class Port(NamedTuple):
         """As the subnet manager set it, so only on an ACTIVE InfiniBand port."""
         first = self.gids[0].gid if self.gids and self.is_infiniband and self.is_active else None
         return first and "0x" + first.replace(":", "")[:16]
+
+    @property
+    def has_roce_address(self) -> bool:
+        link_local = ("fe80:", "0000:0000:0000:0000:0000:ffff:a9fe:")
+        return any(not gid.gid.startswith(link_local) for gid in self.gids or ())
 
     @property
     def has_link(self) -> bool:
@@ -195,6 +202,8 @@ def _read_port(evidence: Evidence, device: str, number: int) -> Port:
         errors={name: count for name, count in errors.items() if count is not None} or None,
         members=bonds.read_members(evidence, pci) if pci else None,
     )
+    if evidence.links.get(f"{PCI}/{pci}/physfn") in evidence.children(OWN_VFS):
+        return port._replace(kind=kinds.OWN_VF)
     if port.link_layer == "Ethernet" and model and model.family == "mlx5" and _has_no_gid_table(evidence, here, port):
         return port._replace(kind=kinds.ROCE_OFF)
     if port.state == "DOWN" and f"{PCI}/{pci}/physfn" in evidence.links:

@@ -27,6 +27,15 @@ class Match(NamedTuple):
         return {key: list(values) for key, values in self._asdict().items() if values}
 
 
+class VfOptions(NamedTuple):
+    """All that an entry of rdma_ports says of its virtual functions, but their number."""
+
+    partition: Optional[str] = None
+    link: str = "follow"
+    bind: bool = True
+    salt: str = ""
+
+
 class PortRequest(NamedTuple):
     """An entry of rdma_ports. `exactly` is its count."""
 
@@ -38,6 +47,8 @@ class PortRequest(NamedTuple):
     state: Optional[str] = None
     rdma: bool = True
     network: Optional[str] = None
+    vfs: Optional[int] = None
+    vf_options: VfOptions = VfOptions()
 
     @property
     def wants_rdma(self) -> bool:
@@ -103,6 +114,9 @@ def requests_for(port: Port, requests: Sequence[PortRequest]) -> List[PortReques
 
 def _applies(request: PortRequest, port: Port, name: Optional[str]) -> bool:
     """Any port can be excluded. One without RoCE can still be set to InfiniBand, and a mode is set by connector."""
+    if request.vfs is not None and (port.virtual or port.kind == kinds.OWN_VF):
+        # They have the model and the PSID of their card.
+        return False
     sets_infiniband = request.mode == "ib" and port.kind in (kinds.DATA, *kinds.WITHOUT_RDMA)
     return (fits if sets_infiniband or not request.wants_rdma else matches)(request.match, port, name)
 
@@ -118,6 +132,19 @@ def request_for(port: Port, requests: Sequence[PortRequest]) -> Optional[PortReq
         name=next((request.name for request in latest_first if request.name), None),
         network=next((request.network for request in latest_first if request.network), None),
     )
+
+
+def vf_request_for(port: Port, requests: Sequence[PortRequest]) -> Optional[PortRequest]:
+    """The last request that says how many virtual functions the port has. An unused port is left alone."""
+    latest_first = requests_for(port, requests)[::-1]
+    if not latest_first or latest_first[0].state == UNUSED:
+        return None
+    return next((request for request in latest_first if request.vfs is not None), None)
+
+
+def vfs_of(port: Port, requests: Sequence[PortRequest]) -> Optional[int]:
+    request = vf_request_for(port, requests)
+    return request.vfs if request else None
 
 
 def is_excluded(port: Port, requests: Sequence[PortRequest]) -> bool:
@@ -151,7 +178,7 @@ def wanted_ports(
 ) -> List[WantedPort]:
     """The ports that must work: those that the requests list, and those that are `recorded`, as device/number.
 
-    Where no request lists any, so must the data ports with a link.
+    Where no request lists any, so must the data ports with a link. So must Linkup's virtual functions that can.
     """
     asked = {port.name: request_for(port, requests) for port in ports}
     allowed = [port for port in ports if (asked[port.name] or PortRequest()).wants_rdma]
@@ -161,7 +188,15 @@ def wanted_ports(
         chosen = [port for port in allowed if (port.kind == kinds.DATA and port.has_link) or port.name in recorded]
         if not (chosen or recorded):
             chosen = _last_resort(ports, allowed)
+    if not lists_ports(requests) or any(request.vfs for request in requests):
+        names = {port.name for port in chosen}
+        chosen += [port for port in allowed if port.kind == kinds.OWN_VF and port.name not in names and _can_work(port)]
     return [_wanted(port, asked[port.name] or PortRequest()) for port in chosen]
+
+
+def _can_work(vf: Port) -> bool:
+    """On Ethernet, a virtual function carries RDMA only once its user has given it an IP address."""
+    return vf.has_link and (vf.is_infiniband or vf.has_roce_address)
 
 
 def _last_resort(ports: Sequence[Port], allowed: Sequence[Port]) -> List[Port]:

@@ -11,6 +11,7 @@ from .selection import PortRequest, Shortfall, WantedPort, fits, is_excluded, na
 _WHAT_IT_IS = {
     kinds.MANAGEMENT: "is taken for a management port",
     kinds.IDLE_VF: "is a virtual function that is down",
+    kinds.OWN_VF: "is a virtual function that Linkup made",
     kinds.ROCE_OFF: "has RoCE switched off",
     kinds.SWITCHDEV: "is in switchdev mode, where only virtual functions and subfunctions carry RDMA",
     kinds.NVSWITCH: "manages the host's NVSwitches, and is on no fabric",

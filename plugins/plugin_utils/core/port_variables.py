@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from ...module_utils.base.finding import InvalidValue
 from ...module_utils.base.identifiers import parse_mode
 from ...module_utils.devices import port_options
-from ...module_utils.devices.selection import Match, PortRequest
-from .variable_types import Model, OneOrMany, Variables
+from ...module_utils.devices.selection import Match, PortRequest, VfOptions
+from .variable_types import AlsoWrittenAs, Model, OneOrMany, Variables
 
 PortName = Annotated[str, BeforeValidator(port_options.parse_port_name)]
 
@@ -46,6 +46,28 @@ class PortMatch(Model):
         return Match(**{key: tuple(values) for key, values in self if values})
 
 
+def _vf_key(key: str) -> BeforeValidator:
+    return BeforeValidator(port_options.VF_PARSERS[key])
+
+
+class Vfs(Model):
+    count: Annotated[int, _vf_key("count")] = Field(description="How many VFs each port has. 0 removes them.")
+    partition: Annotated[str, _vf_key("partition")] | None = Field(
+        default=None, description="On InfiniBand, the partition of rdma_partitions that the VFs are full members of."
+    )
+    link: Annotated[str, _vf_key("link")] = Field(
+        default="follow", description="follow: a VF has a link while its port has. up or down: it always or never has."
+    )
+    bind: Annotated[bool, _vf_key("bind")] = Field(
+        default=True, description="false leaves new VFs without a driver, ready for virtual machines."
+    )
+    salt: Annotated[str, _vf_key("salt")] = Field(
+        default="",
+        description="Any text. It gives the VFs other GUIDs or MACs, as when two clusters with the same host names "
+        "share a network.",
+    )
+
+
 class PortEntry(Model):
     match: PortMatch | None = Field(
         default=None, description="Which ports the entry is about. A port must meet all keys. Without it, all ports."
@@ -71,11 +93,14 @@ class PortEntry(Model):
         default=None,
         description="For a RoCE port with several addresses, the IP network to prove it on, such as 10.1.0.0/16.",
     )
+    vfs: Annotated[Vfs, BeforeValidator(port_options.parse_vfs), AlsoWrittenAs("integer")] | None = Field(
+        default=None, description="The virtual functions of each port: their number, or a mapping with more to say."
+    )
 
     @classmethod
     def of(cls, request: PortRequest) -> "PortEntry":
         """Not validated, since it does not come from a user."""
-        match, mode, min_rate, name, count, state, rdma, network = request
+        match, mode, min_rate, name, count, state, rdma, network, vfs, vf_options = request
         return cls.model_construct(
             match=PortMatch.model_construct(None, **match.as_option()),
             mode=mode,
@@ -85,13 +110,17 @@ class PortEntry(Model):
             state=state,
             rdma=rdma,
             network=network,
+            vfs=None if vfs is None else Vfs.model_construct(count=vfs, **vf_options._asdict()),
         )
 
     def as_request(self) -> PortRequest:
         match = self.match.as_match() if self.match else Match()
-        return PortRequest(
+        request = PortRequest(
             match, self.mode, self.min_rate, self.name, self.count, self.state, self.rdma is not False, self.network
         )
+        if vfs := self.vfs:
+            return request._replace(vfs=vfs.count, vf_options=VfOptions(vfs.partition, vfs.link, vfs.bind, vfs.salt))
+        return request
 
 
 def _consistent(entries: list[PortEntry]) -> list[PortEntry]:

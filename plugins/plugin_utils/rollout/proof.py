@@ -81,7 +81,7 @@ def owed_ports(host: Host, cards: Collection[str] = ()) -> list[OwedPort]:
             port.port,
             port.link_layer,
             active=port.is_active,
-            carried=port.is_active and (port.is_infiniband or _has_roce_address(port)),
+            carried=port.is_active and (port.is_infiniband or port.has_roce_address),
             min_rate=min(port.rate_gbps, min_rate or port.rate_gbps) if port.rate_gbps else None,
         )
         for port, _, min_rate in host.wanted_ports
@@ -146,8 +146,3 @@ def _place(port: Port) -> tuple[str, int]:
 
 def _request(card: str, pci: str | None, number: int) -> dict[str, Any]:
     return {"match": {**({"pci": pci} if pci else {"device": card}), "port": number}}
-
-
-def _has_roce_address(port: Port) -> bool:
-    link_local = ("fe80:", "0000:0000:0000:0000:0000:ffff:a9fe:")
-    return any(not gid.gid.startswith(link_local) for gid in port.gids or ())
