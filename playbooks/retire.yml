@@ -2,36 +2,33 @@
 # Written by `make docs` from the code.
 - name: Check the inventory
   ansible.builtin.import_playbook: stages/play.yml
-  tags:
-    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
-      else "linkup" }}'
   vars:
     __stage_entry:
       name: try-start
       title: Check the inventory
       tasks: try_start
     __stage_goal: retire
+    __stage_tags: '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
+    __stage_all_tags: reboot kernel drivers firmware fabric ipoib prove
 - name: Check the inventory for each host (only after a condition or an error)
   ansible.builtin.import_playbook: stages/play.yml
-  tags:
-    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
-      else "linkup" }}'
   vars:
     __stage_entry:
       name: choose
       title: Check the inventory for each host (only after a condition or an error)
       tasks: choose
     __stage_goal: retire
+    __stage_tags: '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
+    __stage_all_tags: reboot kernel drivers firmware fabric ipoib prove
 - name: Survey the hosts and plan
   ansible.builtin.import_playbook: stages/play.yml
-  tags:
-    - '{{ "always" if ansible_run_tags | intersect("reboot kernel drivers firmware fabric ipoib prove".split())
-      else "linkup" }}'
   vars:
     __stage_entry:
       name: survey
       title: Survey the hosts and plan
       tasks: survey
+    __stage_tags: '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
+    __stage_all_tags: reboot kernel drivers firmware fabric ipoib prove
 - name: Lock the hosts that will change
   ansible.builtin.import_playbook: stages/play.yml
   tags:

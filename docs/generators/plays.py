@@ -19,6 +19,9 @@ from .describe import VARIABLES
 
 Entry = dict[str, Any]
 
+# Each stage's tag brings the survey along, and skipping a stage leaves it. A site's own tags do not start it.
+_SURVEY_TAG = '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
+
 
 def files() -> dict[str, str]:
     documents: dict[str, object] = {f"playbooks/{goal}.yml": list(_playbook(goal)) for goal in get_args(Goal)}
@@ -38,14 +41,13 @@ def files() -> dict[str, str]:
 
 def _playbook(goal: Goal) -> Iterator[Entry]:
     tags = list(dict.fromkeys(stage.tag for stage in STAGES if stage.tag))
-    # Each stage's tag brings the survey along, and skipping a stage leaves it. A site's own tags do not start it.
-    with_any_stage = f'{{{{ "always" if ansible_run_tags | intersect("{" ".join(tags)}".split()) else "linkup" }}}}'
+    survey = {"__stage_tags": _SURVEY_TAG, "__stage_all_tags": " ".join(tags)}
     for name, title, tasks in (
         ("try-start", "Check the inventory", "try_start"),
         ("choose", "Check the inventory for each host (only after a condition or an error)", "choose"),
     ):
-        yield _play({"name": name, "title": title, "tasks": tasks}, with_any_stage, __stage_goal=goal)
-    yield _play({"name": "survey", "title": "Survey the hosts and plan", "tasks": "survey"}, with_any_stage)
+        yield _play({"name": name, "title": title, "tasks": tasks}, None, __stage_goal=goal, **survey)
+    yield _play({"name": "survey", "title": "Survey the hosts and plan", "tasks": "survey"}, None, **survey)
     yield _play({"name": REST, "title": "Lock the hosts that will change", "tasks": "lock"}, "always")
     yield from (_play(_entry(stage), stage.tag) for stage in STAGES if goal in stage.goals)
     yield _play({"name": UNLOCK, "title": "Unlock the hosts", "tasks": "unlock"}, "always")

@@ -13,3 +13,5 @@
     # Not import_role, which adds a hidden task on every host.
     - name: Run the stage
       ansible.builtin.import_tasks: ../../roles/stage/tasks/{{ __stage_entry.tasks }}.yml
+      # For a tag that is a template, which ansible-core 2.16 does not render on a play.
+      tags: ["{{ __stage_tags | default([]) }}"]

@@ -151,7 +151,7 @@ def _returned(prefix, values):
 
 def _tags(playbook):
     for play in yaml.safe_load(playbook.read_text()):
-        yield from (tag for tag in play.get("tags", ()) if "{{" not in tag)
+        yield from play.get("tags", ())
         if imported := play.get("ansible.builtin.import_playbook"):
             yield from _tags(playbook.parent / imported)
 

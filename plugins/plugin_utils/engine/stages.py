@@ -29,3 +29,9 @@ def in_running_order(stages: Sequence[Stage]) -> list[Stage]:
 
 STAGES = in_running_order([stage for subject in SUBJECTS for stage in subject.stages])
 ROLES = {stage.role: [each for each in STAGES if each.role == stage.role] for stage in STAGES if stage.role}
+
+
+def position_of(name: str) -> int:
+    """A part of a stage, such as firmware-marks, has that stage's position. Any other name comes last."""
+    positions = {stage.name: position for position, stage in enumerate(STAGES)}
+    return positions.get(name, positions.get(name.rpartition("-")[0], len(STAGES)))

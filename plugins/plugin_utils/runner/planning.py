@@ -4,6 +4,7 @@ from ..core.cluster import Cluster
 from ..core.plan import Plan
 from ..engine.lock_plan import plan_locks
 from ..engine.roles import plan_of_role
+from ..engine.stages import position_of
 from ..report.terminal import plan_view
 from .display import show
 from .store import Store
@@ -29,8 +30,8 @@ def plan_lines(plan: Plan, *, with_findings: bool = True) -> list[tuple[str, str
     return [
         *(
             (host, str(change))
-            for hosts in plan.steps.values()
-            for host, steps in hosts.items()
+            for stage in sorted(plan.steps, key=position_of)
+            for host, steps in plan.steps[stage].items()
             for step in steps
             for change in step.changes
         ),
