@@ -16,11 +16,12 @@ PAIR = """
 pair() {
     local port=$(printf %04X $1); shift
     timeout 60 "$@" 2>&1 &
+    local server=$!
     until [[ $(< /proc/net/tcp)$(< /proc/net/tcp6) == *:$port\\ *:0000\\ 0A* ]]; do
-        kill -0 $! 2> /dev/null || return
+        kill -0 $server 2> /dev/null || return
         read -t 0.1 <> <(:)
     done
-    timeout 60 "$@" 10.9.0.1 && wait $!
+    timeout 60 "$@" 10.9.0.1 && wait $server
 }
 """
 PERFTEST = "pair 18515 ib_write_bw -F -d rxe0 -n 5"
@@ -30,6 +31,15 @@ OPEN_MPI = (
     "timeout 90 mpirun.openmpi -np 2 --oversubscribe --mca pml ob1 --mca btl openib,self,vader "
     "--mca btl_openib_cpc_include rdmacm NPopenmpi -u 2 -n 1 -o /dev/null"
 )
+# Only the client has an argument. It kills the server as it prints the table's heading, just before the first transfer.
+SERVER_DIES = """
+test="ib_write_bw -F -d rxe0 -n 100000 -u 12"
+[ $# = 0 ] && echo $$ > /tmp/server && exec $test > /dev/null
+stdbuf -oL $test $1 2>&1 | while read -r line; do
+    echo "$line"
+    [[ $line == *iterations* ]] && kill -9 $(< /tmp/server)
+done
+"""
 NOTHING = ("true", "true")
 LINK_DOWN = ("ip link set eth1 down", "ip link set eth1 up && networkctl reconfigure eth1")
 NO_PROVIDERS = ("mv /etc/libibverbs.d /etc/away", "mv /etc/away /etc/libibverbs.d")
@@ -47,11 +57,8 @@ RUNS = {
     "perftest.port-not-found": ("ib_write_bw -d mlx5_7", NOTHING),
     "ucx.port-not-found": (UCX.replace("rxe0", "rxe7"), NOTHING),
     "perftest.roce-gid-unusable": (f"{PERFTEST} -x 9", NOTHING),
-    "perftest.peer-unreachable": (
-        "timeout -s KILL 6 ib_write_bw -F -d rxe0 -D 30 > /dev/null & sleep 2; ib_write_bw -F -d rxe0 -D 30 10.9.0.1",
-        NOTHING,
-    ),
-    "rping.peer-unreachable": ("rping -c -a 10.9.0.77 -C 1", NOTHING),
+    "perftest.peer-unreachable": (f"pair 18515 bash -c {shlex.quote(SERVER_DIES)} -", NOTHING),
+    "perftest-cm.peer-unreachable": ("ib_write_bw -F -R 10.9.0.77", NOTHING),
     "perftest.provider-missing": ("ib_write_bw", NO_PROVIDERS),
     "perftest.uverbs-missing": ("ib_write_bw -d rxe0", CLOSED),
     "perftest.no-active-port": ("ib_write_bw -d rxe0", LINK_DOWN),
@@ -67,7 +74,7 @@ def guest(soft_roce_rack):
     offer_packages(guest, PACKAGES)
     # To unpack them is enough, and an emulated processor takes minutes to install them.
     unpack = "dpkg-deb --fsys-tarfile $deb | tar -x -C / --keep-directory-symlink"
-    guest.run(f"for deb in /var/cache/extras-*/*.deb; do {unpack}; done; ldconfig")
+    guest.run(f"for deb in /var/cache/extras-*/*.deb; do {unpack}; done; ldconfig /usr/lib/libpsm1")
     return guest
 
 

@@ -182,6 +182,7 @@ def test_a_fix_for_a_container_speaks_of_the_container(doctor, prefix, words):
     [
         ("My job hangs. Any idea?\n", 2, "nothing in the text was recognised"),
         (ibstat() + nccl("gpu01", "Cuda failure 'out of memory'"), 2, "recognised output of NCCL"),
+        (completion("gpu01", 5), 2, "recognised output of NCCL"),
         (started("gpu01", 1), 0, "NCCL_DEBUG=INFO"),
     ],
 )

@@ -42,7 +42,7 @@ CASES = [
         "userspace-mismatch",
         Pasted("libibverbs: Warning: Driver mlx5 does not support the kernel ABI of 2 (supports 1 to 1)"),
         "kernel ABI of 2",
-        Pasted("Failed status 5: wr_id 0 syndrom 0xf9"),
+        Pasted("make: Failed status 9"),
     ),
     Case(
         "memlock-low",

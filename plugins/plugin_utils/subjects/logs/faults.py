@@ -71,7 +71,7 @@ FAULTS = (
     ),
     Fault(
         NOT_UNDERSTOOD,
-        "A pasted text has an error of a program that Linkup reads, but not one that it knows. The host's verdict is "
-        "unknown, whatever else the text shows.",
+        "A pasted text has an error of a program that Linkup reads, but none that names a cause. The host's "
+        "verdict is unknown, whatever else the text shows.",
     ),
 )

@@ -12,7 +12,7 @@ from .messages import Message, Pasted, ipv4_of
 _NO_GID = ("::", "N/A")
 
 
-def _completion(message: Message, text: Pasted) -> str | None:
+def _completion(message: Message, text: Pasted) -> str:
     fields = message.fields
     if "syndrome" in fields:
         status = verbs.SYNDROMES.get(int(fields["syndrome"], 16))
@@ -28,8 +28,7 @@ def _completion(message: Message, text: Pasted) -> str | None:
         return "gpu-access" if text.has("gpu") or is_nccl else "local-protection"
     if status in (verbs.REMOTE_ACCESS, verbs.REMOTE_OPERATION, verbs.NOT_READY):
         return "remote-error"
-    # A flush only follows an earlier error.
-    return {verbs.FLUSHED: None, verbs.INVALID_REQUEST: "invalid-request"}.get(status or 0, "failed-transfer")
+    return {verbs.FLUSHED: "flushed", verbs.INVALID_REQUEST: "invalid-request"}.get(status or 0, "failed-transfer")
 
 
 def _silence(message: Message, text: Pasted) -> str:

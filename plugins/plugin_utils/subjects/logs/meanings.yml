@@ -56,6 +56,11 @@ remote-error:
   remote: true
   wanted: a transfer that completes
   fix: the far end refused the request, or had stopped. Look for the first error of {peer}
+flushed:
+  code: message-unknown
+  severity: info
+  wanted: the error that came before
+  fix: status 5 only follows an earlier error, here or on {peer}. Give linkup doctor the whole log of all hosts
 invalid-request:
   code: userspace-mismatch
   wanted: requests that the far end accepts

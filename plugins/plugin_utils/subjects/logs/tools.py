@@ -46,6 +46,8 @@ def failures_in(text: Pasted) -> list[Failure]:
             found.extend(_unseen_devices(message, text))
         elif means and means not in readings.KINDS:
             found.append(text.failure(message, means))
+    if any(failure.finding.severity == ERROR for failure in found):
+        found = [failure for failure in found if failure.finding.code != NOT_UNDERSTOOD]
     return sorted(found, key=lambda failure: failure.line)
 
 

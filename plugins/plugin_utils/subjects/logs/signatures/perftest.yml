@@ -26,9 +26,9 @@ signatures:
   - pattern: "Couldn't set the link layer|Unable to query port"
     clue: port-checked
     examples: ["Couldn't set the link layer"]
-  - pattern: '[Uu]nexpected CM event (bl blka )?[137]\b'
+  - pattern: '[Uu]nexpected CM event (bl blka )?[137]\b|Received \d+ times (ADDR|ROUTE)_ERROR'
     means: address
-    examples: [Unexpected CM event bl blka 1]
+    examples: [Unexpected CM event bl blka 1, Received 10 times ADDR_ERROR]
   - pattern: '[Uu]nexpected CM event (bl blka )?8\b'
     means: refused
     examples: [Unexpected CM event bl blka 8]
