@@ -8,6 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.api import OPENSM_FACTS
 from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import from_capture, parse_capture, to_capture
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
@@ -119,9 +120,9 @@ def test_a_capture_gives_the_survey_of_the_live_host(tmp_path, place):
 
 def test_what_an_earlier_release_did_not_ask_for_is_unknown():
     stored = json.loads(capture_of(healthy().without("/sys/class/infiniband_mad/*")).text())
-    assert reopened(stored).opensm.umad is False
+    assert OPENSM_FACTS.of(reopened(stored)).umad is False
     del stored["asked"]["paths"]["/sys/class/infiniband_mad/abi_version"]
-    assert reopened(stored).opensm.umad is None
+    assert OPENSM_FACTS.of(reopened(stored)).umad is None
 
 
 def test_a_capture_s_port_never_waits_for_a_partner(tmp_path):

@@ -19,7 +19,7 @@ def test_the_next_kernels_is_rebuilt(older, is_stale):
     host = upgraded().output(ROW, f"/boot/initrd.img-{older}\n")
     steps = make_plan(make_rack({"node01": host})).steps.get("kernel", {}).get("node01", [])
     assert codes_of(host) == ["port-mode-not-persistent"] * is_stale
-    assert [step.changes for step in steps] == [[f"rebuild the initramfs of kernel {NEXT}"]] * is_stale
+    assert [list(map(str, step.changes)) for step in steps] == [[f"rebuild the initramfs of kernel {NEXT}"]] * is_stale
 
 
 @pytest.mark.parametrize(("text", "listed"), [("# as shipped\n\n", []), ("0000:41:00.0 eth\n", ["initrd.img-old"])])

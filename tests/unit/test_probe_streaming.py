@@ -28,6 +28,6 @@ def test_no_send_queue_runs_dry_within_a_burst(monkeypatch):
         # Each chain that is done takes an eighth of a second.
         clock = Mock(monotonic=lambda: sum(len(each.under_way_at_each_post) - each.under_way for each in queues) / 8)
         monkeypatch.setattr(streaming, "time", clock)
-        result = streaming.Stream(queues, patience=1).measure(seconds=0.8)
+        result = streaming.Stream(queues, timeout=1).measure(seconds=0.8)
     assert [queue.under_way_at_each_post for queue in queues] == [[0, 1, 1, 1, 1]] * 2
     assert result == {"bandwidth_gbps": 4.295, "bytes_moved": 640 * 2**20, "seconds": 1.25}

@@ -159,7 +159,7 @@ def test_a_canary_that_is_switched_back_does_not_prove_the_mode_that_failed(clus
 @firmware_and_kernel
 def test_a_repaired_canary_is_proven_and_resumed_and_the_rest_follow(cluster, kind):
     cluster.bad[CHANGES[kind]] = "drops-packets"
-    assert build_report(cluster.roll().rack, {"a": []}).hosts["a"].ports[0].proven is False
+    assert build_report(cluster.roll().state, {"a": []}).hosts["a"].ports[0].proven is False
     cluster.bad.clear()
     cluster["a"].harm = None
     assert (cluster.roll().findings, cluster.got(), done(cluster, "resume"), marked(cluster)) == (

@@ -17,19 +17,32 @@ SURVEYS = json.loads((CAPTURES / "format-1-surveys.json").read_text())
 def losses(then, now, path=""):
     """The values that today's survey lacks. It may have more."""
     if isinstance(then, dict) and isinstance(now, dict):
-        return [each for key in then for each in losses(then[key], now.get(key), f"{path}.{key}")]
+        return [
+            each for key in then for each in losses(then[key], now.get(key, now.get(RENAMED.get(key))), f"{path}.{key}")
+        ]
     if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
         return [each for at, pair in enumerate(zip(then, now, strict=True)) for each in losses(*pair, f"{path}[{at}]")]
     return [] if then in (None, now) else [path]
 
 
-def as_then(survey):
-    """Today's survey in the shape that the first release gave it."""
-    facts = survey["facts"]
-    return survey | facts | {"stack": facts["drivers"], "kernels": facts["kernel"], "dapl": facts["mpi"]["dapl"]}
+# Today's names of what the first release's survey had.
+RENAMED = {
+    "stack": "drivers",
+    "kernels": "kernel",
+    "firmware": "cards",
+    "managers": "backends",
+    "manager": "backend",
+    "mlx4_persistence": "mlx4_file",
+}
+
+
+def todays_survey(capture):
+    survey = plain(read_survey(from_capture(capture).evidence))
+    facts = {then: survey["facts"][now] for then, now in RENAMED.items() if now in survey["facts"]}
+    return survey["facts"] | facts | survey["facts"]["mpi"] | survey
 
 
 @pytest.mark.parametrize("host", SURVEYS)
 def test_nothing_is_lost(host):
     capture = parse_capture((CAPTURES / "format-1" / f"{host}{SUFFIX}").read_bytes())
-    assert losses(SURVEYS[host], as_then(plain(read_survey(from_capture(capture).evidence)))) == []
+    assert losses(SURVEYS[host], todays_survey(capture)) == []

@@ -23,7 +23,7 @@ class Outcome:
         return [finding for finding in self.findings if finding.severity == ERROR]
 
     def changed(self, change: Change) -> None:
-        self.changes.append(Change("", "", change) if isinstance(change, str) else change)  # TRANSITION
+        self.changes.append(change)
 
     def returns(self, result: Any) -> None:
         """Takes the operation's result."""

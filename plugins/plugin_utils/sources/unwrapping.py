@@ -75,15 +75,18 @@ def _rejoined(lines: list[str]) -> Iterator[str]:
     breaks = list(itertools.compress(zip(before, bare, strict=False), continues))
     breaks_words = width in _TERMINAL_WIDTHS and _are_of_a_terminal(breaks, width)
     parts: list[str] = []
+    # Each may also be a line of its own, which merely follows the longest one.
+    rests: list[str] = []
     for above, line, is_rest in zip(before, bare, continues, strict=False):
         if breaks_words and len(above) == width:
             parts.append(line)
         elif is_rest and not breaks_words and parts and _READ_BY_LINE.search(parts[0]):
             parts.append(f" {line.lstrip()}")
+            rests.append(line)
         else:
-            yield "".join(parts)
-            parts = [line]
-    yield "".join(parts)
+            yield from ("".join(parts), *rests)
+            parts, rests = [line], []
+    yield from ("".join(parts), *rests)
 
 
 def _are_of_a_terminal(breaks: list[tuple[str, str]], width: int) -> bool:

@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, NamedTuple, Optional
 
 from ...devices import kernel_modules, memlock, packages
-from ...devices.kernel_modules import ANY_MODULE, CORE_MODULES, IPOIB_MODULE, Modules  # noqa: F401 TRANSITION
+from ...devices.kernel_modules import Modules
 from ...devices.memlock import Memlock
 from ...devices.survey import FactReader
 from ...devices.system import System

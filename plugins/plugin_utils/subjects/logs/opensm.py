@@ -80,8 +80,8 @@ def receive_loop(host: Host) -> Iterator[Finding]:
 def fabric_errors(host: Host) -> Iterator[Finding]:
     survey = host.survey
     for run in (survey.logs.opensm or {}).values():
-        unsettled = not survey.all_ports or OPENSM_FACTS.of(survey).processes or _waiting_ports(host)
-        if unsettled and (line := last("ERR 0D01", _since_last_success(run))):
+        still_matters = not survey.all_ports or OPENSM_FACTS.of(survey).processes or _waiting_ports(host)
+        if still_matters and (line := last("ERR 0D01", _since_last_success(run))):
             fix = "find both ports by the routes in opensm's log, and restore the GUID on each card's label"
             yield Finding("duplicate-guid", WHOLE_HOST, quoted(line), "a GUID of its own for each port", fix)
         # Joins to other groups fail on every healthy fabric.
