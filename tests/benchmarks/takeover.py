@@ -1,4 +1,4 @@
-"""Seconds from the master's death until the standby rules with the same keys: Linkup's timers against opensm's own."""
+"""Seconds from the master's death until the takeover with the same keys: Linkup's timers against opensm's own."""
 
 import json
 import time

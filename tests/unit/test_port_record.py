@@ -170,6 +170,7 @@ def on_disk(tmp_path, monkeypatch):
     """Runs the module's work on files in tmp_path."""
     monkeypatch.setattr(port_record, "PATH", str(tmp_path / "ports.json"))
     monkeypatch.setattr(installed, "PATH", str(tmp_path / "probe"))
+    monkeypatch.setattr(recording, "with_own_bytecode", bytes)
     (tmp_path / "upload").write_text("the probe")
     ports = parse_record(record_after_provision(host_with(ONE))).ports
 

@@ -1,1 +1,5 @@
 """Carries a playbook run from task to task."""
+
+from .bytecode import keep_bytecode
+
+keep_bytecode()

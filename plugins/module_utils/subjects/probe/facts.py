@@ -5,7 +5,6 @@ from typing import List, NamedTuple, Optional
 from ...base.finding import Finding
 from ...devices.survey import FactReader
 from .api import ProbedPort
-from .installed import PATH  # noqa: F401  TRANSITION
 
 
 class QuickProbe(NamedTuple):

@@ -12,6 +12,7 @@ from ...base.outcome import Outcome
 from ...devices import port_record
 from ...devices.port_record import InstalledProbe, Record, RecordedPort
 from . import installed
+from .bytecode import with_own_bytecode
 
 RECORD_PORTS = Change(WRITE, port_record.PATH, f"record the proven ports in {port_record.PATH}")
 INSTALL_PROBE = Change(WRITE, installed.PATH, f"install {installed.PATH}")
@@ -49,7 +50,7 @@ def _install(source: str, upload: Optional[str], outcome: Outcome) -> Optional[I
         # The file has changed since the survey. The next run installs it.
         return None
     with open(upload, "rb") as file:
-        program = file.read()
+        program = with_own_bytecode(file.read())
     if not _replace(installed.PATH, program, 0o755, outcome):
         return None
     outcome.changed(INSTALL_PROBE)

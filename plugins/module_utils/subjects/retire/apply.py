@@ -16,7 +16,7 @@ from ...evidence.live import collect
 from ...maintenance import journal, marks, run_lock
 from ...maintenance.cleanup import Cleanup, files_under
 from ..drivers.api import MANAGED_FILES, SERVICE_FILE
-from ..probe.facts import PATH as INSTALLED_PROBE  # TRANSITION
+from ..probe.api import INSTALLED_PROBE
 
 
 def retire(cleanups: Sequence[Cleanup], outcome: Outcome) -> None:

@@ -7,12 +7,12 @@ from ....module_utils.devices import links
 from ....module_utils.devices.port_record import FABRIC, LOOPBACK, RecordedPort
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import WantedPort, is_excluded, lists_ports, network_of
-from ....module_utils.subjects.drivers.api import DRIVERS
 from ....module_utils.subjects.probe.api import RECORD, RecordArgs
 from ....module_utils.subjects.probe.facts import PROBE_FACTS
 from ....module_utils.subjects.probe.recording import INSTALL_PROBE, RECORD_PORTS, needs_probe
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
+from ..drivers.api import DRIVERS_STAGE
 from ..links.api import masters_of, wrong_fabrics
 from .crossing import has_crossed
 from .loopback import RECORD_STAGE, STAGE, Probed, is_proof, probed_hosts
@@ -38,7 +38,7 @@ def plan_records(cluster: Cluster, plan: Plan) -> None:
     entering, is_changing = [], may_change(cluster, plan)
     for host in cluster.hosts.values():
         survey = host.survey
-        if not (survey.ports or plan.planned(host.name, DRIVERS)) or (survey.record and survey.record.problem):
+        if not (survey.ports or plan.has_work(DRIVERS_STAGE, host.name)) or (survey.record and survey.record.problem):
             continue
         if any(result.failed and not is_proof(result) for result in host.results) or host.results_of(RECORD):
             continue
