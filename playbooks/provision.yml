@@ -58,6 +58,16 @@
       title: Install and load the drivers
       tasks: together
       plans_again: true
+- name: Have the cards check their new settings
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - firmware
+  vars:
+    __stage_entry:
+      name: card-settings-check
+      title: Have the cards check their new settings
+      tasks: together
+      plans_again: true
 - name: Update firmware and port modes, canaries first
   ansible.builtin.import_playbook: stages/play.yml
   tags:

@@ -2,10 +2,11 @@
 
 DOCUMENTATION = r"""
 module: activate
-short_description: Load staged firmware and port modes with one reset or reboot
+short_description: Load staged firmware, port modes and card settings with one reset or reboot
 description:
-  - Resets each card that has firmware or a port mode pending, at level 3 of mstfwreset. Where a card cannot be reset,
-    or a reset did not load everything, it reboots the host and waits for it, if O(activation) allows that.
+  - Resets each card that has firmware, a port mode or settings pending, at level 3 of mstfwreset. Where a card cannot
+    be reset, or a reset did not load everything, it reboots the host and waits for it, if O(activation)
+    allows that.
   - Refuses while a card that would go down has RDMA users or hosts the only live subnet manager. It never resets a
     card that carries this SSH connection, and a BlueField or a multi-host card only if O(reset_shared) names it.
   - Reads back what runs, and waits until each port has the link that it had before.
@@ -39,6 +40,11 @@ options:
     type: list
     elements: str
     default: []
+  foreign_settings:
+    description:
+      - V(refuse) or V(allow) a reset or a reboot that would also load a setting which somebody else has left pending.
+      - Without this option, such a port mode is loaded, and any other such setting is refused.
+    type: str
   reason:
     description:
       - Reboots the host for this reason, such as a new kernel, even if no card has anything pending.
@@ -51,6 +57,7 @@ options:
 seealso:
   - module: linkup.rdma.firmware
   - module: linkup.rdma.port_mode
+  - module: linkup.rdma.card_settings
 """
 
 EXAMPLES = r"""
@@ -90,7 +97,7 @@ from ..module_utils.base.identifiers import parse_pci
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
 from ..module_utils.maintenance.options import CARE_SPEC, read_care
-from ..module_utils.maintenance.policies import parse_activation, read_option
+from ..module_utils.maintenance.policies import parse_activation, parse_permission, read_option
 from ..module_utils.maintenance.sharing import Sharing
 from ..module_utils.subjects.activation.apply import converge
 
@@ -100,6 +107,7 @@ ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict", "default": []},
     "multi_host": {"type": "list", "elements": "str", "default": []},
     "reset_shared": {"type": "list", "elements": "str", "default": []},
+    "foreign_settings": {"type": "str"},
     "reason": {"type": "str"},
     "reboot_timeout": {"type": "int", "default": 1200},
     **CARE_SPEC,
@@ -109,7 +117,8 @@ ARGUMENT_SPEC: Options = {
 def activate(options: Options, outcome: Outcome) -> None:
     allowed = read_option(options, "activation", parse_activation)
     multi_host, reset_shared = ([parse_pci(pci) for pci in options[name]] for name in ("multi_host", "reset_shared"))
-    care = read_care(options)._replace(sharing=Sharing(multi_host, reset_shared))
+    foreign = options["foreign_settings"] and read_option(options, "foreign_settings", parse_permission)
+    care = read_care(options)._replace(sharing=Sharing(multi_host, reset_shared), foreign_settings=foreign)
     converge(allowed, options["cards"], options["reason"], care, outcome)
 
 

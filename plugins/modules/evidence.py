@@ -27,6 +27,10 @@ options:
         the path of the C(record) that says what is installed.
     type: dict
     default: {}
+  reuse:
+    description: With the topic V(card_settings), take the firmware tools' saved answers if nothing has changed since.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -68,11 +72,19 @@ ARGUMENT_SPEC: Options = {
     "table": {"type": "str", "required": True, "no_log": True},
     "topics": {"type": "list", "elements": "str", "default": []},
     "ahead": {"type": "dict", "default": {}},
+    "reuse": {"type": "bool", "default": False},
 }
 
 
 def collect_evidence(options: Options, outcome: Outcome) -> None:
-    evidence = collect(unpack_table(options["table"]), options["topics"])
+    rows, topics = unpack_table(options["table"]), options["topics"]
+    if "card_settings" in topics:
+        # Imported here, so that only a host with card settings compiles it.
+        from ..module_utils.evidence.saved_answers import collect_saving
+
+        evidence = collect_saving(rows, topics, options["reuse"])
+    else:
+        evidence = collect(rows, topics)
     _remove_sm_keys(evidence)
     facts = {"probe": inspect_and_run(options["ahead"].get("probe"), evidence)}
     outcome.returns({"evidence": pack_evidence(evidence), "facts": facts})

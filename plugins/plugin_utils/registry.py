@@ -20,6 +20,7 @@ SUBJECTS: tuple[Subject, ...] = (
     _subject("firmware"),
     _subject("port_mode"),
     _subject("activation"),
+    _subject("card_settings"),
     rollout_subject(lambda: SUBJECTS),
     _subject("links"),
     _subject("opensm"),

@@ -19,7 +19,7 @@ ALREADY_STAGED = "already-staged"
 UPDATE_UNKNOWN = "update-unknown"
 OTHER = "other"
 
-SEMAPHORE_HELD = "Can not obtain Flash semaphore|Failed to lock flash semaphore"
+SEMAPHORE_HELD = "Can not obtain Flash semaphore|Failed to lock flash semaphore|ME_ICMD_STATUS_SEMAPHORE_TO"
 
 # The first that matches decides. Lockdown comes first, since it speaks of a semaphore that nobody holds.
 _MESSAGES = (

@@ -1,14 +1,15 @@
 """Reads what the cards have stored, and what Linkup has done to them and to the host."""
 
 import re
-from typing import Dict, Hashable, Iterable, List, NamedTuple, Optional, Tuple
+from typing import Collection, Dict, Hashable, Iterable, List, NamedTuple, Optional, Tuple
 
+from ..base.commands import NOT_FOUND
 from ..base.hardware import MELLANOX, VIRTUAL
 from ..devices import flint, mstconfig, update_state
 from ..devices.adapters import Adapters
 from ..devices.cards import Card
 from ..devices.flint import Flash, last_error
-from ..devices.mstconfig import LinkType
+from ..devices.mstconfig import LinkType, Setting
 from ..devices.survey import FactReader
 from ..devices.system import System
 from ..devices.tool_errors import LOCKED, OTHER, SEMAPHORE_HELD, UPDATE_UNKNOWN, ToolError, read_tool_error
@@ -22,6 +23,9 @@ from .mlx4_files import Mlx4File
 
 FIRMWARE = "firmware"
 PORT_MODE = "port_mode"
+# This reads all that PORT_MODE does, and more.
+CARD_SETTINGS = "card_settings"
+TOPICS = (FIRMWARE, PORT_MODE, CARD_SETTINGS)
 
 _LOCKDOWN = "/sys/kernel/security/lockdown"
 # A tool that is killed may leave the card's semaphore held, so these wait far longer than a query takes.
@@ -47,6 +51,7 @@ ROWS: Tuple[Row, ...] = (
     # So it runs only if the card has answered that there is none.
     _of_firmware("flint", flint.PROGRAMS, "query")._replace(needs=update_state.IDLE),
     Command("mstconfig", mstconfig.PROGRAMS, ("-d", "{pci}", "-e", "query"), FLASH, PORT_MODE, _TIMEOUT),
+    Command("settings", ("sh",), ("-c", mstconfig.QUERY_ALL, "sh", "{pci}"), FLASH, CARD_SETTINGS, 3 * _TIMEOUT),
 )
 
 
@@ -54,6 +59,7 @@ class CardState(NamedTuple):
     """One card. If a tool was not run or is not installed, both its answer and its error are None.
 
     `mlx4_types` are as sysfs has them, such as eth or auto (ib). `burning` is a burn that has not been seen to end.
+    Most of a card's hundreds of settings are at their default. Only the topic CARD_SETTINGS keeps those, in `defaults`.
     """
 
     flash: Optional[Flash] = None
@@ -65,6 +71,16 @@ class CardState(NamedTuple):
     journaled: bool = False
     journal_unreadable: bool = False
     burning: bool = False
+    changed_settings: Optional[Dict[str, Setting]] = None
+    defaults: Optional[Dict[str, str]] = None
+
+    def setting(self, name: str) -> Optional[Setting]:
+        default = (self.defaults or {}).get(name)
+        return Setting(default, default, default) if default else (self.changed_settings or {}).get(name)
+
+    @property
+    def setting_names(self) -> List[str]:
+        return [*(self.changed_settings or ()), *(self.defaults or ())]
 
 
 class CardFacts(NamedTuple):
@@ -86,11 +102,18 @@ class CardFacts(NamedTuple):
         return [(card, self.cards[card.pci]) for card in cards if card.pci in self.cards]
 
 
+def without_overlap(topics: Collection[str]) -> List[str]:
+    """Saves a slow query that another topic repeats."""
+    return [topic for topic in topics if topic != PORT_MODE or CARD_SETTINGS not in topics]
+
+
 def read(evidence: Evidence, system: System, adapters: Adapters) -> CardFacts:
     lockdown = evidence.value(_LOCKDOWN)
     locked_down = None if lockdown is None else "[none]" not in lockdown
     return CardFacts(
-        cards={card.pci: _read_card(evidence, card, locked_down) for card in adapters.cards if _has_flash(card)},
+        cards={
+            card.pci: _read_card(evidence, card, system, locked_down) for card in adapters.cards if _has_flash(card)
+        },
         locked_down=locked_down,
         mlx4_file=mlx4_files.read(evidence, bool(system.vendor_stack)),
         drained=bool(evidence.exists(journal.DRAINED)),
@@ -103,9 +126,10 @@ def _has_flash(card: Card) -> bool:
     return known and card.kind != VIRTUAL and card.pci in card.functions and card.pci.endswith(".0")
 
 
-def _read_card(evidence: Evidence, card: Card, locked_down: Optional[bool]) -> CardState:
+def _read_card(evidence: Evidence, card: Card, system: System, locked_down: Optional[bool]) -> CardState:
     pci = card.pci
-    query, config = evidence.output("flint", pci), evidence.output("mstconfig", pci)
+    query, everything = evidence.output("flint", pci), evidence.output("settings", pci)
+    config = everything if everything and everything.status != NOT_FOUND else evidence.output("mstconfig", pci)
     flash = flint.read_query(query) if query else None
     flash_error = read_tool_error(query, locked_down) if query and flash is None else None
     update = evidence.output("update", pci)
@@ -117,6 +141,8 @@ def _read_card(evidence: Evidence, card: Card, locked_down: Optional[bool]) -> C
     link_types = mstconfig.read_link_types(config) if config else None
     types = (evidence.value(f"{PCI}/{pci}/mlx4_port{number}") or "" for number in (1, 2))
     record = journal.parse(evidence.texts.get(journal.path_of(pci, "json")))
+    settings = mstconfig.read_settings(config) if config else None
+    changed, defaults = (None, None) if settings is None else _split(settings, record or EMPTY, system.boot_id)
     return CardState(
         flash=flash,
         flash_error=flash_error,
@@ -127,7 +153,23 @@ def _read_card(evidence: Evidence, card: Card, locked_down: Optional[bool]) -> C
         journaled=bool(evidence.exists(journal.path_of(pci, "json"))),
         journal_unreadable=record is None,
         burning=bool(evidence.exists(journal.path_of(pci, "image.bin"))),
+        changed_settings=changed,
+        defaults=defaults if config is everything else None,
     )
+
+
+def _split(
+    settings: Dict[str, Setting], record: Journal, boot_id: Optional[str]
+) -> Tuple[Dict[str, Setting], Dict[str, str]]:
+    """The settings that are not at their default, and the values of those that are."""
+    for name, written in record.settings.items():
+        setting = settings.get(name)
+        if setting and setting.current is None and mstconfig.number_in(setting.next_boot) == written.value:
+            # Old firmware does not tell what it runs with. That is the old value until the next boot.
+            is_waiting = written.boot_id == boot_id and written.before != written.value
+            settings[name] = setting._replace(current=str(written.before) if is_waiting else setting.next_boot)
+    defaults = {name: each.next_boot for name, each in settings.items() if each.is_at_default and not each.read_only}
+    return {name: each for name, each in settings.items() if name not in defaults}, defaults
 
 
 CARD_FACTS = FactReader(

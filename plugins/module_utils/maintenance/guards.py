@@ -9,13 +9,14 @@ from ..devices.ports import Port
 from ..devices.selection import PortRequest
 from . import drain
 from .connection import carrying_functions
+from .foreign import FOREIGN_PENDING
 from .host import View
 from .sharing import Sharing
 from .subnet_managers import last_manager
 from .users import users_of
 
 # A refusal with one of these codes left every port as it was.
-CODES = ("reset-cuts-connection", "reset-card-in-use", "reset-card-shared", "reset-last-manager")
+CODES = (FOREIGN_PENDING, "reset-cuts-connection", "reset-card-in-use", "reset-card-shared", "reset-last-manager")
 
 
 class Care(NamedTuple):
@@ -27,6 +28,8 @@ class Care(NamedTuple):
     last_manager: bool = False
     wait: float = 0
     sharing: Sharing = Sharing()
+    # refuse or allow. None refuses all but port modes.
+    foreign_settings: Optional[str] = None
 
 
 def connection_refusal(cards: Sequence[Card]) -> Optional[Finding]:

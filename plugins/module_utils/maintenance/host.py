@@ -16,6 +16,7 @@ from ..base.identifiers import parse_pci
 from ..devices import adapters, system
 from ..devices.cards import Card
 from ..devices.ports import Port
+from ..evidence import saved_answers
 from ..evidence.live import collect
 from . import cards as card_facts
 from . import journal
@@ -59,7 +60,7 @@ class View(NamedTuple):
 
 
 def look(*topics: str) -> View:
-    seen = collect((*system.ROWS, *adapters.ROWS, *card_facts.ROWS), topics)
+    seen = collect((*system.ROWS, *adapters.ROWS, *card_facts.ROWS), card_facts.without_overlap(topics))
     running, found = system.read_system(seen), adapters.read_adapters(seen)
     return View(running, found.cards, found.ports, card_facts.read(seen, running, found))
 
@@ -75,6 +76,8 @@ def sole_access(check_mode: bool) -> Iterator[int]:
     lock = os.open(_LOCK, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        if not check_mode:
+            saved_answers.forget()
         yield lock
     finally:
         os.close(lock)

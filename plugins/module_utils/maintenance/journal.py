@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import List, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..base.files import STATE_DIRECTORY, replace_file
 from ..base.finding import Finding
@@ -38,14 +38,27 @@ class Attempt(NamedTuple):
     changes: List[str]
 
 
+class Written(NamedTuple):
+    """A card setting that Linkup has stored, during the boot `boot_id`. The card ran with `before` until then."""
+
+    value: int
+    before: int
+    boot_id: Optional[str]
+
+
 class Journal(NamedTuple):
-    """`unsettled` lasts from just before a restart until the card has been seen with its `links` again."""
+    """`unsettled` lasts from just before a restart until the card has been seen with its `links` again.
+
+    While settings are being written, `undo` has their earlier values. They enter `settings` once all are stored.
+    """
 
     links: List[Link]
     attempts: List[Attempt]
     burn: Optional[BurnRecord] = None
     switched_mode: bool = False
     unsettled: bool = False
+    settings: Dict[str, Written] = {}  # noqa: RUF012
+    undo: Dict[str, int] = {}  # noqa: RUF012
 
 
 EMPTY = Journal([], [])
@@ -66,8 +79,10 @@ def parse(text: Optional[str]) -> Optional[Journal]:
         burn = stored["burn"] and BurnRecord(**{**stored["burn"], "before": Flash(**stored["burn"]["before"])})
         links = [Link(**link) for link in stored["links"]]
         attempts = [Attempt(**attempt) for attempt in stored["attempts"]]
-        return Journal(links, attempts, burn, stored["switched_mode"], stored["unsettled"])
-    except (ValueError, KeyError, TypeError):
+        settings = {name: Written(**written) for name, written in stored.get("settings", {}).items()}
+        undo = {name: int(value) for name, value in stored.get("undo", {}).items()}
+        return Journal(links, attempts, burn, stored["switched_mode"], stored["unsettled"], settings, undo)
+    except (ValueError, KeyError, TypeError, AttributeError):
         return None
 
 
@@ -79,7 +94,9 @@ def unreadable(pci: str) -> Finding:
 
 
 def save(pci: str, journal: Journal) -> None:
-    replace_file(path_of(pci, "json"), json.dumps({"format": FORMAT, **plain(journal)}, indent=2) + "\n")
+    # Most cards never get a setting.
+    stored = {key: value for key, value in plain(journal).items() if value != {}}
+    replace_file(path_of(pci, "json"), json.dumps({"format": FORMAT, **stored}, indent=2) + "\n")
     # The new name, and that of the backup, must be on the disk before a power cut can ruin the flash.
     directory = os.open(DIRECTORY, os.O_RDONLY)
     try:

@@ -6,20 +6,23 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 from ..base.finding import WARNING, Finding, Refusal
 from ..devices.cards import Card
 from ..devices.flint import is_same_version, version_in
+from ..devices.mstconfig import NUMBERS, link_type_connector, number_in
 from ..devices.ports import Port
-from .cards import FIRMWARE, PORT_MODE, CardState
+from .cards import CARD_SETTINGS, FIRMWARE, PORT_MODE, CardState
 from .modes import live_modes
 from .policies import MANUAL, REBOOT, RESET
 
 VERSION = "version"
 PSID = "psid"
 MODE = "mode"
+SETTING = "setting"
 
 # For each kind of value: how the journal stores it, which never changes, and the survey topic that reads it.
 _KINDS = {
     VERSION: ("firmware {value}", FIRMWARE),
     PSID: ("PSID {value}", FIRMWARE),
     MODE: ("{value} on port {name}", PORT_MODE),
+    SETTING: ("{name}={value}", CARD_SETTINGS),
 }
 
 
@@ -82,17 +85,35 @@ def running_values(card: Card, state: CardState, ports: Sequence[Port]) -> Dict[
     """What the card runs with, by kind and name."""
     values = {(VERSION, ""): running_version(card, state), (PSID, ""): card.psid and card.psid.upper()}
     values.update({(MODE, str(connector)): mode for connector, mode in live_modes(card, state, ports).items()})
+    current = {name: state.setting(name) for name in state.journal.settings}
+    numbers = {name: number_in(setting.current) for name, setting in current.items() if setting}
+    values.update({(SETTING, name): str(number) for name, number in numbers.items() if number is not None})
     return {key: value for key, value in values.items() if value}
 
 
 def stored_values(card: Card, state: CardState) -> List[Staged]:
-    """What the card will run with after its next reset."""
+    """What the card will run with after its next reset. Of its settings, only those that Linkup has stored."""
     flash = state.flash
     values = [(VERSION, flash.version, ""), (PSID, flash.psid, "")] if flash else []
     # The mlx4 driver overrides the modes that the card has stored.
     if card.family == "mlx5":
         values += [(MODE, each.next_boot, str(each.connector)) for each in state.link_types or ()]
+    values += [
+        (SETTING, str(value), name) for name, value in own_settings(state).items() if not link_type_connector(name)
+    ]
     return [Staged(kind, value, name) for kind, value, name in values if value]
+
+
+def own_settings(state: CardState) -> Dict[str, int]:
+    """The settings that Linkup has stored, and that the card still holds."""
+    stored = ((name, written.value, state.setting(name)) for name, written in state.journal.settings.items())
+    return {name: value for name, value, setting in stored if setting and number_in(setting.next_boot) == value}
+
+
+def staged_setting(name: str, value: str) -> Staged:
+    """LINK_TYPE is a port mode, however it was set."""
+    connector, modes = link_type_connector(name), {number: mode for mode, number in NUMBERS.items()}
+    return Staged(MODE, modes.get(value, value), str(connector)) if connector else Staged(SETTING, value, name)
 
 
 def pending_on(card: Card, state: CardState, ports: Sequence[Port]) -> Pending:

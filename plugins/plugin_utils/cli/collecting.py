@@ -31,13 +31,13 @@ ForksOption = Annotated[int, typer.Option("--forks", "-f", min=1, max=128, help=
 
 def this_host(topics: Collection[str], *, probe: bool = False) -> "Collected":
     from ...module_utils.evidence.live import collect
-    from ...module_utils.maintenance.cards import FIRMWARE, PORT_MODE
+    from ...module_utils.maintenance.cards import TOPICS as OF_CARDS
     from ...module_utils.survey import TABLE
     from ..sources.collected import Collected
 
     if os.geteuid():
         say("Not root: the flash, the subnet manager and some logs may be out of sight.")
-        topics = set(topics) - {FIRMWARE, PORT_MODE}
+        topics = set(topics) - set(OF_CARDS)
     return Collected(socket.gethostname(), collect(TABLE, topics), probe=_probe_this_host() if probe else None)
 
 

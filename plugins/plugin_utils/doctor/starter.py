@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,6 +18,7 @@ from ..engine.planning import make_plan
 from ..engine.unfixed import unfixed
 from ..engine.validation import Validator
 from ..registry import SUBJECTS
+from ..subjects.card_settings.api import entries_describing
 from ..subjects.opensm.api import OpensmSettings
 from ..subjects.opensm.carrying import carried_from_host
 from ..subjects.opensm.deployment import Deployment
@@ -31,7 +33,8 @@ from .starter_ports import Variables, match_of, port_entries
 
 @dataclass
 class Starter:
-    """`ports` and `ipoib` are by host, `sms` has each running opensm's variables, and `shared` those of all.
+    """`ports`, `ipoib` and `card_settings` are by host. `sms` has each running opensm's variables, and
+    `shared` those of all.
 
     `groups` has each group's hosts: the user's own, and subnet_managers where Linkup is to manage them."""
 
@@ -40,8 +43,14 @@ class Starter:
     disabled: Collection[str] = ()
     ipoib: dict[str, Variables] = field(default_factory=dict)
     sms: dict[str, Variables] = field(default_factory=dict)
+    card_settings: dict[str, list[Variables]] = field(default_factory=dict)
     shared: Variables = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def usual_card_settings(self) -> list[Variables]:
+        """Those of most hosts. They are written once, for all."""
+        counts = Counter(map(repr, self.card_settings.values()))
+        return max(self.card_settings.values(), key=lambda entries: (counts[repr(entries)], not entries), default=[])
 
     def similar_hosts(self) -> dict[str, list[str]]:
         """The groups that hold rdma_ports: the user's own where they fit, or else a new one such as connectx_6_ib."""
@@ -72,6 +81,7 @@ def describe(cluster: Cluster) -> Starter:
     groups = {name: hosts for name, hosts in cluster.inventory.groups.items() if name not in ("all", "ungrouped")}
     starter = Starter(ports, groups, set(cluster.inventory.disabled))
     starter.ipoib = {name: _ipoib_variables(host) for name, host in cluster.hosts.items()}
+    starter.card_settings = {name: entries_describing(host) for name, host in cluster.hosts.items()}
     if inferred:
         starter.notes.append(
             f"Similar hosts use these ports, so they are wanted too: {name_some(inferred, 8)}. "
@@ -96,6 +106,7 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
 
     def variables_of(name: str) -> Mapping[str, Any]:
         own = {**starter.ipoib.get(name, {}), **starter.sms.get(name, {})}
+        own["rdma_card_settings"] = starter.card_settings.get(name)
         enabled = name not in starter.disabled
         return {**starter.shared, "rdma_ports": starter.ports.get(name), "rdma_enabled": enabled, **own}
 

@@ -48,6 +48,8 @@ def starter_files(
     `children` has the groups within each of the user's groups."""
     common = _common(list(access.values()))
     similar = starter.similar_hosts()
+    usual = starter.usual_card_settings()
+    unusual = {name: {"rdma_card_settings": own} for name, own in starter.card_settings.items() if own != usual}
     groups = {}
     for name, hosts in {**starter.groups, **similar}.items():
         inherited = {host for child in children.get(name, ()) for host in starter.groups[child]}
@@ -63,6 +65,7 @@ def starter_files(
                 **({"rdma_enabled": False} if name in starter.disabled else {}),
                 **starter.sms.get(name, {}),
                 **starter.ipoib.get(name, {}),
+                **unusual.get(name, {}),
             }
             or None
             for name, own in access.items()
@@ -70,7 +73,8 @@ def starter_files(
         **({"vars": common} if common else {}),
         "children": groups,
     }
-    files: dict[str, Any] = {"hosts.yml": {"all": everything}, "group_vars/all.yml": starter.shared}
+    shared = {**starter.shared, **({"rdma_card_settings": usual} if usual else {})}
+    files: dict[str, Any] = {"hosts.yml": {"all": everything}, "group_vars/all.yml": shared}
     for name, hosts in similar.items():
         entries = starter.ports[hosts[0]]
         files[f"group_vars/{name}.yml"] = entries and {"rdma_ports": entries}

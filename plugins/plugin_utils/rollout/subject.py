@@ -27,7 +27,7 @@ _SUBJECT = Subject(
             "rollout-held",
             "The host was not changed, because its canary is not proven yet or a host before it failed. The host "
             "itself is healthy, so this is a warning. It names the canary, and how to go on or back.",
-            ("firmware-outdated", "port-mode-mismatch"),
+            ("firmware-outdated", "port-mode-mismatch", "card-setting-mismatch"),
         ),
         Fault(
             "canary-absent",

@@ -95,7 +95,7 @@ class HostAction(ActionBase):  # type: ignore[misc]
             # Its /sys and /proc are those of the machine that builds it.
             return
         try:
-            returned = self._execute(survey_step(brief.topics, ahead or {}))
+            returned = self._execute(survey_step(brief.topics, ahead or {}, reuse=brief.reuses_answers))
         except AnsibleConnectionFailure as error:
             self._lose_connection(error.message)
             return

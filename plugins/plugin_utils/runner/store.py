@@ -23,6 +23,7 @@ from ..core.plan import Step
 from ..core.settings import Settings
 from ..engine.faults import step_failed
 from ..engine.planning import is_image, survey_topics
+from ..engine.stages import ROLES
 from . import sealed
 from .surveying import Ahead, work_ahead
 
@@ -59,6 +60,7 @@ class Brief:
     role: str
     start_number: int
     ahead: Ahead
+    reuses_answers: bool
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,12 @@ class Start:
     def works_ahead(self) -> bool:
         """Only in Linkup's playbooks: between the roles of a user's play, any task may change a host."""
         return bool(self.first_host) and not self.check_mode and self.goal in ("provision", "validate")
+
+    @property
+    def reuses_answers(self) -> bool:
+        """Whether a survey may skip the slow firmware tools. A run that is only to look always asks them."""
+        only_looks = any(stage.fails_on == "any-error" for stage in ROLES.get(self.role, ()))
+        return self.goal == "provision" and not self.check_mode and not only_looks
 
     @property
     def plan_is_shown_last(self) -> bool:
@@ -101,7 +109,9 @@ class Store:
         for name, settings in start.inventory.hosts.items():
             own = Settings.model_construct(**{field: getattr(settings, field) for field in _BRIEF_FIELDS})
             ahead = work_ahead(settings) if start.works_ahead else {}
-            brief = Brief(own, topics[name], is_image(settings, start.goal), start.role, len(roles), ahead)
+            brief = Brief(
+                own, topics[name], is_image(settings, start.goal), start.role, len(roles), ahead, start.reuses_answers
+            )
             self._write(brief, "brief", name)
         self._write([start.first_host, "all"] if start.first_host else [], "audience")
 

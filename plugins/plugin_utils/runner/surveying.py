@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from ...module_utils.base.operations import Operation
 from ...module_utils.devices.survey import Survey
 from ...module_utils.evidence.transport import pack_table, unpack_evidence
+from ...module_utils.maintenance.cards import without_overlap
 from ...module_utils.survey import READERS, TABLE, read_survey
 from ..core.plan import Step
 from ..core.settings import Settings
@@ -26,6 +27,7 @@ class EvidenceArgs(NamedTuple):
     table: str
     topics: Sequence[str]
     ahead: Ahead
+    reuse: bool
 
 
 class EvidenceResult(NamedTuple):
@@ -52,8 +54,9 @@ def selected(ahead: Ahead, run_tags: Collection[str], skip_tags: Collection[str]
     return {name: each for name, each in ahead.items() if all(runs(stage.tag) for stage in _WORKING_AHEAD[name].stages)}
 
 
-def survey_step(topics: Sequence[str], ahead: Ahead) -> Step:
-    return Step(EVIDENCE, EvidenceArgs(_PACKED_TABLE, topics, ahead))
+def survey_step(topics: Sequence[str], ahead: Ahead, *, reuse: bool = False) -> Step:
+    """With `reuse`, a host may answer from what the slow firmware tools printed earlier."""
+    return Step(EVIDENCE, EvidenceArgs(_PACKED_TABLE, without_overlap(topics), ahead, reuse))
 
 
 def read_result(result: EvidenceResult) -> Survey:

@@ -2,7 +2,7 @@
 # Written by `make docs` from the code.
 argument_specs:
   main:
-    short_description: Update firmware and port modes, canaries first
+    short_description: Have the cards check their new settings
     description:
       - Surveys the hosts of the play, changes those that need it, and fails those where it could not.
       - It makes its own batches. Give its play all of the hosts, and no C(serial).
@@ -11,8 +11,8 @@ argument_specs:
         description:
           - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
             must go on working until an entry says state: unused.'
-          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
-            not set.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network, vfs.
+            Default: not set.'
         type: raw
       rdma_activation:
         description:
@@ -107,4 +107,14 @@ argument_specs:
           - The PCI addresses of BlueField and multi-host cards that may be reset, although that also takes down
             their Arm side or their other hosts.
           - 'Takes: list of texts. Default: not set.'
+        type: raw
+      rdma_activation_foreign_settings:
+        description:
+          - Whether a reset or a reboot may also load a card setting that somebody else has left pending.
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
+      rdma_card_settings:
+        description:
+          - Settings of mstconfig or mlxconfig, for the cards that match. A later entry wins.
+          - 'Takes: list of mappings with the keys match, settings, others, allow. Default: not set.'
         type: raw

@@ -12,8 +12,8 @@ argument_specs:
         description:
           - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
             must go on working until an entry says state: unused.'
-          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network. Default:
-            not set.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network, vfs.
+            Default: not set.'
         type: raw
       rdma_activation:
         description:
@@ -77,4 +77,9 @@ argument_specs:
           - The PCI addresses of BlueField and multi-host cards that may be reset, although that also takes down
             their Arm side or their other hosts.
           - 'Takes: list of texts. Default: not set.'
+        type: raw
+      rdma_activation_foreign_settings:
+        description:
+          - Whether a reset or a reboot may also load a card setting that somebody else has left pending.
+          - 'Takes: refuse or allow. Default: refuse.'
         type: raw

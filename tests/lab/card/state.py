@@ -17,6 +17,8 @@ KNOBS = {
     "burn_seconds": 0,
     "faults": {},  # a step of STEPS: "fail" or "die" (SIGKILL), which strike once, or "hang" (until it is removed)
     "bad_versions": [],  # firmware that, once running, leaves every port down
+    "bad_settings": {},  # the same for a setting that runs with this number
+    "refused_settings": [],  # mlx5: the firmware refuses the record that would change one of these
     "uncabled": [],  # indexes of the ports without a cable
     "locked": False,  # another program holds the flash semaphore
     "updating": False,  # mlx5: the BMC is sending an image. A tool that cancels that leaves "cancel" in the log
@@ -24,8 +26,8 @@ KNOBS = {
     "recovery": False,  # the card booted without firmware ("livefish")
     "failsafe": True,  # FS2 only
     "secure": False,  # mlx5: it takes only signed images, and its flash cannot be read
-    "stuck_until": None,  # "reboot" or "power-cycle": nothing less applies a new LINK_TYPE
-    "forgets": False,  # a restart puts the old LINK_TYPE back, as a BMC that manages the card may
+    "stuck_until": None,  # "reboot" or "power-cycle": nothing less applies a new setting
+    "forgets": False,  # a restart puts the old settings back, as a BMC that manages the card may
     "old_layout": False,  # FS4: a burn must first realign the flash, which is not failsafe, and here fails
     "can_reset": True,  # whether the firmware offers reset level 3
     "driver_resets": True,  # whether it offers to have the driver carry that out (--sync 1)
@@ -38,8 +40,9 @@ KNOBS = {
 class Card:
     """A live view: every attribute is read from the card's file when it is asked for.
 
-    On flash: `version`, `psid`, `guid`, `bootable`, `next_link_types`.
-    Loaded from there at the last reset: `running`, `running_psid`, `link_types`.
+    On flash: `version`, `psid`, `guid`, `bootable`, `next_link_types`, `next_settings`.
+    Loaded from there at the last reset: `running`, `running_psid`, `link_types`, `settings`.
+    Settings are numbers by name, such as NAME_P1, NAME[2], or NAME@1 for function 1. One at its default is left out.
     Chosen by the mlx4 driver over those: `port_types`, `sensing`, `refused_types`.
     What was done to it: `log`; and `accesses`, the name of each firmware tool that opened it, if only to ask.
     """
@@ -55,12 +58,15 @@ class Card:
         mode = mode or board.protocols[0]
         modes = [mode] * (ports or board.ports) if isinstance(mode, str) else list(mode)
         flash = {"version": version or board.old, "psid": psid or board.psid, "guid": guid, "bootable": True}
+        settings = {"settings": {}, "next_settings": {}}
         loaded = {"running": flash["version"], "running_psid": flash["psid"], "link_types": modes}
         driver = {"port_types": None, "sensing": [], "refused_types": {}}
         card = cls(folder, pci)
         os.makedirs(folder, exist_ok=True)
         history = {"log": [], "accesses": []}
-        card._write({"name": model, "next_link_types": modes, **history, **flash, **loaded, **driver, **KNOBS})
+        card._write(
+            {"name": model, "next_link_types": modes, **history, **flash, **loaded, **driver, **settings, **KNOBS}
+        )
         card.set(**knobs)
         return card
 
@@ -70,6 +76,11 @@ class Card:
         except KeyError:
             raise AttributeError(name) from None
 
+    def read(self, *names):
+        """Several attributes, with one read of the file."""
+        state = self._read()
+        return [state[name] for name in names]
+
     @property
     def model(self):
         return MODELS[self.name]
@@ -78,7 +89,10 @@ class Card:
     def flash(self):
         """All that survives a power cycle, for comparing before and after."""
         state = self._read()
-        return {key: state[key] for key in ("version", "psid", "guid", "bootable", "failsafe", "next_link_types")}
+        return {
+            key: state[key]
+            for key in ("version", "psid", "guid", "bootable", "failsafe", "next_link_types", "next_settings")
+        }
 
     @property
     def ports(self):
@@ -94,7 +108,10 @@ class Card:
         return self.port_types or ["ib" if kind == "auto" else kind for kind in self.link_types]
 
     def has_link(self, port):
-        return port.index not in self.uncabled and self.running not in self.bad_versions
+        uncabled, running, bad, settings, bad_settings = self.read(
+            "uncabled", "running", "bad_versions", "settings", "bad_settings"
+        )
+        return port.index not in uncabled and running not in bad and not settings.items() & bad_settings.items()
 
     def count(self, action):
         """How many of "burn", "set", "reset", "reboot", "cancel" or "port-type" were begun, finished or not."""
@@ -126,9 +143,9 @@ class Card:
         self.set(running=self.version, running_psid=self.psid, recovery=self.recovery or not self.bootable)
         self.set(port_types=None, sensing=[], refused_types={})
         if self.forgets:
-            self.set(next_link_types=self.link_types)
+            self.set(next_link_types=self.link_types, next_settings=self.settings)
         if self.stuck_until in (None, how) or how == "power-cycle":
-            self.set(link_types=self.next_link_types)
+            self.set(link_types=self.next_link_types, settings=self.next_settings)
 
     def _read(self):
         with open(self._path) as file:

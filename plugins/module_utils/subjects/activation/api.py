@@ -24,6 +24,7 @@ class ActivateArgs(NamedTuple):
     resume: Optional[str] = None
     last_manager: Optional[str] = None
     wait: Optional[int] = None
+    foreign_settings: Optional[str] = None
 
 
 class PendingCard(NamedTuple):

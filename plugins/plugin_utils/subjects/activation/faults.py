@@ -26,6 +26,13 @@ FAULTS = (
         (_PENDING, _MISMATCH),
     ),
     Fault(
+        "foreign-setting-pending",
+        "Somebody else, or a run that was cut off, has stored a setting for the card's next boot. Linkup does not "
+        "reset the card or reboot the host, since no canary has tested that setting. It is a warning until there "
+        "is something to load.",
+        (_PENDING, _MISMATCH, "card-setting-mismatch"),
+    ),
+    Fault(
         "reset-last-manager",
         "The card hosts the fabric's master subnet manager, and no standby answers. Running traffic would go on "
         "without one, but no port could join and no path could be looked up.",
@@ -50,9 +57,9 @@ FAULTS = (
     Fault("resume-failed", "The resume command failed. The next run tries it again."),
     Fault(
         _PENDING,
-        "New firmware or a new port mode is on the card and waits for a reset or a reboot. Do not burn it again. "
-        "It is an error if a wanted port waits for its mode.",
+        "New firmware, a port mode or a setting is on the card and waits for a reset or a reboot. Do not burn it "
+        "again. It is an error if a wanted port waits for its mode.",
         (_MISMATCH,),
     ),
-    Fault("power-cycle-needed", "mstconfig says that neither a reset nor a reboot will load the new port mode."),
+    Fault("power-cycle-needed", "mstconfig says that neither a reset nor a reboot will load the new mode or setting."),
 )

@@ -73,6 +73,7 @@ def _activation(
         settings.activation_reset_shared,
         reason,
         settings.activation_reboot_timeout,
+        foreign_settings=settings.activation_foreign_settings,
         **settings.interruption_options,
     )
     return Activation(

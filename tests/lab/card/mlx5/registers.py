@@ -49,15 +49,15 @@ def swapped(data):
 @functools.cache
 def _layouts():
     def place(field):
-        byte, shift = _position(field.get("offset"))
-        size, bits = _position(field.get("size"))
+        byte, shift = position(field.get("offset"))
+        size, bits = position(field.get("size"))
         return byte, shift, (1 << min(8 * size + bits, 32)) - 1
 
     nodes = (node for node in ElementTree.parse(TABLE).iter("node") if node.get("name").startswith("m"))
     return {node.get("name"): {field.get("name"): place(field) for field in node.iter("field")} for node in nodes}
 
 
-def _position(text):
+def position(text):
     """The table writes 0x4.16 for four bytes and 16 bits."""
     byte, _, bit = text.partition(".")
     return int(byte or "0", 16), int(bit or "0")

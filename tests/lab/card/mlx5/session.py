@@ -38,7 +38,7 @@ def serve(connection, chip_at):
     """`chip_at(pci)` gives the Chip of a PCI function."""
     message = bytearray(connection.recv(4096))
     pci, tool = message[HEADER.size :].partition(b"\0")[0].decode().split()
-    session = Session(chip_at(pci), tool)
+    session = Session(chip_at(pci), pci, tool)
     with contextlib.closing(session), contextlib.suppress(Killed):
         while message:
             kind, value = HEADER.unpack_from(message)
@@ -48,7 +48,8 @@ def serve(connection, chip_at):
 
 
 class Session:
-    def __init__(self, chip, tool):
+    def __init__(self, chip, pci, tool):
+        self.pci = pci
         self.chip, self.card, self.model = chip, chip.card, chip.card.model
         self.card.record_access(tool)
         self._is_failing = False

@@ -1,0 +1,1 @@
+"""Stores any setting of mstconfig on a card."""

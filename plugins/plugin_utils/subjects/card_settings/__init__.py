@@ -1,0 +1,1 @@
+"""Plans and checks the settings that mstconfig stores on a card."""

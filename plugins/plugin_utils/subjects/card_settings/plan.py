@@ -1,0 +1,122 @@
+"""Has the cards check the settings that are to be written, and then hands those to the rollout."""
+
+from collections.abc import Iterator
+
+from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
+from ....module_utils.maintenance.policies import MANUAL
+from ....module_utils.maintenance.staged import staged_setting
+from ....module_utils.subjects.card_settings.api import STORE, VALIDATE, SettingsArgs
+from ....module_utils.subjects.card_settings.compare import INVENTORY_ERRORS, CardSettings, Difference
+from ...core.cluster import Cluster, Host
+from ...core.pending import Needs, PendingChange
+from ...core.plan import Plan, Step
+from ...core.text import name_some
+from ..firmware.api import cards_of, hardware_of, has_its_links, once_readable
+from .canary import setting_key, way_back
+from .difference import difference_of, foreign_changes
+from .variables import CardSettingsVariables
+
+STAGE = "card-settings-check"
+
+
+def plan_validation(cluster: Cluster, plan: Plan) -> None:
+    """Only mstconfig knows which values a setting takes. Only hosts with something to write ask it."""
+    for name, difference in _differences(cluster, plan).items():
+        host = cluster.hosts[name]
+        if any(each.writes for each in difference.cards) and not difference.findings and not host.results_of(VALIDATE):
+            plan.add(STAGE, name, Step(VALIDATE, _args(host)._replace(validate_only=True), resurvey="never"))
+
+
+def pending(cluster: Cluster, plan: Plan) -> Iterator[PendingChange]:
+    differences = _differences(cluster, plan)
+    for host in cluster.working() if cluster.goal == "provision" else ():
+        if host.name not in differences and CardSettingsVariables.of(host.settings).card_settings:
+            plan.note(host.name, once_readable(host, "store the settings of rdma_card_settings"))
+    problems = {name: _problems(cluster.hosts[name], difference) for name, difference in differences.items()}
+    invalid_on = [name for name, found in problems.items() if any(each.code in INVENTORY_ERRORS for each in found)]
+    for name, difference in differences.items():
+        host = cluster.hosts[name]
+        for finding in problems[name]:
+            plan.refuse(name, finding)
+        if problems[name] or not any(each.changes or each.loads for each in difference.cards):
+            continue
+        if invalid_on:
+            plan.refuse(name, _held(invalid_on, difference))
+        elif not (_enables_infiniband_vfs(host, difference) and plan.objections("vfs", cluster)):
+            yield from _changes(host, difference, plan)
+
+
+def _differences(cluster: Cluster, plan: Plan) -> dict[str, Difference]:
+    """Of the hosts that manage their cards' settings, and have the driver and the tool by now."""
+    return {
+        host.name: difference_of(host)
+        for host in cluster.working()
+        if cluster.goal == "provision" and CardSettingsVariables.of(host.settings).manages_card_settings
+        if not (plan.has_work("drivers", host.name) and _has_unread_card(host))
+    }
+
+
+def _has_unread_card(host: Host) -> bool:
+    return any(
+        not card.devices or (state.defaults is None and not state.config_error) for card, state in cards_of(host)
+    )
+
+
+def _problems(host: Host, difference: Difference) -> list[Finding]:
+    return difference.findings or [problem for result in host.results_of(VALIDATE) for problem in result.value.problems]
+
+
+def _enables_infiniband_vfs(host: Host, difference: Difference) -> bool:
+    raised = {each.card.pci for each in difference.cards if each.raises_vf_limit}
+    return any(port.is_infiniband and port.card in raised for port in host.survey.ports)
+
+
+def _changes(host: Host, difference: Difference, plan: Plan) -> Iterator[PendingChange]:
+    variables = CardSettingsVariables.of(host.settings)
+    if variables.activation != MANUAL and variables.activation_foreign_settings == "refuse":
+        changing = {each.card.pci for each in difference.cards if each.loads}
+        if refusals := [finding for finding in foreign_changes(host, difference) if finding.subject in changing]:
+            for finding in refusals:
+                plan.refuse(host.name, finding)
+            return
+    changes = [change for each in difference.cards for change in each.changes]
+    steps = [Step(STORE, _args(host), changes)] if changes else []
+    for each in difference.cards:
+        if each.changes or each.loads:
+            yield _on_card(host, each, steps if each.changes else [])
+
+
+def _on_card(host: Host, settings: CardSettings, steps: list[Step]) -> PendingChange:
+    card, state, loads = settings.card, settings.state, settings.loads
+    numbers = {
+        name: each
+        for result in host.results_of(VALIDATE)
+        for name, each in result.value.numbers.get(card.pci, {}).items()
+    }
+    values = {each.name: numbers.get(each.name, each.value if each.number is None else each.number) for each in loads}
+    hardware = hardware_of(host, card, state)
+    # Only a new boot shows that a card which does not tell its current values has loaded them.
+    can_reset = all(each.setting is None or each.setting.default is not None for each in loads)
+    return PendingChange(
+        host.name,
+        card.pci,
+        keys={setting_key(hardware, each.name, values[each.name]): way_back(each) for each in loads},
+        steps=steps,
+        needs=Needs.NOTHING if not loads else Needs.RESET if can_reset else Needs.REBOOT,
+        loads=[staged_setting(name, str(value)).key for name, value in values.items()],
+        begun=bool(state.journal.undo) or not settings.writes,
+        rank=int(not has_its_links(host, card.pci)),
+    )
+
+
+def _args(host: Host) -> SettingsArgs:
+    variables = CardSettingsVariables.of(host.settings)
+    return SettingsArgs(
+        [entry.model_dump(exclude_none=True) for entry in variables.card_settings], variables.ports_option
+    )
+
+
+def _held(invalid_on: list[str], difference: Difference) -> Finding:
+    seen = f"held back, since rdma_card_settings is refused on {name_some(invalid_on)}"
+    wanted = "; ".join(change.text for each in difference.cards for change in each.changes) or "its settings running"
+    return Finding("rollout-held", WHOLE_HOST, seen, wanted, "correct rdma_card_settings, and run again", WARNING)
