@@ -28,7 +28,7 @@ options:
     elements: dict
     default: []
   validate_only:
-    description: Only checks the names and values, and returns RV(problems) instead of failing.
+    description: Only checks the names and values, and changes nothing.
     type: bool
     default: false
 seealso:
@@ -55,11 +55,6 @@ pending:
   returned: success, without O(validate_only)
   type: list
   elements: str
-problems:
-  description: The findings that would stop the module.
-  returned: with O(validate_only)
-  type: list
-  elements: dict
 numbers:
   description: By card and setting, the number of each value that would be written.
   returned: with O(validate_only)

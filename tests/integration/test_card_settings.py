@@ -4,8 +4,10 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence.transport import unpack_evidence
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
-from ansible_collections.linkup.rdma.plugins.module_utils.survey import read_survey
+from ansible_collections.linkup.rdma.plugins.module_utils.survey import TABLE, read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.surveying import survey_step
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.script import capture_script
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.transcript import read_transcript
 from lab.rack import CardSpec, HostSpec
 from support.firmware import JOURNALS, codes, kill_module_at
 from support.fresh_rack import codes_by_host
@@ -139,6 +141,16 @@ def test_the_tools_are_not_run_again_until_something_has_changed_or_a_run_only_l
     assert surveyed(reuse=True) == ("9", True, True)
 
 
+def test_a_capture_keeps_the_settings_with_their_elements(rack, card):
+    card.set(next_settings={"HOST_CHAINING_DESCRIPTORS[1]": 3})
+    printed = rack["node01"].run(["sh"], stdin=capture_script(TABLE, ["card_settings"], "MARK")).stdout
+    state = CARD_FACTS.of(read_survey(read_transcript(printed, "MARK", TABLE))).cards[card.pci]
+    assert (list(state.changed_settings), state.setting("NUM_VF_MSIX").current) == (
+        ["HOST_CHAINING_DESCRIPTORS[1]"],
+        "11",
+    )
+
+
 def provision(rack, settings, *options):
     variables = {"rdma_card_settings": {"settings": settings}, "rdma_activation": "reset", "rdma_activation_wait": 1}
     rack.write_inventory(
@@ -161,7 +173,8 @@ def test_a_setting_that_takes_the_link_down_stops_at_its_canary(make_rack):
 def test_a_cluster_is_checked_first_then_converges_and_then_runs_no_tool(make_rack):
     rack = make_rack(2)
     cards = [host.cards[0] for host in rack]
-    assert "force_relax" in provision(rack, GATED | {"PCI_WR_ORDERING": "relax"}).stdout
+    refused = provision(rack, GATED | {"PCI_WR_ORDERING": "relax"}, "--check")
+    assert (refused.returncode != 0, "force_relax" in refused.stdout) == (True, True)
     planned = provision(rack, GATED, "--check").stdout
     assert "default False(0), current False(0), next boot False(0), wanted true" in " ".join(planned.split())
     assert [card.log for card in cards] == [[], []]

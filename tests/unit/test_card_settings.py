@@ -10,6 +10,9 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, InvalidValue
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.mstconfig import is_per_function
+from ansible_collections.linkup.rdma.plugins.module_utils.devices.selection import PortRequest
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards import CARD_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.foreign import foreign_settings
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.card_settings.api import (
     STORE,
     VALIDATE,
@@ -30,6 +33,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter import 
 )
 from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.starter_files import starter_files
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.unfixed import unfixed, without_results
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.card_settings.api import (
     cards_awaiting_vfs,
     firmware_vf_limit,
@@ -153,14 +157,17 @@ def test_a_value_that_one_hosts_tool_refuses_holds_all_hosts():
     builders, given = {"a": host(), "b": host()}, variables({"PCI_WR_ORDERING": "relax"})
     assert list(plan_of(builders, given).steps[CHECK]) == ["a", "b"]
     problem = Finding("card-setting-invalid", PCI, "", "", "")
-    results = {name: [StepResult(CHECK, VALIDATE, ValidateResult([problem] * (name == "b")))] for name in builders}
+    results = {
+        name: [StepResult(CHECK, VALIDATE, ValidateResult(), [], [problem] * (name == "b"))] for name in builders
+    }
     plan = plan_of(builders, given, results=results)
-    assert refusals(plan) == {"a": ["rollout-held"], "b": ["card-setting-invalid"]}
-    assert not plan.steps.keys() & {CHECK, "firmware"}
+    assert (refusals(plan), plan.steps.keys() & {CHECK, "firmware"}) == ({"a": ["rollout-held"]}, set())
+    checked = without_results(make_rack(builders, given, results=results, check_mode=True))
+    assert problem in unfixed(checked, make_plan(checked))["b"]
 
 
 def test_a_canary_is_for_the_number_however_it_is_spelt():
-    result = StepResult(CHECK, VALIDATE, ValidateResult([], {PCI: {"PCI_WR_ORDERING": 1}}))
+    result = StepResult(CHECK, VALIDATE, ValidateResult({PCI: {"PCI_WR_ORDERING": 1}}))
     for spelling in "force_relax", 1:
         plan = plan_of({"a": host()}, variables({"PCI_WR_ORDERING": spelling}), results={"a": [result]})
         assert [key.target for key in plan.steps["firmware"]["a"][-1].tests] == ["setting-PCI_WR_ORDERING-1"]
@@ -239,6 +246,13 @@ def test_somebody_elses_pending_setting_is_reported_and_holds_only_that_hosts_ch
     plan = plan_of({"a": foreign, "b": host()}, variables({"NUM_VF_MSIX": 7}))
     assert (refusals(plan), list(plan.steps["firmware"])) == ({"a": ["foreign-setting-pending"]}, ["b"])
     assert lines(plan_of({"a": foreign}, variables({"NUM_VF_MSIX": 7}, {"rdma_activation_foreign_settings": "allow"})))
+
+
+@pytest.mark.parametrize(("mode", "foreign"), [(None, ["LINK_TYPE_P1"]), ("ib", ["LINK_TYPE_P1"]), ("eth", [])])
+def test_a_pending_port_mode_is_somebody_elses_unless_the_inventory_asks_for_it(mode, foreign):
+    survey = host(stored={"LINK_TYPE_P1": "ETH(2)"}).survey()
+    found = foreign_settings(survey.cards[0], CARD_FACTS.of(survey), survey.ports, [PortRequest(mode=mode)])
+    assert list(found) == foreign
 
 
 def test_a_pending_setting_that_the_inventory_names_is_taken_over_or_withdrawn():

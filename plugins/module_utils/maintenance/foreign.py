@@ -4,7 +4,7 @@ from typing import Collection, Dict, Optional, Sequence
 
 from ..base.finding import Finding
 from ..devices.cards import Card
-from ..devices.mstconfig import Setting, link_type_connector
+from ..devices.mstconfig import Setting, label_in, link_type_connector
 from ..devices.ports import Port
 from ..devices.selection import PortRequest, ports_with_modes
 from .cards import CardFacts
@@ -16,7 +16,7 @@ FOREIGN_PENDING = "foreign-setting-pending"
 def foreign_settings(
     card: Card, facts: CardFacts, ports: Sequence[Port], requests: Sequence[PortRequest]
 ) -> Dict[str, Setting]:
-    """A port mode that the requests state is left to the comparison of modes."""
+    """A pending port mode is Linkup's own if the requests state it or, if they state none, Linkup has set the mode."""
     state = facts.cards.get(card.pci)
     pending = {name: each for name, each in ((state and state.changed_settings) or {}).items() if each.is_pending}
     if not pending:
@@ -24,12 +24,14 @@ def foreign_settings(
     # The two addresses of a Socket Direct card share their settings.
     halves = [each for pci, each in facts.cards.items() if facts.flash_key(pci) == facts.flash_key(card.pci)]
     own = {name for half in halves for name in own_settings(half)}
-    stated = {port.connector for port, mode, _ in ports_with_modes(ports, requests) if mode and port.card == card.pci}
+    stated = {port.connector: mode for port, mode, _ in ports_with_modes(ports, requests) if port.card == card.pci}
     switched = any(half.journal.switched_mode for half in halves)
-    modes = {
-        name for name in pending if link_type_connector(name) and (switched or link_type_connector(name) in stated)
-    }
-    return {name: each for name, each in pending.items() if name not in own and name not in modes}
+    for name, setting in pending.items():
+        connector = link_type_connector(name)
+        mode = stated.get(connector or 0)
+        if label_in(setting.next_boot) == mode if mode else connector and switched:
+            own.add(name)
+    return {name: each for name, each in pending.items() if name not in own}
 
 
 def foreign_pending(card: Card, settings: Dict[str, Setting], ignored: Collection[str] = ()) -> Optional[Finding]:

@@ -2,7 +2,6 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional
 
-from ...base.finding import Finding
 from ...base.operations import Operation
 
 # The actions of changes. The target is a card's PCI address.
@@ -23,7 +22,6 @@ class StoreResult(NamedTuple):
 class ValidateResult(NamedTuple):
     """`numbers` has, by card and setting, the number of each value that is to be written."""
 
-    problems: List[Finding] = []  # noqa: RUF012
     numbers: Dict[str, Dict[str, int]] = {}  # noqa: RUF012
 
 

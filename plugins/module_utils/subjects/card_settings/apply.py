@@ -25,7 +25,7 @@ _MOST_ROUNDS = 6
 
 def validate(entries: Sequence[Entry], requests: Sequence[PortRequest], outcome: Outcome) -> None:
     with sole_access(check_mode=True):
-        outcome.returns(_validated(_comparer(entries, requests)(look(CARD_SETTINGS))))
+        outcome.returns(_validated(_comparer(entries, requests)(look(CARD_SETTINGS)), outcome))
 
 
 def converge(entries: Sequence[Entry], requests: Sequence[PortRequest], outcome: Outcome) -> None:
@@ -33,7 +33,7 @@ def converge(entries: Sequence[Entry], requests: Sequence[PortRequest], outcome:
     with sole_access(outcome.check_mode) as lock:
         view = look(CARD_SETTINGS)
         difference = comparer(view)
-        outcome.findings += _validated(difference).problems
+        _validated(difference, outcome)
         if outcome.errors:
             return
         if any(each.changes for each in difference.cards):
@@ -45,11 +45,12 @@ def _comparer(entries: Sequence[Entry], requests: Sequence[PortRequest]) -> Call
     return lambda view: compare(view.cards, view.ports, view.facts, entries, requests)
 
 
-def _validated(difference: Difference) -> ValidateResult:
-    result = ValidateResult(list(difference.findings), {})
+def _validated(difference: Difference, outcome: Outcome) -> ValidateResult:
+    outcome.findings += difference.findings
+    result = ValidateResult({})
     for each in () if difference.findings else difference.cards:
         result.numbers[each.card.pci], problems = tool.validate(each.card, each.writes)
-        result.problems.extend(problems)
+        outcome.findings += problems
     return result
 
 

@@ -20,6 +20,9 @@ def foreign_changes(host: Host, difference: Difference) -> list[Finding]:
     """For each card with settings pending that the variables neither overwrite nor take over."""
     survey, facts = host.survey, CARD_FACTS.of(host.survey)
     handled = {each.card.pci: {wanted.name for wanted in each.wanted} for each in difference.cards}
+    for port, mode, _ in host.ports_with_modes:
+        if mode and port.card:
+            handled.setdefault(port.card, set()).add(f"LINK_TYPE_P{port.connector}")
     pending = (
         (card, foreign_settings(card, facts, survey.ports, host.settings.port_requests)) for card in survey.cards
     )

@@ -32,13 +32,12 @@ def pending(cluster: Cluster, plan: Plan) -> Iterator[PendingChange]:
     for host in cluster.working() if cluster.goal == "provision" else ():
         if host.name not in differences and CardSettingsVariables.of(host.settings).card_settings:
             plan.note(host.name, once_readable(host, "store the settings of rdma_card_settings"))
-    problems = {name: _problems(cluster.hosts[name], difference) for name, difference in differences.items()}
-    invalid_on = [name for name, found in problems.items() if any(each.code in INVENTORY_ERRORS for each in found)]
+    invalid_on = _hosts_with_invalid_settings(cluster, differences)
     for name, difference in differences.items():
         host = cluster.hosts[name]
-        for finding in problems[name]:
+        for finding in difference.findings:
             plan.refuse(name, finding)
-        if problems[name] or not any(each.changes or each.loads for each in difference.cards):
+        if difference.findings or not any(each.changes or each.loads for each in difference.cards):
             continue
         if invalid_on:
             plan.refuse(name, _held(invalid_on, difference))
@@ -62,8 +61,14 @@ def _has_unread_card(host: Host) -> bool:
     )
 
 
-def _problems(host: Host, difference: Difference) -> list[Finding]:
-    return difference.findings or [problem for result in host.results_of(VALIDATE) for problem in result.value.problems]
+def _hosts_with_invalid_settings(cluster: Cluster, differences: dict[str, Difference]) -> list[str]:
+    """By the survey, or by the check, which has failed such a host."""
+    found = {
+        name: [each for result in host.results_of(VALIDATE) for each in result.findings]
+        for name, host in cluster.hosts.items()
+    }
+    found |= {name: difference.findings for name, difference in differences.items()}
+    return [name for name, findings in found.items() if any(each.code in INVENTORY_ERRORS for each in findings)]
 
 
 def _enables_infiniband_vfs(host: Host, difference: Difference) -> bool:
