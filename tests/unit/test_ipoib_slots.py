@@ -29,7 +29,7 @@ def outcome(host, entry=ON_JOBS, **more):
     plan_ipoib(rack, plan)
     if not plan.steps:
         return plan.findings["a"][0].code if plan.findings else None
-    interfaces = plan.steps["ipoib"]["a"][0].options["interfaces"]
+    interfaces = plan.steps["ipoib"]["a"][0].args.interfaces
     assert parse_interfaces(interfaces)
     work = work_on(host, *interfaces, ports=rack.hosts["a"].settings.port_requests)
     return next(each.name for each in work.wanted if each.addresses)

@@ -16,7 +16,7 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.api im
 )
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import StepResult
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib import plan as planner
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib import addresses as planner
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.ipoib.subject import SUBJECT as IPOIB
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT as FABRIC
 from support.command import linkup

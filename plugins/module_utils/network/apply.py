@@ -1,8 +1,9 @@
 """Carries out what the comparison found, and reads it back."""
 
+import contextlib
 import os
 import time
-from typing import Callable, Iterable, List, NamedTuple, Optional, Sequence
+from typing import Callable, Collection, Iterable, List, NamedTuple, Optional, Sequence
 
 from ..base.commands import run
 from ..base.files import STATE_DIRECTORY, FileChange, read_text
@@ -15,7 +16,9 @@ from .backends.choice import BACKENDS
 from .compare import Work
 from .facts import CONFLICT, CUTS_CONNECTION, NetworkFacts
 from .findings import misconfiguration, port_name
-from .interface import DATAGRAM, LARGEST_MTU, Interface
+from .interface import CONNECTED, DATAGRAM, ETHERNET_MTU, LARGEST_MTU, Interface
+from .links import Link
+from .routing import ARP_SETTINGS, CONF, route_arguments, routes_of, rules_of, version_of
 
 COMMAND_SECONDS = 120
 
@@ -46,6 +49,7 @@ def apply(
     if outcome.check_mode:
         return
     errors = _activate(work, work.backend.facts, look)
+    _set_arp(work)
     deadline = time.monotonic() + timeout
     while True:
         host = look()
@@ -59,16 +63,21 @@ def apply(
 def guard_connection(work: Work, host: HostState) -> None:
     """Refuses to change an interface that carries this module's SSH connection."""
     carrying = carrying_interfaces()
-    for link in filter(None, (*map(host.facts.holder_of, work.retired), *map(host.facts.link_of, work.started))):
-        if carrying is None and (link.addresses or any(child.parent == link.name for child in host.facts.links)):
-            seen = f"ip route did not say whether this SSH connection runs over {link.name}"
-        elif carrying and link.name in carrying:
-            seen = f"this SSH connection runs over {link.name}, which would be reconfigured"
-        else:
-            continue
-        fix = "reach the host by another network for this change, or run Linkup from its console"
-        subject, code = port_name(host.ports, link.guid), host.facts.code(CUTS_CONNECTION)
-        raise Refusal(Finding(code, subject, seen, "a connection that survives the change", fix))
+    for link in work.changed_links():
+        seen = risk_to_connection(link, carrying, host.facts)
+        if seen:
+            fix = "reach the host by another network for this change, or run Linkup from its console"
+            subject, code = port_name(host.ports, link.guid), host.facts.code(CUTS_CONNECTION)
+            raise Refusal(Finding(code, subject, seen, "a connection that survives the change", fix))
+
+
+def risk_to_connection(link: Link, carrying: Optional[Collection[str]], facts: NetworkFacts) -> Optional[str]:
+    """Why a change to this link could cut the SSH connection. `carrying` is from `carrying_interfaces`."""
+    if carrying is None and (link.addresses or any(child.parent == link.name for child in facts.links)):
+        return f"ip route did not say whether this SSH connection runs over {link.name}"
+    if carrying and link.name in carrying:
+        return f"this SSH connection runs over {link.name}, which would be reconfigured"
+    return None
 
 
 def _withdraw(work: Work, facts: NetworkFacts) -> None:
@@ -79,26 +88,39 @@ def _withdraw(work: Work, facts: NetworkFacts) -> None:
     commands: Commands = []
     for old in sorted(work.retired, key=lambda each: each.identity, reverse=True):
         link, new = facts.holder_of(old), work.successor(old)
-        if link is None:
-            continue
-        # A bare parent is left up, since someone else may have come to rely on it.
-        if old.addresses or new:
-            commands += BACKENDS[old.backend](facts).down(old._replace(name=link.name))
-        if old.is_child and new is None:
-            continue
-        commands += _drop_addresses(link.name, old.addresses, new)
-        if old.mode != DATAGRAM and new is None:
-            commands.append(["ip", "link", "set", "dev", link.name, "type", "ipoib", "mode", DATAGRAM])
-        if old.mtu and not (new and new.mtu):
-            # The kernel refuses what the port cannot carry, and lowers the rest to the network's MTU.
-            commands += [
-                ["ip", "link", "set", "dev", link.name, "mtu", str(mtu)] for mtu in (2044, LARGEST_MTU[DATAGRAM])
-            ]
+        # A rule outlives its interface.
+        commands += drop_rules(old, new)
+        if link:
+            commands += withdrawal(old._replace(name=link.name), new, facts)
     for new in work.started:
         link = facts.link_of(new)
         if link and new.name in work.adopted:
             commands += _drop_addresses(link.name, link.addresses or [], new)
     _attempt(commands)
+
+
+def withdrawal(old: Interface, new: Optional[Interface], facts: NetworkFacts) -> Commands:
+    """The commands that take from a link whatever `old` gave it and its successor `new` does not."""
+    # A bare parent is left up, since someone else may have come to rely on it.
+    commands = BACKENDS[old.backend](facts).down(old) if old.addresses or new else []
+    if old.is_child and new is None:
+        return commands
+    for route in routes_of(old):
+        if new is None or route not in routes_of(new):
+            commands.append(["ip", "route", "delete", *route_arguments(route, old, old.name)])
+    commands += _drop_addresses(old.name, old.addresses, new)
+    if old.mode == CONNECTED and new is None:
+        commands.append(["ip", "link", "set", "dev", old.name, "type", "ipoib", "mode", DATAGRAM])
+    if old.mtu and not (new and new.mtu):
+        # On InfiniBand the kernel refuses what the port cannot carry, and lowers the rest to the network's MTU.
+        mtus = (ETHERNET_MTU,) if old.is_ethernet else (2044, LARGEST_MTU[DATAGRAM])
+        commands += [["ip", "link", "set", "dev", old.name, "mtu", str(mtu)] for mtu in mtus]
+    return commands
+
+
+def drop_rules(old: Interface, new: Optional[Interface]) -> Commands:
+    gone = (rule for rule in rules_of(old) if new is None or rule not in rules_of(new))
+    return [["ip", f"-{version_of(rule.source)}", "rule", "delete", *rule.words()] for rule in gone]
 
 
 def _drop_addresses(name: str, addresses: Sequence[str], successor: Optional[Interface]) -> Commands:
@@ -130,6 +152,17 @@ def _activate(work: Work, before: NetworkFacts, look: Callable[[], HostState]) -
             fix = "fix that and run again; the files are written, and take effect at the next boot"
             raise Refusal(Finding("step-failed", WHOLE_HOST, error, f"{backend.title} reads its files", fix))
     return _attempt([command for new in work.started for command in backend.up(new)])
+
+
+def _set_arp(work: Work) -> None:
+    """udev applies the files only to interfaces that appear later. One that loses its table gets the defaults back."""
+    losing = {old.name for old in work.retired if old.table}
+    keeping = {new.name for new in work.wanted if new.table}
+    for name in sorted(losing | keeping):
+        for key, value in ARP_SETTINGS.items():
+            # An interface that is missing is left to the read-back.
+            with contextlib.suppress(FileNotFoundError), open(f"{CONF}/{name}/{key}", "r+") as file:
+                file.write(str(value) if name in keeping else read_text(f"{CONF}/default/{key}") or "0")
 
 
 def _attempt(commands: Commands) -> List[str]:

@@ -1,7 +1,7 @@
 """What differs between the wanted interfaces and the host. The plan, check mode and the real run all ask here."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Callable, Dict, List, NamedTuple, Optional, Sequence
 
 from ..base.files import FileChange
 from ..base.finding import WHOLE_HOST, Finding, Refusal
@@ -13,6 +13,7 @@ from .facts import CONFLICT, UNSUPPORTED, NetworkFacts
 from .findings import describe_interface, duplicate, misconfiguration, port_name
 from .interface import FORMAT, NAME, Interface, host_part, is_newer
 from .links import Link
+from .routing import free_table
 
 # The actions of the changes, besides WRITE and REMOVE. The target is an interface's name.
 ADOPT = "adopt"
@@ -37,10 +38,20 @@ class Work(NamedTuple):
     def successor(self, old: Interface) -> Optional[Interface]:
         """The wanted interface that goes on with the same link."""
         guid = (self.backend.facts.holder_of(old) or old).guid
-        same = (new for new in self.wanted if (new.guid, new.pkey) == (guid, old.pkey))
+        same = (new for new in self.wanted if (new.guid, new.tag) == (guid, old.tag))
         return next(
             (new for new in same if not old.is_child or (new.name, new.backend) == (old.name, old.backend)), None
         )
+
+    def changed_links(self) -> List[Link]:
+        facts = self.backend.facts
+        links = [*map(facts.holder_of, self.retired), *map(facts.link_of, self.started)]
+        paths = {file.path for file in self.files}
+        for new in (each for each in self.wanted if each.is_ethernet):
+            # The network manager applies a file that has changed, as when the parent gains a VLAN.
+            if not paths.isdisjoint(self.backend.files(new, self.wanted)):
+                links.append(facts.link_of(new))
+        return list({link.name: link for link in links if link}.values())
 
     def interface_changes(self) -> List[Change]:
         gone, title = [old for old in self.retired if not self.successor(old)], self.backend.title
@@ -65,6 +76,25 @@ def backend_for(facts: NetworkFacts, asked: str, has_interfaces: bool) -> Backen
     return choose_backend(facts, asked) if has_interfaces else Backend(facts)
 
 
+def with_tables(
+    interfaces: Sequence[Interface], needs_table: Callable[[Interface], bool], facts: NetworkFacts
+) -> List[Interface]:
+    """Numbers the routing tables. An interface keeps its number, so that adding one leaves the others alone.
+
+    If only its slot differs from its record, the record stays, and the interface is not restarted.
+    """
+    taken = {*(each.table for each in facts.recorded), *(rule.table for rule in facts.rules or ())}
+    found = []
+    for interface in interfaces:
+        record = facts.record_of(interface.guid, interface.tag)
+        table = (record and record.table) or free_table(facts.subject, taken)
+        numbered = interface._replace(table=table if needs_table(interface) else None)
+        taken.add(numbered.table)
+        same = (each for each in facts.recorded if each._replace(slot=numbered.slot) == numbered)
+        found.append(next(same, numbered))
+    return found
+
+
 def compare_interfaces(wanted: List[Interface], backend: Backend, ports: Sequence[Port], adopt: bool) -> Work:
     """`wanted` has each parent before its children."""
     facts = backend.facts
@@ -72,7 +102,7 @@ def compare_interfaces(wanted: List[Interface], backend: Backend, ports: Sequenc
     texts: Dict[str, str] = {}
     adopted = {}
     for interface in wanted:
-        own = backend.files(interface, wanted)
+        own = backend.all_files(interface, wanted)
         texts.update(own)
         _refuse_taken(interface, facts, ports)
         owner = _previous_owner(interface, list(own), backend, ports, adopt)
@@ -138,7 +168,7 @@ def _refuse_taken(interface: Interface, facts: NetworkFacts, ports: Sequence[Por
     link, subject = facts.link_of(interface), port_name(ports, interface.guid)
     own = [facts.holder_of(old) for old in facts.recorded]
     if link is None and any(other.name == interface.name and other not in own for other in facts.links):
-        seen = f"{interface.name} exists, but not on this port and partition"
+        seen = f"{interface.name} exists, but not with this port and P_Key or VLAN"
         raise Refusal(Finding(facts.code(CONFLICT), subject, seen, "a free name", f"ip link delete {interface.name}"))
     movable = {host_part(address) for old in facts.recorded for address in old.addresses}
     ips = set(map(host_part, interface.addresses)) - movable
@@ -160,7 +190,7 @@ def _previous_owner(
         if claim.path in paths or (claim.covers(link) if link else interface.name in claim.names)
     ]
     overwritten = [claim for claim in claims if claim.path in paths]
-    record = facts.record_of(interface.guid, interface.pkey)
+    record = facts.record_of(interface.guid, interface.tag)
     # A record with no address is of a parent that was only brought up for its children.
     if record and not overwritten and (record.addresses or not interface.addresses):
         return None

@@ -1,15 +1,16 @@
 """Reads a subject's interfaces, Linkup's files for them, and which network managers run."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..devices.ports import Port
 from ..evidence.evidence import Evidence
 from ..evidence.rows import Command, Entries, Row
-from . import configuration, links
+from . import configuration, links, routing
 from .configuration import Claim
-from .interface import Interface, recorded_in, slot_of
+from .interface import IPOIB, Interface, recorded_in, slot_of
 from .links import TOPIC, Link, OtherLink
+from .routing import Rule
 
 # Where several run, the first is the one that was set up on purpose: `networking` runs on Debian for `lo` alone,
 # and SUSE's `network` is another name for whichever it uses.
@@ -33,6 +34,7 @@ UNSUPPORTED = "manager-unsupported"
 ROWS: Tuple[Row, ...] = (
     *links.ROWS,
     *configuration.ROWS,
+    *routing.ROWS,
     Entries((_IFUPDOWN2, IFUP_IB)),
     Command("network-managers", ("systemctl",), ("is-active", *UNITS.values()), topic=TOPIC),
     Command("networkd-version", ("networkctl",), ("--version",), topic=TOPIC, lines="^systemd"),
@@ -40,7 +42,10 @@ ROWS: Tuple[Row, ...] = (
 
 
 class NetworkFacts(NamedTuple):
-    """`files` are Linkup's own, and `recorded` the interfaces that they configure. `backends` are those that run."""
+    """`files` are Linkup's own, and `recorded` the interfaces that they configure. `backends` are those that run.
+
+    `default_interfaces` carry a default route of the main table, whatever kind of interface they are.
+    """
 
     subject: str
     links: List[Link]
@@ -53,6 +58,8 @@ class NetworkFacts(NamedTuple):
     includes_stanzas: bool = False
     ifupdown2: bool = False
     has_ifup_ib: Optional[bool] = None
+    rules: Optional[List[Rule]] = None
+    default_interfaces: Tuple[str, ...] = ()
 
     def code(self, fault: str) -> str:
         """The subject's finding code for one of the faults above."""
@@ -68,7 +75,7 @@ class NetworkFacts(NamedTuple):
         if not interface.is_child:
             return self.parent_on(interface.guid)
         children = self.children_on(interface.guid)
-        return next((link for link in children if (link.name, link.pkey) == (interface.name, interface.pkey)), None)
+        return next((link for link in children if (link.name, link.tag) == (interface.name, interface.tag)), None)
 
     def holder_of(self, record: Interface) -> Optional[Link]:
         """The link that has this record's settings now.
@@ -77,7 +84,7 @@ class NetworkFacts(NamedTuple):
         """
         named = next((link for link in self.links if link.name == record.name), None)
         if named and record.is_child:
-            return named if named.parent and named.pkey == record.pkey else None
+            return named if named.parent and named.tag == record.tag else None
         if named and set(record.addresses) & set(named.addresses or ()):
             return named
         return self.link_of(record)
@@ -89,25 +96,30 @@ class NetworkFacts(NamedTuple):
         parent = self.parent_on(port.guid)
         return parent is not None and parent.name == record.parent
 
-    def record_of(self, guid: str, pkey: Optional[int]) -> Optional[Interface]:
-        on_partition = (each for each in self.recorded if each.pkey == pkey)
-        return next((each for each in on_partition if (self.holder_of(each) or each).guid == guid), None)
+    def record_of(self, guid: str, tag: Optional[int]) -> Optional[Interface]:
+        tagged = (each for each in self.recorded if each.tag == tag)
+        return next((each for each in tagged if (self.holder_of(each) or each).guid == guid), None)
 
 
-def read_network(evidence: Evidence, subject: str) -> NetworkFacts:
-    files = configuration.own_files(evidence)
+def read_network(evidence: Evidence, subject: str, ports: Sequence[Port] = ()) -> NetworkFacts:
+    """Ethernet interfaces are found through their `ports`."""
+    found = links.read_ipoib_links(evidence) if subject == IPOIB else links.read_ethernet_links(evidence, ports)
+    routes = routing.read_routes(evidence) or {}
+    files = configuration.own_files(evidence, subject)
     states, version = evidence.output("network-managers"), evidence.output("networkd-version")
     number = re.match("systemd ([0-9]{1,4})", version.stdout if version else "")
     return NetworkFacts(
         subject=subject,
-        links=links.read_links(evidence),
-        other_links=links.read_other_links(evidence),
+        links=found,
+        other_links=links.read_other_links(evidence, found),
         files=files,
         recorded=[each for each in map(recorded_in, files.values()) if each and each.backend in UNITS],
-        claims=configuration.read_claims(evidence),
+        claims=configuration.read_claims(evidence, subject),
         backends=[name for name, state in zip(UNITS, states.stdout.split()) if state == "active"] if states else None,
         systemd=int(number.group(1)) if number else None,
         includes_stanzas=configuration.includes_stanzas(evidence),
         ifupdown2=bool(evidence.exists(_IFUPDOWN2)),
         has_ifup_ib=evidence.exists(IFUP_IB),
+        rules=routing.read_rules(evidence),
+        default_interfaces=tuple(name for name in routes if any(route.is_default for route in routes[name])),
     )

@@ -4,6 +4,7 @@ from typing import Dict, Optional, Sequence
 
 from ..configuration import INTERFACES, STANZAS
 from ..interface import Interface
+from ..routing import route_arguments, routes_of, rules_of, version_of
 from .base import Backend, Commands, name_too_long
 
 
@@ -16,7 +17,7 @@ class Ifupdown(Backend):
     def objection(self, interface: Interface) -> Optional[str]:
         if not self.facts.includes_stanzas:
             return f"{INTERFACES} lacks the line `source {STANZAS}/*`"
-        if self.facts.ifupdown2 and interface.is_child:
+        if self.facts.ifupdown2 and interface.pkey:
             return "ifupdown2 takes a P_Key child for a VLAN"
         return name_too_long(interface)
 
@@ -27,7 +28,7 @@ class Ifupdown(Backend):
         lines = [
             f"auto {stanza if stanza == interface.name else by_guid}",
             f"iface {stanza} inet manual",
-            f"    up ip link set dev $IFACE type ipoib mode {interface.mode}",
+            "" if interface.is_ethernet else f"    up ip link set dev $IFACE type ipoib mode {interface.mode}",
             f"    up ip link set dev $IFACE mtu {interface.mtu}" if interface.mtu else "",
         ]
         for address in interface.addresses_of(4):
@@ -35,7 +36,12 @@ class Ifupdown(Backend):
         for address in interface.addresses_of(6):
             # Waiting for duplicate detection fails on a port with no carrier yet.
             lines += [f"iface {stanza} inet6 static", f"    address {address}", "    dad-attempts 0"]
-        return {f"{STANZAS}/linkup-ipoib-{interface.identity}": interface.file(*lines)}
+        for route in routes_of(interface):
+            lines.append(f"    up ip route replace {' '.join(route_arguments(route, interface, '$IFACE'))}")
+        for rule in rules_of(interface):
+            command = f"ip -{version_of(rule.source)} rule {{}} {' '.join(rule.words())}"
+            lines += [f"    up {command.format('add')} || true", f"    down {command.format('del')} || true"]
+        return {f"{STANZAS}/{interface.file_name}": interface.file(*lines)}
 
     def down(self, interface: Interface) -> Commands:
         return [["ifdown", "--force", self._argument(interface)]]
@@ -44,7 +50,8 @@ class Ifupdown(Backend):
         return [["ifup", "--force", self._argument(interface)]]
 
     def _stanza(self, interface: Interface) -> str:
-        return interface.name if interface.is_child or self.facts.ifupdown2 else f"linkup-{interface.identity}"
+        by_name = interface.is_child or interface.is_ethernet or self.facts.ifupdown2
+        return interface.name if by_name else f"linkup-{interface.identity}"
 
     def _argument(self, interface: Interface) -> str:
         stanza = self._stanza(interface)

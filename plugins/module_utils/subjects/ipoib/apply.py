@@ -6,14 +6,15 @@ from ...base.finding import WARNING, Finding, Refusal
 from ...base.outcome import Outcome
 from ...devices import ports
 from ...evidence.live import collect
+from ...network import routing
 from ...network.apply import HostState, apply, guard_connection
 from ...network.compare import Work
 from ...network.facts import ROWS, read_network
 from ...network.findings import misconfiguration
+from ...network.interface import IPOIB
 from ...network.links import TOPIC
 from .api import ConfiguredInterface, IpoibResult
 from .compare import Desired, compare
-from .facts import SUBJECT
 from .findings import not_joined
 from .guards import stranded_address
 from .resolve import has_key
@@ -33,8 +34,8 @@ def converge(desired: Desired, timeout: int, outcome: Outcome) -> IpoibResult:
 
 
 def _look() -> HostState:
-    seen = collect((*ports.ROWS, *ROWS), [TOPIC])
-    return HostState(ports.read_ports(seen), read_network(seen, SUBJECT))
+    seen = collect((*ports.ROWS, *ROWS), [TOPIC, routing.TOPIC])
+    return HostState(ports.read_ports(seen), read_network(seen, IPOIB))
 
 
 def _not_joined(work: Work, host: HostState) -> Iterator[Finding]:

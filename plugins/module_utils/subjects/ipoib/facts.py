@@ -2,7 +2,6 @@
 
 from ...devices.survey import FactReader
 from ...network.facts import ROWS, NetworkFacts, read_network
+from ...network.interface import IPOIB
 
-SUBJECT = "ipoib"
-
-IPOIB_FACTS = FactReader(SUBJECT, NetworkFacts, ROWS, lambda evidence, _: read_network(evidence, SUBJECT))
+IPOIB_FACTS = FactReader(IPOIB, NetworkFacts, ROWS, lambda evidence, _: read_network(evidence, IPOIB))

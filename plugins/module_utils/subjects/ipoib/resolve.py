@@ -4,37 +4,26 @@ from typing import Dict, List, Sequence
 
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices.ports import MEMBERSHIP_BIT, Port
-from ...devices.selection import PortRequest, is_excluded, lists_ports, matching, request_for
+from ...devices.selection import PortRequest
 from ...network.backends.base import Backend
-from ...network.compare import other_owner
+from ...network.compare import other_owner, with_tables
 from ...network.facts import NetworkFacts
-from ...network.interface import CONNECTED, DATAGRAM, LARGEST_MTU, Interface, host_part, slot_of
+from ...network.interface import CONNECTED, DATAGRAM, LARGEST_MTU, Interface, slot_of
 from ...network.links import Link
+from ...network.placement import fitting_ports, records_with
+from ...network.routing import shares_a_subnet
 from .findings import datagram_only, missing
 from .request import Request
 
 
-def fitting_ports(request: Request, ports: Sequence[Port], wanted: Sequence[PortRequest]) -> List[Port]:
-    if any(request.match):
-        return matching(request.match, ports, wanted)
-    allowed = (port for port in ports if not is_excluded(port, wanted))
-    return [port for port in allowed if request_for(port, wanted) or not lists_ports(wanted)]
-
-
-def records_with(request: Request, facts: NetworkFacts) -> List[Interface]:
-    """The interfaces to which Linkup has given any of these addresses."""
-    ips = set(map(host_part, request.address))
-    return [each for each in facts.recorded if not ips.isdisjoint(map(host_part, each.addresses))]
-
-
 def choose_port(request: Request, ports: Sequence[Port], wanted: Sequence[PortRequest], facts: NetworkFacts) -> Port:
     """Chooses the port. An address stays on its port, or in its slot, when a cable is pulled or a card replaced."""
-    fitting = fitting_ports(request, ports, wanted)
+    fitting = fitting_ports(request.match, ports, wanted)
     if not fitting:
         fix = "correct the match in rdma_ipoib or rdma_ports, or fit the card"
         seen = f"no port is there for {request.address[0]} ({request.match})"
         raise Refusal(Finding("ipoib-missing", WHOLE_HOST, seen, "an InfiniBand port", fix))
-    records = records_with(request, facts)
+    records = records_with(request.address, facts)
     holders = {each.guid for each in records}
     swapped = [each for each in records if facts.parent_on(each.guid) is None]
     in_use = {each.guid for each in facts.recorded}
@@ -68,7 +57,7 @@ def resolve(
             raise Refusal(missing(port))
         if request.mode == CONNECTED and parent.offers_connected is False:
             raise Refusal(datagram_only(port.name, parent, f"the entry for {request.address[0]}"))
-        interface = _with_slot(_interface(request, port.guid, parent, backend), port, facts)
+        interface = _interface(request, port.guid, parent, backend)._replace(slot=slot_of(port))
         earlier = found.get(interface.identity)
         if earlier and earlier.addresses:
             seen = f"the entries for {earlier.addresses[0]} and {request.address[0]} both mean {interface.name}"
@@ -79,7 +68,8 @@ def resolve(
         record = facts.record_of(port.guid, None)
         if not other_owner(parent._replace(addresses=[]) if record else parent, facts):
             found.setdefault(bare.identity, bare)
-    return [found[identity] for identity in sorted(found)]
+    interfaces = [found[identity] for identity in sorted(found)]
+    return with_tables(interfaces, lambda each: shares_a_subnet(each, interfaces), facts)
 
 
 def _interface(request: Request, guid: str, parent: Link, backend: Backend) -> Interface:
@@ -98,9 +88,3 @@ def _interface(request: Request, guid: str, parent: Link, backend: Backend) -> I
         elif present and name not in present:
             name = present[0]
     return interface._replace(name=name)
-
-
-def _with_slot(interface: Interface, port: Port, facts: NetworkFacts) -> Interface:
-    """Adds the slot. If only the slot differs from the record, the record stays, so the interface is not restarted."""
-    same = (each for each in facts.recorded if each._replace(slot=None) == interface)
-    return next(same, interface._replace(slot=slot_of(port)))

@@ -1,22 +1,18 @@
 """Plans the IPoIB stage."""
 
-from collections.abc import Iterator
-
 from ....module_utils.base.finding import WHOLE_HOST, Finding, Refusal
 from ....module_utils.network.compare import Work
-from ....module_utils.network.findings import duplicate
-from ....module_utils.network.interface import host_part
 from ....module_utils.subjects.ipoib.api import IPOIB, IpoibArgs
 from ....module_utils.subjects.ipoib.compare import Desired, compare
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.subjects.ipoib.guards import lacks_key, stranded_address
-from ....module_utils.subjects.ipoib.resolve import choose_port
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
 from ...core.text import name_some
 from ..opensm.api import Deployment, changes_sms, hosts_blocking_partitions
+from .addresses import taken_addresses
 from .networks import Networks
-from .requests import desired_of, with_coming_keys
+from .requests import desired_of, network_of, with_coming_keys
 from .subnets import cuts_by_this_run
 from .variables import IpoibSettings
 
@@ -59,29 +55,12 @@ def plan_ipoib(cluster: Cluster, plan: Plan) -> None:
             plan.refuse(host.name, obstacle)
         else:
             ready[host.name] = desired, work
-    _add_steps(cluster, plan, ready)
-
-
-def _add_steps(cluster: Cluster, plan: Plan, ready: dict[str, tuple[Desired, Work]]) -> None:
-    """Adds the steps of hosts whose addresses are free. A refused host keeps its addresses, which may block another."""
-    holders = {ip: name for name, host in cluster.hosts.items() for ip in _addresses_that_stay(host, name in ready)}
-    takers = {
-        host_part(address): name
-        for name, (desired, _) in ready.items()
-        for each in desired.requests
-        for address in each.address
-    }
-    unchecked = list(ready)
-    while unchecked:
-        name = unchecked.pop()
-        if name in ready and (clash := _taken_address(cluster.hosts[name], ready[name][0], holders)):
-            plan.refuse(name, clash)
-            del ready[name]
-            kept = list(_addresses_that_stay(cluster.hosts[name], is_changed=False))
-            holders.update(dict.fromkeys(kept, name))
-            unchecked.extend(takers[ip] for ip in kept if ip in takers)
+    taken = taken_addresses(cluster, network_of, {name: work for name, (_, work) in ready.items()})
     for name, (desired, work) in ready.items():
-        plan.add(STAGE, name, Step(IPOIB, _arguments(cluster.hosts[name], desired), work.changes()))
+        if name in taken:
+            plan.refuse(name, taken[name])
+        else:
+            plan.add(STAGE, name, Step(IPOIB, _arguments(cluster.hosts[name], desired), work.changes()))
 
 
 def _waits_for_partitions(host: Host, work: Work, refusing: list[str]) -> Finding | None:
@@ -98,24 +77,6 @@ def _has_work_to_compare(host: Host) -> bool:
         IpoibSettings.of(host.settings).ipoib
         or (IpoibSettings.of(host.settings).ipoib_is_set and IPOIB_FACTS.of(host.survey).files)
     )
-
-
-def _addresses_that_stay(host: Host, is_changed: bool) -> Iterator[str]:
-    """The addresses that a host keeps. One that is changed gives up those that Linkup set, so two hosts can swap."""
-    facts = IPOIB_FACTS.of(host.survey)
-    own = {address for interface in facts.recorded for address in interface.addresses if is_changed}
-    return (host_part(each) for link in facts.links for each in link.addresses or () if each not in own)
-
-
-def _taken_address(host: Host, desired: Desired, holders: dict[str, str]) -> Finding | None:
-    for request in desired.requests:
-        for ip in map(host_part, request.address):
-            if holders.get(ip, host.name) != host.name:
-                port = choose_port(request, host.survey.ports, desired.ports, IPOIB_FACTS.of(host.survey))
-                return duplicate(
-                    IPOIB_FACTS.of(host.survey), port.name, f"{ip} is meant for this host, and {holders[ip]} has it"
-                )
-    return None
 
 
 def _arguments(host: Host, desired: Desired) -> IpoibArgs:

@@ -5,10 +5,11 @@ from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import Match, is_excluded, matches
 from ....module_utils.network.facts import NetworkFacts
 from ....module_utils.network.interface import Interface
+from ....module_utils.network.placement import fitting_ports, records_with
 from ....module_utils.subjects.ipoib.compare import Desired
 from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.subjects.ipoib.request import Request
-from ....module_utils.subjects.ipoib.resolve import choose_port, fitting_ports, records_with
+from ....module_utils.subjects.ipoib.resolve import choose_port
 from ...core.cluster import Host
 from ..opensm.api import MemberPort, ResolvedPartition, bare_port, is_awaited, member_ports
 from .networks import Networks
@@ -25,6 +26,10 @@ def desired_of(host: Host, networks: Networks) -> Desired:
         IpoibSettings.of(settings).ipoib_manager,
         IpoibSettings.of(settings).ipoib_adopt,
     )
+
+
+def network_of(host: Host) -> NetworkFacts:
+    return IPOIB_FACTS.of(host.survey)
 
 
 def ports_by_guid(host: Host) -> dict[str, MemberPort]:
@@ -50,11 +55,11 @@ def _request(host: Host, entry: IpoibEntry, networks: Networks, ports: dict[str,
     request, resolved = entry.as_request(), networks.named_by(entry)
     if resolved:
         request = request._replace(pkey=resolved.partition.pkey)
-    records = records_with(request, facts)
+    records = records_with(request.address, facts)
     gone = [record for record in records if record.guid not in ports]
     for record in gone:
         _refuse_to_leave_missing_card(host, request, record)
-    fitting = fitting_ports(request, host.survey.ports, wanted)
+    fitting = fitting_ports(request.match, host.survey.ports, wanted)
     successors = [port for port in fitting if any(_succeeds(host, port, record) for record in gone)]
     port = choose_port(request, successors or host.survey.ports, wanted, facts)
     if not (port.is_infiniband and port.guid):

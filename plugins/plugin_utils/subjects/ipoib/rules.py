@@ -1,14 +1,11 @@
 """Rules about IPoIB interfaces. All but `differences_from_inventory` and `cut_subnets` need no inventory."""
 
-import ipaddress
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from ....module_utils.base.finding import ERROR, INFO, WARNING, WHOLE_HOST, Finding, Refusal
 from ....module_utils.devices.ports import MEMBERSHIP_BIT
-from ....module_utils.network.findings import duplicate, misconfiguration, port_name
-from ....module_utils.network.interface import host_part
+from ....module_utils.network.findings import misconfiguration, port_name
 from ....module_utils.network.links import Link
 from ....module_utils.subjects.drivers.api import DRIVER_FACTS, IPOIB_MODULE
 from ....module_utils.subjects.ipoib.compare import compare
@@ -16,10 +13,10 @@ from ....module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ....module_utils.subjects.ipoib.findings import datagram_only, missing, not_joined
 from ....module_utils.subjects.ipoib.resolve import has_key
 from ...core.cluster import Cluster, Host
-from ...core.text import name_some
 from ..opensm.api import Deployment, partitions_stated
+from .addresses import Member, duplicate_addresses, not_configured, unequal_mtus
 from .networks import Networks
-from .requests import desired_of
+from .requests import desired_of, network_of
 from .subnets import cuts
 from .variables import IpoibSettings
 
@@ -95,12 +92,8 @@ def differences_from_inventory(cluster: Cluster) -> Iterator[tuple[str, Finding]
         except Refusal as refusal:
             yield host.name, refusal.finding
             continue
-        if changes := work.changes():
-            first = next(iter((*work.started, *work.retired, *work.wanted)))
-            subject = port_name(host.survey.ports, first.guid)
-            seen, fix = f"provisioning would {'; '.join(map(str, changes))}", "run linkup.rdma.provision"
-            severity = ERROR if work.started else WARNING
-            yield host.name, Finding("ipoib-not-configured", subject, seen, "what rdma_ipoib says", fix, severity)
+        if finding := not_configured(work, host):
+            yield host.name, finding
 
 
 def cut_subnets(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
@@ -111,54 +104,15 @@ def cut_subnets(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
             yield from ((name, cut.finding) for name in sorted(cut.hosts) if name in cluster.hosts)
 
 
-def duplicate_addresses(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """Finds one address on two hosts. Separate partitions are separate networks, and may each use it."""
-    holders: dict[tuple[int | None, str], dict[str, str]] = {}
-    for host in cluster.hosts.values():
-        for link in IPOIB_FACTS.of(host.survey).links:
-            for ip in map(host_part, link.addresses or ()):
-                holders.setdefault((link.pkey, ip), {})[host.name] = port_name(host.survey.ports, link.guid)
-    for (_, ip), subjects in holders.items():
-        # Several captures of one machine show one GUID.
-        guids = {
-            link.guid
-            for name in subjects
-            for link in IPOIB_FACTS.of(cluster.hosts[name].survey).links
-            if _has(link, ip)
-        }
-        if len(subjects) > 1 and len(guids) > 1:
-            seen = f"{name_some(list(subjects))} have {ip}"
-            for name, subject in subjects.items():
-                yield name, duplicate(IPOIB_FACTS.of(cluster.hosts[name].survey), subject, seen)
+def duplicates(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    return duplicate_addresses(cluster, network_of)
 
 
-def unequal_mtus(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """Names those that differ from most of their IP network, or all if there is no majority."""
-    members: dict[tuple[int | None, str], list[tuple[str, str, str, int]]] = {}
-    for host in cluster.hosts.values():
-        for subject, name, pkey, mtu, addresses in _rdma_interfaces(host):
-            for network in {str(ipaddress.ip_interface(address).network) for address in addresses}:
-                members.setdefault((pkey, network), []).append((host.name, subject, name, mtu))
-    for (_, network), found in members.items():
-        (usual, most), *others = Counter(mtu for *_, mtu in found).most_common()
-        for host_name, subject, name, mtu in found if others else ():
-            if mtu != usual or others[0][1] == most:
-                other = usual if mtu != usual else others[0][0]
-                seen = f"{name} has MTU {mtu}, and others on {network} have {other}"
-                fix = "give all of them one MTU, and on InfiniBand one mode"
-                yield host_name, Finding("mtu-mismatch", subject, seen, "one MTU on a network", fix, WARNING)
-
-
-def _has(link: Link, ip: str) -> bool:
-    return ip in map(host_part, link.addresses or ())
-
-
-def _rdma_interfaces(host: Host) -> Iterator[tuple[str, str, int | None, int, list[str]]]:
-    ports, facts = host.survey.ports, IPOIB_FACTS.of(host.survey)
-    for link in facts.links:
-        if link.carrier and link.mtu:
-            yield port_name(ports, link.guid), link.name, link.pkey, link.mtu, link.addresses or []
-    roce = {gid.netdev: port.name for port in ports if not port.is_infiniband for gid in port.gids or ()}
-    for other in facts.other_links:
-        if other.name in roce and other.mtu:
-            yield roce[other.name], other.name, None, other.mtu, other.addresses
+def mtus(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
+    members = (
+        Member(host.name, port_name(host.survey.ports, link.guid), link.name, link.mtu, link.addresses or [], link.pkey)
+        for host in cluster.hosts.values()
+        for link in network_of(host).links
+        if link.carrier and link.mtu
+    )
+    return unequal_mtus(members, "give all of them one MTU and one mode")

@@ -1,6 +1,8 @@
 """What IPoIB adds to a run."""
 
+from ....module_utils.network import routing
 from ....module_utils.network.links import TOPIC
+from ...core.settings import Settings
 from ...core.stage import Stage
 from ...core.subject import Fault, Subject
 from ..opensm.api import OPENSM_STAGE
@@ -12,11 +14,17 @@ from .variables import IpoibSettings
 
 _UNFINISHED = ("ipoib-not-configured",)
 
+
+def _topics(settings: Settings) -> list[str]:
+    """Only a host with several interfaces can need routing tables."""
+    return [TOPIC, routing.TOPIC][: len(IpoibSettings.of(settings).ipoib)]
+
+
 SUBJECT = Subject(
     name="ipoib",
     settings=IpoibSettings,
     checks=(checks.addresses_differ, checks.port_names_are_known, checks.partitions_fit),
-    topics=lambda settings: [TOPIC] if IpoibSettings.of(settings).ipoib else [],
+    topics=_topics,
     stages=(
         Stage(
             name=STAGE,
@@ -33,7 +41,7 @@ SUBJECT = Subject(
     guards={OPENSM_STAGE: objections_to_partitions},
     fixes=fixes,
     host_rules=(rules.missing_interfaces, rules.failed_joins, rules.unsupported_modes, rules.differences_from_files),
-    cluster_rules=(rules.differences_from_inventory, rules.cut_subnets, rules.duplicate_addresses, rules.unequal_mtus),
+    cluster_rules=(rules.differences_from_inventory, rules.cut_subnets, rules.duplicates, rules.mtus),
     faults=(
         Fault(
             "ipoib-missing",
