@@ -16,6 +16,7 @@ from .subjects.kernel.facts import KERNEL_FACTS
 from .subjects.mpi.facts import MPI_FACTS
 from .subjects.opensm.facts import OPENSM_FACTS
 from .subjects.probe.facts import PROBE_FACTS
+from .subjects.roce.facts import ROCE_FACTS
 
 READERS: Tuple["FactReader[Any]", ...] = (
     CARD_FACTS,
@@ -24,6 +25,7 @@ READERS: Tuple["FactReader[Any]", ...] = (
     DRIVER_FACTS,
     OPENSM_FACTS,
     IPOIB_FACTS,
+    ROCE_FACTS,
     PROBE_FACTS,
     MPI_FACTS,
 )

@@ -45,6 +45,7 @@ from ..module_utils.maintenance.reapply import cleanup as reapply
 from ..module_utils.subjects.ipoib import cleanup as ipoib
 from ..module_utils.subjects.opensm import cleanup as opensm
 from ..module_utils.subjects.retire.apply import retire
+from ..module_utils.subjects.roce import cleanup as roce
 
 ARGUMENT_SPEC: Options = {
     "last_manager": {"type": "str", "choices": ["refuse", "allow"], "default": "refuse"},
@@ -54,7 +55,7 @@ ARGUMENT_SPEC: Options = {
 
 def work(options: Options, outcome: Outcome) -> None:
     hand_over = opensm.cleanup(options["last_manager"] == "allow", options["sm_timeout"])
-    retire([reapply.CLEANUP, hand_over, ipoib.CLEANUP], outcome)
+    retire([reapply.CLEANUP, hand_over, roce.CLEANUP, ipoib.CLEANUP], outcome)
 
 
 if __name__ == "__main__":

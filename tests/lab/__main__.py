@@ -11,9 +11,10 @@ from .guests.cache import cache_root
 from .guests.demo import EMULATED, run_demo, set_up_current_rack, set_up_fresh_rack
 from .guests.host import LabError
 from .guests.rack import CHECKOUT, Rack
+from .guests.rails import set_up_rails
 
 
-def up(record: Path, *, installed: bool) -> None:
+def up(record: Path, *, installed: bool, rails: bool) -> None:
     if record.is_symlink():
         print("Stopping the rack that was left up before.", flush=True)
         down(record)
@@ -21,8 +22,8 @@ def up(record: Path, *, installed: bool) -> None:
     record.parent.mkdir(parents=True, exist_ok=True)
     record.symlink_to(rack.folder)
     try:
-        rack.start(installed=installed, outlive_caller=True)
-        (set_up_current_rack if installed else set_up_fresh_rack)(rack)
+        rack.start(installed=installed or rails, outlive_caller=True)
+        (set_up_rails if rails else set_up_current_rack if installed else set_up_fresh_rack)(rack)
     except BaseException:
         down(record)
         raise
@@ -46,12 +47,17 @@ def main() -> int:
     parser.add_argument("action", choices=("demo", "up", "down"))
     parser.add_argument("--name", default="lab", help="for up and down: keeps several racks of one checkout apart")
     parser.add_argument("--installed", action="store_true", help="for up: with the packages in, and nothing to burn")
+    parser.add_argument("--rails", action="store_true", help="for up: with two Soft-RoCE rails in place of a card")
     arguments = parser.parse_args()
     # A link to the folder of the rack that is up.
     record = cache_root() / f"rack-{hashlib.sha256(f'{CHECKOUT} {arguments.name}'.encode()).hexdigest()[:12]}"
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    actions = {"demo": run_demo, "up": lambda: up(record, installed=arguments.installed), "down": lambda: down(record)}
+    actions = {
+        "demo": run_demo,
+        "up": lambda: up(record, installed=arguments.installed, rails=arguments.rails),
+        "down": lambda: down(record),
+    }
     try:
         actions[arguments.action]()
     except LabError as error:

@@ -9,6 +9,8 @@ from ...module_utils.base.finding import InvalidValue
 from ...module_utils.devices import logs, platforms
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import kept_lines
+from ...module_utils.subjects.roce import facts as roce
+from ...module_utils.subjects.roce.dcb import DCB_LINES
 from ..subjects.logs.api import CONTAINER, TOOL_LINES
 from .excerpts import Found, excerpts_of, recognised_programs
 from .pasted_hosts import MOST_HOSTS, TOO_MANY_HOSTS, by_host
@@ -24,6 +26,7 @@ _LSMOD_ROW = re.compile(r"\w+ +[0-9]+ +[0-9]+\b")
 _OUTPUTS = {
     logs.KERNEL: logs.KERNEL_LINES,
     logs.PASTED: TOOL_LINES,
+    roce.PASTED: DCB_LINES,
     platforms.ESXI_DEVICES: platforms.ESXI_DEVICE.pattern,
     platforms.ESXI_PACKAGES: platforms.ESXI_PACKAGE.pattern,
     platforms.ILLUMOS_DEVICES: platforms.ILLUMOS_DEVICE.pattern,

@@ -12,6 +12,9 @@ def ip(kernel, sysfs, arguments):
     options = [word for word in arguments if word.startswith("-")]
     subject, verb, *words = [*(word for word in arguments if word not in options), "show"]
     words = words[:-1]
+    if (subject, words) == ("route", ["table", "all"]):
+        # A sandbox has no network, and so no route.
+        return ""
     is_link = "link".startswith(subject)
     if (
         "route".startswith(subject)

@@ -19,6 +19,7 @@ from ....module_utils.subjects.kernel.api import version_order
 from ...core.cluster import Cluster, Host
 from ..drivers.api import is_refused_drivers
 from ..opensm.api import SM_GROUP, partitions_stated
+from ..roce.api import qos_summaries
 
 # Only some hosts of a cluster need these.
 _ROLE_PACKAGES = {"opensm", "mstflint"}
@@ -82,6 +83,7 @@ def _traits(cluster: Cluster) -> Iterator[Trait]:
     yield Trait("firmware", _firmware, "put one image for this PSID in rdma_firmware_images, and provision")
     yield Trait("PCIe", _pcie, "reseat the card, and compare the slots and their BIOS settings")
     yield Trait("rate", _rates, "compare the cables and the switch ports")
+    yield Trait("RoCE QoS", _qos, "set rdma_roce_qos for all of them, and provision")
     # Hosts of different groups may be cabled differently, and be different tenants.
     groups: dict[str, list[str]] = {name: [] for name in cluster.inventory.hosts}
     for group, members in cluster.inventory.groups.items():
@@ -113,6 +115,10 @@ def _kind_of(host: Host) -> Hashable:
     survey = host.survey
     models = {card.model for card in survey.cards} or {port.model for port in survey.ports}
     return survey.system.distribution, survey.system.major_version, frozenset(models)
+
+
+def _qos(host: Host) -> Iterator[Reading]:
+    return (Reading(port.name, (_kind_of(host), port.model, port.pci), text) for port, text in qos_summaries(host))
 
 
 def _kernel(host: Host) -> Iterator[Reading]:

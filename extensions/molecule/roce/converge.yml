@@ -1,0 +1,3 @@
+---
+- name: Provision the rack
+  ansible.builtin.import_playbook: linkup.rdma.provision

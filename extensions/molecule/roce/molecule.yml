@@ -1,0 +1,17 @@
+---
+# Two Soft-RoCE rails in each guest: first in one subnet, then routed, then after a reboot.
+ansible:
+  env:
+    LAB_OPTIONS: --rails
+scenario:
+  test_sequence:
+    - create
+    - converge
+    - idempotence
+    - verify
+    - side_effect route.yml
+    - converge
+    - verify
+    - side_effect reboot.yml
+    - verify
+    - destroy

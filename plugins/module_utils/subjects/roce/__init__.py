@@ -1,0 +1,1 @@
+"""Configures the addresses and the quality of service (QoS) of RoCE ports."""

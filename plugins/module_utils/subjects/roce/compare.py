@@ -1,0 +1,51 @@
+"""What differs between the wanted RoCE interfaces and the host."""
+
+from typing import NamedTuple, Sequence
+
+from ...base.finding import WHOLE_HOST, Finding, Refusal
+from ...devices.ports import Port
+from ...devices.selection import PortRequest
+from ...network.backends.choice import AUTO
+from ...network.compare import Work, backend_for, compare_interfaces
+from ...network.facts import NetworkFacts
+from ...network.findings import port_name
+from ...network.routing import routes_of
+from .guards import CUTS_CONNECTION
+from .request import Request
+from .resolve import resolve
+
+
+class Desired(NamedTuple):
+    requests: Sequence[Request]
+    ports: Sequence[PortRequest] = ()
+    backend: str = AUTO
+    adopt: bool = False
+
+
+def compare(desired: Desired, ports: Sequence[Port], facts: NetworkFacts) -> Work:
+    backend = backend_for(facts, desired.backend, bool(desired.requests))
+    work = compare_interfaces(resolve(desired.requests, ports, desired.ports, backend), backend, ports, desired.adopt)
+    _refuse_to_drop_default_route(work, ports)
+    return work
+
+
+def _refuse_to_drop_default_route(work: Work, ports: Sequence[Port]) -> None:
+    """The controller may be on the same subnet, so a rollback would not notice this loss."""
+    for new in (each for each in work.started if each.name in work.adopted):
+        link, kept = (
+            work.backend.facts.link_of(new),
+            {route.destination for route in routes_of(new) if route.is_default},
+        )
+        for route in (link.routes if link else None) or ():
+            if route.is_default and route.destination not in kept:
+                seen = f"taking over {new.name} would remove the host's default route"
+                fix = (
+                    f'match another port, or give its entry gateway: {route.gateway} and routes: "{route.destination}"'
+                )
+                raise Refusal(Finding(CUTS_CONNECTION, port_name(ports, new.guid), seen, "a default route", fix))
+
+
+def unconfirmed_change() -> Finding:
+    seen = "an earlier change to the management link was never confirmed, and the host is about to roll it back"
+    fix = "wait until `systemctl status linkup-roce-rollback.timer` finds no such unit, and run again"
+    return Finding("roce-rollback-pending", WHOLE_HOST, seen, "no change under way", fix)

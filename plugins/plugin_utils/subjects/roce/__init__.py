@@ -1,0 +1,1 @@
+"""Plans and checks the addresses and the quality of service (QoS) of RoCE ports."""
