@@ -14,9 +14,10 @@ options:
       - The slower questions to ask as well. V(firmware) queries each card's flash, and V(port_mode) its
         configuration; both need root and mstflint or MFT. V(subnet-manager) asks the opensm on this host.
         V(ipoib) asks which network manager runs.
+      - V(routing) lists routes, rules and ARP settings, and V(roce-qos) runs dcb on each RoCE port.
     type: list
     elements: str
-    choices: [firmware, ipoib, port_mode, subnet-manager]
+    choices: [card_settings, firmware, ipoib, port_mode, roce-qos, routing, subnet-manager]
     default: [firmware, ipoib, port_mode, subnet-manager]
 """
 
@@ -83,7 +84,7 @@ ansible_facts:
             card: {description: The address of its card., type: str}
             kind:
               description: V(data), or one that need not work by default, which is V(management), V(idle-vf),
-                V(roce-off) or V(switchdev).
+                V(own-vf), V(roce-off) or V(switchdev).
               type: str
             guid: {description: The port's GUID., type: str, sample: "0x0002c90300000011"}
             node_guid: {description: The device's GUID., type: str}
@@ -118,7 +119,8 @@ from ..module_utils.base.outcome import Outcome
 from ..module_utils.evidence.live import collect
 from ..module_utils.survey import TABLE, TOPICS, read_survey
 
-ARGUMENT_SPEC: Options = {"topics": {"type": "list", "elements": "str", "choices": TOPICS, "default": TOPICS}}
+_BY_DEFAULT = ["firmware", "ipoib", "port_mode", "subnet-manager"]
+ARGUMENT_SPEC: Options = {"topics": {"type": "list", "elements": "str", "choices": TOPICS, "default": _BY_DEFAULT}}
 
 
 def survey(options: Options, outcome: Outcome) -> None:

@@ -98,7 +98,7 @@ def test_the_users_groups_are_kept_and_hold_the_ports():
 
 def test_an_address_is_matched_by_its_slot():
     host = configured(rail_host(1), {"address": "10.10.0.1/24", "match": {"pci": SLOTS[1]}})
-    [entry] = describe(built_rack({"a": host})).ipoib["a"]["rdma_ipoib"]
+    [entry] = describe(built_rack({"a": host})).networks["a"]["rdma_ipoib"]
     assert entry["match"] == {"pci": SLOTS[1]}
 
 

@@ -27,13 +27,14 @@ from ..subjects.opensm.plan import STAGE as OPENSM_STAGE
 from ..subjects.opensm.sm_options import key_options
 from ..subjects.opensm.tenancy import untrusted_partitions
 from ..subjects.opensm.variables import SM_GROUP
+from ..subjects.roce.api import running_variables
 from .starter_opensm import VaultReference, has_own_options, partition_variables, sm_variables, would_disturb
 from .starter_ports import Variables, match_of, port_entries
 
 
 @dataclass
 class Starter:
-    """`ports`, `ipoib` and `card_settings` are by host. `sms` has each running opensm's variables, and
+    """`ports`, `networks` and `card_settings` are by host. `sms` has each running opensm's variables, and
     `shared` those of all.
 
     `groups` has each group's hosts: the user's own, and subnet_managers where Linkup is to manage them."""
@@ -41,7 +42,7 @@ class Starter:
     ports: dict[str, list[Variables]]
     groups: dict[str, list[str]]
     disabled: Collection[str] = ()
-    ipoib: dict[str, Variables] = field(default_factory=dict)
+    networks: dict[str, Variables] = field(default_factory=dict)
     sms: dict[str, Variables] = field(default_factory=dict)
     card_settings: dict[str, list[Variables]] = field(default_factory=dict)
     shared: Variables = field(default_factory=dict)
@@ -80,7 +81,7 @@ def describe(cluster: Cluster) -> Starter:
     ports, inferred = port_entries(cluster)
     groups = {name: hosts for name, hosts in cluster.inventory.groups.items() if name not in ("all", "ungrouped")}
     starter = Starter(ports, groups, set(cluster.inventory.disabled))
-    starter.ipoib = {name: _ipoib_variables(host) for name, host in cluster.hosts.items()}
+    starter.networks = {name: _network_variables(host) for name, host in cluster.hosts.items()}
     starter.card_settings = {name: entries_describing(host) for name, host in cluster.hosts.items()}
     if inferred:
         starter.notes.append(
@@ -105,7 +106,7 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
     validator, directory = Validator(), cluster.inventory.directory
 
     def variables_of(name: str) -> Mapping[str, Any]:
-        own = {**starter.ipoib.get(name, {}), **starter.sms.get(name, {})}
+        own = {**starter.networks.get(name, {}), **starter.sms.get(name, {})}
         own["rdma_card_settings"] = starter.card_settings.get(name)
         enabled = name not in starter.disabled
         return {**starter.shared, "rdma_ports": starter.ports.get(name), "rdma_enabled": enabled, **own}
@@ -142,6 +143,10 @@ def _with_any_keys(raw: Any) -> Any:
     if not isinstance(raw, dict):
         return raw
     return {name: 2 if isinstance(value, VaultReference) else value for name, value in raw.items()}
+
+
+def _network_variables(host: Host) -> Variables:
+    return {**_ipoib_variables(host), **running_variables(host, lambda port: match_of([port], host.survey.ports))}
 
 
 def _ipoib_variables(host: Host) -> Variables:

@@ -64,7 +64,7 @@ def starter_files(
                 **{key: own[key] for key in own if key not in common},
                 **({"rdma_enabled": False} if name in starter.disabled else {}),
                 **starter.sms.get(name, {}),
-                **starter.ipoib.get(name, {}),
+                **starter.networks.get(name, {}),
                 **unusual.get(name, {}),
             }
             or None
