@@ -28,6 +28,7 @@ SUBJECTS: tuple[Subject, ...] = (
     _subject("roce"),
     _subject("probe"),
     _subject("mpi"),
+    _subject("topology"),
     _subject("drift"),
     _subject("baseline"),
     _subject("image"),

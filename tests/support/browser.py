@@ -19,13 +19,13 @@ FAULTY_PORTS = {
 }
 
 
-def chromium(page, *options):
+def chromium(page, *options, fragment=""):
     """It resolves no name, and so reaches nothing but the page. Its own sandbox does not run as root."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder, "page.html").write_text(page)
         quiet = ["--no-first-run", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         headless = ["--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars", f"--user-data-dir={folder}/own"]
-        argv = ["chromium", *headless, *quiet, *options, f"file://{folder}/page.html"]
+        argv = ["chromium", *headless, *quiet, *options, f"file://{folder}/page.html{fragment}"]
         return subprocess.run(argv, capture_output=True, text=True, check=True, timeout=300).stdout
 
 

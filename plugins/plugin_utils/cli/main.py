@@ -13,6 +13,7 @@ from .check import check
 from .common import BAD_INPUT, BadInput, say
 from .doctor import doctor
 from .explain import explain
+from .fabric import fabric
 from .image import image
 from .init import init
 from .partitions import partitions
@@ -22,6 +23,7 @@ from .schema import schema
 COMMANDS = (
     check,
     doctor,
+    fabric,
     capture,
     init,
     explain,

@@ -4,7 +4,7 @@ import secrets
 import select
 import shlex
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import paramiko
@@ -13,6 +13,7 @@ from ...module_utils.base.commands import Output
 from ...module_utils.base.finding import WHOLE_HOST, Finding, InvalidValue, Refusal
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.live import collect
+from ...module_utils.evidence.rows import Row
 from ...module_utils.survey import TABLE
 from .collected import Collected
 from .login import Become, Login
@@ -24,7 +25,7 @@ from .tree import LARGEST_FILE, MIB
 
 
 def collect_cluster(
-    hosts: Iterable[tuple[Login, Collection[str]]], *, timeout: float, forks: int
+    hosts: Iterable[tuple[Login, Collection[str]]], *, timeout: float, forks: int, table: Sequence[Row] = TABLE
 ) -> Iterator[Collected]:
     """Takes each host with its topics, and gives the hosts in the order in which they finish."""
     mark = secrets.token_hex(16)
@@ -32,15 +33,17 @@ def collect_cluster(
     with Connections() as connections:
         try:
             # No list of the futures is kept, so each host's evidence is freed once it has been read.
-            for done in as_completed(pool.submit(_collect, connections, *host, mark, timeout) for host in hosts):
+            for done in as_completed(pool.submit(_collect, connections, table, *host, mark, timeout) for host in hosts):
                 yield done.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _collect(connections: Connections, login: Login, topics: Collection[str], mark: str, timeout: float) -> Collected:
+def _collect(
+    connections: Connections, table: Sequence[Row], login: Login, topics: Collection[str], mark: str, timeout: float
+) -> Collected:
     if login.address is None:
-        return Collected(login.host, collect(TABLE, topics))
+        return Collected(login.host, collect(table, topics))
     deadline = Deadline(timeout)
     try:
         endpoint = endpoint_of(login.address, login.options)
@@ -51,10 +54,10 @@ def _collect(connections: Connections, login: Login, topics: Collection[str], ma
             watchdog.daemon = True
             watchdog.start()
             try:
-                output = _run(transport, capture_script(TABLE, topics, mark), become, mark, deadline)
+                output = _run(transport, capture_script(table, topics, mark), become, mark, deadline)
             finally:
                 watchdog.cancel()
-        return Collected(login.host, _evidence(output, become, mark))
+        return Collected(login.host, _evidence(output, table, become, mark))
     except InvalidValue as error:
         return Collected(login.host, failure=unreachable(str(error), "correct the inventory or ~/.ssh/config").finding)
     except (Refusal, OSError, EOFError, UnicodeError, paramiko.SSHException) as error:
@@ -106,9 +109,9 @@ def _send(channel: paramiko.Channel, text: str) -> None:
             raise
 
 
-def _evidence(output: Output, become: Become | None, mark: str) -> Evidence:
+def _evidence(output: Output, table: Sequence[Row], become: Become | None, mark: str) -> Evidence:
     try:
-        return read_transcript(output.stdout, mark, TABLE)
+        return read_transcript(output.stdout, mark, table)
     except CutShort:
         started = mark in output.stdout
         printed = output.stderr if started else output.text

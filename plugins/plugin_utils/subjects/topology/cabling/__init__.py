@@ -1,0 +1,1 @@
+"""Compares a fabric with a cabling plan or a baseline."""

@@ -1,0 +1,1 @@
+"""Reads the output of ibnetdiscover, iblinkinfo, ibqueryerrors and perfquery, and opensm's log."""

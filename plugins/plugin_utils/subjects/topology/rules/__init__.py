@@ -1,0 +1,1 @@
+"""The rules that need neither a cabling plan nor a baseline."""
