@@ -276,3 +276,10 @@ def test_a_large_log_gives_what_a_small_one_does(tmp_path, monkeypatch, encoding
     monkeypatch.setattr(paths, "LARGEST_FILE", 999)
     assert report_on(tmp_path / "job.log") == whole
     assert faults(whole) == {"no-active-port"}
+
+
+def test_each_public_report_gives_an_expected_code_and_no_other(field_data):
+    with (field_data / "pastes-public/index.tsv").open() as index:
+        reports = {row["file"]: set(row["expect"].split("|")) for row in csv.DictReader(index, delimiter="\t")}
+    found = {name: faults(report_on(field_data / "pastes-public" / name)) for name in reports}
+    assert {name: codes for name, codes in found.items() if not codes or codes - reports[name]} == {}

@@ -25,7 +25,7 @@ def _completion(message: Message, text: Pasted) -> str:
     if status == verbs.LOCAL_PROTECTION:
         # NCCL registers all that it sends, and sends from the GPU unless it is told not to.
         is_nccl = message.signature.key.startswith("nccl/")
-        return "gpu-access" if text.has("gpu") or is_nccl else "local-protection"
+        return "gpu-access" if text.has("gpu") or text.has("gpu-in-prose") or is_nccl else "local-protection"
     if status in (verbs.REMOTE_ACCESS, verbs.REMOTE_OPERATION, verbs.NOT_READY):
         return "remote-error"
     return {verbs.FLUSHED: "flushed", verbs.INVALID_REQUEST: "invalid-request"}.get(status or 0, "failed-transfer")
@@ -60,7 +60,7 @@ def _connection(message: Message, text: Pasted) -> str | None:
 
 
 def _allocation(message: Message, text: Pasted) -> str | None:
-    error, call = _error(message), message.fields["call"]
+    error, call = _error(message), message.fields.get("call", "")
     is_memory = "reg" in call or call == "MR"
     # The memlock limit does not count GPU memory.
     if is_memory and (error == verbs.ERRNO[14] or "dmabuf" in call or (text.has("gpu") and error != verbs.ERRNO[12])):

@@ -68,7 +68,7 @@ def _inactive_ports(message: Message, text: Pasted) -> Iterator[Failure]:
 def _unseen_devices(message: Message, text: Pasted) -> Iterator[Failure]:
     """ibstat reads sysfs, while verbs programs also need ib_uverbs and a provider."""
     survey = text.host.survey
-    explained = {"no-provider", "no-uverbs", "cannot-open", "no-libibverbs"}
+    explained = {"no-provider", "no-uverbs", "cannot-open", "no-libibverbs", "mixed-userspace"}
     if any(other.signature.means in explained for other in text.messages):
         return
     if not any(port.is_active for port in survey.ports) and message.signature.key.startswith(("nccl/", "ucx/")):

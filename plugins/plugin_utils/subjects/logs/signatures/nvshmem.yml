@@ -3,7 +3,7 @@ program: NVSHMEM
 source: NVIDIA/nvshmem 3, src/modules/transport (ibrc, ibgda, ibdevx and common).
 recognised_by: 'NVSHMEM (INFO|WARN|v\d)|nvshmemt?_\w+|nvshmem\w*/src/|ib(rc|gda|devx)\.cpp:'
 host: '(?P<host>[\w.-]{1,64}):\d+:\d+ \[-?\d+\]'
-errors: 'non-zero status: '
+errors: 'non-zero status: |NULL value '
 signatures:
   - pattern: 'neither nv_peer_mem, or nvidia_peermem detected'
     means: gpu-registration
@@ -33,3 +33,9 @@ signatures:
     means: no-libibverbs
     needs: [no-transport]
     examples: [libibverbs not found on the system.]
+  - pattern: 'Unable to create ah\.'
+    means: connection
+    examples: ['ibgda.cpp:2234: NULL value Unable to create ah.']
+  - pattern: 'cannot allocate mlx5dv_devx_uar'
+    means: no-permission
+    examples: ['ibgda.cpp:1889: NULL value cannot allocate mlx5dv_devx_uar']

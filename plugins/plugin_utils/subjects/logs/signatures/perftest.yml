@@ -2,7 +2,7 @@
 program: perftest
 source: linux-rdma/perftest, src/perftest_resources.c and .h, perftest_parameters.c and perftest_communication.c.
 recognised_by: '\bib_(write|read|send|atomic)_(bw|lat)\b|(BW|Latency) Test|Completion with error at|syndrom 0x'
-errors: "Couldn't (create IB resources|get context)|Unable to Connect the HCA"
+errors: "Couldn't (create IB resource|get context)|Unable to (init the socket|perform rdma_)|Unable to Connect the HCA"
 signatures:
   - pattern: 'Failed status(-[\w ]{1,50} \(| )(?P<status>\d+)\)?: wr_id'
     means: completion
@@ -26,7 +26,7 @@ signatures:
   - pattern: "Couldn't set the link layer|Unable to query port"
     clue: port-checked
     examples: ["Couldn't set the link layer"]
-  - pattern: '[Uu]nexpected CM event (bl blka )?[137]\b|Received \d+ times (ADDR|ROUTE)_ERROR'
+  - pattern: '[Uu]nexpected CM event (bl blka )?[137]\b|Received \d+ times (ADDR|ROUTE)_ERROR|rdma_resolve_(addr|route) failed\s[^(]'
     means: address
     examples: [Unexpected CM event bl blka 1, Received 10 times ADDR_ERROR]
   - pattern: '[Uu]nexpected CM event (bl blka )?8\b'
@@ -47,3 +47,6 @@ signatures:
   - pattern: 'GID: 254:128:00:'
     clue: link-local
     examples: ['GID: 254:128:00:00:00:00:00:00:02:02:201:255:254:00:00:01']
+  - pattern: "Unable to (?P<call>create) QP|Couldn't create (a receiver )?CQ"
+    means: allocation
+    examples: [Unable to create QP., "Couldn't create CQ"]

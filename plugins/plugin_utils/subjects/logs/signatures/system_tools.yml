@@ -73,3 +73,6 @@ signatures:
   - pattern: 'link (?P<device>\w+)/(?P<port>\d+) (subnet_prefix .{0,70}?)?state \w+ physical_state (?P<physical>\w+)'
     means: link-reading
     examples: [link mlx5_0/1 state ACTIVE physical_state LINK_UP]
+  - pattern: '\bGPU(s|Direct)?\b'
+    clue: gpu-in-prose
+    examples: [between two GPUs]

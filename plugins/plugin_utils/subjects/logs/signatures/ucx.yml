@@ -48,3 +48,6 @@ signatures:
   - pattern: ':\d+/RoCE'
     clue: roce
     examples: ['mlx5_0:1/RoCE']
+  - pattern: 'mlx5dv_devx_\w+\(\w*\) failed( on \w+)?, syndrome \w+: Connection timed out'
+    means: card-fatal
+    examples: ['mlx5dv_devx_obj_create(QP) failed, syndrome 0: Connection timed out']
