@@ -12,7 +12,7 @@ import pytest
 from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
 from ansible_collections.linkup.rdma.plugins.module_utils.survey import TABLE, TOPICS, read_survey
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.logins import Become, Login
-from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.remote import collect_rack
+from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.remote import collect_cluster
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.script import capture_script
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.transcript import read_transcript
 from lab.rack import CardSpec, HostSpec, wait_until
@@ -39,7 +39,7 @@ def reach(rack, tmp_path):
         config = tmp_path / "config"
         config.write_text(f"{lines}\nHost *\nInclude {rack.ssh_config}\n")
         hosts = [(Login(host, host, ("-F", str(config), *options), **login), ())]
-        (collected,) = collect_rack(hosts, timeout=timeout, forks=1)
+        (collected,) = collect_cluster(hosts, timeout=timeout, forks=1)
         return collected.failure.seen if collected.failure else collected.evidence
 
     return reach

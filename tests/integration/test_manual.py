@@ -68,7 +68,7 @@ def test_from_then_on_the_rack_is_checked_and_a_bad_port_is_named(site, pull_cab
 
 
 def test_the_doctor_asks_the_hosts_of_a_pattern(site):
-    line = doctor_line("Diagnose a rack over SSH").replace("[", "").replace("]", "")
+    line = doctor_line("Diagnose a cluster over SSH").replace("[", "").replace("]", "")
     assert results(site.run(line, INV=INVENTORY, PATTERN="subnet_managers")) == {"node01": ["ok"], "node02": ["ok"]}
 
 
@@ -84,7 +84,7 @@ def test_a_baseline_shows_what_has_changed_and_is_held_against_an_inventory(site
     # The captures are from before the cable was pulled, so only the inventory can make a fault of them.
     site.run("cp -r monday captures")
     site.write("faster.yml", site.read(INVENTORY).replace("mode: ib", "mode: ib, min_rate: 400"))
-    line = doctor_line("Hold saved evidence against an inventory")
+    line = doctor_line("Compare saved evidence with an inventory")
     assert results(site.run(line, status=1, INV="faster.yml")) == {name: ["link-degraded"] for name in NAMES}
 
 
@@ -114,7 +114,7 @@ def test_the_doctor_reads_what_someone_sent(site, pull_cable, tmp_path):
 
 
 def test_init_writes_the_inventory_of_a_list_of_hosts(site):
-    site.run(doctor_line("Write an inventory from a running rack"), HOSTS=",".join(NAMES) + ",", DIR="starter")
+    site.run(doctor_line("Write an inventory from a running cluster"), HOSTS=",".join(NAMES) + ",", DIR="starter")
     groups = yaml.safe_load(site.read("starter/hosts.yml"))["all"]["children"]
     assert {name: tuple(group["hosts"]) for name, group in groups.items()} == {
         "connectx_6_ib": NAMES,

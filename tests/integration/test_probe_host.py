@@ -305,7 +305,7 @@ def test_bad_usage_exits_with_2(host, options, user, words):
 def test_the_quick_level_imports_only_what_it_needs(host):
     script = f"""import json, sys
 sys.path.insert(0, {PROGRAM!r})
-from linkup_probe.probe.command import main
+from linkup_probe.subjects.probe.command import main
 assert main(["probe"]) == 0
 print(json.dumps(list(sys.modules)))"""
     loaded = json.loads(host.run([sys.executable, "-IS", "-c", script]).stdout.splitlines()[-1])

@@ -56,13 +56,13 @@ def test_one_run_takes_fresh_hosts_to_proven_ports(story):
 
 
 @pytest.mark.quick
-def test_a_converged_run_changes_nothing_in_two_module_runs_a_host(story, tmp_path):
+def test_a_converged_run_changes_nothing_in_one_module_run_a_host(story, tmp_path):
     rack = story[0]
     write_site(rack, python=counting_python(tmp_path))
     run = rack.playbook("linkup.rdma.provision")
     assert_provisioned(rack, run)
     assert re.findall(r"changed=(\d+)", run.stdout) == ["0", "0"]
-    assert module_runs(tmp_path) == {"node01": 2, "node02": 2}
+    assert module_runs(tmp_path) == {"node01": 1, "node02": 1}
 
 
 def test_check_mode_fails_for_a_pulled_cable(story):

@@ -11,6 +11,7 @@ from ...module_utils.base.finding import ERROR
 from ...module_utils.network.interface import DATAGRAM
 from ...module_utils.subjects.ipoib.facts import IPOIB_FACTS
 from ...module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ...module_utils.subjects.probe.facts import PROBE_FACTS
 from ..core.cluster import Cluster, Host
 from ..core.plan import Plan
 from ..core.text import name_some
@@ -123,11 +124,19 @@ def described_cluster(cluster: Cluster, starter: Starter) -> Cluster | None:
 
 
 def provision_plan(described: Cluster) -> Plan:
-    plan = make_plan(replace(described, goal="provision", check_mode=True))
+    hosts = {name: _with_recorded_probe(host) for name, host in described.hosts.items()}
+    plan = make_plan(replace(described, hosts=hosts, goal="provision", check_mode=True))
     if any(key_options(OpensmSettings.of(settings).sm_options) for settings in described.inventory.hosts.values()):
         # What the SMs need depends on keys that are not known here.
         plan.steps.pop(OPENSM_STAGE, None)
     return plan
+
+
+def _with_recorded_probe(host: Host) -> Host:
+    """Only a playbook's survey looks at the installed linkup-probe. Here it is taken to be the recorded one."""
+    probe = host.survey.record.probe if host.survey.record else None
+    facts = PROBE_FACTS.of(host.survey)._replace(digest=probe.digest if probe else None)
+    return replace(host, survey=PROBE_FACTS.replaced(host.survey, facts))
 
 
 def is_faulty(described: Cluster, plan: Plan) -> bool:
