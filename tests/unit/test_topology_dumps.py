@@ -102,7 +102,7 @@ def test_iblinkinfo_finds_peers_by_lid_and_says_what_both_ends_support():
     assert [link["rate_gbps"] for link in fabric["links"]] == [200, 100]
     assert [each["seen"] for each in fabric["findings"]] == [
         'sw port 2 <-> b "#1" 0x00000000000000b1 port 1 runs at 4X EDR (100 Gb/s), '
-        'and both ends support 4X HDR (200 Gb/s)'
+        "and both ends support 4X HDR (200 Gb/s)"
     ]
 
 
@@ -116,6 +116,13 @@ def test_dumps_are_sorted_by_fabric_in_one_file_or_in_several():
     one, other = fat_tree().dump(), fat_tree(hosts=4, rails=1, first_guid=0x0002C90400000000).dump()
     assert [len(fabric["adapters"]) for fabric in document(one, other, one)] == [32, 4]
     assert document(one + other) == document(one, other)
+
+
+def test_fabrics_whose_switches_have_the_same_guids_are_kept_apart():
+    one, other = fat_tree(), fat_tree()
+    for device in other.devices.values():
+        device.guid += 0 if device.is_switch else 0x100000
+    assert [fabric["findings"] for fabric in document(one.dump(), other.dump())] == [[], []]
 
 
 def test_of_two_dumps_that_differ_the_later_counts():

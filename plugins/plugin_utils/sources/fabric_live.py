@@ -64,9 +64,9 @@ def walk_fabrics(cluster: Cluster, run: Run, interval: float) -> Walk:
                 failed[fabric] += 1
                 walk.failures[place] = result
                 walk.unseen.append(place)
-            elif seen.isdisjoint(guids := {guid for dump in result for guid in guids_of(dump.fabric)}):
-                # Two ports that were taken for different fabrics may be on one.
-                seen |= guids
+            # Two ports that were taken for different fabrics may be on one.
+            elif _guid(place) not in seen:
+                seen.update(guid for dump in result for guid in guids_of(dump.fabric))
                 walked += 1
                 walk.dumps.extend(result)
         walk.unseen.extend(place for place, fabric in waiting.items() if failed[fabric] >= MOST_FAILURES)

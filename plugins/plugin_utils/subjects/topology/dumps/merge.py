@@ -15,9 +15,11 @@ def fabrics_of(dumps: Sequence[Dump]) -> list[Fabric]:
 
 def guids_of(fabric: Fabric) -> set[int]:
     """The GUIDs that are on no other fabric. An adapter's own may be, through its second port."""
-    guids = {node.guid for node in fabric.nodes.values() if node.kind == SWITCH}
-    guids.update(guid for node in fabric.nodes.values() for guid in node.port_guids.values())
-    return {guid for guid in guids if guid > 0}
+    return {node.guid for node in fabric.of_kind(SWITCH) if node.guid > 0} | _port_guids(fabric)
+
+
+def _port_guids(fabric: Fabric) -> set[int]:
+    return {guid for node in fabric.nodes.values() for guid in node.port_guids.values() if guid > 0}
 
 
 def _group(dumps: Sequence[Dump]) -> list[list[Dump]]:
@@ -26,19 +28,24 @@ def _group(dumps: Sequence[Dump]) -> list[list[Dump]]:
     groups: list[tuple[set[int], list[Dump]]] = []
     for dump in (dump for dump in dumps if dump.fabric.nodes and not dump.sample):
         guids = guids_of(dump.fabric)
-        same = [group for group in groups if not guids.isdisjoint(group[0])]
-        groups = [group for group in groups if guids.isdisjoint(group[0])]
+        same = [group for group in groups if guids & group[0] and not _has_other_adapters(dump, group[1])]
+        groups = [group for group in groups if group not in same]
         groups.append((guids.union(*(each for each, _ in same)), [*(d for _, each in same for d in each), dump]))
     rest: list[Dump] = []
     for dump in (dump for dump in dumps if dump.sample or not dump.fabric.nodes):
-        if guids := guids_of(dump.fabric):
-            homes = [members for known, members in groups if not guids.isdisjoint(known)]
-        else:
-            homes = _nearest(dump, [members for _, members in groups])
+        guids = guids_of(dump.fabric)
+        homes = _nearest(dump, [members for known, members in groups if not guids or guids & known])
         (homes[0] if len(homes) == 1 else rest).append(dump)
     order = {dump: at for at, dump in enumerate(dumps)}
     found = [sorted(members, key=order.__getitem__) for members in (*(each for _, each in groups), rest) if members]
     return sorted(found, key=lambda members: order[members[0]])
+
+
+def _has_other_adapters(dump: Dump, members: Sequence[Dump]) -> bool:
+    """Two whole dumps with no adapter in common are of two fabrics, even if a switch's GUID is on both."""
+    own = _port_guids(dump.fabric) if dump.is_whole else set()
+    others = (_port_guids(member.fabric) for member in members if own and member.is_whole)
+    return any(theirs and own.isdisjoint(theirs) for theirs in others)
 
 
 def _nearest(dump: Dump, groups: list[list[Dump]]) -> list[list[Dump]]:
