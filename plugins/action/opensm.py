@@ -7,7 +7,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.base.finding import InvalidValue
 from ..plugin_utils.core.untagged import untagged
-from ..plugin_utils.subjects.opensm.alone import render_options
+from ..plugin_utils.runner.opensm_module import render_options
 from ..plugin_utils.subjects.opensm.work import revealed
 
 

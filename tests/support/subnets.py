@@ -2,7 +2,7 @@
 
 import re
 
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.opensm_module import render_options
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.work import revealed
 from lab.rack import wait_until
 

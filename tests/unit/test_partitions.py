@@ -8,8 +8,8 @@ import yaml
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import layouts, options, previous, rules_file
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.opensm_module import render_options
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm import render
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.command import linkup
 from support.fabrics import guid

@@ -18,9 +18,9 @@ from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm.facts 
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner import sealed
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.opensm_module import render_options
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.capture import to_capture
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
 from support.command import CHECKOUT
 from support.fabrics import member
 from support.keys import IN_A_FILE, KEY, RIGHT, WRONG, traces

@@ -4,7 +4,7 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.planning import make_plan
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.alone import render_options
+from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.opensm_module import render_options
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.opensm.subject import SUBJECT
 from support.fabrics import guid, member, silence
 from support.racks import make_inventory, make_rack, rack_findings

@@ -54,7 +54,9 @@ def walk_fabrics(cluster: Cluster, run: Run, interval: float) -> Walk:
     waiting, walk = _places(cluster), Walk([], [], {})
     failed, walked = Counter[Hashable](), 0
     while waiting and walked < MOST_FABRICS:
-        chosen = {fabric: place for place, fabric in reversed(waiting.items())}
+        chosen: dict[Hashable, Place] = {}
+        for place, fabric in waiting.items():
+            chosen.setdefault(fabric, place)
         with ThreadPoolExecutor(FABRICS_AT_ONCE) as pool:
             results = list(pool.map(lambda place: _dump(place, run, interval), chosen.values()))
         seen: set[int] = set()

@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ....module_utils.base.finding import InvalidValue
-from ....module_utils.base.plain import plain
-from ....module_utils.base.secret import hide_numbers
-from ...core.cluster import Cluster
-from ...core.inventory import PREFIX, Inventory
-from ...core.variable_types import suggestion
-from ...engine.validation import Validator
-from . import sm_checks
-from .admission import without_full_member
-from .checks import CHECKS
-from .deployment import Deployment
-from .variables import SM_GROUP, OpensmSettings
-from .work import arguments_of, wanted_of
+from ...module_utils.base.finding import InvalidValue
+from ...module_utils.base.plain import plain
+from ...module_utils.base.secret import hide_numbers
+from ..core.cluster import Cluster
+from ..core.inventory import PREFIX, Inventory
+from ..core.variable_types import suggestion
+from ..engine.validation import Validator
+from ..subjects.opensm import sm_checks
+from ..subjects.opensm.admission import without_full_member
+from ..subjects.opensm.checks import CHECKS
+from ..subjects.opensm.deployment import Deployment
+from ..subjects.opensm.variables import SM_GROUP, OpensmSettings
+from ..subjects.opensm.work import arguments_of, wanted_of
 
 OPTIONS = (
     "sm_priority",
