@@ -82,9 +82,10 @@ def test_each_fabric_is_read_once_and_no_counter_is_cleared(rack):
         ["a mlx5_0", "b mlx5_0"],
         ["a mlx5_1", "b mlx5_1"],
     ]
-    assert (status, [[each["code"] for each in fabric["findings"]] for fabric in fabrics]) == (
+    # The lab's links run at SDR, between ports that support HDR.
+    assert (status, [{each["code"] for each in fabric["findings"]} - {"link-degraded"} for fabric in fabrics]) == (
         1,
-        [["routing-fallback"], ["fabric-partial", "port-not-activated"]],
+        [{"routing-fallback"}, {"fabric-partial", "port-not-activated"}],
     )
     used = sorted(rack["a"].run("cat /run/used").stdout.splitlines())
     assert used == [f"-C mlx5_{card} -P 1 --skip-sl" for card in (0, 0, 1, 1)]
