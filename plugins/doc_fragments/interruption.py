@@ -19,6 +19,11 @@ options:
       - V(refuse) or V(allow) taking down the port of the fabric's only live subnet manager.
     type: str
     default: refuse
+  vfs_in_use:
+    description:
+      - V(refuse) or V(allow) taking virtual functions from the guests, containers and processes that use them.
+    type: str
+    default: refuse
   wait:
     description: The most seconds to wait for the links to come back.
     type: int

@@ -17,6 +17,7 @@ from .subjects.mpi.facts import MPI_FACTS
 from .subjects.opensm.facts import OPENSM_FACTS
 from .subjects.probe.facts import PROBE_FACTS
 from .subjects.roce.facts import ROCE_FACTS
+from .subjects.sriov.facts import SRIOV_FACTS
 
 READERS: Tuple["FactReader[Any]", ...] = (
     CARD_FACTS,
@@ -27,6 +28,7 @@ READERS: Tuple["FactReader[Any]", ...] = (
     IPOIB_FACTS,
     ROCE_FACTS,
     PROBE_FACTS,
+    SRIOV_FACTS,
     MPI_FACTS,
 )
 

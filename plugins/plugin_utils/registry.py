@@ -25,6 +25,7 @@ SUBJECTS: tuple[Subject, ...] = (
     _subject("links"),
     _subject("opensm"),
     _subject("ipoib"),
+    _subject("sriov"),
     _subject("roce"),
     _subject("probe"),
     _subject("mpi"),

@@ -20,7 +20,11 @@ class WantedVfs(NamedTuple):
 
     def guid(self, index: int) -> str:
         """A VF's node and port GUID. It depends on no card, so it is known before the VF exists and outlasts a swap."""
-        return "0x" + bytes([_LOCALLY_ADMINISTERED, *self._digest()[:6], index]).hex()
+        return f"0x{_LOCALLY_ADMINISTERED:02x}{self._digest()[:6].hex()}{index:02x}"
+
+    def guids(self) -> List[str]:
+        start = self.guid(0)[:-2]
+        return [f"{start}{index:02x}" for index in range(self.number)]
 
     def mac(self, index: int) -> str:
         first, *rest = self._digest()[:5]

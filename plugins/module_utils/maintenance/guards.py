@@ -13,10 +13,18 @@ from .foreign import FOREIGN_PENDING
 from .host import View
 from .sharing import Sharing
 from .subnet_managers import last_manager
-from .users import users_of
+from .users import users_of, vf_users
+from .vfs import IN_USE, addresses_of
 
 # A refusal with one of these codes left every port as it was.
-CODES = (FOREIGN_PENDING, "reset-cuts-connection", "reset-card-in-use", "reset-card-shared", "reset-last-manager")
+CODES = (
+    FOREIGN_PENDING,
+    "reset-cuts-connection",
+    "reset-card-in-use",
+    "reset-card-shared",
+    "reset-last-manager",
+    IN_USE,
+)
 
 
 class Care(NamedTuple):
@@ -30,6 +38,7 @@ class Care(NamedTuple):
     sharing: Sharing = Sharing()
     # refuse or allow. None refuses all but port modes.
     foreign_settings: Optional[str] = None
+    vfs_in_use: bool = False
 
 
 def connection_refusal(cards: Sequence[Card]) -> Optional[Finding]:
@@ -61,7 +70,7 @@ def clear_the_way(cards: Sequence[Card], view: View, care: Care, outcome: Outcom
         # A drain can take hours, in which the standby may have gone.
         if care.drain:
             _spare_last_manager(cards, view, care)
-        _spare_users(cards, view)
+        _spare_users(cards, view, care)
     except Refusal:
         drain.resume(care.resume, outcome)
         raise
@@ -74,10 +83,15 @@ def _spare_last_manager(cards: Sequence[Card], view: View, care: Care) -> None:
         raise Refusal(last_manager_refusal(port))
 
 
-def _spare_users(cards: Sequence[Card], view: View) -> None:
-    for card in cards:
+def _spare_users(cards: Sequence[Card], view: View, care: Care) -> None:
+    functions = {pci for card in cards for pci in card.functions}
+    for card in (card for card in cards if card.parent not in functions):
         users = users_of(card, view.cards)
+        vfs = [] if care.vfs_in_use else [vf for pci in card.functions for vf in addresses_of(pci)]
+        of_vfs = vf_users(vfs, is_drained=bool(care.drain))
+        users += of_vfs
         if users:
             seen = f"RDMA is in use by {', '.join(users[:5])}" + (f" and {len(users) - 5} more" if users[5:] else "")
             fix = "stop or unmount those, or have rdma_activation_drain do it"
+            fix += ". To take VFs from their users, set rdma_vfs_in_use: allow" if of_vfs else ""
             raise Refusal(Finding("reset-card-in-use", card.pci, seen, "an idle card", fix))

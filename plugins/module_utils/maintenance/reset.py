@@ -9,7 +9,7 @@ from ..base.finding import Finding
 from ..base.hardware import MELLANOX
 from ..devices.cards import Card
 from ..evidence.scopes import PCI
-from . import journal
+from . import journal, vfs
 from .host import run_to_the_end
 from .users import process_name, processes
 
@@ -56,10 +56,10 @@ def reset_commands(pci: str, locked_down: Optional[bool]) -> Commands:
 def obstacle(card: Card, commands: Commands) -> Optional[Finding]:
     """What on this host, as it is now, rules out all of `commands`."""
     # The tool removes them and never makes them again. The driver refuses to reset a card that has any.
-    count = sum(int(read_text(f"{PCI}/{pci}/sriov_numvfs") or 0) for pci in card.functions)
+    count = sum(vfs.count_of(pci) for pci in card.functions if not vfs.can_be_made_again(pci))
     if count:
         seen = f"the card has {count} virtual functions, which a reset would remove"
-        fix = "remove them in rdma_activation_drain and make them in rdma_activation_resume"
+        fix = "let Linkup make them, with vfs in rdma_ports; or remove them in rdma_activation_drain"
         return Finding("reset-card-in-use", card.pci, seen, "no virtual functions", f"{fix}, {_OR_REBOOT}")
     return None if BY_DRIVER in commands else _obstacle_to_the_tool(card.pci)
 

@@ -7,6 +7,7 @@ import re
 from itertools import chain
 from typing import Collection, Iterator, List, Sequence
 
+from ..base.commands import run
 from ..base.files import read_text
 from ..devices.cards import Card
 from ..evidence.scopes import PCI
@@ -25,12 +26,19 @@ _RDMA_MOUNTS = (
 
 
 def users_of(card: Card, cards: Sequence[Card]) -> List[str]:
-    """`cards` are all of the host's, since a reset takes the card's virtual functions with it."""
+    """Without `vf_users`. `cards` are all of the host's, since the kernel's storage may run over a virtual function."""
     virtual = [each for each in cards if each.parent in card.functions]
     devices = {device for each in (card, *virtual) for device in each.devices}
-    functions = [pci for each in (card, *virtual) for pci in each.functions]
     kernel = chain(_storage(devices), _services()) if devices else ()
-    return [*_holders(_nodes(card, functions, devices)), *_guests(functions), *kernel]
+    return [*_holders(_nodes(card)), *_guests(card.functions), *kernel]
+
+
+def vf_users(vfs: Sequence[str], *, is_drained: bool) -> List[str]:
+    """Whatever uses these virtual functions. On a drained host, only a VF that is held open still counts."""
+    # Xen does not show whether a guest has the device.
+    of_xen = [pci for pci in vfs if _driver(pci) == "pciback"]
+    held = list(_holders([node for pci in vfs for node in (*_verbs_nodes(pci), *_vfio_nodes(pci))]))
+    return [*held, *_guests(of_xen)] if is_drained else [*held, *_guests(vfs), *_interface_users(vfs)]
 
 
 def processes() -> List[str]:
@@ -41,12 +49,44 @@ def process_name(process: str) -> str:
     return _value(f"{process}/comm")
 
 
-def _nodes(card: Card, functions: Sequence[str], devices: Collection[str]) -> List[str]:
-    """Patterns for the card's files in /dev. A device that a container has taken shows only under its function."""
-    verbs = [path for path in glob.glob("/sys/class/infiniband_verbs/uverbs*") if _value(f"{path}/ibdev") in devices]
-    verbs += [path for pci in functions for path in glob.glob(f"{PCI}/{pci}/infiniband_verbs/uverbs*")]
+def _nodes(card: Card) -> List[str]:
+    """Patterns for the card's files in /dev."""
+    every = glob.glob("/sys/class/infiniband_verbs/uverbs*")
+    verbs = [f"infiniband/{os.path.basename(path)}" for path in every if _value(f"{path}/ibdev") in card.devices]
     psm = [_PSM_NODES[card.driver]] if card.driver in _PSM_NODES else []
-    return [f"infiniband/{os.path.basename(path)}" for path in verbs] + psm
+    return [*verbs, *(node for pci in card.functions for node in _verbs_nodes(pci)), *psm]
+
+
+def _verbs_nodes(pci: str) -> List[str]:
+    """A device that a container has taken shows only under its function."""
+    return [f"infiniband/{os.path.basename(path)}" for path in glob.glob(f"{PCI}/{pci}/infiniband_verbs/uverbs*")]
+
+
+def _vfio_nodes(pci: str) -> List[str]:
+    """A guest opens the function's IOMMU group or, with iommufd, the device itself."""
+    if "vfio" not in _driver(pci):
+        return []
+    group = os.path.basename(os.path.realpath(f"{PCI}/{pci}/iommu_group"))
+    devices = [f"vfio/devices/{os.path.basename(path)}" for path in glob.glob(f"{PCI}/{pci}/vfio-dev/*")]
+    return [f"vfio/(noiommu-)?{re.escape(group)}", *devices]
+
+
+def _interface_users(vfs: Sequence[str]) -> Iterator[str]:
+    interfaces = {pci: os.listdir(f"{PCI}/{pci}/net") for pci in vfs if os.path.isdir(f"{PCI}/{pci}/net")}
+    listing = run(["ip", "-o", "address", "show"]).stdout if interfaces else ""
+    addressed = set(re.findall(r"(?m)^[0-9]+: (\S+) .* scope global", listing))
+    for pci, names in interfaces.items():
+        if not names:
+            yield f"a container, which has the interface of {pci}"
+        for name in names:
+            if name in addressed:
+                yield f"{name} on {pci}, which has an IP address"
+            elif glob.glob(f"{PCI}/{pci}/net/{glob.escape(name)}/upper_*"):
+                yield f"{name} on {pci}, which carries another interface"
+
+
+def _driver(pci: str) -> str:
+    return os.path.basename(os.path.realpath(f"{PCI}/{pci}/driver"))
 
 
 def _holders(nodes: Sequence[str]) -> Iterator[str]:
@@ -59,7 +99,7 @@ def _holders(nodes: Sequence[str]) -> Iterator[str]:
 
 def _guests(functions: Sequence[str]) -> Iterator[str]:
     for pci in functions:
-        driver = os.path.basename(os.path.realpath(f"{PCI}/{pci}/driver"))
+        driver = _driver(pci)
         if "vfio" in driver or driver == "pciback":
             yield f"{pci}, which is bound to {driver}"
 

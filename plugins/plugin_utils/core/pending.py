@@ -57,6 +57,8 @@ class PendingChange:
     after: Sequence[Step] = ()
     # The steps themselves take the card, or the host, down. They get the settings' `interruption_options`.
     interrupts: bool = False
+    # The cards that the change takes away for good, such as virtual functions. The proof does not ask for their ports.
+    removes: Collection[str] = ()
     # False if the steps must not run without their activation. The change is then left out whole.
     can_be_staged: bool = True
     # False if staging alone puts nothing at risk, and so needs no canary.

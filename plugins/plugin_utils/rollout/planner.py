@@ -263,7 +263,7 @@ class _Rollout:
         canary_of = self._canary_of(work, schedule)
         proves = canary_of - work.staged_only
         marks = [each.mark for change in proves for each in self._in(change, State.TO_RETRY) if each.name == host.name]
-        owed = owed_ports(host, () if proves or work.whole_host else work.cards) if work.interrupts or proves else []
+        owed = work.owed_ports(() if proves or work.whole_host else work.cards) if work.interrupts or proves else []
         if work.interrupts and is_master(host):
             proviso = ", and only if a standby answers" if settings.activation_last_manager == "refuse" else ""
             self.plan.note(host.name, f"hosts the master SM: goes alone{proviso}")
@@ -308,7 +308,7 @@ class _Rollout:
             ways_back = {**work.may_load, **work.changes}
             for change in self._canary_of(work, schedule):
                 if self._is_untried(change):
-                    mark = Mark(change.stored, work.host.name, ways_back[change], owed_ports(work.host))
+                    mark = Mark(change.stored, work.host.name, ways_back[change], work.owed_ports())
                     self.updates[change].open.append(mark)
         for name, step in marking_steps(self.cluster, self.updates, self.busy):
             self.plan.add(f"{self.stage}-marks", name, step)

@@ -76,6 +76,12 @@ class RolloutSettings(Settings):
         description="Whether the fabric's only live subnet manager may be taken down.",
         examples=["allow"],
     )
+    vfs_in_use: Permission = Field(
+        default="refuse",
+        description="Whether virtual functions are taken from the guests, containers and processes that use them: for "
+        "a new number of VFs, a reset or a reboot.",
+        examples=["allow"],
+    )
     activation_wait: Seconds = Field(
         default=120, description="The most seconds to wait for links after a reset or a reboot.", examples=[300]
     )
@@ -87,4 +93,5 @@ class RolloutSettings(Settings):
     def interruption_options(self) -> dict[str, Any]:
         """For the modules that take a card down. The resume command has a step of its own, after the proof."""
         drain = {"drain": self.activation_drain} if self.activation_drain else {}
-        return {**drain, "last_manager": self.activation_last_manager, "wait": self.activation_wait}
+        policies = {"last_manager": self.activation_last_manager, "vfs_in_use": self.vfs_in_use}
+        return {**drain, **policies, "wait": self.activation_wait}

@@ -1,11 +1,13 @@
 """Merges the pending changes of all subjects into one piece of work for each host, with one activation."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from ...module_utils.maintenance.marks import OwedPort
 from ..core.cluster import Cluster, Host
 from ..core.pending import Activation, Activator, CanaryKey, Needs, PendingChange, RolloutHooks
 from ..core.plan import Plan, Step
+from .proof import owed_ports
 from .variables import RolloutSettings
 
 
@@ -25,6 +27,7 @@ class HostWork:
     staged_only: Set[CanaryKey] = frozenset()
     may_load: Mapping[CanaryKey, str] = field(default_factory=dict)
     without_reboot: Sequence[Step] = ()
+    removes: Set[str] = frozenset()
     begun: bool = False
     rank: int = 0
 
@@ -35,6 +38,9 @@ class HostWork:
     @property
     def interrupts(self) -> bool:
         return bool(self.cards) or self.whole_host
+
+    def owed_ports(self, cards: Collection[str] = ()) -> list[OwedPort]:
+        return [port for port in owed_ports(self.host, cards) if port.card not in self.removes]
 
     @property
     def lines(self) -> list[str]:
@@ -80,6 +86,7 @@ def _merge(
         staged_only=staged_keys.keys() - (by_reboot.keys() if activation.reboots else ()),
         may_load={key: way_back for key, way_back in by_reboot.items() if key not in keys},
         without_reboot=[*before, *activation.without_reboot, *after],
+        removes={card for change in loaded for card in change.removes},
         begun=any(change.begun for change in (*loaded, *staged)) or (bool(activation.cards) and not before),
         rank=max((change.rank for change in (*loaded, *staged)), default=0),
     )

@@ -1,6 +1,5 @@
 """Runs Linkup's modules on one host from inside one task, and records what came of them."""
 
-import functools
 import gc
 import sys
 import time
@@ -35,10 +34,13 @@ from .surveying import EVIDENCE, Ahead, read_result, survey_step
 
 Result = dict[str, Any]
 
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
-@functools.cache
-def _adapter(result_type: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(result_type)
+
+def _adapter(result_type: type) -> TypeAdapter[Any]:
+    if result_type not in _ADAPTERS:
+        _ADAPTERS[result_type] = TypeAdapter(result_type)
+    return _ADAPTERS[result_type]
 
 
 def _build_result_adapters() -> None:

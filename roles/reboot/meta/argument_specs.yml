@@ -62,6 +62,12 @@ argument_specs:
           - Whether the fabric's only live subnet manager may be taken down.
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
+      rdma_vfs_in_use:
+        description:
+          - 'Whether virtual functions are taken from the guests, containers and processes that use them: for a
+            new number of VFs, a reset or a reboot.'
+          - 'Takes: refuse or allow. Default: refuse.'
+        type: raw
       rdma_activation_wait:
         description:
           - The most seconds to wait for links after a reset or a reboot.

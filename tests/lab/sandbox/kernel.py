@@ -9,6 +9,7 @@ from ..card.mlx5 import pci as writable
 from ..card.tree import Link, Tree
 from ..fabric import node_name
 from .standins.modprobe import DEPENDENCIES
+from .vfs import VirtualFunctions
 
 ATTRIBUTES = "/run/lab/attributes"
 
@@ -22,9 +23,10 @@ class Kernel:
         self.modules, self.interfaces, self.log = [], [], []
         self.indexes = itertools.count(2)
         self._port_type_array, self._nodes, self._removed = (), {}, {}
-        self._named_by_address = False
+        self._named_by_address, self.vfs = False, VirtualFunctions(ATTRIBUTES)
 
     def halt(self):
+        self.vfs.forget()
         self.modules, self.log, self._named_by_address = [], [], False
         self.refresh()
 
@@ -47,6 +49,8 @@ class Kernel:
             raise OSError(errno.EBUSY, f"Module {module} is in use.")
         if module in self.modules:
             self.modules.remove(module)
+            if module == "mlx5_core":
+                self.vfs.forget()
             self.refresh()
 
     def restart_card(self, pci):
@@ -68,6 +72,7 @@ class Kernel:
         self.refresh()
 
     def _drop_links(self, ports):
+        self.vfs.forget(port.pci for port in ports)
         guids = [port.guid for port in ports]
         self.interfaces = [each for each in self.interfaces if each.guid not in guids]
         for guid in guids:
@@ -101,6 +106,7 @@ class Kernel:
         files["kernel/security/lockdown"] = f"{'none [integrity]' if locked else '[none] integrity'} confidentiality"
         files |= {"class/net/": "", **{f"module/{name}/initstate": "live" for name in self.modules}}
         files |= writable.entries(self.cards, self.modules)
+        files |= self.vfs.entries(self.cards) if "mlx5_core" in self.modules else {}
         classes, nodes = self._character_devices()
         self._sys.draw(files | classes)
         self._draw_nodes(nodes)
@@ -115,6 +121,8 @@ class Kernel:
 
     def show(self, name):
         kind, owner, *index = name.split("@")
+        if kind == "vfs":
+            return self.vfs.show(owner, *index)
         if kind == "node":
             self._card(owner).record("open", node=index[0])
             return ""
@@ -122,6 +130,10 @@ class Kernel:
 
     def store(self, name, text):
         kind, owner, *index = name.split("@")
+        if kind == "vfs":
+            self.vfs.store(self.cards, owner, *index, text.strip())
+            self.draw()
+            return
         if kind == "mode":
             self.set_ipoib_mode(self.interface(owner), text.strip())
             self.draw()

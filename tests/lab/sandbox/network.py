@@ -25,13 +25,13 @@ def ip(kernel, sysfs, arguments):
         raise OSError(errno.ENOSYS, f"The lab does not emulate: ip {' '.join(arguments)}")
     if verb in ("show", "list"):
         chosen = [kernel.interface(words[-1])] if words else kernel.interfaces
-        return _show_links(chosen, sysfs) if is_link else _show_addresses(chosen, options, everything=not words)
+        return _show_links(kernel, chosen, sysfs) if is_link else _show_addresses(chosen, options, everything=not words)
     (_change_link if is_link else _change_address)(kernel, verb, words)
     kernel.draw()
     return ""
 
 
-def _show_links(interfaces, sysfs):
+def _show_links(kernel, interfaces, sysfs):
     lines = []
     for each in interfaces:
         state, kind, address = (
@@ -40,6 +40,7 @@ def _show_links(interfaces, sysfs):
         flags = "BROADCAST,MULTICAST" + ",UP" * each.up + ",LOWER_UP" * (state == "up")
         name = f"{each.name}@{each.parent.name}" if each.parent else each.name
         link = f"link/{'infiniband' if kind == '32' else 'ether'} {address}"
+        link += kernel.vfs.listing(_function_of(kernel, each), kind == "32")
         lines.append(f"{each.index}: {name}: <{flags}> mtu {each.mtu} state {state.upper()} mode DEFAULT\\    {link}\n")
     return "".join(lines)
 
@@ -82,6 +83,9 @@ def _change_link(kernel, verb, words):
         pkey = int(_after("pkey", words) or "0", 0)
         kernel.interfaces.append(Interface(name, parent.guid, next(kernel.indexes), 2044, parent=parent, pkey=pkey))
     interface = kernel.interface(name)
+    if "vf" in words:
+        kernel.vfs.set(_function_of(kernel, interface), *words[words.index("vf") + 1 :])
+        return
     if verb.startswith("del"):
         if interface.parent is None:
             raise _netlink(errno.EOPNOTSUPP)
@@ -94,6 +98,10 @@ def _change_link(kernel, verb, words):
             raise _netlink(errno.EINVAL)
         interface.mtu = int(mtu)
     interface.up = "up" in words or (interface.up and "down" not in words)
+
+
+def _function_of(kernel, interface):
+    return next(port.pci for _, port in kernel.ports() if port.guid == interface.guid)
 
 
 def _after(keyword, words):

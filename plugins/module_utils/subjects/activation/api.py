@@ -24,6 +24,7 @@ class ActivateArgs(NamedTuple):
     resume: Optional[str] = None
     last_manager: Optional[str] = None
     wait: Optional[int] = None
+    vfs_in_use: Optional[str] = None
     foreign_settings: Optional[str] = None
 
 

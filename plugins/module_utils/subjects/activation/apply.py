@@ -23,6 +23,7 @@ from ...maintenance.reset import Commands, choose_command, obstacle, reset, rese
 from ...maintenance.sharing import described_refusal, shared_refusal
 from ...maintenance.staged import Pending, choose_method, discarded, failed_methods, has_reset, is_loaded, pending_on
 from ...maintenance.subnet_managers import opensm_restarted
+from ...maintenance.vfs import vfs_removed
 from .api import ActivateResult, PendingCard, loading, rebooting_for
 
 
@@ -144,7 +145,8 @@ class _Activation:
             raise Refusal(left)
         commands = {pending.card.pci: choose_command(pending.card.pci, offered[pending.card.pci]) for pending in due}
         addresses = {card.pci for card in going_down}
-        with opensm_restarted([port for port in self.view.ports if port.card in addresses], self.outcome):
+        ports = [port for port in self.view.ports if port.card in addresses]
+        with vfs_removed(going_down, self.outcome), opensm_restarted(ports, self.outcome):
             completed = self._reset_each(due, commands)
             still_going = completed and any(map(returns_early, commands.values()))
             if not self.outcome.check_mode:

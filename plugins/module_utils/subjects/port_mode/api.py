@@ -19,6 +19,7 @@ class SetModesArgs(NamedTuple):
     drain: Optional[str] = None
     last_manager: Optional[str] = None
     wait: Optional[int] = None
+    vfs_in_use: Optional[str] = None
 
 
 class SetModesResult(NamedTuple):

@@ -13,10 +13,12 @@ from .running import meaning_on
 from .speeds import ports_at_risk
 from .standbys import unknown_standbys, unlisted_fabrics
 from .variables import SM_GROUP, OpensmSettings
+from .vfs import VIRTUALIZATION, sms_without_virtualization
 
 __all__ = [
     "OPENSM_STAGE",
     "SM_GROUP",
+    "VIRTUALIZATION",
     "Deployment",
     "MemberPort",
     "OpensmSettings",
@@ -34,6 +36,7 @@ __all__ = [
     "ports_at_risk",
     "resolve_partitions",
     "sm_hosts",
+    "sms_without_virtualization",
     "unknown_port_name",
     "unknown_standbys",
     "unlisted_fabrics",

@@ -6,6 +6,7 @@ from ....module_utils.subjects.opensm import codes
 from ....module_utils.subjects.opensm.rules_file import Rule
 from ...core.text import in_name_order
 from .deployment import Deployment
+from .vfs import vf_owners
 
 _KEYWORDS = {
     codes.ALL: "all ports",
@@ -30,6 +31,7 @@ def owners_of(deployment: Deployment) -> Owners:
         for name, guids in copy.hosts.items()
         for guid in guids
     }
+    owners |= vf_owners(deployment.vfs)
     return owners | {port.guid: (name, port.label) for name, ports in deployment.ports_of.items() for port in ports}
 
 

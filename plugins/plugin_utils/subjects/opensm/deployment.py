@@ -8,7 +8,7 @@ from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ....module_utils.subjects.opensm.keys import ExpectedKeys, Mismatch
 from ....module_utils.subjects.opensm.rules_file import Rule
 from ...core.cluster import Cluster
-from . import known, members, render
+from . import known, members, render, vfs
 from .member_ports import MemberPort, member_ports
 from .variables import OpensmSettings
 
@@ -23,10 +23,17 @@ class Deployment:
         self.stored_copies = cluster.once(known.stored_copies)
         self.known = cluster.once(known.known_guids)
         self.guids_of = known.port_guids(cluster, self.known)
+        self.vfs = vfs.infiniband_vfs(cluster.inventory, self.known)
+        vfs.add_to_partitions(self.partitions, self.vfs)
 
     @staticmethod
     def of(cluster: Cluster) -> "Deployment":
         return cluster.once(Deployment)
+
+    @cached_property
+    def needed_options(self) -> dict[str, list[str]]:
+        """What all SM hosts get, unless rdma_sm_options says otherwise."""
+        return vfs.VIRTUALIZATION if self.vfs and not self.cluster.once(vfs.sms_without_virtualization) else {}
 
     @cached_property
     def known_text(self) -> str | None:
@@ -55,7 +62,7 @@ class Deployment:
 
     @cached_property
     def text(self) -> str:
-        return render.partitions_conf(self.rules, self.guids_of)
+        return render.partitions_conf(self.rules, vfs.with_vfs(self.guids_of, self.vfs))
 
     @cached_property
     def expected(self) -> ExpectedKeys:

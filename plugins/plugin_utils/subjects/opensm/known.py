@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ....module_utils.base.files import read_text, replace_file
 from ....module_utils.base.finding import WHOLE_HOST
+from ....module_utils.devices.kinds import OWN_VF
 from ....module_utils.devices.ports import Port
 from ....module_utils.devices.selection import is_excluded, matching, shortfalls
 from ....module_utils.subjects.opensm import layouts, stored
@@ -194,7 +195,8 @@ def _parse(text: str | None) -> KnownGuids:
 
 
 def _seen(host: Host) -> dict[str, Port]:
-    return {port.guid: port for port in host.survey.ports if port.is_infiniband and port.guid}
+    """Without Linkup's virtual functions, which must not join the partitions of their host."""
+    return {port.guid: port for port in host.survey.ports if port.is_infiniband and port.guid and port.kind != OWN_VF}
 
 
 def _missing_by_record(host: Host) -> dict[str, Port]:

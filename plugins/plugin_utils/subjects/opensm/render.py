@@ -24,10 +24,13 @@ def partitions_conf(rules: Sequence[Rule], guids_of: Mapping[str, Sequence[str]]
     return _environment().get_template("partitions.conf.j2").render(managed=MANAGED, rules=rules, owners=owners)
 
 
-def opensm_conf(settings: OpensmSettings, position: int = 0) -> tuple[str, Secret]:
+def opensm_conf(
+    settings: OpensmSettings, position: int = 0, needed: Mapping[str, list[str]] | None = None
+) -> tuple[str, Secret]:
     """The plain lines and the secret ones, for the SM host at this position in its group."""
     options = {
         **DEFAULT_OPTIONS,
+        **(needed or {}),
         "sm_priority": [str(max(HIGHEST_PRIORITY - position, 0))],
         **plain_options(settings.sm_options),
     }

@@ -8,6 +8,7 @@ from ....module_utils.subjects.opensm import builds
 from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ...core.cluster import Cluster, Host
 from .masters import instances, master_of
+from .vfs import has_nvidias_opensm
 
 
 def inbox_sms(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
@@ -33,12 +34,7 @@ def _suspects(cluster: Cluster) -> list[tuple[Host, Port, str]]:
     return [
         (host, port, speed)
         for host in cluster.hosts.values()
-        if (facts := OPENSM_FACTS.of(host.survey)).processes and not (facts.vendor_unit or _logs_as_nvidias(host))
+        if (facts := OPENSM_FACTS.of(host.survey)).processes and not has_nvidias_opensm(host)
         for port, _ in instances(host)
         if (speed := facts.ndr_ports.get(port.name) or speeds.get(master_of(host, port) or ""))
     ]
-
-
-def _logs_as_nvidias(host: Host) -> bool:
-    """Recognises NVIDIA's opensm where there is no opensmd, as under UFM or in a container."""
-    return any("MLNX" in line for run in (host.survey.logs.opensm or {}).values() for line in run[:1])

@@ -1,0 +1,1 @@
+"""Makes virtual functions, and gives each its GUID or MAC and its link policy."""
