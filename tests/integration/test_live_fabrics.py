@@ -46,7 +46,7 @@ def test_adoption_names_what_it_would_lose_and_the_sa_lists_the_standby(make_rac
     assert (adopted["findings"], "5ec4e7" in str(adopted)) == ([], False)
 
     def listed():
-        facts = rack.module("sm", "facts", {"topics": [TOPIC]})["ansible_facts"]["rdma"]["opensm"]
+        facts = rack.module("sm", "facts", {"topics": [TOPIC]})["ansible_facts"]["rdma"]["facts"]["opensm"]
         return {each["guid"]: each["state"] for each in facts["all_sms"]["mlx5_0/1"]}
 
     wait_until(lambda: listed() == {guid_of(sm): "MASTER", guid_of(rack["old"]): "STANDBY"})

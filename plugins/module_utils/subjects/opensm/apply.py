@@ -106,8 +106,9 @@ def restore(timeout: float, outcome: Outcome) -> None:
 
 def mastered_fabrics(host: Host) -> List[Fabric]:
     """The fabrics whose master is an opensm on this host. They are queried with its M_Key."""
-    # Without pgrep the processes are unknown, and one may be the master.
-    ports = [] if host.facts.processes == [] else host.adapters.ports
+    # A port goes on naming itself as the master after its opensm has ended. None stands for any port.
+    bound = {None} if host.facts.processes is None else {process.guid for process in host.facts.processes}
+    ports = [port for port in host.adapters.ports if not bound.isdisjoint((None, port.guid))]
     return [fabric_of(port, _deployed_options(host)) for port in ports if host.is_master_on(port)]
 
 
