@@ -67,12 +67,15 @@ class _Activation:
 
     def _reboot_for(self, reason: str) -> None:
         """The reboot also loads what is pending on the cards. Of those that were named, it counts as an attempt."""
-        self._prepare_reboot(self._pendings() if self.addresses else [], reason)
-        for card, state in () if self.outcome.check_mode else look().flashable():
+        self._clear_for_reboot()
+        self.outcome.changed(rebooting_for(reason))
+        due = self._pendings() if self.addresses else []
+        for card, state in () if self.outcome.check_mode else self.view.flashable():
             # Nobody should wait for the link of a card that had none.
             links = links_of(self.view.ports, card.pci)
-            if links and not state.journal.unsettled:
+            if links and not state.journal.unsettled and all(each.card != card for each in due):
                 journal.save(card.pci, state.journal._replace(links=links, attempts=[], unsettled=True))
+        self._require_reboot(due)
 
     def _refuse_unknown(self) -> None:
         for card, state in self.view.flashable(self.addresses):
@@ -204,10 +207,12 @@ class _Activation:
             if refusal:
                 raise Refusal(refusal)
 
-    def _prepare_reboot(self, due: Sequence[Pending], reason: Optional[str] = None) -> None:
+    def _prepare_reboot(self, due: Sequence[Pending]) -> None:
         self._clear_for_reboot()
-        if reason:
-            self.outcome.changed(rebooting_for(reason))
+        self._require_reboot(due)
+
+    def _require_reboot(self, due: Sequence[Pending]) -> None:
+        """Comes last, so that a host whose journal cannot be written is not rebooted."""
         for pending in due:
             self._announce(loading(REBOOT, pending), pending)
             if not self.outcome.check_mode:
