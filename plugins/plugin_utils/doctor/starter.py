@@ -135,7 +135,7 @@ def provision_plan(described: Cluster) -> Plan:
 def _with_recorded_probe(host: Host) -> Host:
     """Only a playbook's survey looks at the installed linkup-probe. Here it is taken to be the recorded one."""
     probe = host.survey.record.probe if host.survey.record else None
-    facts = PROBE_FACTS.of(host.survey)._replace(digest=probe.digest if probe else None)
+    facts = PROBE_FACTS.of(host.survey)._replace(digest=probe.sha256 if probe else None)
     return replace(host, survey=PROBE_FACTS.replaced(host.survey, facts))
 
 
