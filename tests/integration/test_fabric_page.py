@@ -37,3 +37,23 @@ def test_a_guid_is_found_as_ibstat_or_ip_prints_it_and_markup_is_text():
     assert found == ["leaf3 port 1: node005 mlx5_0 port 1, 4X HDR (200 Gb/s)"]
     assert dom.count("<path ") == 8 * 4
     assert ("<title>Linkup fabric: 1 error" in dom, html.escape(MARKUP, quote=False) in dom) == (True, True)
+
+
+def test_a_click_shows_a_switchs_links_and_printing_leaves_the_whole_work_list():
+    tree = fat_tree()
+    tree.pull(("leaf1", 5)), tree.pull(("leaf4", 9))
+    # The page allows only its own script, and Chromium cannot be asked for the print style.
+    page = re.sub('<meta http-equiv="Content-Security-Policy".*', "", fabric_page(reviews_of(tree.dump())))
+    page += """<script>
+        document.querySelector(".switch b").click();
+        dispatchEvent(new Event("beforeprint"));
+        const style = document.querySelector("style");
+        style.textContent = style.textContent.replace("@media print", "@media all");
+        document.title = [".map", "article", "label"].map((each) => document.querySelector(each).checkVisibility());
+    </script>"""
+    dom, listed = shown(page, "")
+    assert listed[:2] == [
+        "spine1 port 1: no link",
+        "spine1 port 2: leaf1 port 6, 4X HDR (200 Gb/s)",
+    ]
+    assert (dom.count('class="chosen"'), "<title>false,true,true</title>" in dom) == (8, True)
