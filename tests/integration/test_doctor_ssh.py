@@ -77,11 +77,11 @@ def test_the_script_gives_the_survey_that_the_module_gives(rack, shell):
     by_module = rack.module(host, "facts", {"topics": TOPICS})["ansible_facts"]["rdma"]
     if shell == "busybox sh":
         # A static program cannot see the /proc/modules that the sandbox preloads.
-        survey["stack"]["modules"]["loaded"] = by_module["stack"]["modules"]["loaded"]
+        survey["facts"]["drivers"]["modules"]["loaded"] = by_module["facts"]["drivers"]["modules"]["loaded"]
     for each in (survey, by_module):
         # The master learns a standby's priority and state only at a later sweep.
-        listed = each["opensm"]["all_sms"]
-        each["opensm"]["all_sms"] = {port: sorted(sm["guid"] for sm in listed[port]) for port in listed}
+        listed = each["facts"]["opensm"]["all_sms"]
+        each["facts"]["opensm"]["all_sms"] = {port: sorted(sm["guid"] for sm in listed[port]) for port in listed}
     for part in by_module:
         assert survey[part] == by_module[part]
     assert [port["state"] for port in survey["ports"]].count("ACTIVE") >= 2
@@ -209,3 +209,19 @@ def test_passwords_for_ssh_and_sudo(rack, reach, edit):
     assert as_tester("mistyped") == "sudo refused the password"
     edit("a", "/etc/ssh/sshd_config", lambda text: f"PasswordAuthentication yes\nPubkeyAuthentication no\n{text}")
     assert as_tester("open sesame", password="open sesame") == "only for root"
+
+
+def test_a_job_s_log_is_joined_with_the_hosts_that_it_names_and_no_other(rack, tmp_path):
+    fields = "status=12 opcode=0 len=0 vendor err 129 (Recv)"
+    (tmp_path / "job.log").write_text(
+        "b:7:7 [0] NCCL INFO Bootstrap : Using eno1:192.0.2.2<0>\n"
+        f"good:7:9 [0] net_ib.cc:1 NCCL WARN NET/IB : Got completion from peer 192.0.2.2<4711> with {fields}\n"
+    )
+    rack["b"].power_off()
+    run = linkup("doctor", tmp_path / "job.log", "-i", rack.write_inventory(), "--json", env=rack.environment)
+    rack["b"].power_on()
+    hosts = json.loads(run.stdout)["hosts"]
+    assert (run.returncode, sorted(hosts)) == (1, ["b", "good"])
+    assert hosts["good"]["ports"]
+    (echo,) = (each for each in hosts["good"]["findings"] if each["code"] == "peer-unreachable")
+    assert (echo["severity"], "host-unreachable on b" in echo["fix"]) == ("info", True)
