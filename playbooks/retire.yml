@@ -9,7 +9,7 @@
       tasks: try_start
     __stage_goal: retire
     __stage_tags: '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
-    __stage_all_tags: reboot kernel drivers firmware fabric roce sriov ipoib prove
+    __stage_all_tags: reboot kernel drivers firmware fabric roce sriov ipoib gpu prove
 - name: Check the inventory for each host (only after a condition or an error)
   ansible.builtin.import_playbook: stages/play.yml
   vars:
@@ -19,7 +19,7 @@
       tasks: choose
     __stage_goal: retire
     __stage_tags: '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
-    __stage_all_tags: reboot kernel drivers firmware fabric roce sriov ipoib prove
+    __stage_all_tags: reboot kernel drivers firmware fabric roce sriov ipoib gpu prove
 - name: Survey the hosts and plan
   ansible.builtin.import_playbook: stages/play.yml
   vars:
@@ -28,7 +28,7 @@
       title: Survey the hosts and plan
       tasks: survey
     __stage_tags: '{{ "always" if ansible_run_tags | intersect(__stage_all_tags.split()) else "linkup" }}'
-    __stage_all_tags: reboot kernel drivers firmware fabric roce sriov ipoib prove
+    __stage_all_tags: reboot kernel drivers firmware fabric roce sriov ipoib gpu prove
 - name: Lock the hosts that will change
   ansible.builtin.import_playbook: stages/play.yml
   tags:

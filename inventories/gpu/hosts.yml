@@ -14,7 +14,7 @@ all:
         gpu[01:32].example:
       vars:
         rdma_ports:
-          - {name: rails, match: {model: ConnectX-7}, count: 8, mode: ib, min_rate: 400}
+          - {name: rails, match: {model: ConnectX-7}, count: 8, mode: ib, min_rate: 400, gpu: true}
           - "{{ storage_port }}"
         rdma_ipoib: {address: "10.20.1.{{ host_number }}/16", partition: data}
     storage:

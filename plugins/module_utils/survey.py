@@ -11,6 +11,7 @@ from .evidence.scopes import DEVICES, PCI
 from .maintenance.cards import CARD_FACTS
 from .maintenance.reapply.facts import REAPPLY_FACTS
 from .subjects.drivers.facts import DRIVER_FACTS
+from .subjects.gpu.facts import GPU_FACTS
 from .subjects.ipoib.facts import IPOIB_FACTS
 from .subjects.kernel.facts import KERNEL_FACTS
 from .subjects.mpi.facts import MPI_FACTS
@@ -30,6 +31,7 @@ READERS: Tuple["FactReader[Any]", ...] = (
     PROBE_FACTS,
     SRIOV_FACTS,
     MPI_FACTS,
+    GPU_FACTS,
 )
 
 TABLE: Tuple[Row, ...] = (

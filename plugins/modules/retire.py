@@ -42,6 +42,7 @@ findings:
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
 from ..module_utils.maintenance.reapply import cleanup as reapply
+from ..module_utils.subjects.gpu import cleanup as gpu
 from ..module_utils.subjects.ipoib import cleanup as ipoib
 from ..module_utils.subjects.opensm import cleanup as opensm
 from ..module_utils.subjects.retire.apply import retire
@@ -55,7 +56,7 @@ ARGUMENT_SPEC: Options = {
 
 def work(options: Options, outcome: Outcome) -> None:
     hand_over = opensm.cleanup(options["last_manager"] == "allow", options["sm_timeout"])
-    retire([reapply.CLEANUP, hand_over, roce.CLEANUP, ipoib.CLEANUP], outcome)
+    retire([reapply.CLEANUP, hand_over, roce.CLEANUP, ipoib.CLEANUP, gpu.CLEANUP], outcome)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ SUBJECTS: tuple[Subject, ...] = (
     _subject("sriov"),
     _subject("roce"),
     _subject("probe"),
+    _subject("gpu"),
     _subject("mpi"),
     _subject("topology"),
     _subject("drift"),

@@ -47,7 +47,7 @@ def test_every_module_is_public_or_says_that_it_is_not():
     public = {name for name, module in MODULES.items() if "linkup.rdma.private" not in module.DOCUMENTATION}
     assert public == {
         *("facts", "kernel", "drivers", "firmware", "port_mode", "activate", "opensm", "ipoib", "probe"),
-        *("card_settings", "roce", "roce_qos"),
+        *("card_settings", "gpu", "roce", "roce_qos", "sriov"),
     }
     assert public <= set(HOST_MODULES)
 

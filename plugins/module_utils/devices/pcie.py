@@ -7,14 +7,14 @@ from ..evidence.evidence import Evidence
 from ..evidence.rows import FLASH, FUNCTION, Texts
 from ..evidence.scopes import PCI
 
-_FILES = ("current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
+FILES = ("current_link_speed", "current_link_width", "max_link_speed", "max_link_width")
 # In sysfs a function's directory is inside its bridge's. The first bridge is only the far end of the card's own link.
 # Seven reach the root port through three switches.
 _BRIDGES = tuple("/.." * steps for steps in range(2, 8))
 
 ROWS = (
-    Texts(tuple(f"{PCI}/{{pci}}/{name}" for name in _FILES), each=FUNCTION),
-    Texts(tuple(f"{PCI}/{{pci}}{bridge}/{name}" for bridge in _BRIDGES for name in _FILES), each=FLASH),
+    Texts(tuple(f"{PCI}/{{pci}}/{name}" for name in FILES), each=FUNCTION),
+    Texts(tuple(f"{PCI}/{{pci}}{bridge}/{name}" for bridge in _BRIDGES for name in FILES), each=FLASH),
 )
 
 
@@ -43,7 +43,7 @@ class PcieLink(NamedTuple):
 
 
 def read_link(evidence: Evidence, pci: str, bridge: str = "") -> PcieLink:
-    speed, width, max_speed, max_width = (evidence.value(f"{PCI}/{pci}{bridge}/{name}") for name in _FILES)
+    speed, width, max_speed, max_width = (evidence.value(f"{PCI}/{pci}{bridge}/{name}") for name in FILES)
     return PcieLink(
         values.leading_number(speed), values.integer(width), values.leading_number(max_speed), values.integer(max_width)
     )

@@ -149,6 +149,7 @@ def parse_requests(entries: Optional[Sequence[object]]) -> List[PortRequest]:
         "rdma": parse_boolean,
         "network": parse_network,
         "vfs": parse_vfs,
+        "gpu": parse_boolean,
     }
     requests: List[PortRequest] = []
     for position, entry in enumerate(entries or ()):
@@ -178,6 +179,8 @@ def check_request(request: PortRequest, earlier: Sequence[PortRequest]) -> None:
         raise InvalidValue("a port with rdma: false is not checked, so min_rate would do nothing; remove one of them")
     if request.network and (request.mode == "ib" or not request.rdma):
         raise InvalidValue("network says where to prove a RoCE port; remove it from this entry")
+    if request.gpu and not request.wants_rdma:
+        raise InvalidValue("a port with gpu: true must carry RDMA; remove gpu from this entry")
     for name in request.match.name:
         if all(each.name != name for each in earlier):
             raise InvalidValue(f"no earlier entry has the name {name}; to name ports, write name beside match")

@@ -49,6 +49,7 @@ class PortRequest(NamedTuple):
     network: Optional[str] = None
     vfs: Optional[int] = None
     vf_options: VfOptions = VfOptions()
+    gpu: Optional[bool] = None
 
     @property
     def wants_rdma(self) -> bool:
@@ -131,6 +132,7 @@ def request_for(port: Port, requests: Sequence[PortRequest]) -> Optional[PortReq
         min_rate=next((request.min_rate for request in latest_first if request.min_rate), None),
         name=next((request.name for request in latest_first if request.name), None),
         network=next((request.network for request in latest_first if request.network), None),
+        gpu=next((request.gpu for request in latest_first if request.gpu is not None), None),
     )
 
 
@@ -151,6 +153,12 @@ def is_excluded(port: Port, requests: Sequence[PortRequest]) -> bool:
     """Whether the port has state: unused or rdma: false."""
     request = request_for(port, requests)
     return request is not None and not request.wants_rdma
+
+
+def is_rail(port: Port, requests: Sequence[PortRequest]) -> bool:
+    """Whether the port has gpu: true, and so carries the traffic of GPUs."""
+    request = request_for(port, requests)
+    return bool(request and request.gpu and request.wants_rdma)
 
 
 def name_of(port: Port, requests: Sequence[PortRequest]) -> Optional[str]:

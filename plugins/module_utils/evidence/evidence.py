@@ -6,6 +6,8 @@ from typing import Dict, List, Optional, Set
 
 from ..base.commands import Output
 
+PCI = "/sys/bus/pci/devices"
+
 
 class Evidence:
     """Paths are spelt as in the table, not as links resolve.
@@ -38,7 +40,8 @@ class Evidence:
 
     def add_link(self, path: str, target: str) -> None:
         self.add_entry(path)
-        self.links[path] = posixpath.basename(target.rstrip("/"))
+        # The link to a PCI function names the bridges above it.
+        self.links[path] = target if posixpath.dirname(path) == PCI else posixpath.basename(target.rstrip("/"))
 
     def add_output(self, name: str, subject: str, output: Output) -> None:
         self.outputs[f"{name} {subject}".strip()] = output

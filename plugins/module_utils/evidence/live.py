@@ -45,6 +45,12 @@ def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: s
         evidence.add_link(path, os.readlink(path))
     elif isinstance(row, Entries):
         evidence.add_entry(path, os.stat(path).st_mode & 0o7777)
+    elif row.acs:
+        from .config_space import acs_text  # Only hosts with GPUs pay for it.
+
+        # Only the words that lead to the register are read, since each takes a request to the device.
+        with open(path, "rb") as file:
+            evidence.add_text(path, acs_text(lambda offset, length: os.pread(file.fileno(), length, offset)))
     else:
         with open(path, "rb") as file:
             if row.tail:

@@ -9,6 +9,9 @@ FUNCTION = "function"  # each PCI function that is a known card or has an RDMA d
 MAYBE_NVSWITCH = "maybe-nvswitch"  # each ConnectX-7 function: {pci}. The other scopes leave out those that are.
 FLASH = "flash"  # function 0 of each Mellanox card that is no virtual function: {pci}
 LINKED_IB_PORT = "linked-ib-port"  # each InfiniBand port that is not DOWN: {device} {port}
+MAYBE_GPU = "maybe-gpu"  # each PCI function from a maker of GPUs: {pci}
+GPU_HOST = "gpu-host"  # once, if there is such a function: {kernel}
+GPU_BRIDGE = "gpu-bridge"  # on such a host, each bridge above a MAYBE_GPU or a FUNCTION: {pci}
 
 
 class Texts(NamedTuple):
@@ -16,6 +19,7 @@ class Texts(NamedTuple):
 
     Of a log, only the last `tail` bytes are read. Of a `binary` file, only the matches themselves are kept.
     With `hides_keys`, secret keys are replaced before the text leaves the host.
+    With `acs`, the file is a PCI configuration space, of which only the ACS control register is kept.
     """
 
     paths: Tuple[str, ...]
@@ -24,6 +28,7 @@ class Texts(NamedTuple):
     tail: Optional[int] = None
     binary: bool = False
     hides_keys: bool = False
+    acs: bool = False
 
     def kept(self, content: bytes) -> str:
         text = content.decode(errors="replace")
@@ -33,7 +38,7 @@ class Texts(NamedTuple):
 
 
 class Links(NamedTuple):
-    """Symbolic links, of which the last part of the target is kept."""
+    """Symbolic links, of which the last part of the target is kept. Of a PCI function's link, the whole is."""
 
     paths: Tuple[str, ...]
     each: str = HOST

@@ -5,10 +5,10 @@ from typing import Dict, List, Optional, Set, Tuple
 
 from ..base.hardware import CONNECTX_7, MELLANOX, MODELS, VIRTUAL, pci_id
 from . import values
+from .evidence import PCI as PCI
 from .evidence import Evidence
-from .rows import FLASH, FUNCTION, HOST, MAYBE_NVSWITCH, Entries, Links, Texts
+from .rows import FLASH, FUNCTION, GPU_BRIDGE, GPU_HOST, HOST, MAYBE_GPU, MAYBE_NVSWITCH, Entries, Links, Texts
 
-PCI = "/sys/bus/pci/devices"
 DEVICES = "/sys/class/infiniband"
 KERNEL_RELEASE = "/proc/sys/kernel/osrelease"
 # Redaction must know the name that a host gives itself in its logs.
@@ -20,6 +20,8 @@ NVSWITCH_MARK = "SMDL=SW_MNG|Umbriel"
 # The checksum's keyword ends the read-only part of every VPD, and so shows that the read worked.
 VPD_END = "RV"
 INFINIBAND_CLASS = "0x020700"
+NVIDIA = "10de"
+GPU_VENDORS = (NVIDIA, "1002")
 _SM_DISABLED = 1 << 10
 
 # All that `instances` reads. These are collected first.
@@ -91,8 +93,21 @@ def rdma_functions(evidence: Evidence) -> List[str]:
     ]
 
 
+def gpu_vendor_functions(evidence: Evidence) -> List[str]:
+    vendors = [f"0x{vendor}" for vendor in GPU_VENDORS]
+    return [pci for pci in evidence.children(PCI) if evidence.value(f"{PCI}/{pci}/vendor") in vendors]
+
+
+def bridges_above(evidence: Evidence, pci: str) -> Optional[List[str]]:
+    """From the root port down. The links that name them are collected only on a host that may have a GPU."""
+    below_root = re.search(r"/pci[0-9a-f:]+/((?:[0-9a-f:]+\.[0-7]/)*)[^/]+$", evidence.links.get(f"{PCI}/{pci}", ""))
+    return below_root.group(1).split("/")[:-1] if below_root else None
+
+
 def instances(evidence: Evidence, each: str) -> Dict[str, Dict[str, str]]:
     """The fields for each repetition of a row, by the subject under which a command's output is kept."""
+    if each in (MAYBE_GPU, GPU_HOST, GPU_BRIDGE):
+        return _gpu_instances(evidence, each)
     if each == HOST:
         return {"": {"kernel": evidence.value(KERNEL_RELEASE) or "*"}}
     if each == MAYBE_NVSWITCH:
@@ -108,6 +123,16 @@ def instances(evidence: Evidence, each: str) -> Dict[str, Dict[str, str]]:
         if evidence.value(f"{DEVICES}/{device}/ports/{port}/link_layer") == "InfiniBand"
         and evidence.value(f"{DEVICES}/{device}/ports/{port}/state") != "1: DOWN"
     }
+
+
+def _gpu_instances(evidence: Evidence, each: str) -> Dict[str, Dict[str, str]]:
+    functions = gpu_vendor_functions(evidence)
+    if functions and each == GPU_HOST:
+        return instances(evidence, HOST)
+    if functions and each == GPU_BRIDGE:
+        ends = (*functions, *rdma_functions(evidence))
+        functions = [bridge for pci in ends for bridge in bridges_above(evidence, pci) or ()]
+    return {pci: {"pci": pci} for pci in functions}
 
 
 def _connectx_7_functions(evidence: Evidence) -> List[str]:

@@ -12,6 +12,7 @@ from .capture import capture
 from .check import check
 from .common import BAD_INPUT, BadInput, say
 from .doctor import doctor
+from .env import env
 from .explain import explain
 from .fabric import fabric
 from .image import image
@@ -26,12 +27,13 @@ COMMANDS = (
     fabric,
     capture,
     init,
+    env,
     explain,
     image,
     partitions,
     schema,
 )
-_NEED_NO_DIRECTORY = ("explain", "probe", "schema")
+_NEED_NO_DIRECTORY = ("env", "explain", "probe", "schema")
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 for command in COMMANDS:

@@ -96,11 +96,15 @@ class PortEntry(Model):
     vfs: Annotated[Vfs, BeforeValidator(port_options.parse_vfs), AlsoWrittenAs("integer")] | None = Field(
         default=None, description="The virtual functions of each port: their number, or a mapping with more to say."
     )
+    gpu: Annotated[bool, BeforeValidator(port_options.parse_boolean)] | None = Field(
+        default=None,
+        description="true makes the port a rail: it is checked for GPUDirect, and listed for NCCL and UCX.",
+    )
 
     @classmethod
     def of(cls, request: PortRequest) -> "PortEntry":
         """Not validated, since it does not come from a user."""
-        match, mode, min_rate, name, count, state, rdma, network, vfs, vf_options = request
+        match, mode, min_rate, name, count, state, rdma, network, vfs, vf_options, gpu = request
         return cls.model_construct(
             match=PortMatch.model_construct(None, **match.as_option()),
             mode=mode,
@@ -111,13 +115,14 @@ class PortEntry(Model):
             rdma=rdma,
             network=network,
             vfs=None if vfs is None else Vfs.model_construct(count=vfs, **vf_options._asdict()),
+            gpu=gpu,
         )
 
     def as_request(self) -> PortRequest:
         match = self.match.as_match() if self.match else Match()
         request = PortRequest(
             match, self.mode, self.min_rate, self.name, self.count, self.state, self.rdma is not False, self.network
-        )
+        )._replace(gpu=self.gpu)
         if vfs := self.vfs:
             return request._replace(vfs=vfs.count, vf_options=VfOptions(vfs.partition, vfs.link, vfs.bind, vfs.salt))
         return request

@@ -7,6 +7,7 @@ from ...module_utils.base.finding import INFO, Finding
 from ...module_utils.devices.port_record import RecordedPort
 from ...module_utils.devices.ports import Port
 from ..core.cluster import Cluster, Host
+from ..subjects.gpu.api import nearest_gpus
 from ..subjects.logs.api import NOT_UNDERSTOOD
 from ..subjects.probe.api import PortProof, Proofs, proofs
 from .model import HostReport, PortReport, Report, with_verdict
@@ -34,6 +35,7 @@ def _host_report(cluster: Cluster, name: str, findings: Sequence[Finding], prove
 
 
 def _port_report(host: Host, port: Port, proof: PortProof | None) -> PortReport:
+    gpus, path = nearest_gpus(host.survey, port)
     return PortReport(
         # The rate of a port that is down is stale, or a placeholder.
         **{**_shared(port), "rate_gbps": port.rate_gbps if port.has_link else None},
@@ -42,6 +44,8 @@ def _port_report(host: Host, port: Port, proof: PortProof | None) -> PortReport:
         proven=None if proof is None else proof.proven,
         proof=None if proof is None else proof.proof,
         probe=proof and proof.details(),
+        nearest_gpus=gpus,
+        gpu_path=path,
     )
 
 

@@ -33,6 +33,8 @@ class PortReport(BaseModel):
     proven: bool | None
     proof: Literal["loopback", "fabric"] | None = None
     probe: dict[str, Any] | None
+    nearest_gpus: list[str] = []
+    gpu_path: str | None = None
 
     @property
     def label(self) -> str:

@@ -5,6 +5,7 @@ import stat
 
 from ...module_utils.base.finding import InvalidValue
 from ...module_utils.evidence import scopes
+from ...module_utils.evidence.config_space import acs_text
 from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import Entries, Links, Texts
 from ...module_utils.evidence.scopes import DEVICES, PCI
@@ -69,6 +70,9 @@ def _collect_path(evidence: Evidence, tree: Tree, row: Texts | Links | Entries, 
         # A plain file that stands for a device node has the permissions of whoever made the copy.
         if node and not (path.startswith("/dev/") and stat.S_ISREG(node.mode)):
             evidence.add_entry(path, stat.S_IMODE(node.mode))
+    elif row.acs:
+        space = tree.read(path) or b""
+        evidence.add_text(path, acs_text(lambda offset, length: space[offset : offset + length]))
     elif (content := tree.read(path, row.tail)) is not None:
         # sysfs gives each file's size as a page, and tar pads it to that.
         evidence.add_text(path, row.kept(content.rstrip(b"\0")))

@@ -14,8 +14,11 @@ from ...module_utils.evidence import scopes
 from ...module_utils.evidence.rows import (
     FLASH,
     FUNCTION,
+    GPU_BRIDGE,
+    GPU_HOST,
     HOST,
     LINKED_IB_PORT,
+    MAYBE_GPU,
     MAYBE_NVSWITCH,
     Command,
     Entries,
@@ -59,6 +62,17 @@ binaries() {
   lines=$1; shift
   for path do present "$path"; part tail; matches "$lines" "$path"; done
 }
+acs_of() {
+  [ $# -ge 256 ] || return
+  at=256 left=480
+  while [ $at -ge 256 ] && [ $((at + 8)) -le $# ] && [ $((left -= 1)) -ge 0 ]; do
+    eval "id=\${$((at + 2))}\${$((at + 1))} next=\${$((at + 4))}\${$((at + 3))}"
+    [ $id != 000d ] || { eval "echo 0x\${$((at + 8))}\${$((at + 7))}"; return; }
+    at=$((0x$next >> 4 & 0xffc))
+  done
+  echo 0x0000
+}
+acs() { for path do present "$path"; part tail; acs_of $(od -An -v -tx1 "$path"); done; }
 links() { part links; ls -ldn "$@"; }
 entries() { part entries; ls -ldnL "$@"; }
 without() { gone=$1; shift; for word do [ "$word" = "$gone" ] || printf ' %s' "$word"; done; }
@@ -90,7 +104,7 @@ ask_unless_stopped() {
 
 # What scopes.instances does, in sh. The pattern of a mask is for bit 10, "SM disabled".
 _SCOPES = string.Template(r"""
-kernel='*' functions= flashes= connectx7= nvswitch= linked= limited=
+kernel='*' functions= flashes= connectx7= nvswitch= linked= limited= gpus= bridges=
 [ ! -r $kernel_release ] || { read -r kernel < $kernel_release; have timeout && limited=$$program; }
 for here in $pci/*; do
   [ -r "$$here/vendor" ] || continue
@@ -98,6 +112,7 @@ for here in $pci/*; do
   read -r vendor < "$$here/vendor"
   case $$vendor in $vendors) read -r device < "$$here/device";; esac
   identity=$${vendor#0x}:$${device#0x} address=$${here##*/}
+  case $$vendor in $gpu_vendors) gpus="$$gpus $$address";; esac
   case $$identity in
     $known) functions="$$functions $$address";;
     *) [ ! -d "$$here/infiniband" ] || functions="$$functions $$address";;
@@ -128,6 +143,14 @@ for address in $$functions; do
   done
   [ -z "$$parent" ] || hidden="$$hidden$$smi "
 done
+for address in $${gpus:+$$gpus $$functions}; do
+  cd -P "$pci/$$address" || continue
+  here=$${PWD%/*}
+  while case $${here##*/} in *:*:*.[0-7]) true;; *) false;; esac; do
+    case "$$bridges " in *" $${here##*/} "*) ;; *) bridges="$$bridges $${here##*/}";; esac
+    here=$${here%/*}
+  done
+done
 for here in $devices/*/ports/*; do
   [ -r "$$here/link_layer" ] || continue
   layer= state=
@@ -142,6 +165,9 @@ _LOOPS = {
     HOST: "subject=; {}",
     FUNCTION: "for subject in $functions; do pci=$subject; {}; done",
     MAYBE_NVSWITCH: "for subject in $connectx7; do pci=$subject; {}; done",
+    MAYBE_GPU: "for subject in $gpus; do pci=$subject; {}; done",
+    GPU_HOST: 'subject=; [ -z "$gpus" ] || {{ {}; }}',
+    GPU_BRIDGE: "for subject in $bridges; do pci=$subject; {}; done",
     FLASH: "for subject in $flashes; do pci=$subject; {}; done",
     LINKED_IB_PORT: "for subject in $linked; do device=${{subject%/*}} port=${{subject#*/}}; {}; done",
 }
@@ -179,6 +205,7 @@ def _scopes() -> str:
         pci=scopes.PCI,
         devices=scopes.DEVICES,
         vendors="|".join(sorted({f"0x{name[:4]}" for name in MODELS})),
+        gpu_vendors="|".join(f"0x{vendor}" for vendor in scopes.GPU_VENDORS),
         connectx_7=CONNECTX_7,
         nvswitch_mark=scopes.NVSWITCH_MARK,
         nvswitch_globs="|".join(f"*{mark}*" for mark in scopes.NVSWITCH_MARK.split("|")),
@@ -192,6 +219,8 @@ def _scopes() -> str:
 def _collector(row: Texts | Links | Entries) -> str:
     if not isinstance(row, Texts):
         return "links" if isinstance(row, Links) else "entries"
+    if row.acs:
+        return "acs"
     lines = shlex.quote(row.lines or "^")
     if row.binary:
         return f"binaries {lines}"

@@ -10,8 +10,8 @@ argument_specs:
         description:
           - 'The ports that must work. If it is not set, all ports with a link must. A port that provision has proven
             must go on working until an entry says state: unused.'
-          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network, vfs.
-            Default: not set.'
+          - 'Takes: list of mappings with the keys match, mode, min_rate, name, count, state, rdma, network, vfs,
+            gpu. Default: not set.'
         type: raw
       rdma_cards:
         description:

@@ -1,0 +1,1 @@
+"""Makes GPU hosts ready for GPUDirect RDMA, NCCL and UCX."""

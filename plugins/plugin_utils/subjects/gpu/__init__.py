@@ -1,0 +1,1 @@
+"""Checks rails for GPUDirect, and plans the settings of NCCL and UCX."""
