@@ -7,8 +7,8 @@ scenario:
   test_sequence:
     - create
     - converge
-    - idempotence
     - verify
+    - idempotence
     - side_effect route.yml
     - converge
     - verify

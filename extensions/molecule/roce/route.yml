@@ -12,6 +12,6 @@
     - name: Hand it to Molecule
       ansible.builtin.copy:
         src: "{{ rdma_report_json | dirname }}/inventory.yml"
-        dest: "{{ molecule_ephemeral_directory }}/inventory/rack.yml"
+        dest: "{{ lookup('env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/inventory/rack.yml"
         mode: "0600"
       delegate_to: localhost

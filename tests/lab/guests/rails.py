@@ -20,6 +20,7 @@ SWITCH_PORTS = {"node01": ("eth1", "eth2"), "node02": ("to0", "to1")}
 _ON_SWITCH = "ip netns exec switch"
 # A card is there at each boot, and so must Soft-RoCE be.
 _UNIT = """[Unit]
+Requires=sys-subsystem-net-devices-eth1.device sys-subsystem-net-devices-eth2.device
 After=sys-subsystem-net-devices-eth1.device sys-subsystem-net-devices-eth2.device
 Before=linkup-reapply.service
 [Service]
