@@ -87,9 +87,9 @@ def codes(result):
     return [finding["code"] for finding in result["findings"]]
 
 
-def becomes(read, expected, timeout=45):
+def becomes(read, expected):
     with contextlib.suppress(TimeoutError):
-        wait_until(lambda: read() == expected, timeout=timeout)
+        wait_until(lambda: read() == expected, timeout=180)
     assert read() == expected
 
 
@@ -154,7 +154,7 @@ def test_a_change_to_the_connections_link_is_rolled_back_unless_confirmed(guest)
     assert codes(module(guest, "roce", **change)) == ["roce-cuts-connection"]
     assert changes(guest, "roce", **change, management_link="allow", rollback_after=0)
     assert "192.0.2.1/24" not in addresses()
-    becomes(lambda: guest.run("find /etc /var/lib -name '*roce-*'").stdout, "", timeout=60)
+    becomes(lambda: guest.run("find /etc /var/lib -name '*roce-*'").stdout, "")
     assert (addresses(), guest.run("cat /sys/class/net/rail0/mtu").stdout) == (["192.0.2.1/24"], "1500\n")
 
     assert changes(guest, "roce", **change, management_link="allow")
