@@ -185,7 +185,7 @@ def test_networkd_keeps_the_rails(guest):
 def test_netplans_interface_is_adopted_and_netplan_apply_leaves_it(guest):
     unpack_packages(guest, ["netplan.io"])
     guest.write("/etc/netplan/50-site.yaml", "network: {version: 2, ethernets: {rail0: {addresses: [192.0.2.1/24]}}}")
-    guest.run("chmod 600 /etc/netplan/*; netplan generate; networkctl reload")
+    guest.run("set -e; ldconfig; chmod 600 /etc/netplan/*; netplan generate; networkctl reload")
     try:
         [refusal] = module(guest, "roce", interfaces=[FIRST, SECOND])["findings"]
         assert (refusal["code"], "netplan" in refusal["seen"]) == ("roce-conflict", True)

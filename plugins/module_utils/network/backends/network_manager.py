@@ -47,7 +47,8 @@ class NetworkManager(Backend):
             f"mtu={interface.mtu}" if interface.mtu else "",
         ]
         if interface.is_child:
-            lines += ["[vlan]", f"id={interface.vlan}", f"parent={_uuid(interface._replace(vlan=None))}"]
+            # With the parent's UUID here, it never makes a VLAN whose file it reads before the parent's.
+            lines += ["[vlan]", f"id={interface.vlan}", f"parent={interface.parent}"]
         return lines
 
     def down(self, interface: Interface) -> Commands:
