@@ -1,5 +1,6 @@
 ---
-# RoCE needs no subnet manager and has no partitions. Give the Ethernet interfaces their addresses as usual.
+# RoCE needs no subnet manager and has no partitions. These hosts have their addresses already.
+# docs/roce.md shows how to add rdma_roce for the addresses, and rdma_roce_qos for a lossless network.
 all:
   vars:
     rdma_ports:
