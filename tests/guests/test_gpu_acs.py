@@ -27,7 +27,6 @@ def test_acs_is_found_cleared_and_clear_after_a_reboot():
         report = json.loads(doctor.stdout)["hosts"]["node01"]
         seen = {finding["code"]: finding["seen"] for finding in report["findings"]}
         assert f"ACS on {TO_GPU}, {TO_CARD} " in seen["gpudirect-blocked"]
-        assert ("gpudirect-translated" in seen, report["ports"][0]["gpu_path"]) == (True, "PHB")
 
         play = rack.folder / "play.yml"
         play.write_text("- {hosts: node01, gather_facts: false, roles: [linkup.rdma.gpu]}")
@@ -43,3 +42,4 @@ def test_acs_is_found_cleared_and_clear_after_a_reboot():
         assert f"clear ACS redirection on bridge {TO_GPU}" in log
         assert acs_of(guest) == [CLEARED, CLEARED, ON]
         assert "\nNCCL_IB_HCA==ibp2s0:1\n" in guest.run("cat /etc/nccl.conf").stdout
+        assert ("gpudirect-translated" in seen, report["ports"][0]["gpu_path"]) == (True, "PHB")

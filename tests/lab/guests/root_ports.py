@@ -21,7 +21,7 @@ cover() {{
     real=$(realpath /sys/bus/pci/devices/$1/0000:*:00.0) fake=/run/lab/$1
     mkdir -p $fake
     echo $2 > $fake/vendor; echo $3 > $fake/device; echo $4 > $fake/class
-    ln -s $(realpath $real/iommu_group) $fake/
+    ln -s $(realpath $real/iommu_group) $fake/iommu_group
     mount --bind $fake $real
 }}
 cover {TO_GPU} 0x10de 0x2330 0x030200
