@@ -43,7 +43,7 @@ USUAL = {
 }
 ORDINARY = (
     # Public names.
-    r"last manager|ipoib manager|tenant on manager|manager unsupported",
+    r"last manager|(ipoib|roce) manager|tenant on manager|manager unsupported",
     r"(?<=[\"'`(])manager(?=[\"'`)])|manager(?==|: Optional)|(?<=^  )manager(?=:$)",
     r"(?<=\[)manager(?=\])|(?<=_)manager(?=\")",
     # Terms of the field, of Python and of Ansible.

@@ -10,7 +10,7 @@ _DSCP_NAMES = {
     **{f"CS{number}": number * 8 for number in range(8)},
     **{f"AF{major}{drop}": major * 8 + drop * 2 for major in range(1, 5) for drop in range(1, 4)},
 }
-_COMMAND = re.compile(r"(?m)^.*[$#] +(?:sudo +)?(dcb .*? dev|mlnx_qos .*?(?:-i|--interface))[ =]*(\S+).*$")
+_COMMAND = re.compile(r"(?m)^.{0,80}[$#] (?:sudo )?(dcb .{0,40}? dev|mlnx_qos .{0,40}?(?:--interface|-i))[ =]*(\S+).*$")
 UNNAMED = "the interface"
 # The lines of a longer text that matter here.
 DCB_LINES = r"DCBX mode: |Priority trust state: |prio:[0-7] dscp:|Cable len: |^\s*enabled(\s+[01]){8}"
