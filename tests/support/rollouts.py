@@ -18,15 +18,14 @@ from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.cards impo
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.links import links_of, lost_link
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.staged import pending_on
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.cluster import Cluster, Host
-from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.diagnose import diagnose
 from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.faults import host_unreachable
+from ansible_collections.linkup.rdma.plugins.plugin_utils.engine.roles import plan_of_role
 from ansible_collections.linkup.rdma.plugins.plugin_utils.registry import SUBJECTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.attempt import END, PEERS, ROUNDS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.executor import Executor
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import step_result
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.store import Record
-from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.canary import plan_crossing
 
 from . import peers
 from .firmware import CX6, flint_query
@@ -210,9 +209,7 @@ class Run:
             self.goal,
             before_loss={name: record.results for name, record in lost.items()},
         )
-        self.plan = Plan()
-        plan_rollout(self.state, self.plan)
-        plan_crossing(self.state, self.plan)
+        self.plan = plan_of_role(self.stage, self.state)
 
     def tick(self):
         if self.kill_at is not None:

@@ -1,6 +1,7 @@
 """What each role plans, and what it fails a host for, in a user's play where no report need follow it."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from ...module_utils.base.finding import WHOLE_HOST, Finding
 from ..core.cluster import Cluster
@@ -22,7 +23,14 @@ def plan_of_role(name: str, cluster: Cluster, earlier: Collection[str] = ()) -> 
     if not name:
         return make_plan(cluster)
     names = {name, *earlier} if cluster.check_mode else {name}
-    return make_plan(cluster, [subject for subject in SUBJECTS if subject.roles & names])
+    rolls_out = any(stage.tasks == "rollout" for each in names for stage in ROLES.get(each, ()))
+    # A rollout needs the subject that proves its canaries, but not that subject's proof at the end of a run.
+    subjects = [
+        subject if subject.roles & names else replace(subject, last_planners=())
+        for subject in SUBJECTS
+        if subject.roles & names or (rolls_out and subject.rollout.proof)
+    ]
+    return make_plan(cluster, subjects)
 
 
 def errors_of_role(name: str, cluster: Cluster, earlier: Collection[str] = ()) -> dict[str, list[Finding]]:
