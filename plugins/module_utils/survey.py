@@ -10,6 +10,7 @@ from .evidence.rows import Command, Row
 from .evidence.scopes import DEVICES, PCI
 from .maintenance.cards import CARD_FACTS
 from .maintenance.reapply.facts import REAPPLY_FACTS
+from .subjects.driver_stack.facts import STACK_FACTS
 from .subjects.drivers.facts import DRIVER_FACTS
 from .subjects.gpu.facts import GPU_FACTS
 from .subjects.ipoib.facts import IPOIB_FACTS
@@ -26,6 +27,7 @@ READERS: Tuple["FactReader[Any]", ...] = (
     KERNEL_FACTS,
     DRIVER_FACTS,
     OPENSM_FACTS,
+    STACK_FACTS,
     IPOIB_FACTS,
     ROCE_FACTS,
     PROBE_FACTS,

@@ -15,10 +15,11 @@ options:
         configuration; both need root and mstflint or MFT. V(subnet-manager) asks the opensm on this host.
         V(ipoib) asks which network manager runs.
       - V(sriov) lists the VFs' GUIDs and MACs.
+      - V(driver-stack) lists the versions of the RDMA stack's main packages.
       - V(routing) lists routes, rules and ARP settings, and V(roce-qos) runs dcb on each RoCE port.
     type: list
     elements: str
-    choices: [card_settings, firmware, ipoib, port_mode, roce-qos, routing, sriov, subnet-manager]
+    choices: [card_settings, driver-stack, firmware, ipoib, port_mode, roce-qos, routing, sriov, subnet-manager]
     default: [firmware, ipoib, port_mode, subnet-manager]
 """
 

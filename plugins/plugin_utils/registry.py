@@ -24,6 +24,7 @@ SUBJECTS: tuple[Subject, ...] = (
     rollout_subject(lambda: SUBJECTS),
     _subject("links"),
     _subject("opensm"),
+    _subject("driver_stack"),
     _subject("ipoib"),
     _subject("sriov"),
     _subject("roce"),

@@ -3,7 +3,11 @@
 An emulated processor would need many minutes for these tools, and they need no kernel of their own.
 """
 
+import uuid
+from collections.abc import Sequence
 from pathlib import Path
+
+import ansible
 
 from .guests.cache import cached
 from .guests.host import architecture, run_tool
@@ -18,10 +22,13 @@ _MODULES = "/lib/modules/*/kernel"
 _ENTER = """set -e
 cd "$1"
 mount -t overlay overlay -o "lowerdir=$2,upperdir=changes,workdir=work" root
-mkdir -p root/opt/plugins
+mkdir -p root/opt/plugins root/opt/ansible
 mount --bind -o ro "$3/plugins" root/opt/plugins
 mount -t proc proc root/proc
 mount --bind osrelease root/proc/sys/kernel/osrelease
+mount --bind boot_id root/proc/sys/kernel/random/boot_id
+mount --bind -o ro "$5" root/opt/ansible
+mount --bind -o ro srv root/srv
 exec chroot root env -i PATH=/usr/sbin:/usr/bin PYTHONPATH=/opt sh -ec "$4"
 """
 
@@ -29,24 +36,31 @@ exec chroot root env -i PATH=/usr/sbin:/usr/bin PYTHONPATH=/opt sh -ec "$4"
 class KernelTools:
     """Keeps its changes in `folder`. It seems to run the kernel RUNNING; `next` is the one that Debian installed."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._base = folder, _base()
+    def __init__(self, folder: Path, more_packages: Sequence[str] = (), srv: Path | None = None) -> None:
+        """`srv` is a directory that the root sees as /srv."""
+        self._folder, self._base = folder, _base(more_packages)
         (self.next,) = (path.name for path in (self._base / "lib/modules").iterdir())
         for name in ("changes", "work", "root"):
             (folder / name).mkdir()
-        (folder / "osrelease").write_text(f"{RUNNING}\n")
+        (folder / "srv").symlink_to(srv or self._base / "srv")
+        self.boot(RUNNING)
+
+    def boot(self, release: str) -> None:
+        """Changes only what the root is told: no kernel is started."""
+        (self._folder / "osrelease").write_text(f"{release}\n")
+        (self._folder / "boot_id").write_text(f"{uuid.uuid4()}\n")
 
     def run(self, script: str) -> str:
         apart = ["--mount", "--pid", "--net", "--fork", "sh", "-c", _ENTER, "sh"]
-        return run_tool("unshare", *apart, self._folder, self._base, CHECKOUT, script)
+        return run_tool("unshare", *apart, self._folder, self._base, CHECKOUT, script, *ansible.__path__)
 
 
-def _base() -> Path:
+def _base(more_packages: Sequence[str]) -> Path:
     options = [
         "--mode=root",
         "--variant=apt",
         "--skip=chroot/mount/sys",
-        f"--include={_PACKAGES.format(architecture().debian)}",
+        f"--include={','.join([_PACKAGES.format(architecture().debian), *more_packages])}",
         "--dpkgopt=force-unsafe-io",
         f"--dpkgopt=path-exclude={_MODULES}/*.ko",
         f"--dpkgopt=path-include={_MODULES}/drivers/infiniband/*",

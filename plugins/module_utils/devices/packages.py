@@ -50,11 +50,12 @@ _COMMANDS = {
 }
 _APT_LOCK_WAIT = ("-o", "DPkg::Lock::Timeout=120")
 _APT_KEEP_CONFIGURATION = ("-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold")
+APT_OPTIONS = ("-y", "--no-install-recommends", *_APT_LOCK_WAIT, *_APT_KEEP_CONFIGURATION)
 # zypper(8): done, but a reboot or a restart is advised, or some other repository did not refresh.
-_ZYPPER_DONE = (102, 103, 106)
-_QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
+ZYPPER_DONE = (102, 103, 106)
+QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"}
 # systemctl then enables units for the packages' scripts, and starts none, as in a chroot.
-_START_NOTHING = {"SYSTEMD_OFFLINE": "1"}
+START_NOTHING = {"SYSTEMD_OFFLINE": "1"}
 
 
 def read_installed(evidence: Evidence, system: System) -> Optional[List[str]]:
@@ -114,15 +115,14 @@ def reinstall(system: System, names: Sequence[str]) -> Output:
 
 def _install(family: str, names: Sequence[str], *, again: bool = False, start: bool = True) -> Output:
     # No timeout anywhere: a package manager that is killed leaves its database half-written.
-    manage = functools.partial(run, timeout=None, env={**_QUIET_APT, **({} if start else _START_NOTHING)})
+    manage = functools.partial(run, timeout=None, env={**QUIET_APT, **({} if start else START_NOTHING)})
     if family == SUSE:
         force = ["--force"] if again else []
         output = manage(["zypper", "--non-interactive", "install", "--no-recommends", *force, *names])
-        return output._replace(status=0) if output.status in _ZYPPER_DONE else output
+        return output._replace(status=0) if output.status in ZYPPER_DONE else output
     if family == EL:
         return manage([find_program("dnf") or "yum", "reinstall" if again else "install", "-y", *names])
-    options = ["-y", "--no-install-recommends", "--no-remove", *_APT_LOCK_WAIT, *_APT_KEEP_CONFIGURATION]
-    argv = ["apt-get", "install", *options, *(["--reinstall"] if again else []), *names]
+    argv = ["apt-get", "install", *APT_OPTIONS, "--no-remove", *(["--reinstall"] if again else []), *names]
     output = manage(argv)
     if not output.ok:
         # A fresh host has no package lists, and an old one has stale lists.

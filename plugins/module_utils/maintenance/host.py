@@ -102,7 +102,7 @@ def run_to_the_end(argv: Sequence[str], *, log: str, lock: int, leftover: str = 
             cwd="/",
             env=environment(),
             start_new_session=True,
-            pass_fds=(lock,),
+            pass_fds=(lock,) if lock >= 0 else (),
         )
     return Output(tool.wait(), read_text(log) or "", "")
 

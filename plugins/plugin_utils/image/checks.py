@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from ...module_utils.base.finding import ERROR, WARNING, WHOLE_HOST, Finding
 from ...module_utils.devices import memlock, system
 from ...module_utils.evidence.evidence import Evidence
+from ...module_utils.subjects.driver_stack.compare import updater_at_boot
+from ...module_utils.subjects.driver_stack.facts import UPDATER_ROW, updates_firmware_at_boot
 from ...module_utils.subjects.drivers import facts as stack
 from ...module_utils.subjects.kernel import installed as kernels
 from ...module_utils.subjects.kernel.check import check_kernel, has_vendor_stack
@@ -15,6 +17,7 @@ ROWS = (
     *system.ROWS,
     *stack.STORED_ROWS,
     *memlock.BOOT_ROWS,
+    UPDATER_ROW,
     *kernels.ROWS,
     *units.ROWS,
     *loading.ROWS,
@@ -35,6 +38,7 @@ def check_image(
             *_kernels(evidence, target, present, families),
             *findings,
             *_memlock(evidence),
+            *([updater_at_boot()] if updates_firmware_at_boot(evidence) else []),
             *clones.cloned(evidence, subnet_manager=subnet_manager),
         ]
     return sorted(findings, key=lambda finding: finding.severity != ERROR)

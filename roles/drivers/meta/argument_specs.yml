@@ -25,3 +25,9 @@ argument_specs:
             such as mlx5_0, or persistent for rdma-core''s names by slot, such as ibp65s0.'
           - 'Takes: keep, kernel or persistent. Default: keep.'
         type: raw
+      rdma_driver:
+        description:
+          - 'The RDMA stack: inbox for the distribution''s, or a version of NVIDIA''s DOCA-OFED. A change reboots
+            the host, canaries first. Unset, the host keeps the stack that it has.'
+          - 'Takes: mapping with the keys doca, repository, key, key_file, package, or text. Default: not set.'
+        type: raw

@@ -124,3 +124,9 @@ argument_specs:
           - Settings of mstconfig or mlxconfig, for the cards that match. A later entry wins.
           - 'Takes: list of mappings with the keys match, settings, others, allow. Default: not set.'
         type: raw
+      rdma_driver:
+        description:
+          - 'The RDMA stack: inbox for the distribution''s, or a version of NVIDIA''s DOCA-OFED. A change reboots
+            the host, canaries first. Unset, the host keeps the stack that it has.'
+          - 'Takes: mapping with the keys doca, repository, key, key_file, package, or text. Default: not set.'
+        type: raw

@@ -89,3 +89,9 @@ argument_specs:
           - Whether a reset or a reboot may also load a card setting that somebody else has left pending.
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
+      rdma_driver:
+        description:
+          - 'The RDMA stack: inbox for the distribution''s, or a version of NVIDIA''s DOCA-OFED. A change reboots
+            the host, canaries first. Unset, the host keeps the stack that it has.'
+          - 'Takes: mapping with the keys doca, repository, key, key_file, package, or text. Default: not set.'
+        type: raw

@@ -7,18 +7,16 @@ from ...base.finding import Finding, InvalidValue, Refusal
 from ...base.operations import Change
 from ...base.outcome import Outcome
 from ...devices import tool_errors
-from ...devices.cards import Card
 from ...devices.flint import last_error
-from ...devices.mstconfig import link_type_connector
 from ...maintenance import drain, journal
 from ...maintenance.cards import CARD_SETTINGS, FIRMWARE
 from ...maintenance.damage import damage
-from ...maintenance.foreign import foreign_pending, foreign_settings
 from ...maintenance.guards import Care, clear_the_way, connection_refusal
 from ...maintenance.host import look, sole_access
 from ...maintenance.journal import Attempt, Journal
 from ...maintenance.links import await_links, links_of
 from ...maintenance.policies import MANUAL, REBOOT, RESET
+from ...maintenance.reboots import clear_for_reboot, refuse_foreign
 from ...maintenance.reset import Commands, choose_command, obstacle, reset, reset_commands, returns_early
 from ...maintenance.sharing import described_refusal, shared_refusal
 from ...maintenance.staged import Pending, choose_method, discarded, failed_methods, has_reset, is_loaded, pending_on
@@ -137,7 +135,7 @@ class _Activation:
 
     def _reset(self, due: Sequence[Pending], offered: Dict[str, Commands]) -> None:
         going_down = self.view.with_other_halves([pending.card for pending in due])
-        self._refuse_foreign(going_down)
+        refuse_foreign(going_down, self.view, self.care)
         clear_the_way(going_down, self.view, self.care, self.outcome)
         left = self._obstacle(due, offered) if self.care.drain and not self.outcome.check_mode else None
         if left and self.allowed == REBOOT:
@@ -192,20 +190,7 @@ class _Activation:
         # The view may be of only what a reset was to load, and a reboot loads every card's flash.
         if self.was_reset:
             self.view = look(FIRMWARE, CARD_SETTINGS)
-        for card, state in self.view.flashable():
-            harm = damage(card, state)
-            if harm or (state.flash_error and state.flash_error.kind == tool_errors.LOCKED):
-                raise Refusal(harm or tool_errors.as_finding(state.flash_error, card, "mstflint"))
-        self._refuse_foreign(self.view.cards)
-        clear_the_way(self.view.cards, self.view, self.care, self.outcome)
-
-    def _refuse_foreign(self, cards: Sequence[Card]) -> None:
-        policy = self.care.foreign_settings
-        for card in () if policy == "allow" else cards:
-            settings = foreign_settings(card, self.view.facts, self.view.ports, self.care.ports)
-            refusal = foreign_pending(card, settings, () if policy else list(filter(link_type_connector, settings)))
-            if refusal:
-                raise Refusal(refusal)
+        clear_for_reboot(self.view, self.care, self.outcome)
 
     def _prepare_reboot(self, due: Sequence[Pending]) -> None:
         self._clear_for_reboot()

@@ -2,12 +2,15 @@
 
 from typing import List, NamedTuple, Optional, Sequence
 
+from ...base.hardware import model_named, parse_model
 from ...base.operations import Operation
+from ...devices.cards import Card
 from ...devices.kernel_modules import ANY_MODULE, CORE_MODULES, IPOIB_MODULE
 from ...devices.memlock import SERVICE_FILE
+from . import naming
 from .facts import DRIVER_FACTS, MANAGED_FILES
 
-__all__ = ["ANY_MODULE", "CORE_MODULES", "DRIVER_FACTS", "IPOIB_MODULE", "MANAGED_FILES", "SERVICE_FILE"]
+__all__ = ["ANY_MODULE", "CORE_MODULES", "DRIVER_FACTS", "IPOIB_MODULE", "MANAGED_FILES", "SERVICE_FILE", "naming"]
 
 # The actions of this subject's changes.
 INSTALL = "install"
@@ -28,3 +31,9 @@ class DriversResult(NamedTuple):
 
 
 DRIVERS = Operation("drivers", DriversArgs, DriversResult)
+
+
+def card_of_model(model: str) -> Card:
+    """A card that an image must serve. It has no address."""
+    identity, known = model_named(parse_model(model))
+    return Card("", [], [], [], kind=known.kind, pci_id=identity, model=known.name, family=known.family)

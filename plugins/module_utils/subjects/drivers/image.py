@@ -3,7 +3,6 @@
 from typing import List, NamedTuple, Sequence
 
 from ...base.finding import INFO, WHOLE_HOST, Finding
-from ...base.hardware import model_named, parse_model
 from ...base.outcome import Outcome
 from ...devices import system
 from ...devices.cards import Card
@@ -11,7 +10,7 @@ from ...devices.kernel_modules import IPOIB_MODULE
 from ...evidence.live import collect
 from ..kernel.api import INSTALLED_ROWS, Kernel, absent, check_kernel, read_kernels
 from . import facts as stack
-from .api import DriversResult
+from .api import DriversResult, card_of_model
 from .apply import install
 from .compare import Shortfall, compare, required_modules
 
@@ -23,7 +22,7 @@ class _Image(NamedTuple):
 
 
 def prepare_image(models: Sequence[str], device_names: str, outcome: Outcome) -> None:
-    cards = [_card(parse_model(model)) for model in models]
+    cards = list(map(card_of_model, models))
     families = sorted({card.family for card in cards if card.family})
     outcome.returns(DriversResult(families))
     image = _look()
@@ -44,11 +43,6 @@ def prepare_image(models: Sequence[str], device_names: str, outcome: Outcome) ->
         for kernel in image.kernels:
             outcome.findings.extend(check_kernel(kernel, families, image.system, image.stack.modules.blocked or {}))
     outcome.findings.append(_not_proven(image, cards))
-
-
-def _card(name: str) -> Card:
-    identity, model = model_named(name)
-    return Card("", [], [], [], kind=model.kind, pci_id=identity, model=name, family=model.family)
 
 
 def _look() -> _Image:

@@ -58,6 +58,14 @@ def compare(choice: str, naming: Naming, cards: Sequence[Card], installs_rule: b
     return FileChange(OVERRIDE, naming.override, wanted) if naming.override != wanted else None
 
 
+def after_new_stack(choice: str, naming: Naming, cards: Sequence[Card]) -> Optional[FileChange]:
+    """Another stack's rdma-core may have a rule that renames where the old one had none, or the reverse."""
+    devices = [device for card in cards if card.family for device in card.devices]
+    if choice == KEEP and naming.override is None and naming.can_rename:
+        choice = KEEP if all(map(_KERNEL_NAME.fullmatch, devices)) else PERSISTENT
+    return compare(choice, naming, cards, installs_rule=choice == KEEP and naming.packaged and not devices)
+
+
 def as_change(change: FileChange) -> Change:
     names = "the kernel's names, such as mlx5_0" if change.after == _NO_RULE else "names by slot, such as ibp65s0"
     plain = change.as_change()

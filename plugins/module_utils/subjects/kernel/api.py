@@ -3,24 +3,31 @@
 from typing import NamedTuple, Optional
 
 from ...base.operations import Nothing, Operation
-from .check import absent, check_kernel, needed_modules
+from .check import absent, check_kernel, has_vendor_stack, needed_modules
 from .compare import boot_findings, initramfs_command, repairs
-from .facts import KERNEL_FACTS, live_facts
+from .facts import KERNEL_FACTS, Signing, initramfs_paths, kernels_to_serve, live_facts, live_signing
 from .installed import ROWS as INSTALLED_ROWS
-from .installed import Kernel, read_kernels, version_order
-from .missing import kernel_package, module_blocked, modules_missing
+from .installed import Kernel, module_name, read_kernels, version_order
+from .missing import headers_package, kernel_package, module_blocked, modules_missing
 
 __all__ = [
     "INSTALLED_ROWS",
     "KERNEL_FACTS",
     "Kernel",
+    "Signing",
     "absent",
     "boot_findings",
     "check_kernel",
+    "has_vendor_stack",
+    "headers_package",
     "initramfs_command",
+    "initramfs_paths",
     "kernel_package",
+    "kernels_to_serve",
     "live_facts",
+    "live_signing",
     "module_blocked",
+    "module_name",
     "modules_missing",
     "needed_modules",
     "read_kernels",

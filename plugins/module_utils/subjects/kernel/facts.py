@@ -44,12 +44,12 @@ done
 exit 0
 """
 
+_SIGNING_ROWS = (Texts((_SIGNATURES_ENFORCED, _LOCKDOWN)), Texts(("/proc/keys",), lines=" asymmetri "))
 ROWS = (
     *kernels.ROWS,
     *bootloader.ROWS,
     Entries(tuple(pattern.format("*") for pattern in _INITRAMFS)),
-    Texts((_SIGNATURES_ENFORCED, _LOCKDOWN)),
-    Texts(("/proc/keys",), lines=" asymmetri "),
+    *_SIGNING_ROWS,
     Command(
         "newest-kernel",
         ("sh",),
@@ -71,6 +71,13 @@ class Initramfs(NamedTuple):
 
     path: Optional[str] = None
     modules: Optional[Dict[str, str]] = None
+
+
+class Signing(NamedTuple):
+    """Whether the kernel loads only signed modules, and the descriptions of the keys that it knows."""
+
+    enforced: bool
+    keys: List[str]
 
 
 class Facts(NamedTuple):
@@ -118,7 +125,7 @@ def read(evidence: Evidence, system: System) -> Facts:
         # A blocked module that is not loaded is a fault of the running system, and is reported as that.
         blocked_at_boot={name: path for name, path in blocked.items() if name in loaded},
         signers=dict(re.findall(r"^signer (\w+) ?(.*)$", listing, re.MULTILINE)) if listing and enforced else None,
-        keys=re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE) or None,
+        keys=_keys(evidence) or None,
         lacks_port_modes=older is not None and image in older.stdout.splitlines(),
         unlisted=sorted(set(loaded).difference(kernel_modules.read_listed(evidence))),
     )
@@ -128,12 +135,31 @@ def _enforces_signatures(evidence: Evidence) -> bool:
     return evidence.value(_SIGNATURES_ENFORCED) == "Y" or "[none]" not in (evidence.value(_LOCKDOWN) or "[none]")
 
 
+def live_signing() -> Signing:
+    evidence = collect(_SIGNING_ROWS, with_cards=False)
+    return Signing(_enforces_signatures(evidence), _keys(evidence))
+
+
+def kernels_to_serve(facts: Facts) -> List[str]:
+    """The releases of the running and the next kernel. Empty if the host does not boot from its own disk."""
+    return list(dict.fromkeys(kernel.release for kernel in (facts.running, facts.next) if kernel and facts.next))
+
+
+def initramfs_paths(release: str) -> List[str]:
+    """Where each distribution would have it."""
+    return [pattern.format(release) for pattern in _INITRAMFS]
+
+
+def _keys(evidence: Evidence) -> List[str]:
+    return re.findall(r" asymmetri (.*)$", evidence.texts.get("/proc/keys", ""), re.MULTILINE)
+
+
 def live_facts(system: System) -> Facts:
     return read(collect((*kernel_modules.ROWS, *ROWS)), system)
 
 
 def _initramfs_of(evidence: Evidence, release: str) -> Optional[str]:
-    return next(filter(evidence.exists, (pattern.format(release) for pattern in _INITRAMFS)), None)
+    return next(filter(evidence.exists, initramfs_paths(release)), None)
 
 
 def _listed(listing: str, release: str) -> Dict[str, str]:

@@ -4,7 +4,7 @@ from typing import Optional, Sequence
 
 from ...base.finding import WHOLE_HOST, Finding
 from ...devices import packages
-from ...devices.system import DEBIAN, EL, System
+from ...devices.system import DEBIAN, EL, SUSE, System
 
 
 def kernel_package(system: System) -> Optional[str]:
@@ -16,6 +16,13 @@ def kernel_package(system: System) -> Optional[str]:
     if system.family == EL and (system.major_version or 0) >= 8 and "uek" not in system.kernel:
         return el_kernel_package(system.kernel, "modules")
     return None
+
+
+def headers_package(system: System, release: str) -> str:
+    if system.family == SUSE:
+        version, _, flavour = release.rpartition("-")
+        return f"kernel-{flavour}-devel={version}"
+    return el_kernel_package(release, "devel") if system.family == EL else f"linux-headers-{release}"
 
 
 def el_kernel_package(release: str, part: str = "") -> str:

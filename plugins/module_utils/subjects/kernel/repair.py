@@ -6,11 +6,11 @@ from typing import List, Optional, Sequence
 
 from ...base.commands import Output, find_program, run
 from ...devices import packages
-from ...devices.system import DEBIAN, EL, System
+from ...devices.system import DEBIAN, System
 from .compare import BUILD, INDEX, INSTALL, Repair, initramfs_command
 from .facts import Facts
 from .installed import MODULES, module_name
-from .missing import el_kernel_package, kernel_package
+from .missing import headers_package, kernel_package
 
 
 def run_repair(repair: Repair, system: System, facts: Facts) -> Optional[Output]:
@@ -49,8 +49,7 @@ def _owners(release: str, modules: Sequence[str], system: System) -> List[str]:
 def _build(release: str, system: System) -> Optional[Output]:
     if find_program("dkms") is None:
         return None
-    headers = {DEBIAN: f"linux-headers-{release}", EL: el_kernel_package(release, "devel")}.get(system.family or "")
     # UEK, ELRepo and Proxmox give theirs other names, so headers that are there must do.
-    if headers and not os.path.isdir(f"{MODULES}/{release}/build"):
-        packages.install(system, [headers])
+    if not os.path.isdir(f"{MODULES}/{release}/build"):
+        packages.install(system, [headers_package(system, release)])
     return run(["dkms", "autoinstall", "-k", release], timeout=None)

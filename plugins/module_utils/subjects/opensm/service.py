@@ -66,10 +66,15 @@ def apply(difference: Difference, processes: Sequence[Process]) -> None:
             systemctl("start", layout.unit)
     elif difference.refresh == RESTART:
         systemctl("restart", layout.unit)
-    if difference.enable and layout.generated:
+    if difference.enable:
+        enable(layout)
+
+
+def enable(layout: layouts.Layout) -> None:
+    if layout.generated:
         os.makedirs(os.path.dirname(_BOOT_LINK), exist_ok=True)
         os.symlink(_GENERATED_UNIT, _BOOT_LINK)
-    elif difference.enable:
+    else:
         systemctl("enable", layout.unit)
 
 

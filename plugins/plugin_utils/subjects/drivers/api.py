@@ -2,5 +2,6 @@
 
 from .plan import STAGE as DRIVERS_STAGE
 from .plan import is_refused as is_refused_drivers
+from .variables import DriverSettings
 
-__all__ = ["DRIVERS_STAGE", "is_refused_drivers"]
+__all__ = ["DRIVERS_STAGE", "DriverSettings", "is_refused_drivers"]

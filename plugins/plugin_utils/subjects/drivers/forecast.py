@@ -37,5 +37,6 @@ def fixes(forecast: Forecast) -> Iterator[Fix]:
 def brings_up(cluster: Cluster, plan: Plan) -> Iterator[str]:
     for host in cluster.working():
         lacks_device = not all(card.devices or card.parent for card in host.survey.cards)
-        if lacks_device and (plan.planned(host.name, KERNEL) or plan.planned(host.name, DRIVERS)):
+        repairs, installs = plan.planned(host.name, KERNEL), plan.planned(host.name, DRIVERS)
+        if lacks_device and (repairs or installs):
             yield host.name

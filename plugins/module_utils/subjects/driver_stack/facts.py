@@ -1,0 +1,121 @@
+"""Reads which RDMA stack a host has, and Linkup's record of the last change to it."""
+
+import json
+import re
+from typing import Dict, List, NamedTuple, Optional
+
+from ...devices.survey import FactReader
+from ...evidence.evidence import Evidence
+from ...evidence.rows import Command, Entries, Texts
+
+TOPIC = "driver-stack"
+# Not in Linkup's state directory: the repository and its keys must stay in an image, and on a retired host.
+DIRECTORY = "/var/lib/linkup-driver"
+RECORD = f"{DIRECTORY}/record.json"
+FORMAT = 1
+OPENIB_CONF = "/etc/infiniband/openib.conf"
+# The packages whose versions show that a stack is whole.
+KEY_PACKAGE = "doca-ofed|mlnx-of(ed-|a_)kernel[a-z-]*|libibverbs1?|ibverbs-providers|rdma-core|librdmacm1?"
+
+_PIN_FILES = (
+    "/etc/apt/*.d/*linkup-doca*",
+    "/etc/yum.repos.d/linkup-doca.repo",
+    "/etc/zypp/repos.d/linkup-doca.repo",
+)
+_LOADED_VERSION = "/sys/module/mlx5_core/version"
+_LIST_PACKAGES = r"""
+if [ -e /etc/debian_version ] && [ -s /var/lib/dpkg/status ]; then
+    dpkg-query -W -f='${{Package}} ${{Version}} ${{db:Status-Status}}\n'
+fi
+if command -v rpm > /dev/null; then
+    rpm -qa --qf '%{{NAME}} %{{VERSION}}-%{{RELEASE}} installed\n'
+fi
+"""
+_PACKAGES = Command("stack-packages", ("sh",), ("-c", _LIST_PACKAGES), topic=TOPIC, lines=f"^({KEY_PACKAGE}) ")
+
+UPDATER_ROW = Texts((OPENIB_CONF,), lines="RUN_FW_UPDATER_ONBOOT")
+ROWS = (
+    UPDATER_ROW,
+    Texts((RECORD, _LOADED_VERSION, *_PIN_FILES)),
+    Entries((f"{DIRECTORY}/doca-*/repo",)),
+    _PACKAGES,
+)
+
+
+class Prepared(NamedTuple):
+    """A change that passed all checks. `digest` stands for the packages and modules that were test-built."""
+
+    stack: str
+    origin: str
+    kernels: List[str]
+    digest: str
+
+
+class Record(NamedTuple):
+    """`stack` is what Linkup last installed or pinned, from `origin`. `packages` are NVIDIA's, with their versions.
+
+    `displaced` are the distribution's packages that these replaced. `pin_files` has the text of the package manager's
+    files. `changed_in_boot` is the boot in which Linkup changed the stack, and `module_version` that of the new
+    mlx5_core. `unfinished` is true from the first package of a change until the last check.
+    """
+
+    stack: str = ""
+    origin: str = ""
+    packages: Dict[str, str] = {}  # noqa: RUF012
+    displaced: List[str] = []  # noqa: RUF012
+    pin_files: Dict[str, str] = {}  # noqa: RUF012
+    changed_in_boot: Optional[str] = None
+    module_version: Optional[str] = None
+    unfinished: bool = False
+    prepared: Optional[Prepared] = None
+
+
+class Facts(NamedTuple):
+    """`record` is None if its file cannot be used. `packages` has the installed key packages, if TOPIC was asked for.
+
+    `pinned`: the record's pin files are in place. `unpacked` names the stacks whose offline repository is on the host.
+    """
+
+    record: Optional[Record] = Record()
+    pinned: bool = False
+    packages: Optional[Dict[str, str]] = None
+    unpacked: List[str] = []  # noqa: RUF012
+    loaded_version: Optional[str] = None
+    updates_firmware_at_boot: bool = False
+
+
+def read(evidence: Evidence) -> Facts:
+    record, listing = _parse_record(evidence.texts.get(RECORD)), evidence.output(_PACKAGES.name)
+    pin_files = record.pin_files if record else {}
+    return Facts(
+        record=record,
+        pinned=bool(pin_files) and all(evidence.texts.get(path) == text for path, text in pin_files.items()),
+        packages=dict(re.findall(r"(?m)^(\S+) (\S+) installed$", listing.stdout)) if listing and listing.ok else None,
+        unpacked=[name for name in evidence.children(DIRECTORY) if evidence.exists(f"{DIRECTORY}/{name}/repo")],
+        loaded_version=evidence.value(_LOADED_VERSION),
+        updates_firmware_at_boot=updates_firmware_at_boot(evidence),
+    )
+
+
+def updates_firmware_at_boot(evidence: Evidence) -> bool:
+    """openibd reads its file with the shell, so the last setting counts."""
+    setting = r"""(?m)^[ \t]*(?:export +)?RUN_FW_UPDATER_ONBOOT=["']?(\w*)"""
+    return re.findall(setting, evidence.texts.get(OPENIB_CONF, ""))[-1:] == ["yes"]
+
+
+def _parse_record(text: Optional[str]) -> Optional[Record]:
+    if text is None:
+        return Record()
+    try:
+        fields = json.loads(text)
+        if fields.pop("format") != FORMAT:
+            return None
+        prepared = fields.pop("prepared")
+        record = Record(**fields, prepared=prepared and Prepared(**prepared))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+    kinds = (str, str, dict, list, dict)
+    return record if all(map(isinstance, record, kinds)) else None
+
+
+STACK_FACTS = FactReader("driver_stack", Facts, ROWS, lambda evidence, _: read(evidence))

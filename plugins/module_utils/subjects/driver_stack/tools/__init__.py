@@ -1,0 +1,1 @@
+"""apt, dnf and zypper behind one interface."""

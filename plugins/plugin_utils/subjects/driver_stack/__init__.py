@@ -1,0 +1,1 @@
+"""Plans and checks the change between the distribution's RDMA stack and DOCA-OFED."""
