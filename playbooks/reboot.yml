@@ -68,6 +68,16 @@
       title: Prove the ports across the fabric, and record them
       tasks: peers
       plans_again: true
+- name: Read the cables of bad links
+  ansible.builtin.import_playbook: stages/play.yml
+  tags:
+    - prove
+  vars:
+    __stage_entry:
+      name: cables
+      title: Read the cables of bad links
+      tasks: together
+      plans_again: false
 - name: Unlock the hosts
   ansible.builtin.import_playbook: stages/play.yml
   tags:

@@ -1,7 +1,8 @@
 ---
 # The play of every stage. The playbooks import it once for each, with the stage in __stage_entry.
-- name: "{{ __stage_entry.title }}"
-  hosts: "{{ lookup('linkup.rdma.batches', __stage_entry.name) }}"
+# The defaults are for a syntax check of this file alone.
+- name: "{{ __stage_entry.title | default('Stage') }}"
+  hosts: "{{ lookup('linkup.rdma.batches', __stage_entry.name | default('')) }}"
   strategy: ansible.builtin.linear
   gather_facts: false
   become: true
@@ -12,6 +13,6 @@
   tasks:
     # Not import_role, which adds a hidden task on every host.
     - name: Run the stage
-      ansible.builtin.import_tasks: ../../roles/stage/tasks/{{ __stage_entry.tasks }}.yml
+      ansible.builtin.import_tasks: ../../roles/stage/tasks/{{ __stage_entry.tasks | default('plan') }}.yml
       # For a tag that is a template, which ansible-core 2.16 does not render on a play.
       tags: ["{{ __stage_tags | default([]) }}"]

@@ -10,6 +10,7 @@ from .evidence.rows import Command, Row
 from .evidence.scopes import DEVICES, PCI
 from .maintenance.cards import CARD_FACTS
 from .maintenance.reapply.facts import REAPPLY_FACTS
+from .subjects.cabling.facts import CABLING_FACTS
 from .subjects.driver_stack.facts import STACK_FACTS
 from .subjects.drivers.facts import DRIVER_FACTS
 from .subjects.gpu.facts import GPU_FACTS
@@ -30,6 +31,7 @@ READERS: Tuple["FactReader[Any]", ...] = (
     STACK_FACTS,
     IPOIB_FACTS,
     ROCE_FACTS,
+    CABLING_FACTS,
     PROBE_FACTS,
     SRIOV_FACTS,
     MPI_FACTS,

@@ -17,9 +17,10 @@ options:
       - V(sriov) lists the VFs' GUIDs and MACs.
       - V(driver-stack) lists the versions of the RDMA stack's main packages.
       - V(routing) lists routes, rules and ARP settings, and V(roce-qos) runs dcb on each RoCE port.
+      - V(cable) runs mstlink on each port.
     type: list
     elements: str
-    choices: [card_settings, driver-stack, firmware, ipoib, port_mode, roce-qos, routing, sriov, subnet-manager]
+    choices: [cable, card_settings, driver-stack, firmware, ipoib, port_mode, roce-qos, routing, sriov, subnet-manager]
     default: [firmware, ipoib, port_mode, subnet-manager]
 """
 

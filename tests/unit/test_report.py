@@ -98,7 +98,7 @@ def test_text_from_a_host_stays_text_in_every_format():
     assert json.loads(FORMATS["json"](hostile))["hosts"]["node01"]["findings"][0]["seen"] == HOSTILE
     assert f"seen: {spelt_out}" in ElementTree.fromstring(FORMATS["junit"](hostile)).find(".//failure").text
     assert "[bold]&lt;b&gt;&amp;&#34;{{ 7*7 }}" in FORMATS["html"](hostile)
-    sample = re.compile(r'\w+\{(\w+="([^"\\]|\\["\\])*",?)+\} [01]')
+    sample = re.compile(r'\w+\{(\w+="([^"\\]|\\["\\])*",?)+\} [0-9]+')
     assert all(sample.fullmatch(line) for line in FORMATS["prometheus"](hostile).splitlines() if line[0] != "#")
 
 

@@ -1,4 +1,4 @@
-"""Converts the host side's NamedTuples to what JSON can hold."""
+"""Converts the host side's NamedTuples to what JSON can hold, and text to what a terminal can show."""
 
 from typing import Any
 
@@ -11,3 +11,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     return value
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that text from a host cannot drive the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

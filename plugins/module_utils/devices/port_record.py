@@ -26,6 +26,8 @@ class RecordedPort(NamedTuple):
 
     `proof` is loopback or fabric, or None for a port that was never proven. `wanted` is None for a spare that would be
     wanted once it had a link. `ever_crossed` outlasts a proof that went back to loopback.
+
+    The last three say where its cable went, for when the link is down.
     """
 
     device: str
@@ -48,6 +50,9 @@ class RecordedPort(NamedTuple):
     proof: Optional[str] = None
     wanted: Optional[bool] = None
     ever_crossed: bool = False
+    switch: Optional[str] = None
+    switch_port: Optional[str] = None
+    switch_id: Optional[str] = None
 
     @property
     def must_work(self) -> bool:

@@ -1,6 +1,7 @@
 """linkup doctor"""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,16 +52,20 @@ def doctor(
     sources = open_inventory(inventory) if inventory else None
     wanted = validate_inventory(sources) if sources else None
 
+    from ...module_utils.subjects.cabling.api import CABLE_TOPIC
     from ...module_utils.survey import TOPICS
     from ..doctor.examine import cluster_of, examine
     from ..doctor.job_hosts import with_live_hosts
     from ..doctor.recognised import Recognised
     from ..engine.planning import survey_topics
+    from ..subjects.cabling.api import unread_cables
 
-    def ask(names: Collection[str] | None = None) -> Iterable["Collected"]:
+    def ask(names: Collection[str] | None = None, *more: str) -> Iterable["Collected"]:
         assert sources and wanted
         topics = dict.fromkeys(wanted.hosts, TOPICS) if flash else survey_topics(wanted)
-        return over_ssh(sources, limit, topics, timeout, forks, only=names)
+        return over_ssh(
+            sources, limit, {name: [*own, *more] for name, own in topics.items()}, timeout, forks, only=names
+        )
 
     earlier = cluster_of(_saved([baseline])) if baseline else None
     recognised = Recognised()
@@ -73,6 +78,9 @@ def doctor(
         cluster = cluster_of(recognised.noting(_saved(paths)))
     else:
         cluster = cluster_of(ask() if sources else [this_host(TOPICS)], wanted)
+        if sources and not flash and (bad_links := unread_cables(cluster)):
+            # mstlink is slow, so only these hosts are asked for it.
+            cluster = replace(cluster, hosts=cluster.hosts | cluster_of(ask(bad_links, CABLE_TOPIC), wanted).hosts)
     report = examine(cluster, earlier)
 
     for line in recognised.advice(report):

@@ -19,7 +19,7 @@ class Stage:
     role: the role that runs the stage in a user's own play. Several stages may share one.
     about, also_reads: for the role's documentation, a few sentences, and other subjects' variables without rdma_.
     tasks: a file of roles/stage/tasks. `together` takes all hosts at once, `batches` follows `Plan.batches`,
-        `rollout` takes canaries first, and `peers` connects pairs of hosts.
+        `rollout` takes canaries first, and `peers` and `speed` connect pairs of hosts.
     plans_again: whether the run is planned again afterwards. Leave it on if later stages depend on the results.
     fails_on: what makes the role fail a host, besides a failed step: the planners' `refusals`,
         also the errors of the subject's `own-rules`, or `any-error` of any subject.
@@ -33,7 +33,7 @@ class Stage:
     role: str | None = None
     about: str = ""
     also_reads: Sequence[str] = ()
-    tasks: Literal["together", "batches", "rollout", "peers"] = "together"
+    tasks: Literal["together", "batches", "rollout", "peers", "speed"] = "together"
     plans_again: bool = True
     fails_on: Literal["refusals", "own-rules", "any-error"] = "refusals"
 

@@ -33,7 +33,7 @@ class Subject:
     """All that a subject adds to a run. Only `checks`, `loaders` and `recorders` may touch files."""
 
     # The name of its directory, on both sides.
-    name: str = ""  # TRANSITION: becomes required
+    name: str
 
     # Before any host is contacted.
     settings: type[Settings] = Settings
@@ -71,6 +71,8 @@ class Subject:
     host_rules: Sequence[Callable[[Host], Iterable[Finding]]] = ()
     cluster_rules: Sequence[Callable[[Cluster], Iterable[tuple[str, Finding]]]] = ()
     faults: Sequence[Fault] = ()
+    # Adds what this subject knows to a finding of any subject.
+    details: Callable[[Host, Finding], Finding] | None = None
     # Whether a result is that of the final proof. A host that failed only there still shows what the plan refused it.
     is_proof: Callable[[StepResult], bool] = lambda result: False
     # Keep on the controller what a provisioning run has learnt. Never called in check mode.

@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ...module_utils.base.plain import printable
+
+__all__ = ["in_name_order", "name_some", "printable"]
+
 
 def in_name_order(names: Iterable[str]) -> list[str]:
     """node2 comes before node10."""
@@ -14,8 +18,3 @@ def name_some(names: Sequence[str], most: int = 3) -> str:
     if len(unique) <= most + 1:
         return ", ".join(unique)
     return f"{', '.join(unique[:most])} and {len(unique) - most} more"
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, so that text from a host cannot drive the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ...module_utils.base.files import MANAGED
+from ...module_utils.devices import port_record
 from ...module_utils.evidence.scopes import HOSTNAME
 from ...module_utils.maintenance import marks
 from ...module_utils.subjects.opensm.layouts import KNOWN_GUIDS
@@ -39,6 +40,13 @@ _SECRET = re.compile(
     r"((?:passw(?:or)?d|secret|token|psk)\w{0,20}[ \t]*[=:][ \t]*[\"']?|://|/home/)(?:(?<=[\"'])[^\n\"']+|[^\s\"']+)",
     re.IGNORECASE,
 )
+# In smpquery's and lldpctl's output, and in the host's record.
+_SWITCH_NAME = re.compile(
+    r'(^Node Description:\.*|^lldp\..*\.chassis\.name=|"switch(?:_id)?": "(?!0x|\w\w:))((?<=")(?:\\.|[^"\\\n])+|.+)',
+    re.MULTILINE,
+)
+_PORT_DESCRIPTION = re.compile(r"^lldp\..*\.port\.descr=.*\n?", re.MULTILINE)
+_CABLE_SERIAL = re.compile(r'("Vendor Serial Number" : ")[^"\n]*')
 # opensm logs the node descriptions of hosts that are in no inventory.
 _DESCRIPTION_IN_LOG = re.compile(
     r"(?<=[ :])(?:\((?!IB_[A-Z_]+\)|Resource temporarily unavailable\))[^()\n]+\)|'[^'\n]+'|\"[^\"\n]+\")"
@@ -117,11 +125,16 @@ class Redactor:
             text = _PARTITION.sub(self._partition, _without_comments(text))
         elif "/security/limits" in path:
             text = "".join(re.findall(r"^[ \t]*(?:\*|root|# Written by)\s.*\n?", text, re.MULTILINE))
+        elif path == port_record.PATH:
+            text = _SWITCH_NAME.sub(self._switch, text)
         if not (text.startswith(MANAGED) or path.endswith(".json")):
             text = _without_comments(text)
         if path.startswith(_BOOT_FILES):
             text = _BOOT_OPTION.sub(r"\1redacted", text)
         return self._text(text, all_hex=path.endswith(".json"))
+
+    def _switch(self, match: re.Match[str]) -> str:
+        return match[1] + self._pseudonyms.learn("switch", match[2])
 
     def _partition(self, match: re.Match[str]) -> str:
         name = match[2].strip()
@@ -130,6 +143,7 @@ class Redactor:
     def _output(self, label: str, output: CommandOutput) -> CommandOutput:
         name = label.partition(" ")[0]
         stdout = re.sub(r"(?m)^(signer \S+ ).+", r"\1redacted", output.stdout)
+        stdout = _SWITCH_NAME.sub(self._switch, _PORT_DESCRIPTION.sub("", _CABLE_SERIAL.sub(r"\1redacted", stdout)))
         if name not in _IMPERSONAL_OUTPUTS:
             stdout = self._text(stdout, all_hex=name in _BARE_GUIDS)
         return CommandOutput(status=output.status, stdout=stdout, stderr=self._text(output.stderr))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...module_utils.base.finding import ERROR, WHOLE_HOST, Finding
 from ...module_utils.devices.survey import Survey
-from ..core.cluster import Cluster
+from ..core.cluster import Cluster, Host
 from ..core.plan import Plan
 from ..registry import FAULTS, SUBJECTS
 
@@ -21,7 +21,14 @@ def diagnose(cluster: Cluster, plan: Plan, *, with_rules: bool = True) -> dict[s
     if with_rules:
         for name, finding in _apply_rules(cluster):
             found.setdefault(name, []).append(finding)
-    return {**{name: root_causes(found[name], host.survey) for name, host in cluster.hosts.items()}, **cluster.lost}
+    causes = {name: _with_details(host, root_causes(found[name], host.survey)) for name, host in cluster.hosts.items()}
+    return {**causes, **cluster.lost}
+
+
+def _with_details(host: Host, findings: list[Finding]) -> list[Finding]:
+    for details in (subject.details for subject in SUBJECTS if subject.details):
+        findings = [details(host, finding) for finding in findings]
+    return findings
 
 
 def _apply_rules(cluster: Cluster) -> Iterator[tuple[str, Finding]]:

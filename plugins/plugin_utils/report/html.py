@@ -9,6 +9,7 @@ from ..core.text import printable
 from ..registry import FAULTS
 from .causes import causes_of, host_outcome, port_outcome
 from .model import Report
+from .speeds import SHADES, heat_map, shade, speed_summary
 
 MOST_VARIANTS_OPEN = 3
 
@@ -30,5 +31,9 @@ def html_report(report: Report) -> str:
         host_outcome=host_outcome,
         port_outcome=port_outcome,
         verdicts=Counter(host.verdict for host in report.hosts.values()),
+        heat=heat_map(report),
+        shade=shade,
+        shades=SHADES,
+        speed_summary=list(speed_summary(report)),
         most_open=MOST_VARIANTS_OPEN,
     )

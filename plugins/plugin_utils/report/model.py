@@ -11,6 +11,40 @@ from ...module_utils.base.finding import ERROR, WARNING, Finding
 Verdict = Literal["ok", "warning", "failed", "unknown"]
 
 
+class SpeedReport(BaseModel):
+    """A port's best test across the fabric, and the median of its similar ports. Latency is a READ's round trip."""
+
+    gbps: float
+    similar_gbps: float
+    latency_us: float | None
+    similar_latency_us: float | None
+    slow: bool
+
+    @property
+    def share(self) -> float:
+        return self.gbps / self.similar_gbps if self.similar_gbps else 0
+
+
+class LeafReport(BaseModel):
+    """What the `ports` of one switch reached each, when they streamed through its uplinks at once."""
+
+    switch: str
+    switch_id: str
+    ports: int
+    gbps_per_port: float
+    similar_gbps_per_port: float
+    slow: bool
+
+    @property
+    def share(self) -> float:
+        return self.gbps_per_port / self.similar_gbps_per_port if self.similar_gbps_per_port else 0
+
+
+class FabricTestReport(BaseModel):
+    rounds: int
+    leaves: list[LeafReport]
+
+
 class PortReport(BaseModel):
     """`name` is the port's in rdma_ports. A port that is not `present` is as the host's record has it."""
 
@@ -35,6 +69,13 @@ class PortReport(BaseModel):
     probe: dict[str, Any] | None
     nearest_gpus: list[str] = []
     gpu_path: str | None = None
+    switch: str | None = None
+    switch_port: int | str | None = None
+    switch_id: str | None = None
+    switch_remembered: bool = False
+    cable: dict[str, Any] | None = None
+    errors: dict[str, int] | None = None
+    speed: SpeedReport | None = None
 
     @property
     def label(self) -> str:
@@ -64,6 +105,7 @@ class HostReport(BaseModel):
 class Report(BaseModel):
     format: Literal[1] = 1
     hosts: dict[str, HostReport]
+    fabric_test: FabricTestReport | None = None
 
     @property
     def failed_hosts(self) -> list[str]:

@@ -17,6 +17,7 @@ from .causes import causes_of
 from .model import Report
 from .plan_sections import MOST_NAMED, plan_sections
 from .rows import rows_of
+from .speeds import speed_summary
 
 WIDTH = 80
 MOST_VARIANTS = 3
@@ -41,9 +42,8 @@ def plan_view(lines: Iterable[tuple[str, str]]) -> RenderableType:
 
 def report_view(report: Report) -> RenderableType:
     has_ports = any(host.ports for host in report.hosts.values())
-    return Group(
-        *([_ports_table(report)] if has_ports else []), *findings_view(report), Text(), _text(report.summary, "bold")
-    )
+    table, speeds = [_ports_table(report)] if has_ports else [], map(_text, speed_summary(report))
+    return Group(*table, *findings_view(report), Text(), *speeds, _text(report.summary, "bold"))
 
 
 def findings_view(report: Report) -> Iterator[RenderableType]:

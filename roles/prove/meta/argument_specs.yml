@@ -17,12 +17,13 @@ argument_specs:
         description:
           - How much to prove. By default each port is tested on loopback, and then across the fabric if the run
             has a peer for it; provision does the second test only for ports that changed. quick tests only loopback.
-            bandwidth and soak also stream data. peer requires the test across the fabric for every port.
-          - 'Takes: quick, bandwidth, soak or peer. Default: not set.'
+            bandwidth and soak also stream data. peer requires the test across the fabric for every port. fabric
+            is peer, and then all ports stream across the fabric at once, to find slow ports and uplinks.
+          - 'Takes: quick, bandwidth, soak, peer or fabric. Default: not set.'
         type: raw
       rdma_probe_duration:
         description:
-          - 'Seconds to stream for. Default: 2 for bandwidth, 60 for soak.'
+          - 'Seconds to stream for. Default: 2 for bandwidth and for each round of fabric, 60 for soak.'
           - 'Takes: whole number from 1 to 86400. Default: not set.'
         type: raw
       rdma_probe_wait:
@@ -39,4 +40,11 @@ argument_specs:
         description:
           - 'The user that the probe runs as. Default: nobody. root hides memlock and permission faults.'
           - 'Takes: text. Default: not set.'
+        type: raw
+      rdma_probe_oversubscription:
+        description:
+          - 'For rdma_probe_level: fabric. By design, how many times more bandwidth the hosts of a leaf switch have
+            than its uplinks: 1 for a non-blocking fabric. The test then also fails if all uplinks are slower than
+            that allows. If it is not set, each leaf is only compared with the others.'
+          - 'Takes: number from 1 to 100. Default: not set.'
         type: raw

@@ -15,3 +15,11 @@
         title: Prove the ports across the fabric, and record them
         tasks: peers
         plans_again: true
+      - name: speed
+        title: Test the speed of the whole fabric
+        tasks: speed
+        plans_again: true
+      - name: cables
+        title: Read the cables of bad links
+        tasks: together
+        plans_again: false

@@ -11,6 +11,7 @@ from .installed import PATH as INSTALLED_PROBE
 __all__ = ["INFINIBAND", "INSTALLED_PROBE", "IWARP", "ROCE_V2"]
 
 OFFER, ANSWER, EXCHANGE, CLOSE = "offer", "answer", "exchange", "close"
+OPEN, CONNECT, PING, START, READ = "open", "connect", "ping", "start", "read"
 
 
 class ProbeArgs(NamedTuple):
@@ -113,6 +114,44 @@ class PeerResult(NamedTuple):
     links: Sequence[LinkResult] = ()
 
 
+class StreamOrder(NamedTuple):
+    """`partner` is the other port's host, device and port. It is only returned."""
+
+    partner: Optional[Tuple[str, str, int]] = None
+    other: Optional[Dict[str, Any]] = None
+    partition: Optional[int] = None
+
+
+class StreamArgs(NamedTuple):
+    """The options of the probe_stream module. `orders` is by port name."""
+
+    step: str
+    orders: Dict[str, StreamOrder]
+    session: Optional[str] = None
+    seconds: float = 0
+    label: Optional[str] = None
+    ports: Optional[List[Dict[str, Any]]] = None
+    timeout: float = 20
+    user: Optional[str] = None
+
+
+class StreamedPort(NamedTuple):
+    """`gbps` is what the port sent. A port without an `end` takes no further part."""
+
+    end: Optional[Dict[str, Any]] = None
+    partner: Optional[Tuple[str, str, int]] = None
+    gbps: Optional[float] = None
+    latency_us: Optional[float] = None
+    ceiling_gbps: Optional[float] = None
+    failure: Optional[str] = None
+
+
+class StreamResult(NamedTuple):
+    session: Optional[str] = None
+    ports: Dict[str, StreamedPort] = {}  # noqa: RUF012
+    label: Optional[str] = None
+
+
 class RecordArgs(NamedTuple):
     """linkup-probe is uploaded only for `install`."""
 
@@ -122,4 +161,5 @@ class RecordArgs(NamedTuple):
 
 PROBE = Operation("probe", ProbeArgs, ProbeResult, read_only=True)
 PROBE_PEER = Operation("probe_peer", PeerArgs, PeerResult, read_only=True)
+PROBE_STREAM = Operation("probe_stream", StreamArgs, StreamResult, read_only=True)
 RECORD = Operation("port_record", RecordArgs, Nothing)

@@ -7,7 +7,7 @@ import sys
 from typing import Any, Dict, List, Sequence
 
 from ...base.finding import ERROR, WARNING, InvalidValue
-from ...base.plain import plain
+from ...base.plain import plain, printable
 from ...devices.port_options import parse_port_number
 from ...devices.port_record import LOOPBACK
 from ...devices.selection import Match, PortRequest
@@ -38,6 +38,7 @@ def make_parser(program: str) -> argparse.ArgumentParser:
     add("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for a hang (default: %(default)s)")
     add("--user", help="who root probes as (default: nobody)")
     add("--json", action="store_true", help="print the report as JSON")
+    add("--prometheus", metavar="FILE", help="also write the metrics, for node_exporter's textfile collector")
     return parser
 
 
@@ -47,11 +48,20 @@ def run(arguments: argparse.Namespace) -> int:
         settings = Settings(arguments.level, arguments.duration, arguments.timeout, arguments.user)
         proofs = probe_host([_request(text) for text in arguments.ports], arguments.wait, settings)
     except InvalidValue as error:
-        print(_printable(str(error)), file=sys.stderr)
+        print(printable(str(error)), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
-    print(json.dumps(_report(proofs), indent=2) if arguments.json else "\n".join(map(_printable, _lines(proofs))))
+    print(json.dumps(_report(proofs), indent=2) if arguments.json else "\n".join(map(printable, _lines(proofs))))
+    try:
+        if arguments.prometheus:
+            _write_metrics(arguments.prometheus, proofs, arguments.timeout)
+    except OSError as error:
+        print(
+            printable(f"{arguments.prometheus}: {error.strerror}; name a file that this user may write"),
+            file=sys.stderr,
+        )
+        return BAD_INPUT
     return ERROR_FOUND if _verdict(proofs) == "failed" else 0
 
 
@@ -83,6 +93,12 @@ def _report(proofs: Proofs) -> Dict[str, Any]:
     return {"format": 1, "hosts": {os.uname().nodename: host}}
 
 
+def _write_metrics(path: str, proofs: Proofs, timeout: float) -> None:
+    from .metrics_file import write_metrics  # Only here, to keep the probe's start quick.
+
+    write_metrics(path, _report(proofs), [proof.target.port for proof in proofs.ports], timeout)
+
+
 def _lines(proofs: Proofs) -> List[str]:
     """Errors come first, so that the first line can serve as the reason for draining a node."""
     findings = sorted(proofs.findings, key=lambda finding: finding.severity != ERROR)
@@ -96,7 +112,3 @@ def _summary(proof: Proof) -> str:
     speed = f", {entry['bandwidth_gbps']:.3g} Gb/s" if "bandwidth_gbps" in entry else ""
     how = f"{LOOPBACK}, {entry['transport']}, MTU {entry['mtu']}{speed}"
     return f"{proof.target.port.name} proven: {', '.join(entry['operations'])} ({how})"
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -54,7 +54,7 @@ class Steps:
 
     def exchange(self, name: str) -> None:
         orders = {port: plain(_other_end(self._only_link(port))) for port in self._by_port}
-        for port, (values, finding) in session.finish(name, orders, self._timeout).items():
+        for port, (values, finding) in session.give_orders(name, orders, self._timeout, is_last=True).items():
             result = self._results[id(self._only_link(port))]
             result.update(values, proven=finding is None, **({"failure": plain(finding)} if finding else {}))
 

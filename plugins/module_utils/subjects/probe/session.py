@@ -1,6 +1,6 @@
 """Keeps children, and so their queue pairs, alive from one Ansible task to the next.
 
-A keeper process watches over them and takes one order, on an abstract unix socket that only its own user may use. That
+A keeper process watches over them and takes orders, on an abstract unix socket that only its own user may use. That
 is no network port and no file. If no order comes, it ends them and itself.
 """
 
@@ -40,13 +40,13 @@ def start(works: Mapping[str, Work], identity: Optional[Identity], allowed: floa
     return name if _any_paused(given) else None, given
 
 
-def finish(name: str, orders: Mapping[str, Any], allowed: float) -> Answers:
-    """Gives some of the children their order, and ends them all."""
+def give_orders(name: str, orders: Mapping[str, Any], allowed: float, *, is_last: bool) -> Answers:
+    """Gives some of the children their order. After the last, all of them are ended."""
     line = Line(socket.socket(socket.AF_UNIX))
     if line.connection.connect_ex(f"\0{name}") or not _is_own(line.connection):
         line.close()
         raise _session_lost()
-    line.send({"orders": orders, "allowed": allowed})
+    line.send({"orders": orders, "allowed": allowed, "is_last": is_last})
     return _collect(line, allowed)
 
 
@@ -76,13 +76,18 @@ def _keep(name: str, works: Mapping[str, Work], identity: Optional[Identity], al
         starter.send(first)
         if not _any_paused(first):
             return
-        caller = _next_caller(listener)
-        request = caller.receive(_GRACE_SECONDS)
-        asked: List[str] = [key for key in request["orders"] if key in children]
-        for key in asked:
-            children[key].order(request["orders"][key])
-        given = answers([children[key] for key in asked], request["allowed"])
-    caller.send(dict(zip(asked, given)))
+        while True:
+            caller = _next_caller(listener)
+            request = caller.receive(_GRACE_SECONDS)
+            asked: List[str] = [key for key in request["orders"] if key in children]
+            for key in asked:
+                children[key].order(request["orders"][key])
+            given = dict(zip(asked, answers([children[key] for key in asked], request["allowed"])))
+            if request["is_last"]:
+                break
+            caller.send(given)
+            caller.close()
+    caller.send(given)
 
 
 def _next_caller(listener: socket.socket) -> Line:

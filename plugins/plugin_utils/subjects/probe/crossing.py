@@ -17,7 +17,7 @@ def may_cross(host: Host) -> bool:
 
 def insists_on_crossing(host: Host) -> bool:
     """At the peer level, loopback alone proves nothing."""
-    return ProbeSettings.of(host.settings).probe_level == "peer"
+    return ProbeSettings.of(host.settings).probe_level in ("peer", "fabric")
 
 
 def ports_to_cross(cluster: Cluster) -> set[Place]:

@@ -5,7 +5,17 @@ from typing import NamedTuple
 
 from ....module_utils.base.finding import ERROR, Finding
 from ....module_utils.maintenance.run_lock import RUN_LOCK
-from ....module_utils.subjects.probe.api import ANSWER, CLOSE, EXCHANGE, OFFER, PROBE, PROBE_PEER, ProbedPort
+from ....module_utils.subjects.cabling.api import READ_CABLES
+from ....module_utils.subjects.probe.api import (
+    ANSWER,
+    CLOSE,
+    EXCHANGE,
+    OFFER,
+    PROBE,
+    PROBE_PEER,
+    PROBE_STREAM,
+    ProbedPort,
+)
 from ....module_utils.subjects.probe.facts import PROBE_FACTS
 from ...core.cluster import Cluster, Host, StepResult
 from ...rollout.attempt import PEERS, failed_crossings
@@ -59,7 +69,7 @@ def probed_ports(cluster: Cluster) -> dict[Place, ProbedPort]:
 
 
 def _may_have_changed_a_host(result: StepResult) -> bool:
-    if result.stage in _OWN_STAGES or result.operation == RUN_LOCK:
+    if result.stage in _OWN_STAGES or result.operation in (RUN_LOCK, PROBE_STREAM, READ_CABLES):
         return False
     return result.changed or not result.completed
 

@@ -31,7 +31,7 @@ def probe_args(settings: ProbeSettings) -> ProbeArgs:
         recorded=True,
         link_checks=False,
         for_peers=settings.probe_level != "quick",
-        level=settings.probe_level or "quick",
+        level="peer" if settings.probe_level == "fabric" else settings.probe_level or "quick",
         duration=settings.probe_duration,
         timeout=settings.probe_timeout,
         user=settings.probe_user,

@@ -12,6 +12,7 @@ from ....module_utils.subjects.probe.facts import PROBE_FACTS
 from ....module_utils.subjects.probe.recording import INSTALL_PROBE, RECORD_PORTS, needs_probe
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
+from ..cabling.api import far_end_of
 from ..drivers.api import DRIVERS_STAGE
 from ..links.api import masters_of, wrong_fabrics
 from .crossing import has_crossed
@@ -93,7 +94,7 @@ def _entries(host: Host, working: Mapping[str, Working]) -> list[RecordedPort]:
             is_spare = not lists_ports(requests) and not is_excluded(port, requests)
             entries.append(_identified(port)._replace(wanted=None if is_spare else False))
             continue
-        entries.append(_wanted_entry(host, wanted[port.name], working.get(port.name)))
+        entries.append(_with_far_end(host, port, _wanted_entry(host, wanted[port.name], working.get(port.name))))
         if (recorded := host.recorded.present.get(port.name)) and recorded.name == entries[-1].name:
             updated.append((recorded, entries[-1]))
     masters = _successors([(then.master, now.master) for then, now in updated], set(masters_of(host).values()))
@@ -139,6 +140,14 @@ def _wanted_entry(host: Host, wanted: WantedPort, working: Working | None) -> Re
         proof=proof,
         ever_crossed=proof == FABRIC or bool(recorded and recorded.ever_crossed and recorded.network == network),
     )
+
+
+def _with_far_end(host: Host, port: Port, entry: RecordedPort) -> RecordedPort:
+    """A port that has failed keeps its last good entry, since its cable may now be in the wrong switch port."""
+    end = far_end_of(host, port)
+    if end is None or entry.switch:
+        return entry
+    return entry._replace(switch=end.switch, switch_port=end.switch_port, switch_id=end.switch_id)
 
 
 def _last_good(recorded: RecordedPort, wanted: WantedPort) -> RecordedPort:

@@ -9,18 +9,19 @@ from ...core.variable_types import AnyCase, WholeNumber
 
 
 class ProbeSettings(Settings):
-    probe_level: Annotated[Literal["quick", "bandwidth", "soak", "peer"], AnyCase] | None = Field(
+    probe_level: Annotated[Literal["quick", "bandwidth", "soak", "peer", "fabric"], AnyCase] | None = Field(
         default=None,
         description="How much to prove. By default each port is tested on loopback, and then across the fabric if the "
         "run has a peer for it; provision does the second test only for ports that changed. quick tests only loopback. "
-        "bandwidth and soak also stream data. peer requires the test across the fabric for every port.",
+        "bandwidth and soak also stream data. peer requires the test across the fabric for every port. "
+        "fabric is peer, and then all ports stream across the fabric at once, to find slow ports and uplinks.",
         examples=["bandwidth"],
     )
     probe_duration: WholeNumber | None = Field(
         default=None,
         ge=1,
         le=86400,
-        description="Seconds to stream for. Default: 2 for bandwidth, 60 for soak.",
+        description="Seconds to stream for. Default: 2 for bandwidth and for each round of fabric, 60 for soak.",
         examples=[600],
     )
     probe_wait: WholeNumber = Field(

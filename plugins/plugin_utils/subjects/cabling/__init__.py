@@ -1,0 +1,1 @@
+"""Where each port's cable goes, and what the card knows of that cable."""

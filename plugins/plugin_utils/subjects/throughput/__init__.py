@@ -1,0 +1,1 @@
+"""rdma_probe_level: fabric, the test of the whole fabric's speed."""
