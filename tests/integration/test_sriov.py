@@ -57,5 +57,9 @@ def test_firmware_a_mode_three_settings_and_eight_vfs_cost_one_reset_and_the_vfs
     assert len(set(before)) == 8, run.stdout
 
     card.set(version=CX6.old)
-    result = rack.module(host, "activate", {"activation": "reset", "wait": 0})
+    # As when a container has taken the VF's interface.
+    (host.sys / f"bus/pci/devices/{card.pci}/virtfn3/net").mkdir()
+    refused = rack.module(host, "activate", {"activation": "reset", "wait": 0})
+    assert (codes(refused), refused["changed"], "a container" in refused["msg"]) == (["reset-card-in-use"], False, True)
+    result = rack.module(host, "activate", {"activation": "reset", "wait": 0, "vfs_in_use": "allow"})
     assert (codes(result), card.count("reset"), macs(host)) == ([], 2, before)
