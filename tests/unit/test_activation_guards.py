@@ -76,7 +76,26 @@ def root(tmp_path, monkeypatch):
 )
 def test_who_uses_a_card(root, tree, found):
     make(root, tree)
-    assert users.users_of(CARD, [CARD, Card(VF, [VF], [], [], parent=PCI)]) == [found] * bool(found)
+    of_card = users.users_of(CARD, [CARD, Card(VF, [VF], [], [], parent=PCI)])
+    assert [*of_card, *users.vf_users([VF], is_drained=False)] == [found] * bool(found)
+
+
+GUEST = {"proc/7/comm": "qemu", f"{FUNCTIONS}/{VF}/driver": "->vfio-pci", f"{FUNCTIONS}/{VF}/iommu_group": "->41"}
+
+
+@pytest.mark.parametrize(
+    ("tree", "found"),
+    [
+        (GUEST, None),
+        ({**GUEST, "proc/7/fd/3": "->/dev/vfio/41"}, "qemu (pid 7)"),
+        ({**GUEST, "proc/7/fd/3": "->/dev/vfio/410"}, None),
+        ({**GUEST, "proc/7/fd/3": "->/dev/vfio/devices/vfio2", f"{FUNCTIONS}/{VF}/vfio-dev/vfio2": ""}, "qemu (pid 7)"),
+        ({f"{FUNCTIONS}/{VF}/driver": "->pciback"}, f"{VF}, which is bound to pciback"),
+    ],
+)
+def test_on_a_drained_host_only_a_vf_that_is_held_is_in_use(root, tree, found):
+    make(root, tree)
+    assert users.vf_users([VF], is_drained=True) == [found] * bool(found)
 
 
 def test_a_job_on_omni_path_needs_no_verbs_device(root):
