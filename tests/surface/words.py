@@ -51,7 +51,7 @@ ORDINARY = (
     r"udevadm\W+settle|(?<=--)settle|color scheme\W+(light )?dark",
     r"turn(s)?( \w+){0,4} (on|off|into)|in turn(?=[,.])",
     # A rack of metal, and names that stand for one.
-    r"(first|real|physical|same|top of|my|inventories) racks?|rack \d+|rack (units?|switch(es)?)",
+    r"(first|real|physical|same|top of|my|inventories|name=large) racks?|rack \d+|rack (units?|switch(es)?)",
 )
 # The lab's own interface calls its hosts a rack.
 ORDINARY_IN = {"lab.md": r"racks?", "lab-guests.md": r"racks?|guest turns?"}

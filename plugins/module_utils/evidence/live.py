@@ -63,7 +63,7 @@ def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
     import threading
     from concurrent.futures import ThreadPoolExecutor  # Slow to import, and the probe has no commands.
 
-    # The commands of one subject run in turn: two firmware tools on one card would contend for its semaphore.
+    # The commands of one subject run one by one: two firmware tools on one card would contend for its semaphore.
     queues: Dict[str, List[Tuple[Command, List[str]]]] = {}
     for command in commands:
         if command.only_with and not any(map(glob.glob, command.only_with)):

@@ -83,5 +83,5 @@ Row = Union[Texts, Links, Entries, Command]
 def kept_lines(text: str, lines: Optional[str]) -> str:
     if lines is None:
         return text
-    # NULs stand in a log that was truncated under its writer.
+    # A log that was truncated under its writer has NULs.
     return "".join(f"{line}\n" for line in filter(re.compile(lines).search, text.replace("\0", "").split("\n")))
