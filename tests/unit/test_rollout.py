@@ -486,3 +486,17 @@ def test_a_journal_of_the_first_release_holds_the_rest_and_is_passed_on_to_the_h
     canary.off = True
     cluster.lose_controller()
     assert (cluster.roll().held, cluster.got()) == (list("abc"), "")
+
+
+def test_a_host_that_is_lost_as_it_resumes_stops_the_rollout(cluster, monkeypatch):
+    run_step = Played.run_step
+
+    def dying(host, stage, step):
+        host.machine.off |= host.name == "b" and bool(getattr(step.args, "resume", None))
+        return run_step(host, stage, step)
+
+    monkeypatch.setattr(Played, "run_step", dying)
+    run = cluster.roll()
+    assert (cluster.got(), run.held) == ("abc", ["d"])
+    assert CX6.old in run.findings["b"]["rollout-interrupted"].fix
+    assert (cluster.roll().held, cluster.got()) == (["d"], "abc")

@@ -51,10 +51,13 @@ class Executor:
 
     def take(self, steps: Sequence[Step]) -> None:
         """Stops at the first step that fails or is refused. Steps that come with a proof are a rollout's attempt."""
-        if proof := next((step for step in steps if isinstance(step, Proof)), None):
-            position = steps.index(proof)
-            steps = steps[position + 1 :] if self._change_and_prove(steps[:position], proof) else ()
-        self._take_each(steps)
+        proof = next((step for step in steps if isinstance(step, Proof)), None)
+        if proof is None:
+            self._take_each(steps)
+        elif self._change_and_prove(steps[: steps.index(proof)], proof) and not self._record.lost:
+            self._take_each(steps[steps.index(proof) + 1 :])
+            if self._record.lost:
+                self._conclude(Conclusion(failure=self._interruption()))
         if self._is_stale and not self._record.lost:
             self._modules.survey()
 
@@ -131,14 +134,17 @@ class Executor:
             self._prove(proof)
         self._is_stale = False
         if self._record.lost:
-            # The planners see nothing else of a host that is lost, and would go on with the next batch.
-            if any(result.status == Status.UNREACHABLE for result in self.results):
-                seen = "the connection was lost during the host's batch; a burn or a reset goes on without it"
-            else:
-                seen = "the host gave no survey after its change in the rollout"
-            fix = "leave the power on, and run again once the host answers"
-            self._report(Finding(INTERRUPTED, WHOLE_HOST, seen, "a host that is proven", fix))
+            self._report(self._interruption())
         return completed
+
+    def _interruption(self) -> Finding:
+        """The planners see nothing else of a host that is lost, and would go on with the next batch."""
+        if any(result.status == Status.UNREACHABLE for result in self.results):
+            seen = "the connection was lost during the host's batch; a burn or a reset goes on without it"
+        else:
+            seen = "the host gave no survey after its change in the rollout"
+        fix = "leave the power on, and run again once the host answers"
+        return Finding(INTERRUPTED, WHOLE_HOST, seen, "a host that is proven", fix)
 
     def _prove(self, proof: Proof) -> None:
         probe = proof.probe(self._survey)
