@@ -1,17 +1,21 @@
 """When the probe that came with the first survey counts, and that it never hides a fault."""
 
+import json
+import os
 from dataclasses import replace
 
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding
 from ansible_collections.linkup.rdma.plugins.module_utils.base.operations import WRITE, Change, Nothing, Operation
+from ansible_collections.linkup.rdma.plugins.module_utils.evidence.evidence import Evidence
 from ansible_collections.linkup.rdma.plugins.module_utils.evidence.transport import (
     pack_evidence,
     pack_table,
     unpack_evidence,
     unpack_table,
 )
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import installed
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.api import RECORD, ProbedPort
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.facts import PROBE_FACTS, Facts, QuickProbe
 from ansible_collections.linkup.rdma.plugins.module_utils.survey import TABLE
@@ -145,3 +149,19 @@ def test_the_table_and_the_evidence_arrive_whole():
     evidence.add_entry("/unreadable/file")
     arrived = unpack_evidence(pack_evidence(evidence))
     assert {**vars(arrived), "complete": None} == {**vars(evidence), "complete": None}
+
+
+@pytest.mark.parametrize(
+    ("mode", "is_ours", "runs"), [(0o755, True, True), (0o775, True, False), (0o755, False, False)]
+)
+def test_a_probe_that_another_user_could_rewrite_is_not_run(tmp_path, monkeypatch, mode, is_ours, runs):
+    program = tmp_path / "linkup-probe"
+    program.write_bytes(b"probe")
+    program.chmod(mode)
+    monkeypatch.setattr(installed, "PATH", str(program))
+    monkeypatch.setattr(installed, "_run", lambda archive, options: {})
+    monkeypatch.setattr(os, "geteuid", lambda: program.stat().st_uid + (not is_ours))
+    evidence = Evidence(complete=True)
+    evidence.add_text("/record", json.dumps({"probe": {"source": "ours", "sha256": installed.read_digest()}}))
+    facts = installed.inspect_and_run({"record": "/record", "source": "ours", "options": {}}, evidence)
+    assert ("quick" in facts) == runs

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import json
+import os
 import sys
 from typing import Any, Dict, Optional
 
@@ -28,12 +29,18 @@ def inspect_and_run(request: Optional[Dict[str, Any]], evidence: Evidence) -> Di
     try:
         with open(PATH, "rb") as program:
             digest = hashlib.sha256(program.read()).hexdigest()
-            if _recorded(evidence, request["record"]) != [request["source"], digest]:
+            is_recorded = _recorded(evidence, request["record"]) == [request["source"], digest]
+            if not is_recorded or _others_can_write(os.fstat(program.fileno())):
                 return {"digest": digest}
             # Through the open file, so that what runs is what was checked.
             return {"digest": digest, "quick": _run(f"/proc/self/fd/{program.fileno()}", request["options"])}
     except OSError:
         return {"digest": None}
+
+
+def _others_can_write(status: os.stat_result) -> bool:
+    """They could change the file after its digest is taken, and have root run their code."""
+    return status.st_uid != os.geteuid() or bool(status.st_mode & 0o022)
 
 
 def _recorded(evidence: Evidence, path: str) -> Any:
