@@ -319,3 +319,15 @@ def test_the_gates_and_the_settings_of_a_function_are_those_of_the_tools_own_dat
         tests = re.findall(r"(\$\w+\.\w+)\s*([=!]=\s*\d+)", dependency or "")
         gates = [(names[field], test.replace(" ", "") != "==0") for field, test in tests if field in names]
         assert (gate_of(name), is_per_function(name)) == (next(iter(gates), None), kind == 3), name
+
+
+@pytest.mark.parametrize("value", [True, False])
+@pytest.mark.parametrize(
+    ("check_mode", "unnamed", "policy"),
+    [(True, {}, "allow"), (False, {}, "refuse"), (True, {"ADVANCED_PCI_SETTINGS": ON}, "refuse")],
+)
+def test_check_mode_does_not_refuse_a_reset_for_a_pending_setting_that_is_named(value, check_mode, unnamed, policy):
+    given = variables({"SRIOV_EN": value}, {"rdma_ports": {"mode": "eth"}})
+    plan = plan_of({"a": host(stored={"SRIOV_EN": ON, **unnamed})}, given, check_mode=check_mode)
+    [reset] = [step for step in plan.steps["firmware"]["a"] if step.operation.module == "activate"]
+    assert reset.args.foreign_settings == policy

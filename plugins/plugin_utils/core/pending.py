@@ -63,6 +63,8 @@ class PendingChange:
     can_be_staged: bool = True
     # False if staging alone puts nothing at risk, and so needs no canary.
     risky_when_staged: bool = True
+    # The steps leave none of somebody else's settings pending on the host. Check mode cannot see that for itself.
+    clears_foreign: bool = False
     # A host where the change has begun is the best canary for it. After that, the lowest rank goes first.
     begun: bool = False
     rank: int = 0

@@ -52,7 +52,9 @@ def collect_work(cluster: Cluster, plan: Plan, hooks: Sequence[RolloutHooks], ac
     for change in (change for each in hooks for change in each.pending(cluster, plan)):
         pending.setdefault(change.host, []).append(change)
     to_load = {
-        name: due for name, changes in pending.items() if (due := [c for c in changes if c.needs != Needs.NOTHING])
+        name: due
+        for name, changes in pending.items()
+        if (due := [c for c in changes if c.needs != Needs.NOTHING or c.clears_foreign])
     }
     activations = activator.activations(cluster, plan, to_load) if to_load else {}
     merged = (

@@ -65,6 +65,7 @@ def _activation(
     reason, cards = ", ".join(reasons) or None, [pending.card.pci for _, pending in loads]
     lines = [rebooting_for(reason)] if reason else []
     lines += [loading(REBOOT if reboots else RESET, pending) for _, pending in loads]
+    is_cleared = cluster.check_mode and any(change.clears_foreign for change in changes)
     args = ActivateArgs(
         allowed,
         cards or None,
@@ -73,7 +74,7 @@ def _activation(
         settings.activation_reset_shared,
         reason,
         settings.activation_reboot_timeout,
-        foreign_settings=settings.activation_foreign_settings,
+        foreign_settings="allow" if is_cleared else settings.activation_foreign_settings,
         **settings.interruption_options,
     )
     return Activation(

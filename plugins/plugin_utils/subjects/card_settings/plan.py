@@ -1,6 +1,7 @@
 """Has the cards check the settings that are to be written, and then hands those to the rollout."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
 from ....module_utils.maintenance.policies import MANUAL
@@ -77,10 +78,10 @@ def _enables_infiniband_vfs(host: Host, difference: Difference) -> bool:
 
 
 def _changes(host: Host, difference: Difference, plan: Plan) -> Iterator[PendingChange]:
-    variables = CardSettingsVariables.of(host.settings)
+    variables, foreign = CardSettingsVariables.of(host.settings), foreign_changes(host, difference)
     if variables.activation != MANUAL and variables.activation_foreign_settings == "refuse":
         changing = {each.card.pci for each in difference.cards if each.loads}
-        if refusals := [finding for finding in foreign_changes(host, difference) if finding.subject in changing]:
+        if refusals := [finding for finding in foreign if finding.subject in changing]:
             for finding in refusals:
                 plan.refuse(host.name, finding)
             return
@@ -88,7 +89,7 @@ def _changes(host: Host, difference: Difference, plan: Plan) -> Iterator[Pending
     steps = [Step(STORE, _args(host), changes)] if changes else []
     for each in difference.cards:
         if each.changes or each.loads:
-            yield _on_card(host, each, steps if each.changes else [])
+            yield replace(_on_card(host, each, steps if each.changes else []), clears_foreign=not foreign)
 
 
 def _on_card(host: Host, settings: CardSettings, steps: list[Step]) -> PendingChange:
