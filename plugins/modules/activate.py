@@ -45,6 +45,11 @@ options:
       - V(refuse) or V(allow) a reset or a reboot that would also load a setting which somebody else has left pending.
       - Without this option, such a port mode is loaded, and any other such setting is refused.
     type: str
+  keep_firmware:
+    description: The PCI addresses of cards whose firmware must not change. The task fails if one has another staged.
+    type: list
+    elements: str
+    default: []
   reason:
     description:
       - Reboots the host for this reason, such as a new kernel, even if no card has anything pending.
@@ -108,6 +113,7 @@ ARGUMENT_SPEC: Options = {
     "multi_host": {"type": "list", "elements": "str", "default": []},
     "reset_shared": {"type": "list", "elements": "str", "default": []},
     "foreign_settings": {"type": "str"},
+    "keep_firmware": {"type": "list", "elements": "str", "default": []},
     "reason": {"type": "str"},
     "reboot_timeout": {"type": "int", "default": 1200},
     **CARE_SPEC,
@@ -119,6 +125,7 @@ def activate(options: Options, outcome: Outcome) -> None:
     multi_host, reset_shared = ([parse_pci(pci) for pci in options[name]] for name in ("multi_host", "reset_shared"))
     foreign = options["foreign_settings"] and read_option(options, "foreign_settings", parse_permission)
     care = read_care(options)._replace(sharing=Sharing(multi_host, reset_shared), foreign_settings=foreign)
+    care = care._replace(keep_firmware=[parse_pci(pci) for pci in options["keep_firmware"]])
     converge(allowed, options["cards"], options["reason"], care, outcome)
 
 

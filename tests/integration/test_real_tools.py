@@ -48,6 +48,14 @@ def test_a_burn_and_a_port_mode_are_loaded_by_one_reset_and_the_backup_is_an_ima
     assert CX6.old in host.run(f"mstflint -i {JOURNALS}/{card.pci}.backup.bin query").stdout
 
 
+def test_staged_firmware_is_not_loaded_by_a_reset_that_was_for_a_port_mode(rack, host, tmp_path):
+    card = host.cards[0]
+    for name, arguments in ("firmware", {"images": new_images(tmp_path, CX6)}), ("port_mode", ETH):
+        rack.module(host, name, arguments)
+    result = rack.module(host, "activate", RESET | {"keep_firmware": [card.pci]})
+    assert (codes(result), card.running, resets(card)) == (["foreign-setting-pending"], CX6.old, [])
+
+
 @pytest.mark.parametrize("version", [CX6.new, CX6.old])
 def test_a_cross_flash_is_burned_once_and_then_loaded(rack, host, tmp_path, version):
     card = host.cards[0]

@@ -331,3 +331,19 @@ def test_check_mode_does_not_refuse_a_reset_for_a_pending_setting_that_is_named(
     plan = plan_of({"a": host(stored={"SRIOV_EN": ON, **unnamed})}, given, check_mode=check_mode)
     [reset] = [step for step in plan.steps["firmware"]["a"] if step.operation.module == "activate"]
     assert reset.args.foreign_settings == policy
+
+
+def test_a_reset_for_settings_may_load_no_firmware_unless_that_is_allowed():
+    def kept(**more):
+        steps = plan_of({"a": host()}, variables({"NUM_VF_MSIX": 7}, more)).steps["firmware"]["a"]
+        return [step.args.keep_firmware for step in steps if step.operation.module == "activate" and step.changes]
+
+    assert (kept(), kept(rdma_activation_foreign_settings="allow")) == ([[PCI]], [None])
+
+
+@pytest.mark.parametrize("allowed", [[], [PCI]])
+def test_settings_are_stored_on_a_multi_host_card_only_with_consent(allowed):
+    shared = ("/sys/class/infiniband/mlx5_0/sys_image_guid", "0002:c903:0000:7777")
+    given = variables({"NUM_VF_MSIX": 7}, {"rdma_activation": "manual", "rdma_activation_reset_shared": allowed})
+    plan = plan_of({"a": host().text(*shared), "b": host().text(*shared)}, given)
+    assert ("reset-card-shared" in refusals(plan).get("a", ()), bool(lines(plan))) == (not allowed, bool(allowed))

@@ -1,4 +1,4 @@
-"""Finds the card settings that somebody else has left pending. Any reset or reboot would load them untested."""
+"""Finds the settings and firmware that somebody else has left pending. A reset or reboot would load them untested."""
 
 from typing import Collection, Dict, Optional, Sequence
 
@@ -8,7 +8,7 @@ from ..devices.mstconfig import Setting, label_in, link_type_connector
 from ..devices.ports import Port
 from ..devices.selection import PortRequest, ports_with_modes
 from .cards import CardFacts
-from .staged import own_settings
+from .staged import PSID, VERSION, Pending, own_settings
 
 FOREIGN_PENDING = "foreign-setting-pending"
 
@@ -45,3 +45,12 @@ def foreign_pending(card: Card, settings: Dict[str, Setting], ignored: Collectio
         "or load them untested with rdma_activation_foreign_settings: allow"
     )
     return Finding(FOREIGN_PENDING, card.pci, seen, "only Linkup's own changes pending", fix)
+
+
+def foreign_firmware(pending: Pending) -> Optional[Finding]:
+    staged = Pending(pending.card, pending.of_kind(VERSION, PSID))
+    if not staged.values:
+        return None
+    seen = f"the next reset or reboot would also load {staged}, which no canary has proven"
+    fix = "add its image to rdma_firmware_images, or load it untested with rdma_activation_foreign_settings: allow"
+    return Finding(FOREIGN_PENDING, pending.card.pci, seen, "only Linkup's own changes pending", fix)

@@ -39,6 +39,8 @@ class Care(NamedTuple):
     # refuse or allow. None refuses all but port modes.
     foreign_settings: Optional[str] = None
     vfs_in_use: bool = False
+    # The cards that must go on with the firmware that they run.
+    keep_firmware: Sequence[str] = ()
 
 
 def connection_refusal(cards: Sequence[Card]) -> Optional[Finding]:

@@ -26,6 +26,7 @@ class ActivateArgs(NamedTuple):
     wait: Optional[int] = None
     vfs_in_use: Optional[str] = None
     foreign_settings: Optional[str] = None
+    keep_firmware: Optional[List[str]] = None
 
 
 class PendingCard(NamedTuple):

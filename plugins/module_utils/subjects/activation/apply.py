@@ -11,6 +11,7 @@ from ...devices.flint import last_error
 from ...maintenance import drain, journal
 from ...maintenance.cards import CARD_SETTINGS, FIRMWARE
 from ...maintenance.damage import damage
+from ...maintenance.foreign import foreign_firmware
 from ...maintenance.guards import Care, clear_the_way, connection_refusal
 from ...maintenance.host import look, sole_access
 from ...maintenance.journal import Attempt, Journal
@@ -80,6 +81,9 @@ class _Activation:
             harm = damage(card, state)
             if harm:
                 raise Refusal(harm)
+            foreign = foreign_firmware(pending_on(card, state, self.view.ports))
+            if foreign and card.pci in self.care.keep_firmware:
+                raise Refusal(foreign)
             # A card whose flash cannot be read may be in the middle of somebody's burn.
             unsupported = state.flash_error and state.flash_error.kind == tool_errors.UNSUPPORTED
             if state.flash is None and not unsupported and self.allowed != MANUAL:

@@ -7,7 +7,16 @@ from ....module_utils.devices.ports import NO_GUID
 from ....module_utils.maintenance.modes import in_mode
 from ....module_utils.maintenance.policies import MANUAL, REBOOT, RESET
 from ....module_utils.maintenance.sharing import Sharing, shared_refusal
-from ....module_utils.maintenance.staged import Pending, choose_method, failed_methods, from_keys, has_reset, pending_on
+from ....module_utils.maintenance.staged import (
+    PSID,
+    VERSION,
+    Pending,
+    choose_method,
+    failed_methods,
+    from_keys,
+    has_reset,
+    pending_on,
+)
 from ....module_utils.subjects.activation.api import ACTIVATE, ActivateArgs, loading, rebooting_for
 from ...core.cluster import Cluster, Host
 from ...core.forecast import Fix, Forecast
@@ -18,7 +27,7 @@ from .variables import ActivationSettings
 
 
 def activations(cluster: Cluster, plan: Plan, changes: Mapping[str, Sequence[PendingChange]]) -> dict[str, Activation]:
-    multi_host = _multi_host_cards(cluster) if changes else {}
+    multi_host = multi_host_cards(cluster) if changes else {}
     return {
         name: _activation(cluster, plan, cluster.hosts[name], own, multi_host.get(name, []))
         for name, own in changes.items()
@@ -66,6 +75,7 @@ def _activation(
     lines = [rebooting_for(reason)] if reason else []
     lines += [loading(REBOOT if reboots else RESET, pending) for _, pending in loads]
     is_cleared = cluster.check_mode and any(change.clears_foreign for change in changes)
+    same_firmware = [pending.card.pci for _, pending in loads if not pending.of_kind(VERSION, PSID)]
     args = ActivateArgs(
         allowed,
         cards or None,
@@ -75,6 +85,7 @@ def _activation(
         reason,
         settings.activation_reboot_timeout,
         foreign_settings="allow" if is_cleared else settings.activation_foreign_settings,
+        keep_firmware=same_firmware if settings.activation_foreign_settings == "refuse" else None,
         **settings.interruption_options,
     )
     return Activation(
@@ -105,7 +116,7 @@ def _card_loads(
             continue
 
 
-def _multi_host_cards(cluster: Cluster) -> dict[str, list[str]]:
+def multi_host_cards(cluster: Cluster) -> dict[str, list[str]]:
     """By host, the cards whose flash or system image GUID another host has too."""
     seen_at: dict[Hashable, set[tuple[str, str]]] = {}
     for host in cluster.hosts.values():

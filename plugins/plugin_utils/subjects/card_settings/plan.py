@@ -1,6 +1,6 @@
 """Has the cards check the settings that are to be written, and then hands those to the rollout."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding
@@ -12,6 +12,7 @@ from ...core.cluster import Cluster, Host
 from ...core.pending import Needs, PendingChange
 from ...core.plan import Plan, Step
 from ...core.text import name_some
+from ..activation.api import multi_host_cards
 from ..firmware.api import cards_of, hardware_of, has_its_links, once_readable
 from .canary import setting_key, way_back
 from .difference import difference_of, foreign_changes
@@ -34,16 +35,28 @@ def pending(cluster: Cluster, plan: Plan) -> Iterator[PendingChange]:
         if host.name not in differences and CardSettingsVariables.of(host.settings).card_settings:
             plan.note(host.name, once_readable(host, "store the settings of rdma_card_settings"))
     invalid_on = _hosts_with_invalid_settings(cluster, differences)
+    multi_host = multi_host_cards(cluster) if any(each.cards for each in differences.values()) else {}
     for name, difference in differences.items():
         host = cluster.hosts[name]
-        for finding in difference.findings:
+        refusals = [*difference.findings, *_shared_cards(host, difference, multi_host.get(name, ()))]
+        for finding in refusals:
             plan.refuse(name, finding)
-        if difference.findings or not any(each.changes or each.loads for each in difference.cards):
+        if refusals or not any(each.changes or each.loads for each in difference.cards):
             continue
         if invalid_on:
             plan.refuse(name, _held(invalid_on, difference))
         elif not (_enables_infiniband_vfs(host, difference) and plan.objections("vfs", cluster)):
             yield from _changes(host, difference, plan)
+
+
+def _shared_cards(host: Host, difference: Difference, multi_host: Collection[str]) -> Iterator[Finding]:
+    """A card has one set of settings, which its other hosts would get at its next restart, with no canary."""
+    allowed = CardSettingsVariables.of(host.settings).activation_reset_shared
+    for pci in (each.card.pci for each in difference.cards if each.writes):
+        if pci in multi_host and pci not in allowed:
+            seen = "the card also serves other hosts, which would get its new settings too"
+            fix = f'if that is intended, allow it: rdma_activation_reset_shared: ["{pci}"]'
+            yield Finding("reset-card-shared", pci, seen, "a card that only this host depends on", fix)
 
 
 def _differences(cluster: Cluster, plan: Plan) -> dict[str, Difference]:
