@@ -82,6 +82,11 @@ def test_a_stage_tag_keeps_the_survey_and_the_report(rack, option, is_proven):
     assert (run.returncode, bool(report_of(rack)["node02"]["ports"][0]["proven"])) == (0, is_proven), run.stdout
 
 
+def test_no_run_goes_without_its_report(rack):
+    run = rack.playbook("linkup.rdma.validate", "--skip-tags", "always")
+    assert (run.returncode, "would skip Linkup's locks" in run.stdout) == (2, True), run.stdout
+
+
 def test_a_condition_on_the_import_that_is_false_for_the_first_host(rack):
     plays = [{"import_playbook": "linkup.rdma.validate", "when": "inventory_hostname == 'node02'"}, LATER_PLAY]
     assert with_facts(run_site(rack, plays)) == {"login01": False, "node01": False, "node02": True}

@@ -31,7 +31,6 @@ def test_the_report_gives_the_place_and_the_usual_word(tmp_path):
     assert list(report([page])) == [f"{page}: in its name: roster -> members", f"{page}:2: Mend -> fix, repair"]
 
 
-@pytest.mark.xfail(reason="the glossary is not applied everywhere yet", strict=True)
 def test_the_product_has_no_private_word():
     found = list(report(PRODUCT))
     assert not found, "\n".join(found)

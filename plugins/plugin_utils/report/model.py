@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from ...module_utils.base.finding import ERROR, WARNING, Finding
 
 Verdict = Literal["ok", "warning", "failed", "unknown"]
+Proof = Literal["loopback", "fabric"]
 
 
 class SpeedReport(BaseModel):
@@ -65,7 +66,7 @@ class PortReport(BaseModel):
     pkeys: list[str] | None
     wanted: bool
     proven: bool | None
-    proof: Literal["loopback", "fabric"] | None = None
+    proof: Proof | None = None
     probe: dict[str, Any] | None
     nearest_gpus: list[str] = []
     gpu_path: str | None = None

@@ -37,6 +37,8 @@ def _start(action: ControllerAction, store: Store, goal: Goal, role: str, caller
     batch = frozenset(untagged(task_vars["ansible_play_batch"]))
     if goal == "retire" and not task_vars.get("ansible_limit"):
         raise InvalidValue("linkup.rdma.retire takes hosts out of service: name them with --limit.")
+    if caller != "role" and "always" in task_vars.get("ansible_skip_tags", ()):
+        raise InvalidValue("--skip-tags always would skip Linkup's locks and its report. Skip other tags instead.")
     if any(stage.has_batches for stage in ROLES.get(role, ())) and len(batch) < len(task_vars["ansible_play_hosts"]):
         why = "makes its own batches, with the subnet managers last, and must see all hosts of the play at once"
         raise InvalidValue(f"linkup.rdma.{role} {why}: remove serial from the play.")

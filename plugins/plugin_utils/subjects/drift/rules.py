@@ -18,6 +18,7 @@ from ....module_utils.subjects.drivers.api import DRIVER_FACTS
 from ....module_utils.subjects.kernel.api import version_order
 from ...core.cluster import Cluster, Host
 from ..drivers.api import is_refused_drivers
+from ..firmware.api import FirmwareSettings
 from ..opensm.api import SM_GROUP, partitions_stated
 from ..roce.api import qos_summaries
 
@@ -141,7 +142,7 @@ def _packages(host: Host) -> Iterator[Reading]:
 
 
 def _firmware(host: Host) -> Iterator[Reading]:
-    if host.settings.firmware_images:
+    if FirmwareSettings.of(host.settings).firmware_images:
         return
     # A virtual function repeats the firmware of its card.
     functions = {card.pci for card in host.survey.cards if card.parent}

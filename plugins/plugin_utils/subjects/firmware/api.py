@@ -11,7 +11,7 @@ from ....module_utils.subjects.firmware.compare import compare
 from ...core.cluster import Host
 from ...core.pending import CanaryKey, CanaryResult, Health
 from .checks import images_of
-from .variables import FirmwareSettings
+from .variables import FirmwareSettings as FirmwareSettings
 
 
 def cards_of(host: Host) -> list[tuple[Card, CardState]]:
