@@ -56,6 +56,18 @@ options:
       - Who to probe as. By default C(nobody) when run as root, with the memlock limit of a fresh login.
       - V(root) hides memlock and permission faults.
     type: str
+  addresses:
+    description:
+      - IP addresses of this host, best first. A RoCE port that has one of them uses its GID, and so its VLAN.
+      - A C(network) in O(ports) goes before this.
+    type: list
+    elements: str
+    default: []
+  traffic_class:
+    description:
+      - The ToS with which RoCE ports send, from 0 to 255. DSCP 26 with ECN is V(106).
+      - By default, the port's C(default_roce_tos) for RDMA-CM, or else 0.
+    type: int
 notes:
   - Loopback traffic does not leave the card. M(linkup.rdma.probe_peer) crosses the fabric.
   - An InfiniBand port that is a full member of no partition may not talk to itself. It is not proven, with a warning.
@@ -91,6 +103,7 @@ ports:
     mtu: {description: The active MTU in bytes., type: int}
     gid: {description: The GID that was used., type: str}
     gid_index: {description: "On RoCE, its place in the table.", type: int}
+    traffic_class: {description: "On RoCE, the ToS that was used, unless it is 0.", type: int}
     lid: {description: "On InfiniBand, the LID.", type: int}
     pkeys: {description: "On InfiniBand, the port's P_Keys.", type: list, elements: str}
     pkey: {description: The one that was used., type: str}
@@ -131,6 +144,8 @@ ARGUMENT_SPEC: Options = {
     "wait": {"type": "float", "default": 0},
     "timeout": {"type": "float", "default": 20},
     "user": {"type": "str"},
+    "addresses": {"type": "list", "elements": "str", "default": []},
+    "traffic_class": {"type": "int"},
 }
 
 

@@ -24,7 +24,7 @@ options:
     choices: [offer, answer, exchange, close]
     required: true
   links:
-    description: The connections. A port may answer many, and make one.
+    description: The connections. A port may answer many, and make one. V(close) only reads their counters.
     type: list
     elements: dict
     default: []
@@ -61,6 +61,14 @@ options:
   user:
     description: For V(offer) and V(answer), who to probe as. See M(linkup.rdma.probe).
     type: str
+  addresses:
+    description: For V(offer) and V(answer), as for M(linkup.rdma.probe).
+    type: list
+    elements: str
+    default: []
+  traffic_class:
+    description: For V(offer) and V(answer), as for M(linkup.rdma.probe).
+    type: int
 """
 
 EXAMPLES = r"""
@@ -113,6 +121,14 @@ links:
     failure:
       description: What went wrong between the hosts, as a finding. Either end may be the cause, so the task succeeds.
       type: dict
+    blames: {description: "V(this-end) or V(other-end), if one host alone is the cause.", type: str}
+    echo:
+      description: From V(exchange) on RoCE v2, how many datagrams were lost, and the DSCP that arrived at each end.
+      type: dict
+counters:
+  description: By RoCE port, the packet, pause and discard counters of its priorities at the end of the step.
+  returned: success
+  type: dict
 changes:
   description: Always empty.
   returned: always
@@ -126,11 +142,7 @@ findings:
 """
 
 from ..module_utils.base.module import Options, run_module
-from ..module_utils.base.outcome import Outcome
-from ..module_utils.devices.port_options import parse_requests
-from ..module_utils.devices.selection import Match, PortRequest
-from ..module_utils.subjects.probe.peer_steps import Steps
-from ..module_utils.subjects.probe.targets import check_seconds, find_targets
+from ..module_utils.subjects.probe.peer_steps import take_step
 
 ARGUMENT_SPEC: Options = {
     "step": {"type": "str", "choices": ["offer", "answer", "exchange", "close"], "required": True},
@@ -150,22 +162,9 @@ ARGUMENT_SPEC: Options = {
     "session": {"type": "str"},
     "timeout": {"type": "float", "default": 20},
     "user": {"type": "str"},
+    "addresses": {"type": "list", "elements": "str", "default": []},
+    "traffic_class": {"type": "int"},
 }
-
-
-def take_step(options: Options, outcome: Outcome) -> None:
-    check_seconds("timeout", options["timeout"], 0.1)
-    step = options["step"]
-    steps = Steps([] if step == "close" else options["links"], options["timeout"], outcome)
-    try:
-        if step in ("exchange", "close"):
-            steps.exchange(options["session"])
-        else:
-            linked = [PortRequest(Match(device=(link["device"],), port=(link["port"],))) for link in options["links"]]
-            targets = find_targets([*parse_requests(options["ports"]), *linked], 0, options["timeout"]).targets
-            (steps.offer if step == "offer" else steps.answer)(targets, options["user"])
-    finally:
-        outcome.returns({"links": steps.results})
 
 
 if __name__ == "__main__":

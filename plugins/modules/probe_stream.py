@@ -44,6 +44,14 @@ options:
   user:
     description: For V(open), who to stream as. See M(linkup.rdma.probe).
     type: str
+  addresses:
+    description: For V(open), as for M(linkup.rdma.probe).
+    type: list
+    elements: str
+    default: []
+  traffic_class:
+    description: For V(open), as for M(linkup.rdma.probe).
+    type: int
 """
 
 EXAMPLES = r"""
@@ -93,6 +101,8 @@ ARGUMENT_SPEC: Options = {
     "ports": {"type": "list", "elements": "dict"},
     "timeout": {"type": "float", "default": 20},
     "user": {"type": "str"},
+    "addresses": {"type": "list", "elements": "str", "default": []},
+    "traffic_class": {"type": "int"},
 }
 
 

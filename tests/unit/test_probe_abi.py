@@ -21,6 +21,7 @@ WHOLE = {
     abi.Sge: "struct ibv_sge",
     abi.Rdma: f"__typeof__({SEND_REMOTE}.rdma)",
     abi.Atomic: f"__typeof__({SEND_REMOTE}.atomic)",
+    abi.Ud: f"__typeof__({SEND_REMOTE}.ud)",
     abi.Remote: f"__typeof__({SEND_REMOTE})",
     abi.SendWr: "struct ibv_send_wr",
     abi.RecvWr: "struct ibv_recv_wr",

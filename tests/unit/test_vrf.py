@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.ports import Port
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import host, vrf
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import host, targets
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.failures import NoAnswer
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.targets import Target
 
@@ -24,7 +24,7 @@ def test_no_answer_on_an_address_in_a_vrf_asks_for_a_peer(tmp_path, monkeypatch,
     interfaces = tmp_path / "mlx5_0/ports/1/gid_attrs/ndevs"
     interfaces.mkdir(parents=True)
     (interfaces / "3").write_text("eth1.7\n")
-    monkeypatch.setattr(vrf, "DEVICES", str(tmp_path))
+    monkeypatch.setattr(targets, "DEVICES", str(tmp_path))
 
     def work(parent):
         raise failure(Finding("probe-failed", "mlx5_0/1", "no bytes moved", "bytes moved", "reset the card"))

@@ -1,4 +1,4 @@
-"""The parts of verbs.h that the probe uses. A test holds every size, offset and constant here to the header.
+"""The parts of verbs.h that the probe uses. A test compares every size, offset and constant with the header.
 
 Fields that start with an underscore stand for members that the probe never touches.
 """
@@ -10,7 +10,7 @@ IBV_LINK_LAYER_ETHERNET = 2
 IBV_QPF_GRH_REQUIRED = 1
 IBV_GID_TYPE_ROCE_V2 = 2
 IBV_ATOMIC_NONE = 0
-IBV_QPT_RC = 2
+IBV_QPT_RC, IBV_QPT_UD = 2, 4
 IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS = 1, 2, 3
 IBV_ACCESS_LOCAL_WRITE, IBV_ACCESS_REMOTE_WRITE, IBV_ACCESS_REMOTE_READ, IBV_ACCESS_REMOTE_ATOMIC = 1, 2, 4, 8
 IBV_ACCESS_RELAXED_ORDERING = 1 << 20
@@ -21,6 +21,7 @@ IBV_QP_STATE = 1 << 0
 IBV_QP_ACCESS_FLAGS = 1 << 3
 IBV_QP_PKEY_INDEX = 1 << 4
 IBV_QP_PORT = 1 << 5
+IBV_QP_QKEY = 1 << 6
 IBV_QP_AV = 1 << 7
 IBV_QP_PATH_MTU = 1 << 8
 IBV_QP_TIMEOUT = 1 << 9
@@ -102,7 +103,13 @@ class GidEntry(Structure):
 
 
 class GlobalRoute(Structure):
-    _fields_ = (("dgid", Gid), ("flow_label", c_uint32), ("sgid_index", c_uint8), ("hop_limit", c_uint8))
+    _fields_ = (
+        ("dgid", Gid),
+        ("flow_label", c_uint32),
+        ("sgid_index", c_uint8),
+        ("hop_limit", c_uint8),
+        ("traffic_class", c_uint8),
+    )
 
 
 class AhAttr(Structure):
@@ -142,7 +149,8 @@ class QpAttr(Structure):
         ("qp_state", c_int),
         ("cur_qp_state", c_int),
         ("path_mtu", c_int),
-        ("_migration_and_key", c_uint32 * 2),
+        ("_migration", c_uint32),
+        ("qkey", c_uint32),
         ("rq_psn", c_uint32),
         ("sq_psn", c_uint32),
         ("dest_qp_num", c_uint32),
@@ -175,8 +183,12 @@ class Atomic(Structure):
     _fields_ = (("remote_addr", c_uint64), ("compare_add", c_uint64), ("swap", c_uint64), ("rkey", c_uint32))
 
 
+class Ud(Structure):
+    _fields_ = (("ah", c_void_p), ("remote_qpn", c_uint32), ("remote_qkey", c_uint32))
+
+
 class Remote(Union):
-    _fields_ = (("rdma", Rdma), ("atomic", Atomic))
+    _fields_ = (("rdma", Rdma), ("atomic", Atomic), ("ud", Ud))
 
 
 class SendWr(Structure):

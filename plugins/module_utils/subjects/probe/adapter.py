@@ -7,11 +7,11 @@ import ctypes
 import mmap
 import os
 from ctypes import byref, c_int, c_size_t, c_void_p
-from typing import Iterator, List, NamedTuple, Optional
+from typing import Iterator, List, NamedTuple
 
 from ...devices.unusable_ports import make_node
 from . import abi
-from .addressing import INFINIBAND, IWARP, ROCE_V1, ROCE_V2, Address, Gid, choose_roce_gid
+from .addressing import INFINIBAND, IWARP, ROCE_V1, ROCE_V2, Address, Gid, RoceChoice, choose_roce_gid
 from .failures import ALLOW_DEVICE, INSTALL_PROVIDERS, failure
 from .library import Library, Note, view
 
@@ -78,7 +78,7 @@ def find_device(verbs: Library, name: str) -> c_void_p:
 
 
 class Adapter:
-    def __init__(self, verbs: Library, context: c_void_p, number: int, network: Optional[str] = None) -> None:
+    def __init__(self, verbs: Library, context: c_void_p, number: int, roce: RoceChoice) -> None:
         self.verbs, self.context, self.number = verbs, context, number
         device, self._port = abi.DeviceAttr(), abi.PortAttr()
         verbs.call("ibv_query_device", context, byref(device))
@@ -90,7 +90,7 @@ class Adapter:
         self.remote_access = abi.IBV_ACCESS_REMOTE_WRITE | abi.IBV_ACCESS_REMOTE_READ
         if self.has_atomics:
             self.remote_access |= abi.IBV_ACCESS_REMOTE_ATOMIC
-        self.address = self._find_address(network)
+        self.address = self._find_address(roce)
         self.domain = verbs.create("ibv_alloc_pd", context)
 
     def pkeys(self) -> List[int]:
@@ -101,13 +101,20 @@ class Adapter:
             table.append(key[0] << 8 | key[1])
         return table
 
-    def _find_address(self, network: Optional[str]) -> Address:
+    def _find_address(self, roce: RoceChoice) -> Address:
         mtu = 128 << self._port.active_mtu
         if self._is_iwarp:
             return Address(IWARP, mtu)
         if self._port.link_layer == abi.IBV_LINK_LAYER_ETHERNET:
-            gid = choose_roce_gid(self._gids(), network)
-            return Address(ROCE_V2 if gid.is_v2 else ROCE_V1, mtu, gid.text, gid.slot, global_route=True)
+            gid = choose_roce_gid(self._gids(), roce.network, roce.addresses)
+            return Address(
+                ROCE_V2 if gid.is_v2 else ROCE_V1,
+                mtu,
+                gid.text,
+                gid.slot,
+                global_route=True,
+                traffic_class=roce.traffic_class,
+            )
         # Virtual functions share their parent's LID, and are told apart by GID.
         needs_gid = bool(self._port.flags & abi.IBV_QPF_GRH_REQUIRED)
         return Address(INFINIBAND, mtu, Gid(0, self._gid(0)).text, 0, self._port.lid, needs_gid)

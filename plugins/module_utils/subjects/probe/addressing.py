@@ -1,7 +1,7 @@
 """Chooses how a port is addressed, from the tables that verbs shows."""
 
 import socket
-from typing import Iterable, List, NamedTuple, Optional, Tuple
+from typing import Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ...base.finding import WARNING
 from .failures import failure
@@ -25,7 +25,7 @@ class Gid(NamedTuple):
 
 
 class Address(NamedTuple):
-    """`mtu` is in bytes. `global_route` says that packets must carry the GID."""
+    """`mtu` is in bytes. `global_route` says that packets must carry the GID. `traffic_class` is the ToS."""
 
     transport: str
     mtu: int
@@ -33,10 +33,24 @@ class Address(NamedTuple):
     gid_index: int = 0
     lid: int = 0
     global_route: bool = False
+    traffic_class: int = 0
 
 
-def choose_roce_gid(table: Iterable[Gid], network: Optional[str] = None) -> Gid:
+class RoceChoice(NamedTuple):
+    """How a RoCE port is to send: from a GID in `network`, by preference that of one of the `addresses`."""
+
+    network: Optional[str] = None
+    addresses: Sequence[str] = ()
+    traffic_class: int = 0
+
+
+def choose_roce_gid(table: Iterable[Gid], network: Optional[str] = None, addresses: Sequence[str] = ()) -> Gid:
     """RoCE v2 with a routable address, IPv4 before IPv6. A card that knows only v1 needs no address."""
+    if addresses:
+        ranks = {_as_gid(address): rank for rank, address in enumerate(addresses)}
+        table = sorted(table, key=lambda gid: ranks.get(gid.raw, len(addresses)))
+        if not network and table and table[0].raw in ranks:
+            return max((gid for gid in table if gid.raw == table[0].raw), key=lambda gid: gid.is_v2)
     if network:
         return _gid_in(table, network)
     entries = []
@@ -53,12 +67,14 @@ def choose_roce_gid(table: Iterable[Gid], network: Optional[str] = None) -> Gid:
     return usable[0]
 
 
+def _as_gid(address: str) -> bytes:
+    return socket.inet_pton(socket.AF_INET6, address) if ":" in address else _IPV4 + socket.inet_aton(address)
+
+
 def _gid_in(table: Iterable[Gid], network: str) -> Gid:
     first, _, length = network.partition("/")
-    is_ipv6 = ":" in first
-    start = socket.inet_pton(socket.AF_INET6, first) if is_ipv6 else _IPV4 + socket.inet_aton(first)
-    host_bits = (128 if is_ipv6 else 32) - int(length)
-    prefix = int.from_bytes(start, "big") >> host_bits
+    host_bits = (128 if ":" in first else 32) - int(length)
+    prefix = int.from_bytes(_as_gid(first), "big") >> host_bits
     inside = [gid for gid in table if int.from_bytes(gid.raw, "big") >> host_bits == prefix]
     if not inside:
         fix = "give the port's interface or VLAN an address in that network, or correct network in rdma_ports"

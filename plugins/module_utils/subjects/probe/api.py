@@ -1,6 +1,6 @@
 """What the controller asks of the probe's modules, and what they answer."""
 
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ...base.finding import Finding
 from ...base.operations import Nothing, Operation
@@ -12,6 +12,8 @@ __all__ = ["INFINIBAND", "INSTALLED_PROBE", "IWARP", "ROCE_V2"]
 
 OFFER, ANSWER, EXCHANGE, CLOSE = "offer", "answer", "exchange", "close"
 OPEN, CONNECT, PING, START, READ = "open", "connect", "ping", "start", "read"
+# Whom a step blames for a failure.
+THIS_END, OTHER_END = "this-end", "other-end"
 
 
 class ProbeArgs(NamedTuple):
@@ -26,6 +28,8 @@ class ProbeArgs(NamedTuple):
     wait: float = 0
     timeout: float = 20
     user: Optional[str] = None
+    addresses: Sequence[str] = ()
+    traffic_class: Optional[int] = None
 
 
 class ProbedPort(NamedTuple):
@@ -40,6 +44,7 @@ class ProbedPort(NamedTuple):
     mtu: Optional[int] = None
     gid: Optional[str] = None
     gid_index: Optional[int] = None
+    traffic_class: Optional[int] = None
     lid: Optional[int] = None
     pkeys: Optional[List[str]] = None
     pkey: Optional[str] = None
@@ -85,8 +90,22 @@ class PeerLink(NamedTuple):
     other: Optional[Dict[str, Any]] = None
 
 
+class Echo(NamedTuple):
+    """What came of the datagrams that a caller sent along a RoCE path, and the callee sent back.
+
+    For each direction, it has the DSCP that was sent and all that arrived.
+    """
+
+    sent: int
+    lost: int
+    dscp_out: int
+    seen_there: List[int]
+    dscp_back: int
+    seen_here: List[int]
+
+
 class LinkResult(NamedTuple):
-    """What came of a PeerLink. `failure` lies between the two hosts, so either may be its cause."""
+    """What came of a PeerLink. Either host may be the cause of a `failure`, unless the step `blames` one."""
 
     device: str
     port: int
@@ -98,6 +117,8 @@ class LinkResult(NamedTuple):
     mtu: Optional[int] = None
     operations: Optional[List[str]] = None
     sizes: Optional[List[int]] = None
+    blames: Optional[str] = None
+    echo: Optional[Echo] = None
 
 
 class PeerArgs(NamedTuple):
@@ -107,11 +128,16 @@ class PeerArgs(NamedTuple):
     ports: Optional[List[Dict[str, Any]]] = None
     timeout: float = 20
     user: Optional[str] = None
+    addresses: Sequence[str] = ()
+    traffic_class: Optional[int] = None
 
 
 class PeerResult(NamedTuple):
+    """`counters` has, by RoCE port, those of its priorities: from before the test, or after it for the last steps."""
+
     session: Optional[str] = None
     links: Sequence[LinkResult] = ()
+    counters: Mapping[str, Mapping[str, int]] = {}
 
 
 class StreamOrder(NamedTuple):
@@ -133,6 +159,8 @@ class StreamArgs(NamedTuple):
     ports: Optional[List[Dict[str, Any]]] = None
     timeout: float = 20
     user: Optional[str] = None
+    addresses: Sequence[str] = ()
+    traffic_class: Optional[int] = None
 
 
 class StreamedPort(NamedTuple):

@@ -140,7 +140,7 @@ class Child:
             except Exception as error:
                 seen = f"the probe stopped: {type(error).__name__}: {error}"
                 finding = Finding("probe-failed", THIS_PORT, seen, "a verdict", "fix the error above")
-            line.send(Answer(parent.values, finding))
+            line.send(Answer(plain(parent.values), finding))
         finally:
             os._exit(0)
 

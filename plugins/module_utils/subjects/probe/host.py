@@ -13,7 +13,7 @@ from .addressing import ROCE_V2
 from .children import Answer, Parent, Work, answers, running
 from .failures import NoAnswer
 from .identity import identity_for
-from .targets import Target, about, check_seconds, find_targets, obstacle
+from .targets import Target, about, as_configured, check_seconds, find_targets, interface_of, obstacle
 
 QUICK, BANDWIDTH, SOAK, PEER = "quick", "bandwidth", "soak", "peer"
 DEFAULT_SECONDS = {BANDWIDTH: 2, SOAK: 60}
@@ -31,6 +31,8 @@ class Settings(NamedTuple):
     recorded: Optional[bool] = None
     link_checks: bool = True
     for_peers: bool = False
+    addresses: Sequence[str] = ()
+    traffic_class: Optional[int] = None
 
     @property
     def streaming_seconds(self) -> float:
@@ -60,7 +62,7 @@ def probe_host(requests: Sequence[PortRequest], wait: float, settings: Settings)
     check_seconds("timeout", settings.timeout, 0.1)
     try:
         targets, faults = find_targets(requests, wait, settings.timeout, settings.recorded)
-        proofs = _probe_targets(targets, settings)
+        proofs = _probe_targets(as_configured(targets, settings.addresses, settings.traffic_class), settings)
     except Refusal as refusal:
         return Proofs([], [refusal.finding])
     faults = faults if settings.link_checks else []
@@ -107,7 +109,7 @@ def _excused_in_vrf(work: Work, target: Target, in_vrfs: Sequence[str]) -> Work:
             work(parent)
         except NoAnswer:
             slot = parent.values.get("gid_index")
-            interface = vrf.interface_of(target.port, slot) if in_vrfs and slot is not None else ""
+            interface = interface_of(target.port.device, target.port.port, slot) if in_vrfs and slot is not None else ""
             if interface in in_vrfs:
                 raise vrf.needs_peer(interface) from None
             raise

@@ -18,7 +18,7 @@ def open_adapter(target: Target, parent: Parent) -> Adapter:
     check_node(target.node or "")
     verbs = load_verbs(parent.note)
     context = verbs.create("ibv_open_device", find_device(verbs, target.port.device))
-    return Adapter(verbs, context, target.port.port, target.network)
+    return Adapter(verbs, context, target.port.port, target.roce)
 
 
 def connector(target: Target, timeout: float) -> Connect:
@@ -72,4 +72,5 @@ def _connect_directly(target: Target, parent: Parent) -> Tuple[QueuePair, QueueP
 
 def _describe(address: Address) -> Dict[str, Any]:
     own = ("gid", "lid") if address.transport == INFINIBAND else ("gid", "gid_index") if address.global_route else ()
-    return {name: getattr(address, name) for name in ("transport", "mtu", *own)}
+    marked = ("traffic_class",) if address.traffic_class else ()
+    return {name: getattr(address, name) for name in ("transport", "mtu", *own, *marked)}

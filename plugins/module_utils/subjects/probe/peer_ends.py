@@ -4,22 +4,26 @@ The caller leads. The callee holds a buffer and confirms each SEND in the backgr
 running a task at once.
 """
 
+import functools
 import resource
 import select
-from typing import Any, Dict, Mapping, NamedTuple, NoReturn, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Mapping, NamedTuple, NoReturn, Optional, Sequence, Tuple
 
 from ...base.finding import Refusal
 from . import abi
 from .adapter import Adapter, Region, Window
 from .addressing import INFINIBAND, Address, choose_pkey
 from .children import Parent
+from .datagrams import Datagrams, Mailbox, open_datagrams
 from .failures import Incomplete, failure, transfer_failed
 from .loopback import open_adapter
+from .paths import packet_loss
 from .queue_pair import QueuePair, work_request
 from .targets import Target
 from .transfers import LARGEST, Link, Transfers
 
 _SMALLEST_MTU = 256
+_HEAVY_LOSS = 0.03
 _CHECK_THE_PATH = {
     True: "check the cable and the switch port, the partitions, and the subnet manager's routes",
     False: "check the cable, the switch port's VLAN, the routes, and any firewall on UDP port 4791",
@@ -31,28 +35,36 @@ _CHECK_THE_MTU = {
 
 
 class End(NamedTuple):
-    """All that Ansible carries from one host to the other."""
+    """All that Ansible carries from one host to the other. `macs` has the MAC address of each of a host's cards."""
 
     address: Address
     queue_pair: int
     sequence: int
     has_atomics: bool
     window: Window = Window(0, 0)
+    mailbox: Optional[Mailbox] = None
+    interface: str = ""
+    macs: Optional[Dict[str, str]] = None
 
 
 def read_end(plain: Dict[str, Any]) -> End:
-    return End(**{**plain, "address": Address(**plain["address"]), "window": Window(**plain["window"])})
+    end = End(**{**plain, "address": Address(**plain["address"]), "window": Window(**plain["window"])})
+    return end._replace(mailbox=plain["mailbox"] and Mailbox(**plain["mailbox"]))
 
 
 def call(target: Target, partition: Optional[int], timeout: float, parent: Parent) -> None:
     adapter = open_adapter(target, parent)
     index = _pkey_index(adapter, partition)
-    queue = QueuePair(adapter)
-    parent.values["end"] = End(adapter.address, queue.number, queue.sequence, adapter.has_atomics)
+    queue, datagrams = QueuePair(adapter), open_datagrams(adapter)
+    parent.values.update(address=adapter.address, end=_own_end(queue, Window(0, 0), datagrams))
     other = read_end(parent.pause())
 
-    parent.values.clear()
-    _connect(queue, other, index)
+    del parent.values["end"]
+    _connect(queue, datagrams, other, index)
+    echo = parent.values["echo"] = datagrams.measure(other.address) if datagrams and other.mailbox else None
+    if echo and echo.lost >= echo.sent * _HEAVY_LOSS:
+        # The transfers would time out at random, and so look like another fault.
+        raise Refusal(packet_loss(echo))
     mtu = min(adapter.address.mtu, other.address.mtu)
     link = Link(queue, other.window, mtu, adapter.has_atomics and other.has_atomics)
     parent.values.update(Transfers(link, timeout, lambda *how: _explain(adapter, *how)).verify(), mtu=mtu)
@@ -64,50 +76,65 @@ def answer(target: Target, calls: Sequence[Tuple[Optional[int], End]], parent: P
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     adapter = open_adapter(target, parent)
-    held, parent.values["answers"] = {}, []
+    parent.values.update(address=adapter.address, answers=[])
+    on_event: Dict[int, Callable[[], None]] = {}
     for partition, other in calls:
         index = _pkey_index(adapter, partition)
         queue, buffer = QueuePair(adapter), Region(adapter, LARGEST)
+        datagrams = open_datagrams(adapter) if other.mailbox else None
         try:
-            _connect(queue, other, index)
+            _connect(queue, datagrams, other, index)
         except Refusal as refusal:
             parent.values["answers"].append({"failure": refusal.finding})
             continue
         queue.receive_into(buffer)
         queue.ask_for_event()
-        held[queue.event_file] = queue, buffer
-        end = End(adapter.address, queue.number, queue.sequence, adapter.has_atomics, buffer.window)
-        parent.values["answers"].append({"end": end})
+        on_event[queue.event_file] = functools.partial(_send_receipts, queue, buffer)
+        if datagrams:
+            datagrams.ask_for_event()
+            on_event[datagrams.event_file] = datagrams.echo
+        parent.values["answers"].append({"end": _own_end(queue, buffer.window, datagrams)})
     parent.report()
-    _send_receipts(held)
+    _serve(on_event)
 
 
-def _send_receipts(held: Mapping[int, Tuple[QueuePair, Region]]) -> NoReturn:
-    """Until the session ends this process. Receipts do not signal, so each completion is a SEND that came."""
+def _own_end(queue: QueuePair, window: Window, datagrams: Optional[Datagrams]) -> End:
+    adapter, mailbox = queue.adapter, datagrams.mailbox if datagrams else None
+    return End(adapter.address, queue.number, queue.sequence, adapter.has_atomics, window, mailbox)
+
+
+def _serve(on_event: Mapping[int, Callable[[], None]]) -> NoReturn:
+    """Until the session ends this process."""
     events = select.poll()
-    for file in held:
+    for file in on_event:
         events.register(file, select.POLLIN)
     while True:
         for file, _ in events.poll():
-            queue, buffer = held[file]
-            piece = abi.Sge(buffer.address, 1, buffer.local_key)
-            receipt = work_request(abi.IBV_WR_SEND, piece, Window(0, 0))
-            receipt.send_flags = 0
             try:
-                for _ in range(queue.take_event()):
-                    queue.post(receipt)
+                on_event[file]()
             except (Incomplete, Refusal):
                 # The caller sees it fail too, and reports it.
                 events.unregister(file)
+
+
+def _send_receipts(queue: QueuePair, buffer: Region) -> None:
+    """Receipts do not signal, so each completion is a SEND that came."""
+    piece = abi.Sge(buffer.address, 1, buffer.local_key)
+    receipt = work_request(abi.IBV_WR_SEND, piece, Window(0, 0))
+    receipt.send_flags = 0
+    for _ in range(queue.take_event()):
+        queue.post(receipt)
 
 
 def _pkey_index(adapter: Adapter, partition: Optional[int]) -> int:
     return choose_pkey(adapter.pkeys(), partition)[0] if adapter.address.transport == INFINIBAND else 0
 
 
-def _connect(queue: QueuePair, other: End, pkey_index: int) -> None:
+def _connect(queue: QueuePair, datagrams: Optional[Datagrams], other: End, pkey_index: int) -> None:
     try:
         queue.connect(other.address, other.queue_pair, other.sequence, pkey_index)
+        if datagrams and other.mailbox:
+            datagrams.aim_at(other.address, other.mailbox)
     except Refusal as refusal:
         # On RoCE this is where the kernel looks up the other end's MAC address.
         raise _unreachable(queue.adapter, refusal.finding.seen) from None

@@ -6,20 +6,44 @@ to tell which end is to blame.
 
 import functools
 import re
-from typing import Any, Dict, List, Mapping, Optional, Sequence
+from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence
 
-from ...base.finding import InvalidValue
+from ...base.finding import InvalidValue, Refusal
 from ...base.outcome import Outcome
 from ...base.plain import plain
-from . import peer_ends, session
-from .children import Work
+from ...devices.port_options import parse_requests
+from ...devices.selection import Match, PortRequest
+from . import datagrams, paths, peer_ends, session
+from .addressing import ROCE_V2, Address
+from .api import ANSWER, CLOSE, EXCHANGE, OFFER, OTHER_END, THIS_END
+from .children import Work, read_within
 from .identity import identity_for
-from .targets import Target, about, obstacle
+from .targets import Target, about, as_configured, check_seconds, find_targets, interface_of, obstacle
 
 # How long the kernel may take to give up on finding one neighbour.
 _SECONDS_FOR_EACH_CALLER = 3
 
 Link = Dict[str, Any]
+
+
+def take_step(options: Dict[str, Any], outcome: Outcome) -> None:
+    """Takes all options of the probe_peer module."""
+    check_seconds("timeout", options["timeout"], 0.1)
+    step, links = options["step"], options["links"]
+    steps = Steps(links, options["timeout"], outcome)
+    try:
+        if step in (OFFER, ANSWER):
+            linked = [PortRequest(Match(device=(link["device"],), port=(link["port"],))) for link in links]
+            found = find_targets([*parse_requests(options["ports"]), *linked], 0, options["timeout"])
+            targets = as_configured(found.targets, options["addresses"], options["traffic_class"])
+            (steps.offer if step == OFFER else steps.answer)(targets, options["user"])
+        elif step == EXCHANGE:
+            steps.exchange(options["session"])
+        elif step == CLOSE:
+            session.give_orders(options["session"], {}, options["timeout"], is_last=True)
+        steps.read_counters()
+    finally:
+        outcome.returns({"links": steps.results})
 
 
 class Steps:
@@ -40,7 +64,7 @@ class Steps:
             link = self._only_link(name)
             works[name] = functools.partial(peer_ends.call, target, _partition(link), self._timeout / 2)
         for name, values in self._start(works, targets, user, self._timeout).items():
-            self._results[id(self._only_link(name))].update(values)
+            self._note(self._only_link(name), {"end": values["end"]}, values["address"])
 
     def answer(self, targets: Sequence[Target], user: Optional[str]) -> None:
         works: Dict[str, Work] = {}
@@ -50,13 +74,42 @@ class Steps:
         allowed = self._timeout + _SECONDS_FOR_EACH_CALLER * max(map(len, self._by_port.values()), default=0)
         for name, values in self._start(works, targets, user, allowed).items():
             for link, given in zip(self._by_port[name], values["answers"]):
-                self._results[id(link)].update(given)
+                self._note(link, given, values["address"])
 
     def exchange(self, name: str) -> None:
-        orders = {port: plain(_other_end(self._only_link(port))) for port in self._by_port}
-        for port, (values, finding) in session.give_orders(name, orders, self._timeout, is_last=True).items():
-            result = self._results[id(self._only_link(port))]
-            result.update(values, proven=finding is None, **({"failure": plain(finding)} if finding else {}))
+        others = {port: _other_end(self._only_link(port)) for port in self._by_port}
+        allowed = self._timeout + (datagrams.MOST_SECONDS if any(end.mailbox for end in others.values()) else 0)
+        for port, (values, finding) in session.give_orders(name, plain(others), allowed, is_last=True).items():
+            address = values.pop("address", None)
+            verdict = {"proven": finding is None, **({"failure": plain(finding)} if finding else {})}
+            self._note(self._only_link(port), {**values, **verdict}, address)
+
+    def read_counters(self) -> None:
+        """A VLAN has no counters of its own, so they are those of the interface behind the port's first GID."""
+
+        def read() -> Dict[str, Dict[str, int]]:
+            ports = {
+                name: interface_of(links[0]["device"], links[0]["port"], 0) for name, links in self._by_port.items()
+            }
+            return {name: paths.read_priority_counters(interface) for name, interface in ports.items() if interface}
+
+        self._outcome.returns({"counters": self._if_in_time("the counters", read)})
+
+    def _note(self, link: Link, given: Dict[str, Any], address: Optional[Dict[str, Any]]) -> None:
+        """Keeps a child's result for a link, with what the host knows of a RoCE path."""
+        result = self._results[id(link)]
+        result.update(given)
+        if address and address["transport"] == ROCE_V2:
+            result.update(self._if_in_time("the routes", lambda: _path_details(link, given, Address(**address))))
+        if "failure" in result:
+            result.pop("end", None)
+
+    def _if_in_time(self, what: str, read: Callable[[], Dict[str, Any]]) -> Dict[str, Any]:
+        """The test's own verdict must not be lost to a driver that blocks these readings."""
+        try:
+            return dict(read_within(self._timeout, what, read))
+        except Refusal:
+            return {}
 
     def _usable(self, targets: Sequence[Target]) -> Dict[str, Target]:
         by_name = {target.port.name: target for target in targets}
@@ -100,3 +153,23 @@ def _other_end(link: Link) -> peer_ends.End:
         return peer_ends.read_end(link["other"])
     except (KeyError, TypeError):
         raise InvalidValue("links: other must be the end that the other host's step returned, unchanged") from None
+
+
+def _path_details(link: Link, given: Dict[str, Any], own: Address) -> Dict[str, Any]:
+    """Adds this host's MAC addresses to its end, and finds the faults for which one end alone is to blame."""
+    interface = interface_of(link["device"], link["port"], own.gid_index)
+    if not interface:
+        return {}
+    if link.get("other"):
+        other = _other_end(link)
+        own_ip, other_ip = paths.ip_of(own.gid), paths.ip_of(other.address.gid)
+        wrong_rail = paths.wrong_rail(interface, other_ip, other.interface, other.macs or {})
+        if wrong_rail:
+            return {"failure": wrong_rail, "blames": OTHER_END, "proven": False}
+        is_unreachable = given.get("failure", {}).get("code") == "peer-unreachable"
+        no_route = paths.no_route(interface, own_ip, other_ip) if is_unreachable else None
+        if no_route:
+            return {"failure": no_route, "blames": THIS_END}
+    if "end" not in given:
+        return {}
+    return {"end": {**given["end"], "interface": interface, "macs": paths.read_macs(interface)}}

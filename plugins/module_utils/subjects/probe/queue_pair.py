@@ -4,7 +4,7 @@ import os
 import socket
 import time
 from ctypes import CFUNCTYPE, addressof, byref, c_int, c_void_p
-from typing import Any, Callable, Optional
+from typing import Any, Callable, Iterable, Optional
 
 from . import abi
 from .adapter import Adapter, Region, Window
@@ -45,18 +45,22 @@ def work_request(opcode: int, piece: abi.Sge, far: Window) -> abi.SendWr:
 class QueuePair:
     """Each has its own completion queue. `create` makes the queue pair where rdma_cm must own it."""
 
+    kind, send_depth, receive_depth = abi.IBV_QPT_RC, SEND_DEPTH, RECEIVE_DEPTH
+
     def __init__(self, adapter: Adapter, create: Optional[Callable[[abi.QpInitAttr], c_void_p]] = None) -> None:
         self.adapter = adapter
         verbs, context = adapter.verbs, adapter.context
         self._channel = verbs.create("ibv_create_comp_channel", context)
         self.event_file: int = view(abi.CompChannel, self._channel).fd
         # When a queue pair fails, even its unsignalled requests complete.
-        self._completions = verbs.create("ibv_create_cq", context, SEND_DEPTH + RECEIVE_DEPTH, None, self._channel, 0)
+        self._completions = verbs.create(
+            "ibv_create_cq", context, self.send_depth + self.receive_depth, None, self._channel, 0
+        )
         wanted = abi.QpInitAttr(
             send_cq=self._completions,
             recv_cq=self._completions,
-            cap=abi.QpCap(SEND_DEPTH, RECEIVE_DEPTH, 1, 1),
-            qp_type=abi.IBV_QPT_RC,
+            cap=abi.QpCap(self.send_depth, self.receive_depth, 1, 1),
+            qp_type=self.kind,
         )
         self._handle = create(wanted) if create else verbs.create("ibv_create_qp", adapter.domain, byref(wanted))
         self.number: int = view(abi.Qp, self._handle).qp_num
@@ -70,17 +74,12 @@ class QueuePair:
 
     def connect(self, other: Address, other_number: int, other_sequence: int, pkey_index: int) -> None:
         own, port = self.adapter.address, self.adapter.number
-        path = abi.AhAttr(dlid=other.lid, port_num=port)
-        if own.global_route or other.global_route:
-            path.is_global = 1
-            gid = abi.Gid.from_buffer_copy(socket.inet_pton(socket.AF_INET6, other.gid))
-            path.grh = abi.GlobalRoute(dgid=gid, sgid_index=own.gid_index, hop_limit=_HOP_LIMIT)
         access = self.adapter.remote_access
         self._modify(abi.IBV_QPS_INIT, _TO_INIT, pkey_index=pkey_index, port_num=port, qp_access_flags=access)
         self._modify(
             abi.IBV_QPS_RTR,
             _TO_RTR,
-            ah_attr=path,
+            ah_attr=self._path_to(other),
             path_mtu=(min(own.mtu, other.mtu) // 256).bit_length(),
             dest_qp_num=other_number,
             rq_psn=other_sequence,
@@ -99,11 +98,7 @@ class QueuePair:
 
     def receive_into(self, region: Region) -> None:
         """Fills the receive queue, which is deep enough for all that a probe sends."""
-        piece = abi.Sge(region.address, len(region.memory), region.local_key)
-        request = abi.RecvWr(sg_list=addressof(piece), num_sge=1)
-        self.adapter.verbs.note("ibv_post_recv")
-        for _ in range(RECEIVE_DEPTH):
-            _check("ibv_post_recv", self._post_recv(self._handle, byref(request), self._rejected))
+        self._receive([abi.Sge(region.address, len(region.memory), region.local_key)] * self.receive_depth)
 
     def post(self, first: abi.SendWr) -> None:
         _check("ibv_post_send", self._post_send(self._handle, byref(first), self._rejected))
@@ -140,6 +135,23 @@ class QueuePair:
             if waited > timeout:
                 raise Incomplete(None, f"did not complete in {timeout:g} s")
             time.sleep(waited / 8)
+
+    def _receive(self, pieces: Iterable[abi.Sge]) -> None:
+        self.adapter.verbs.note("ibv_post_recv")
+        for piece in pieces:
+            request = abi.RecvWr(sg_list=addressof(piece), num_sge=1)
+            _check("ibv_post_recv", self._post_recv(self._handle, byref(request), self._rejected))
+
+    def _path_to(self, other: Address) -> abi.AhAttr:
+        own = self.adapter.address
+        path = abi.AhAttr(dlid=other.lid, port_num=self.adapter.number)
+        if own.global_route or other.global_route:
+            path.is_global = 1
+            gid = abi.Gid.from_buffer_copy(socket.inet_pton(socket.AF_INET6, other.gid))
+            path.grh = abi.GlobalRoute(
+                dgid=gid, sgid_index=own.gid_index, hop_limit=_HOP_LIMIT, traffic_class=own.traffic_class
+            )
+        return path
 
     def _modify(self, state: int, mask: int, **values: Any) -> None:
         attributes = abi.QpAttr(qp_state=state, **values)

@@ -9,6 +9,7 @@ from typing import Iterable, Optional, Tuple
 
 from . import abi
 from .adapter import Adapter, check_node
+from .addressing import RoceChoice
 from .failures import READ_KERNEL_LOG, failure
 from .library import Library, view
 from .queue_pair import QueuePair
@@ -82,7 +83,7 @@ class RdmaCm:
         library.call("rdma_resolve_route", caller, _RESOLVE_MILLISECONDS)
         self._expect(RDMA_CM_EVENT_ROUTE_RESOLVED)
 
-        adapter = Adapter(self._verbs, c_void_p(view(CmId, caller).verbs), port)
+        adapter = Adapter(self._verbs, c_void_p(view(CmId, caller).verbs), port, RoceChoice())
         terms = ConnParam(responder_resources=1, initiator_depth=1, retry_count=7, rnr_retry_count=6)
         near = self._queue_pair(adapter, caller)
         library.call("rdma_connect", caller, byref(terms))

@@ -11,7 +11,7 @@ from .ceiling import ceiling_of
 from .children import Answer, Work
 from .identity import identity_for
 from .stream_end import take_orders
-from .targets import find_targets, obstacle
+from .targets import as_configured, find_targets, obstacle
 
 
 def take_step(args: StreamArgs) -> StreamResult:
@@ -25,6 +25,7 @@ def take_step(args: StreamArgs) -> StreamResult:
 
 def _open(args: StreamArgs) -> StreamResult:
     found = find_targets(parse_requests(args.ports), 0, args.timeout, recorded=True).targets
+    found = as_configured(found, args.addresses, args.traffic_class)
     targets = [target for target in found if target.port.name in args.orders and not obstacle(target)]
     works: Dict[str, Work] = {
         target.port.name: functools.partial(take_orders, target, args.timeout / 2) for target in targets

@@ -10,14 +10,18 @@ from ...devices.pcie import PcieLink
 from ...devices.ports import KIND_ROWS, Port
 from ...devices.selection import PortRequest, network_of, shortfalls, wanted_ports
 from ...devices.unusable_ports import without_rdma
+from ...evidence.evidence import Evidence
 from ...evidence.live import collect
 from ...evidence.rows import Texts
 from ...evidence.scopes import DEVICES
+from ...evidence.values import integer
+from .addressing import RoceChoice
 from .children import read_within
 from .failures import THIS_PORT
 from .link_checks import check_links
 
 _VERBS = "/sys/class/infiniband_verbs"
+_DEFAULT_TOS = "/sys/kernel/config/rdma_cm/{device}/ports/{port}/default_roce_tos"
 # Not the survey's tables and counters: those are hundreds of files, and the probe asks libibverbs.
 _FILES = (
     "fw_ver",
@@ -31,6 +35,7 @@ _FILES = (
 )
 _ROWS = (
     Texts((f"{_VERBS}/*/ibdev", *(f"{DEVICES}/*/{name}" for name in _FILES))),
+    Texts((_DEFAULT_TOS.format(device="*", port="*"),)),
     *KIND_ROWS,
     *cards.ROWS,
     *port_record.ROWS,
@@ -46,7 +51,7 @@ class Target(NamedTuple):
     node: Optional[str]
     numa_node: Optional[int] = None
     pcie: PcieLink = PcieLink()
-    network: Optional[str] = None
+    roce: RoceChoice = RoceChoice()
 
 
 class Found(NamedTuple):
@@ -71,7 +76,7 @@ def find_targets(
 
 def _from_plain(target: Dict[str, Any]) -> Target:
     port = Port(**target["port"])._replace(gids=None, members=None)
-    return Target(port, target["node"], target["numa_node"], PcieLink(**target["pcie"]), target["network"])
+    return Target(port, target["node"], target["numa_node"], PcieLink(**target["pcie"]), RoceChoice(**target["roce"]))
 
 
 def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wait: float) -> Found:
@@ -92,9 +97,34 @@ def _wait_for_targets(given: Sequence[PortRequest], recorded: Optional[bool], wa
     slots = {card.pci: (card.numa_node, card.bottleneck or card.pcie) for card in found_cards}
     targets = (Target(port, nodes.get(port.device), *slots.get(port.card or "", ())) for port, _, _ in wanted)
     return Found(
-        [target._replace(network=network_of(target.port, requests)) for target in targets],
+        [target._replace(roce=_own_choice(target.port, requests, evidence)) for target in targets],
         [*filter(None, [port_record.unusable(record)]), *check_links(found_cards, ports, requests, located, left_out)],
     )
+
+
+def _own_choice(port: Port, requests: Sequence[PortRequest], evidence: Evidence) -> RoceChoice:
+    """With the ToS that this host gives programs which use RDMA-CM."""
+    tos = integer(evidence.value(_DEFAULT_TOS.format(device=port.device, port=port.port)))
+    return RoceChoice(network_of(port, requests), (), tos or 0)
+
+
+def as_configured(targets: Sequence[Target], addresses: Sequence[str], traffic_class: Optional[int]) -> List[Target]:
+    """Gives RoCE ports the addresses to prefer, and a ToS in place of the host's own. Raises InvalidValue."""
+    if traffic_class is not None and not 0 <= traffic_class <= 255:
+        raise InvalidValue(f"traffic_class: {traffic_class} is out of range; give the ToS, from 0 to 255")
+    given: Dict[str, Any] = {"addresses": list(map(_parse_address, addresses))}
+    if traffic_class is not None:
+        given["traffic_class"] = traffic_class
+    return [target._replace(roce=target.roce._replace(**given)) for target in targets]
+
+
+def _parse_address(text: str) -> str:
+    import ipaddress  # Only here, to keep the probe's start quick.
+
+    try:
+        return str(ipaddress.ip_interface(text.strip()).ip)
+    except ValueError:
+        raise InvalidValue(f"addresses: {text!r} is not an IP address; write one such as 10.1.0.5") from None
 
 
 def obstacle(target: Target) -> Optional[Finding]:
@@ -110,6 +140,12 @@ def obstacle(target: Target) -> Optional[Finding]:
         fix = "start a subnet manager, or read its log" if port.has_link else "check the cable and the far end"
         return Finding("probe-failed", THIS_PORT, f"the port is {port.state or 'in an unknown state'}", "ACTIVE", fix)
     return None
+
+
+def interface_of(device: str, port: int, gid_index: int) -> str:
+    """The network interface of a RoCE port's GID. Empty on InfiniBand, where the file cannot be read."""
+    path = f"{DEVICES}/{device}/ports/{port}/gid_attrs/ndevs/{gid_index}"
+    return collect((Texts((path,)),), with_cards=False).value(path) or ""
 
 
 def about(target: Target, finding: Finding) -> Finding:

@@ -1,15 +1,11 @@
 """A RoCE port in a VRF cannot reach its own address on most kernels, which look for it as for a neighbour's."""
 
 import glob
-import os
 import re
 from typing import List
 
 from ...base.commands import run
-from ...base.files import read_text
 from ...base.finding import WARNING, Refusal
-from ...devices.ports import Port
-from ...evidence.scopes import DEVICES
 from .children import read_within
 from .failures import failure
 
@@ -21,11 +17,6 @@ def interfaces_in_vrfs(timeout: float) -> List[str]:
     argv = ("ip", "-d", "-o", "link", "show")
     listed = read_within(timeout, "the network interfaces", lambda: run(argv, timeout=None).stdout)
     return re.findall(r"^[0-9]+: ([^\s@:]+).* vrf_slave ", listed, re.MULTILINE)
-
-
-def interface_of(port: Port, gid_index: int) -> str:
-    path = os.path.join(DEVICES, port.device, "ports", str(port.port), "gid_attrs/ndevs", str(gid_index))
-    return (read_text(path) or "").strip()
 
 
 def needs_peer(interface: str) -> Refusal:

@@ -12,6 +12,7 @@ from ...core.text import name_some
 from ...rollout.attempt import END, PEERS, ROUNDS, Conclusion, ForgetPeers, attempts_in
 from ...rollout.proof import Proof, owed_ports, proof_of
 from ...rollout.variables import RolloutSettings
+from ..roce.api import addresses_of, traffic_class
 from .pairing import Candidate, Pair, Place, next_pairs
 from .peer_planner import plan_round
 from .peers import PeerTest, candidates, is_assumed, peer_tests
@@ -21,7 +22,8 @@ from .variables import ProbeSettings
 def proof_step(host: Host) -> Step:
     """The probe that follows a host's change in a rollout."""
     settings, wait = ProbeSettings.of(host.settings), RolloutSettings.of(host.settings).activation_wait
-    return Step(PROBE, ProbeArgs(wait=wait, timeout=settings.probe_timeout, user=settings.probe_user))
+    args = ProbeArgs(wait=wait, timeout=settings.probe_timeout, user=settings.probe_user)
+    return Step(PROBE, args._replace(addresses=addresses_of(settings), traffic_class=traffic_class(settings)))
 
 
 def plan_crossing(cluster: Cluster, plan: Plan) -> None:

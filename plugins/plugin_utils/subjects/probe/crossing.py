@@ -1,13 +1,14 @@
 """Says which ports a run must prove across the fabric."""
 
+from ....module_utils.devices import kinds
 from ....module_utils.devices.port_record import FABRIC
 from ....module_utils.devices.ports import MEMBERSHIP_BIT, Port
-from ....module_utils.devices.selection import network_of
 from ....module_utils.subjects.probe.api import RECORD
 from ...core.cluster import Cluster, Host
 from ..links.api import masters_of
 from ..opensm.api import ports_at_risk
 from .pairing import Place
+from .rails import probed_network
 from .variables import ProbeSettings
 
 
@@ -31,7 +32,8 @@ def ports_to_cross(cluster: Cluster) -> set[Place]:
         or insists_on_crossing(host)
         or _is_only_limited(port)
         or (host.name, port.name) in at_risk
-        or not has_crossed(host, port)
+        # Virtual functions have no record, so they would cross in every run.
+        or (cluster.changed if port.kind == kinds.OWN_VF else not has_crossed(host, port))
     }
 
 
@@ -40,7 +42,7 @@ def has_crossed(host: Host, port: Port) -> bool:
     recorded = host.recorded.present.get(port.name)
     if recorded is None or recorded.proof != FABRIC or recorded.needs_peer:
         return False
-    if recorded.network != network_of(port, host.settings.port_requests):
+    if recorded.network != probed_network(host, port):
         return False
     if any(result.changed for result in host.results if result.operation != RECORD):
         return False

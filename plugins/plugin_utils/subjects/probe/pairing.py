@@ -25,12 +25,15 @@ class Candidate(NamedTuple):
 
     `rail` is the port's name and its position among its host's ports of that name. Under an M_Key two InfiniBand
     fabrics can look alike, and then the ports of one rail are the likeliest to be on the same one.
+    A routed RoCE port should also reach the `other_rail` of other hosts.
     """
 
     place: Place
     fabric: Hashable
     rail: Hashable
     partitions: Mapping[int, bool]
+    has_gateway: bool = False
+    other_rail: Hashable = None
 
 
 class Pair(NamedTuple):
@@ -70,11 +73,14 @@ def next_pairs(
     proven: Collection[Place],
     tried: Collection[frozenset[Place]],
     bystanders: Collection[Place] = (),
+    *,
+    across_rails: bool = False,
 ) -> list[Pair]:
     """A partner for each port that is not yet proven. In a round a port either makes one call, or answers any number.
 
     A proven partner is best, since a failure with it blames the caller. Next is one that needs a partner itself.
     `bystanders` need none, and answer only where no other port can.
+    `across_rails` prefers a port's `other_rail` to its own.
     """
     busy: set[Place] = set()
     waiting = [
@@ -93,7 +99,7 @@ def next_pairs(
             continue
         options = (
             (pool, callee, partition)
-            for rail in (caller.rail, None)
+            for rail in ((across_rails and caller.other_rail) or caller.rail, None)
             for pool in (trusted, free, answering, standing_by)
             for callee, partition in pool.partners(caller, rail)
             if callee.place.host != caller.place.host and frozenset((caller.place, callee.place)) not in tried

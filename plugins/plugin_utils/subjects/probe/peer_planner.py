@@ -7,6 +7,7 @@ from typing import Any
 from ....module_utils.subjects.probe.api import ANSWER, CLOSE, EXCHANGE, OFFER, PROBE_PEER, PeerArgs, PeerLink
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
+from ..roce.api import addresses_of, traffic_class
 from .crossing import may_cross, ports_to_cross
 from .loopback import probed_ports
 from .pairing import Candidate, Pair, Place, next_pairs
@@ -59,7 +60,9 @@ def _pairs_after(tests: Sequence[PeerTest], ports: Sequence[Candidate], needing:
     open_cases = [port for port in ports if port.place in proven or failed_with_proven[port.place] < 2]
     tried = {frozenset((test.caller, test.callee)) for test in tests}
     # A port that took part in a failure is a suspect, and needs a proof of its own.
-    return next_pairs(open_cases, proven, tried, {port.place for port in ports} - needing.union(*tried))
+    bystanders = {port.place for port in ports} - needing.union(*tried)
+    # A pass across rails proves the routes between them too. After a failure, a port tries its own rail.
+    return next_pairs(open_cases, proven, tried, bystanders, across_rails=not tests)
 
 
 def _plan_rest_of_round(cluster: Cluster, plan: Plan, number: int | str) -> None:
@@ -71,7 +74,14 @@ def _plan_rest_of_round(cluster: Cluster, plan: Plan, number: int | str) -> None
         if session := session_of(host, stage(OFFER, number)):
             _add(plan, host, EXCHANGE, number, session=session, links=exchanges.get(host.name, []))
         if session := session_of(host, stage(ANSWER, number)):
-            _add(plan, host, CLOSE, number, session=session)
+            _add(
+                plan,
+                host,
+                CLOSE,
+                number,
+                session=session,
+                links=[link._replace(other=None) for link in answers.get(host.name, ())],
+            )
 
 
 def _replies(cluster: Cluster, stage_name: str) -> dict[str, list[PeerLink]]:
@@ -100,5 +110,14 @@ def _add(
     plan: Plan, host: Host, step: str, number: int | str, links: Sequence[PeerLink] = (), session: str | None = None
 ) -> None:
     settings = ProbeSettings.of(host.settings)
-    args = PeerArgs(step, links, session, settings.ports_option, settings.probe_timeout, settings.probe_user)
+    args = PeerArgs(
+        step,
+        links,
+        session,
+        settings.ports_option,
+        settings.probe_timeout,
+        settings.probe_user,
+        addresses_of(settings),
+        traffic_class(settings),
+    )
     plan.add(stage(step, number), host.name, Step(PROBE_PEER, args))

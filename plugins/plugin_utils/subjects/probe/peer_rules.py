@@ -11,6 +11,7 @@ from .crossing import insists_on_crossing
 from .loopback import probed_ports
 from .pairing import Candidate, Place
 from .peers import PeerTest, candidates, dropped_out, is_assumed, tests_by_port
+from .rails import stated_mtu
 
 _A_PARTNER = "a partner across the fabric"
 
@@ -25,17 +26,28 @@ def failed_pairs(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     for place, entry in probed.items():
         if not entry.ready_for_peer:
             continue
-        failed = [test for test in tests.get(place, ()) if test.failure]
-        if place in proven:
+        own = tests.get(place, ())
+        failed = [test for test in own if test.failure and not test.culprit]
+        yield from (
+            (place.host, _about(place, test, test.warning)) for test in own if test.warning and test.caller == place
+        )
+        if caused := [test for test in own if test.culprit == place]:
+            finding = _about(place, caused[0], _failure(caused[0]))
+            unsure = place in doubtful and finding.code == "roce-no-route"
+            yield place.host, _perhaps_not_routed(finding) if unsure else finding
+        elif place in proven:
             for test in failed:
                 if test.partner_of(place) in proven and (test.caller == place or _corrupted(test)):
-                    yield place.host, _bad_path(place, test)
+                    is_routed = entry.network != probed.get(test.partner_of(place), entry).network
+                    yield place.host, _bad_path(place, test, is_routed)
         elif place not in hubs and hubs.intersection(partners := _failed_partners(place, failed)):
             yield place.host, _only_partner_failed(place, partners[0])
         elif failed:
             finding = _blame(place, failed, proven)
             unsure = place in doubtful and finding.code == "peer-unreachable"
             yield place.host, _perhaps_not_routed(finding) if unsure else finding
+        elif culprit := next((test.culprit for test in own if test.culprit), None):
+            yield place.host, _only_partner_failed(place, culprit)
         elif dropped_out(cluster.hosts[place.host]):
             continue
         elif insists_on_crossing(cluster.hosts[place.host]):
@@ -54,14 +66,21 @@ def differing_mtus(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
         if candidate.place not in assumed:
             fabrics[candidate.fabric].append(candidate.place)
     for places in fabrics.values():
-        counts = Counter(probed[place].mtu for place in places)
+        stated = {place: mtu for place in places if (mtu := stated_mtu(cluster.hosts[place.host], place.port_name))}
+        # The inventory decides. Only where it gives no MTU at all does the majority.
+        votes = stated or {place: probed[place].mtu or 0 for place in places}
+        counts = Counter(votes.values())
         usual = max(counts, key=lambda mtu: (counts[mtu], mtu))
-        others = name_some([place.host for place in places if probed[place].mtu == usual])
+        others = name_some([place.host for place, mtu in votes.items() if mtu == usual])
         for place in places:
-            if (mtu := probed[place].mtu) != usual:
+            if (mtu := probed[place].mtu) == stated.get(place, usual):
+                continue
+            if place in stated:
+                wanted, fix = f"{stated[place]}, from the mtu in rdma_roce", "run provision"
+            else:
+                wanted = f"{usual}, as on {others}"
                 fix = "give the network interfaces of all hosts the same MTU: ip link set NAME mtu BYTES"
-                seen, wanted = f"the RoCE MTU is {mtu}", f"{usual}, as on {others}"
-                yield place.host, Finding("mtu-mismatch", place.port_name, seen, wanted, fix)
+            yield place.host, Finding("mtu-mismatch", place.port_name, f"the RoCE MTU is {mtu}", wanted, fix)
 
 
 def _assumed(cluster: Cluster, ports: Sequence[Candidate]) -> set[Place]:
@@ -100,11 +119,13 @@ def _failed_partners(place: Place, tests: Sequence[PeerTest]) -> list[Place]:
 
 
 def _only_partner_failed(place: Place, partner: Place) -> Finding:
-    seen = f"its only partner, {partner}, failed with all that it tried"
+    seen = f"its only partner, {partner}, failed its test"
     return Finding("peer-not-found", place.port_name, seen, _A_PARTNER, f"fix {partner}, and run again", WARNING)
 
 
 def _blame(place: Place, failed: Sequence[PeerTest], proven: Collection[Place]) -> Finding:
+    # No answer at all says the least, and a later partner may be one that the port was never meant to reach.
+    failed = [test for test in failed if _failure(test).code != "peer-unreachable"] or failed
     partners = _failed_partners(place, failed)
     cleared = [str(partner) for partner in partners if partner in proven]
     if cleared:
@@ -120,12 +141,21 @@ def _corrupted(test: PeerTest) -> bool:
     return _failure(test).code == "data-corrupted"
 
 
-def _bad_path(place: Place, test: PeerTest) -> Finding:
+def _about(place: Place, test: PeerTest, finding: Finding) -> Finding:
+    return finding._replace(subject=place.port_name, seen=f"{finding.seen} (with {test.partner_of(place)})")
+
+
+def _bad_path(place: Place, test: PeerTest, is_routed: bool) -> Finding:
     failure = _failure(test)
     seen = f"{failure.seen} (with {test.partner_of(place)}, though both passed with others)"
     found = failure._replace(subject=place.port_name, seen=seen)
-    if _corrupted(test):
+    if _corrupted(test) or failure.code in ("roce-dscp-rewritten", "roce-packet-loss"):
         return found
+    if failure.code == "mtu-mismatch":
+        return found._replace(severity=WARNING)
+    if is_routed:
+        fix = "route these two networks to each other on the switches, or keep each job's traffic on its own rail"
+        return found._replace(code="roce-no-route", fix=fix, severity=WARNING)
     fix = "check the switches between the two; if they are in separate subnets, give each its own subnet prefix"
     return found._replace(fix=fix, severity=WARNING)
 

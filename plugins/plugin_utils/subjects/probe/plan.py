@@ -8,6 +8,7 @@ from ....module_utils.subjects.probe.api import PROBE, ProbeArgs
 from ...core.cluster import Cluster, Host
 from ...core.plan import Plan, Step
 from ...core.settings import Settings
+from ..roce.api import addresses_of, traffic_class
 from .loopback import STAGE, early_probes
 from .standalone import SOURCE_DIGEST
 from .variables import ProbeSettings
@@ -35,6 +36,8 @@ def probe_args(settings: ProbeSettings) -> ProbeArgs:
         duration=settings.probe_duration,
         timeout=settings.probe_timeout,
         user=settings.probe_user,
+        addresses=addresses_of(settings),
+        traffic_class=traffic_class(settings),
     )
 
 

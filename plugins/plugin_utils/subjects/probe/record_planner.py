@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....module_utils.devices import links
 from ....module_utils.devices.port_record import FABRIC, LOOPBACK, RecordedPort
 from ....module_utils.devices.ports import Port
-from ....module_utils.devices.selection import WantedPort, is_excluded, lists_ports, network_of
+from ....module_utils.devices.selection import WantedPort, is_excluded, lists_ports
 from ....module_utils.subjects.probe.api import RECORD, RecordArgs
 from ....module_utils.subjects.probe.facts import PROBE_FACTS
 from ....module_utils.subjects.probe.recording import INSTALL_PROBE, RECORD_PORTS, needs_probe
@@ -19,6 +19,7 @@ from .crossing import has_crossed
 from .loopback import RECORD_STAGE, STAGE, Probed, is_proof, probed_hosts
 from .peer_planner import enter_last_play
 from .plan import may_change
+from .rails import probed_network
 from .results import Proofs, proofs
 from .standalone import SOURCE_DIGEST
 
@@ -121,7 +122,7 @@ def _successors(
 
 def _wanted_entry(host: Host, wanted: WantedPort, working: Working | None) -> RecordedPort:
     port, recorded = wanted.port, host.recorded.present.get(wanted.port.name)
-    network = network_of(port, host.settings.port_requests)
+    network = probed_network(host, port)
     entry = _identified(port)._replace(wanted=True, name=host.name_of(port), min_rate=wanted.min_rate, network=network)
     if working is None or links.link_slow(wanted, recorded) or links.mode_changed(wanted, recorded):
         return _last_good(recorded, wanted) if recorded else entry

@@ -1,10 +1,9 @@
 """What the probe has proven of each port, for the report and the host's record."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ....module_utils.base.finding import ERROR
-from ....module_utils.devices.port_record import FABRIC, LOOPBACK
 from ....module_utils.subjects.probe.api import ProbedPort
 from ...core.cluster import Cluster
 from .crossing import insists_on_crossing
@@ -13,13 +12,15 @@ from .pairing import Place
 from .peer_rules import failed_pairs
 from .peers import PeerTest, tests_by_port
 
+Proof = Literal["loopback", "fabric"]
+
 
 class PortProof(NamedTuple):
-    """`proof` is fabric, loopback or None. `tests` are those with peers."""
+    """`tests` are those with peers."""
 
     place: Place
     probed: ProbedPort
-    proof: str | None
+    proof: Proof | None
     tests: Sequence[PeerTest] = ()
 
     @property
@@ -53,10 +54,11 @@ def proofs(cluster: Cluster) -> Proofs:
     blamed = {(host, finding.subject) for host, finding in failures if finding.severity == ERROR}
     found = {}
     for place, port in probed_ports(cluster).items():
-        own, proof = tests.get(place, ()), LOOPBACK if port.proven else None
+        own = tests.get(place, ())
+        proof: Proof | None = "loopback" if port.proven else None
         if port.ready_for_peer is not None:
             if any(test.passed for test in own) and (place.host, port.name) not in blamed:
-                proof = FABRIC
+                proof = "fabric"
             elif any(test.failure for test in own) or insists_on_crossing(cluster.hosts[place.host]):
                 proof = None
         found[place.host, port.name] = PortProof(place, port, proof, own)

@@ -103,6 +103,34 @@ SUBJECT = Subject(
             "drops full ones. Pings and small messages work, and jobs time out.",
         ),
         Fault(
+            "roce-wrong-rail",
+            "A host with several interfaces in one network answered ARP for one of them from another. RDMA packets "
+            "then reach the wrong card, which drops them. Linux does this by default, and rdma_roce stops it.",
+            ("peer-unreachable", "peer-not-found"),
+        ),
+        Fault(
+            "roce-no-route",
+            "A rail cannot reach another network. RDMA needs a route through the rail's own interface, so a default "
+            "route on another does not help. As a warning, the hosts have their routes and each rail works, but the "
+            "switches do not route between two rails, so a job that crosses rails fails.",
+            ("peer-unreachable", "peer-not-found"),
+        ),
+        Fault(
+            "roce-dscp-rewritten",
+            "Packets arrived with another DSCP than they were sent with, so PFC and ECN no longer protect them. "
+            "A switch port that does not trust DSCP usually sets it to 0.",
+        ),
+        Fault(
+            "roce-wrong-priority",
+            "The card's counters show the probe's packets on another priority than rdma_roce_qos gives them. The card "
+            "trusts the VLAN tag and not the DSCP, or maps that DSCP to another priority.",
+        ),
+        Fault(
+            "roce-packet-loss",
+            "Of 200 small packets sent to a peer and back, some were lost: 2 give a warning, and 6 an error. RDMA "
+            "sends them again, so jobs run slowly. Unless the finding names a card, look at the switches.",
+        ),
+        Fault(
             "peer-unreachable",
             "The port is ACTIVE and gets no answer across the fabric. It is an error on a port that reached no "
             "partner, and a warning if only one pair failed, which points at the switches between them.",

@@ -10,7 +10,7 @@ from .qos_rules import qos_summaries
 from .running import running_variables
 from .variables import RoceSettings
 
-__all__ = ["Qos", "Rail", "qos_of", "qos_summaries", "rails_of", "running_variables", "traffic_class"]
+__all__ = ["Qos", "Rail", "addresses_of", "qos_of", "qos_summaries", "rails_of", "running_variables", "traffic_class"]
 
 
 class Rail(NamedTuple):
@@ -35,6 +35,11 @@ def rails_of(host: Host) -> list[Rail]:
 
 def qos_of(host: Host) -> Qos | None:
     return RoceSettings.of(host.settings).wanted_qos
+
+
+def addresses_of(settings: Settings) -> list[str]:
+    """All of rdma_roce, in its order, with their prefix lengths."""
+    return [address for entry in RoceSettings.of(settings).roce for address in entry.address]
 
 
 def traffic_class(settings: Settings) -> int | None:

@@ -19,6 +19,7 @@ from ...core.cluster import Cluster, Host, StepResult
 from ...core.plan import Plan, Step
 from ..cabling.api import plan_reading
 from ..probe.api import Place, ProbeSettings
+from ..roce.api import addresses_of, traffic_class
 from .analysis import Analysis
 from .history import analyses, groups, place_of, port_at, round_label
 from .model import Group
@@ -115,6 +116,7 @@ def _step(host: Host, step: str, orders: Orders, label: str | None = None) -> St
     args = StreamArgs(step, dict(orders), session, label=label, timeout=settings.probe_timeout)
     if step == OPEN:
         args = args._replace(ports=settings.ports_option, user=settings.probe_user)
+        args = args._replace(addresses=addresses_of(settings), traffic_class=traffic_class(settings))
     elif step == READ:
         args = args._replace(seconds=min(settings.probe_duration or DEFAULT_SECONDS, MOST_SECONDS))
     return Step(PROBE_STREAM, args, resurvey="never")
