@@ -164,3 +164,25 @@ def test_nothing_streams_at_another_level_or_in_check_mode(level, check_mode):
     cluster = replace(cluster_on(FatTree([2]), rdma_probe_level=level), check_mode=check_mode)
     plan_test(cluster, plan := Plan())
     assert (plan.steps, findings(examine(cluster))) == ({}, [])
+
+
+@pytest.mark.parametrize("rounds", [2, 3, 4])
+def test_a_port_that_breaks_under_load_is_not_excused_by_its_earlier_rounds(rounds):
+    reads = []
+
+    def fails(place, step):
+        reads.extend([step] * ((place.host, step) == ("node0002", "read")))
+        return place.host == "node0002" and len(reads) == rounds
+
+    assert findings(report_of(FatTree([4] * 2), fails=fails)) == [("node0002", "speed-not-measured", "mlx5_0/1")]
+
+
+def test_a_leaf_whose_streams_all_break_on_the_uplinks_is_not_excused_by_the_local_round():
+    tree = FatTree([2] * 4)
+    cluster, cut_off = play(tree, cluster_on(tree)), {"node0000", "node0001"}
+    for name, host in cluster.hosts.items():
+        for ports in (result.value.ports for result in host.results if result.stage == "speed-read"):
+            for key, port in ports.items():
+                if len({name, port.partner[0]} & cut_off) == 1:
+                    ports[key] = port._replace(gbps=None, failure="a transfer ran out of retries")
+    assert findings(examine(replace(cluster))) == [(name, "speed-not-measured", "mlx5_0/1") for name in sorted(cut_off)]

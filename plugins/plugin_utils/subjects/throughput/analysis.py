@@ -6,7 +6,7 @@ ports. So a port counts by its best test, and a leaf by its best round.
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,8 +30,9 @@ class Uplinks(NamedTuple):
 
 
 class Analysis:
-    def __init__(self, group: Group, rounds: Sequence[Round]) -> None:
-        self.group = group
+    def __init__(self, group: Group, rounds: Sequence[Round], ended: Collection[Place] = ()) -> None:
+        """`ended` are the ports whose process ended before the test did."""
+        self.group, self.ended = group, ended
         self.leaf_of = {member.place: member.leaf for member in group.members}
         self.rounds = [
             Round(kind, [test for test in tests if test.one in self.leaf_of and test.other in self.leaf_of])
@@ -82,6 +83,22 @@ class Analysis:
                 if test.gbps is not None and place not in self.cleared and test.partner_of(place) in self.cleared:
                     partners[place][test.partner_of(place)] = None
         return {place: list(others) for place, others in partners.items()}
+
+    @cached_property
+    def broken(self) -> dict[Place, list[PairTest]]:
+        """No stream breaks on a healthy fabric. Each that did counts against the likelier end, or else against both."""
+        failed = [test for each in self.rounds for test in each.tests if test.gbps is None]
+        counts = Counter(place for test in failed for place in (test.one, test.other))
+
+        def suspicion(place: Place) -> tuple[bool, bool, int, bool]:
+            return place not in self.gbps, place in self.ended, counts[place], self.tests[place][-1].gbps is None
+
+        blamed: dict[Place, list[PairTest]] = defaultdict(list)
+        for test in failed:
+            for place in (test.one, test.other):
+                if suspicion(place) >= suspicion(test.partner_of(place)):
+                    blamed[place].append(test)
+        return dict(blamed)
 
     @cached_property
     def uplinks(self) -> dict[str, Uplinks]:

@@ -57,7 +57,14 @@ def analyses(cluster: Cluster) -> list[Analysis]:
     if not any(host.results_of(PROBE_STREAM) for host in cluster.hosts.values()):
         return []
     rounds = _rounds(cluster)
-    return [Analysis(group, rounds) for group in cluster.once(groups)]
+    ended = {
+        place_of(host, name)
+        for host in cluster.hosts.values()
+        for result in host.results_of(PROBE_STREAM)
+        for name, port in result.value.ports.items()
+        if port.failure and not port.end
+    }
+    return [Analysis(group, rounds, ended) for group in cluster.once(groups)]
 
 
 def round_label(number: int, kind: Kind) -> str:

@@ -63,7 +63,7 @@ def slow_groups(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
 
 
 def unmeasured_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
-    """So that a port which the test has left out does not pass for a fast one."""
+    """So that a port which the test has left out, or whose stream broke, does not pass for a fast one."""
     if cluster.check_mode or cluster.goal not in ("provision", "validate"):
         return
     if not any(map(asks_for_test, cluster.hosts.values())):
@@ -73,8 +73,13 @@ def unmeasured_ports(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     for place, candidate in cluster.once(ports_to_test).items():
         analysis = analysis_of.get(place)
         if analysis and (place in analysis.cleared or place in analysis.slow_ports):
-            continue
-        if not any(candidate.partitions.values()):
+            if not (broken := analysis.broken.get(place)):
+                continue
+            partners = name_some(list(dict.fromkeys(str(test.partner_of(place)) for test in broken)))
+            seen = f"{len(broken)} of its {len(analysis.tests[place])} tests broke off, with {partners}: "
+            seen += str(broken[0].failure)
+            fix = "check the port's link, and the switches between those ports with linkup fabric; then run again"
+        elif not any(candidate.partitions.values()):
             seen, fix = "the port is a full member of no partition", "test it with rdma_probe_level: bandwidth or peer"
         elif place not in grouped:
             seen = "no other host in this run has a similar port: the same model, rate, network and partition"
