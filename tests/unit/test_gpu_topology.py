@@ -287,3 +287,7 @@ def test_grace_is_near_its_gpus_and_data_direct_is_left_to_rdma_topo():
 
 def test_rails_with_no_gpu():
     assert summary(found(healthy(), rdma_ports=[{"gpu": True}])) == [("warning", "gpu-not-found", "host")]
+
+
+def test_acs_on_the_root_ports_of_grace_is_no_error():
+    assert [each.severity for each in found(flat_host("10de:22b2"))] == ["warning"]

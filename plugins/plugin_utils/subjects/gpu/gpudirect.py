@@ -60,7 +60,8 @@ def _redirected(facts: Facts, routes: Sequence[Route], fix: str, severity: str) 
     seen = f"ACS on {name_some(bridges)} redirects the traffic with GPU {name_some(gpus)} to the processor"
     if reason := acs.why_needed(facts, routes):
         fix, severity = f"turn on ATS for the card, or accept the lower speed: {reason}", WARNING
-    elif not any(route.is_near for route in blocked):
+    elif not any(route.path in (PIX, PXB) for route in blocked):
+        # With no switch in common, as on Grace, the traffic goes through the processor in any case.
         severity = WARNING
     yield Finding("gpudirect-blocked", blocked[0].port.name, seen, _DIRECT, fix, severity)
 
