@@ -2,10 +2,16 @@
 
 import pytest
 
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import sources
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.tools import apt
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.tools.base import UPDATER, Transaction
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.transaction import Target, resolve
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.transaction import (
+    Target,
+    resolve,
+    resolve_additions,
+)
 
 NVIDIAS = "deb [signed-by=/k.gpg] https://linux.mellanox.com/public/repo/doca/2.9.1/ubuntu24.04/x86_64/ ./\n"
 UBUNTUS = "deb http://archive.example/ubuntu noble main\n"
@@ -68,3 +74,18 @@ def test_nvidias_repositories_are_known_by_name_or_address():
 def test_a_file_with_both_kinds_of_repository_is_not_turned_off():
     with pytest.raises(Refusal, match="driver-change-refused"):
         files_of({"/etc/apt/sources.list": UBUNTUS + NVIDIAS})
+
+
+def test_build_tools_are_not_installed_while_apt_would_configure_a_waiting_updater(monkeypatch):
+    listing = f"Inst dkms (3.0 Debian [all])\nConf dkms (3.0 Debian [all])\nConf {UPDATER} (24.10 DOCA [amd64])\n"
+    monkeypatch.setattr(apt, "run", lambda *_, **__: Output(0, listing, ""))
+    monkeypatch.setattr(apt.Apt, "__init__", lambda self: setattr(self, "_options", []))
+    with pytest.raises(Refusal, match=UPDATER):
+        resolve_additions(sources.Source(apt.Apt(), {}, {}), {"dkms": None})
+
+
+def test_recovery_removes_the_updater_before_it_configures_what_is_waiting(monkeypatch):
+    commands = []
+    monkeypatch.setattr(apt, "run", lambda argv, **_: commands.append(argv) or Output(0, "", ""))
+    apt.Apt.recover(None)
+    assert [argv[-2:] for argv in commands] == [["--remove", UPDATER], ["--configure", "--pending"]]

@@ -64,6 +64,9 @@ def resolve_additions(source: Source, names: Mapping[str, Optional[str]]) -> Req
     """For packages that are installed while the old stack runs, and so must bring no part of a stack with them."""
     request = Request(names)
     transaction = _simulate(source.tool, request)
+    if UPDATER in transaction.installs:
+        seen = f"installing {', '.join(names)} would also set up {UPDATER}, which then burns the cards"
+        raise _conflict(seen, f"remove {UPDATER}")
     touched = [*transaction.removes, *(name for name in transaction.installs if name in source.offered)]
     if touched:
         raise _conflict(f"installing {', '.join(names)} would also change {', '.join(touched)}", "install them by hand")

@@ -88,6 +88,8 @@ class Apt(PackageTool):
         if not output.ok:
             raise Unresolvable(output.error_text(6))
         installs = dict(re.findall(r"(?m)^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+) ", output.stdout))
+        # apt also configures whatever an earlier run left unfinished, and that is when the updater burns.
+        installs.update(re.findall(rf"(?m)^Conf ({UPDATER})(?::\S+)? \((\S+) ", output.stdout))
         removes = re.findall(r"(?m)^(?:Remv|Purg) ([^\s:]+)", output.stdout)
         return Transaction(installs, sorted(set(removes) - set(installs)))
 
@@ -105,6 +107,8 @@ class Apt(PackageTool):
         return self._install(request)
 
     def recover(self) -> None:
+        # Configuring the updater would run it.
+        run(["dpkg", "--force-depends", "--force-remove-reinstreq", "--remove", UPDATER], timeout=None, env=QUIET_APT)
         # A package that cannot be configured is replaced or removed by the transaction that follows.
         configure = ["dpkg", "--force-confdef", "--force-confold", "--configure", "--pending"]
         run(configure, timeout=None, env={**QUIET_APT, **START_NOTHING})
