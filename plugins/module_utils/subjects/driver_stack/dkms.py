@@ -18,6 +18,8 @@ NOT_FOR_THIS_KERNEL = 77
 _CORE = ("mlnx-ofed-kernel", "mlnx-ofa_kernel")
 # Built without NVIDIA's stack, these are empty shells that depend on no RDMA module, and always fail to load.
 _PEER_MEMORY = ("nvidia_peermem", "nv_peer_mem")
+# Their packages and installers may put these among the kernel's own modules.
+_NEVER_THE_KERNELS = (*_PEER_MEMORY, "ko2iblnd")
 _STACK_MODULES = ("ib_core", "mlx5_core")
 
 
@@ -89,5 +91,5 @@ def _added_modules(kernel: str) -> Iterable[Tuple[str, bool]]:
     directory = f"/lib/modules/{kernel}"
     for line in (read_text(f"{directory}/modules.dep") or "").splitlines():
         path, _, needs = line.partition(":")
-        if not path.startswith("kernel/"):
+        if not path.startswith("kernel/") or module_name(path) in _NEVER_THE_KERNELS:
             yield f"{directory}/{path}", any(module_name(each) in _STACK_MODULES for each in needs.split())

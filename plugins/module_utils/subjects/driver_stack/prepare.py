@@ -10,7 +10,7 @@ from ...base.commands import find_program, run
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices import packages
 from ..kernel.api import headers_package, kernel_package, live_signing
-from . import dkms, repository, sources
+from . import dkms, repository, sources, storage
 from .compare import INBOX, INCOMPLETE, Wanted, present_stack, require_record
 from .dry_build import Build, dry_build
 from .facts import Prepared
@@ -59,7 +59,10 @@ def prepare(host: Host, wanted: Wanted, key_file: Optional[str], runs_opensm: bo
     dependents = dkms.dependents(host.kernels, old_paths)
     required = [PROFILE] if wanted.doca else packages.INBOX[host.system.family or ""]
     welcome = [] if wanted.doca else [*record.displaced, "mstflint", "pciutils"]
-    target = Target(new, [*required, *(["opensm"] if runs_opensm else [])], welcome)
+    for_storage = (
+        storage.packages_for(wanted.name, new.offered, installed, is_image=host.is_image) if wanted.doca else []
+    )
+    target = Target(new, [*required, *for_storage, *(["opensm"] if runs_opensm else [])], welcome)
     resolved = resolve(target, inbox.tool, installed, vendors)
     if any(resolved.transaction):
         _download(new, resolved.request)
