@@ -1,6 +1,7 @@
 """Finds the interfaces and PCI functions that carry the SSH connection which started this module."""
 
 import glob
+import ipaddress
 import os
 import re
 from typing import List, Optional, Set, Tuple
@@ -33,6 +34,22 @@ def carrying_interfaces() -> Optional[Set[str]]:
         # Neither a tunnel nor a bridge of Open vSwitch says what it runs over, so both likely ways count.
         route = [*_interfaces_of("show", "default"), "ovs-system"]
     return {lower for name in (*route, *holders) for lower in interfaces_under(name)}
+
+
+def diverted_client(network: str, *, wins_a_tie: bool) -> Optional[str]:
+    """The SSH client's address, if a new route to this network in the main table would take the replies to it."""
+    ends, new = _ssh_ends(), ipaddress.ip_network(network)
+    # A link-local client has its interface in its address, and one that did not come by IP is UNKNOWN.
+    if ends is None or not re.fullmatch("[0-9a-f.:]+", ends[0]) or ipaddress.ip_address(ends[0]) not in new:
+        return None
+    client, server = ends
+    if " table " in run(["ip", "-o", "route", "get", client, "from", server]).stdout:
+        # A rule sends them to another table first.
+        return None
+    routes = run(["ip", f"-{new.version}", "-o", "route", "show", "match", client]).stdout
+    lengths = (int(length or new.max_prefixlen) for length in re.findall(r"(?m)^[0-9a-f.:]+(?:/([0-9]+))? ", routes))
+    longest = max(lengths, default=0)
+    return client if new.prefixlen > longest or (wins_a_tie and new.prefixlen == longest) else None
 
 
 def _interfaces_of(*route: str) -> List[str]:

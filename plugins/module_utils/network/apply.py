@@ -10,7 +10,7 @@ from ..base.files import STATE_DIRECTORY, FileChange, read_text
 from ..base.finding import WHOLE_HOST, Finding, Refusal
 from ..base.outcome import Outcome
 from ..devices.ports import Port
-from ..maintenance.connection import carrying_interfaces
+from ..maintenance.connection import carrying_interfaces, diverted_client
 from .backends.base import Commands
 from .backends.choice import BACKENDS
 from .compare import Work
@@ -18,7 +18,7 @@ from .facts import CONFLICT, CUTS_CONNECTION, NetworkFacts
 from .findings import misconfiguration, port_name
 from .interface import CONNECTED, DATAGRAM, ETHERNET_MTU, LARGEST_MTU, Interface
 from .links import Link
-from .routing import ARP_SETTINGS, CONF, route_arguments, routes_of, rules_of, version_of
+from .routing import ARP_SETTINGS, CONF, route_arguments, routes_of, rules_of, subnet_of, version_of
 
 COMMAND_SECONDS = 120
 
@@ -69,6 +69,23 @@ def guard_connection(work: Work, host: HostState) -> None:
             fix = "reach the host by another network for this change, or run Linkup from its console"
             subject, code = port_name(host.ports, link.guid), host.facts.code(CUTS_CONNECTION)
             raise Refusal(Finding(code, subject, seen, "a connection that survives the change", fix))
+    refuse_diversion(work, host.ports)
+
+
+def refuse_diversion(work: Work, ports: Sequence[Port]) -> None:
+    """A new subnet or route that covers the controller cuts the connection, whichever interface carries that now."""
+    facts = work.backend.facts
+    for new in work.started:
+        link = facts.link_of(new)
+        subnets = set(map(subnet_of, new.addresses)).difference(map(subnet_of, (link and link.addresses) or ()))
+        for network in (*sorted(subnets), *new.routes):
+            # A subnet's route may have the lowest metric. Linkup's own routes have a very high one.
+            client = diverted_client(network, wins_a_tie=network in subnets)
+            if client:
+                seen = f"{network} on {new.name} would take this SSH connection's replies to {client}"
+                fix = f"leave {client} out of that network, or give the host a narrower route to it"
+                subject, code = port_name(ports, new.guid), facts.code(CUTS_CONNECTION)
+                raise Refusal(Finding(code, subject, seen, "a connection that survives the change", fix))
 
 
 def risk_to_connection(link: Link, carrying: Optional[Collection[str]], facts: NetworkFacts) -> Optional[str]:

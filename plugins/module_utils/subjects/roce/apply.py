@@ -12,7 +12,7 @@ from ...network.interface import Interface
 from . import rollback
 from .api import CONFIRM, ConfiguredRail, RoceResult
 from .compare import Desired, compare, unconfirmed_change
-from .guards import check_links
+from .guards import check_work
 from .host import look
 
 
@@ -29,7 +29,7 @@ def converge(desired: Desired, limits: Limits, outcome: Outcome) -> RoceResult:
     if work.changes():
         if facts.unconfirmed:
             raise Refusal(unconfirmed_change())
-        is_risky = check_links(work.changed_links(), ports, facts.network, limits.rollback_after is not None)
+        is_risky = check_work(work, ports, limits.rollback_after is not None)
         is_armed = is_risky and not outcome.check_mode
         if is_armed:
             rollback.arm(work, limits.timeout + (limits.rollback_after or 0))

@@ -5,7 +5,8 @@ from typing import Iterable, List, Optional, Sequence
 from ...base.finding import Finding, Refusal
 from ...devices.ports import Port
 from ...maintenance.connection import carrying_interfaces, interfaces_under
-from ...network.apply import risk_to_connection
+from ...network.apply import refuse_diversion, risk_to_connection
+from ...network.compare import Work
 from ...network.facts import NetworkFacts
 from ...network.findings import port_name
 from ...network.links import Link
@@ -45,6 +46,18 @@ def check_links(links: Sequence[Link], ports: Sequence[Port], facts: NetworkFact
         if seen:
             raise Refusal(_refusal(link, seen, ports))
     return False
+
+
+def check_work(work: Work, ports: Sequence[Port], allowed: bool) -> bool:
+    """As `check_links`, and also for the new subnets and routes."""
+    is_risky = check_links(work.changed_links(), ports, work.backend.facts, allowed)
+    try:
+        refuse_diversion(work, ports)
+    except Refusal:
+        if not allowed:
+            raise
+        return True
+    return is_risky
 
 
 def _refusal(link: Link, seen: str, ports: Sequence[Port]) -> Finding:
