@@ -153,6 +153,14 @@ def test_adopting_never_drops_the_default_route():
     assert work_on(host, {**entry, "routes": "default"}, adopt=True).adopted
 
 
+def test_adopting_under_networkd_never_loses_the_sites_vlan_at_the_next_boot():
+    tagged = {**entries()[0], "address": "10.7.0.1/24", "vlan": 7}
+    host = configured(roce_host(), tagged).without("/etc/systemd/network/*")
+    host.text("/etc/systemd/network/20-site.network", "Name=rail0\n")
+    assert "rail0.7" in refusal(host, entries()[0], adopt=True).seen
+    assert list(work_on(host, entries()[0], tagged, adopt=True).adopted) == ["rail0", "rail0.7"]
+
+
 def test_an_infiniband_port_and_a_bonds_member_are_refused():
     assert "mode: eth" in refusal(ipoib.ipoib_host(), {"address": "10.1.0.5/24"}).fix
     host = roce_host()

@@ -6,6 +6,7 @@ from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices.ports import Port
 from ...devices.selection import PortRequest
 from ...network.backends.choice import AUTO
+from ...network.backends.networkd import Networkd
 from ...network.compare import Work, backend_for, compare_interfaces
 from ...network.facts import NetworkFacts
 from ...network.findings import port_name
@@ -26,7 +27,19 @@ def compare(desired: Desired, ports: Sequence[Port], facts: NetworkFacts) -> Wor
     backend = backend_for(facts, desired.backend, bool(desired.requests))
     work = compare_interfaces(resolve(desired.requests, ports, desired.ports, backend), backend, ports, desired.adopt)
     _refuse_to_drop_default_route(work, ports)
+    _refuse_to_lose_vlans(work, ports)
     return work
+
+
+def _refuse_to_lose_vlans(work: Work, ports: Sequence[Port]) -> None:
+    """networkd makes a VLAN only from its parent's file. One that runs would stay, until the next boot."""
+    own = {each.name for each in (*work.wanted, *work.retired)}
+    parents = (each for each in work.started if each.name in work.adopted and not each.is_child)
+    for new in parents if isinstance(work.backend, Networkd) else ():
+        for link in (link for link in work.backend.facts.children_on(new.guid) if link.name not in own):
+            seen = f"after taking over {new.name}, the next boot would not make its VLAN {link.name}"
+            fix = f"give it an entry with vlan: {link.vlan} in rdma_roce, remove it, or leave this port out"
+            raise Refusal(Finding("roce-conflict", port_name(ports, new.guid), seen, "all VLANs of the port", fix))
 
 
 def _refuse_to_drop_default_route(work: Work, ports: Sequence[Port]) -> None:
