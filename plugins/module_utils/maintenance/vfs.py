@@ -51,7 +51,8 @@ def remove(pci: str) -> None:
         child.wait(REMOVAL_SECONDS)
     except subprocess.TimeoutExpired:
         seen = f"a guest has not given up its VF in {REMOVAL_SECONDS} s; the kernel removes the VFs once it has"
-        raise Refusal(Finding(IN_USE, pci, seen, "no VFs", "stop the guest, and run again")) from None
+        # Not IN_USE, after which a rollout goes on: by now the other VFs may be gone.
+        raise Refusal(Finding("step-failed", pci, seen, "no VFs", "stop the guest, and run again")) from None
     if count_of(pci):
         fix = f"read the driver's error: dmesg | grep {pci}"
         raise Refusal(Finding("step-failed", pci, "the driver has not removed the VFs", "no VFs", fix))

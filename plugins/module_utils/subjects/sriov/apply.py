@@ -134,9 +134,12 @@ def _look_until_interfaces_appear(host: str, requests: Sequence[PortRequest], se
 
 
 def _spare_connection(works: Sequence[Work]) -> None:
-    carrying = carrying_functions() or set()
+    carrying, wanted = carrying_functions(), "a connection that outlives the change"
+    if carrying is None:
+        seen = "ip route did not say which interface carries this SSH connection"
+        raise Refusal(Finding("reset-cuts-connection", WHOLE_HOST, seen, wanted, "install iproute2"))
     for vf in (vf for work in works for vf in work.disturbed if vf.pci in carrying):
-        seen, wanted = "this SSH connection runs over the VF", "a connection that outlives the change"
+        seen = "this SSH connection runs over the VF"
         raise Refusal(Finding("reset-cuts-connection", vf.pci, seen, wanted, "reach the host by another network"))
 
 
