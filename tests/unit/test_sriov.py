@@ -131,6 +131,19 @@ def test_a_new_count_goes_through_the_rollout_with_the_drain_and_the_proof_spare
     assert (step.args.drain, [port.card for port in proof.owed], lines(plan)) == ("drain", [PCI], [])
 
 
+def test_a_new_count_has_a_canary_unless_a_similar_host_runs_it():
+    def batches(counts):
+        builders = {
+            name: with_vfs(capable(member(ord(name))), count, name) for name, count in zip("abc", counts, strict=True)
+        }
+        plan = make_plan(make_rack(builders, {"rdma_ports": {"vfs": 4}, "rdma_activation_batch": 3}))
+        return plan.batches["firmware"]
+
+    assert batches([2, 2, 2]) == [["a"], ["b", "c"]]
+    # The first of these batches only probes that host.
+    assert batches([2, 2, 4]) == [["c"], ["a", "b"]]
+
+
 def test_the_role_alone_changes_the_count_itself_and_zero_removes_the_stored_entry():
     [change, store] = plan_of_role("sriov", cluster_of(with_vfs(capable(), 2), 0)).steps["sriov"]["a"]
     assert ([each.text for each in change.changes], store.args.entry) == ([f"remove the 2 VFs of {PCI}"], None)
@@ -233,6 +246,13 @@ def test_the_sm_gets_virtualization_and_the_vfs_guids_also_when_their_host_is_ou
         assert "\nvirt_enabled 2\n" in files.options
         members = rules_file.parse(files.partitions)[1].members
         assert members == dict.fromkeys([guid(1), wanted().guid(0), wanted().guid(1)], "full")
+
+
+def test_a_new_standby_with_the_distributions_opensm_does_not_take_virtualization_from_the_master():
+    builders, options = fabric(vendor=True)
+    cluster = make_rack(builders | {"new": member(3)}, JOBS, **options | {"groups": {"subnet_managers": ["sm", "new"]}})
+    wants = (wanted_of(cluster.hosts[name].settings, at, Deployment(cluster)) for at, name in enumerate(("sm", "new")))
+    assert ["virt_enabled" in each.options for each in wants] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -30,10 +30,12 @@ class Deployment:
     def of(cluster: Cluster) -> "Deployment":
         return cluster.once(Deployment)
 
-    @cached_property
-    def needed_options(self) -> dict[str, list[str]]:
-        """What all SM hosts get, unless rdma_sm_options says otherwise."""
-        return vfs.VIRTUALIZATION if self.vfs and not self.cluster.once(vfs.sms_without_virtualization) else {}
+    def needed_options(self, position: int) -> dict[str, list[str]]:
+        """What this SM host gets, unless rdma_sm_options says otherwise. The distribution's opensm rejects it."""
+        if not self.vfs:
+            return {}
+        name = members.sm_hosts(self.cluster.inventory)[position]
+        return {} if name in self.cluster.once(vfs.sms_without_virtualization) else vfs.VIRTUALIZATION
 
     @cached_property
     def known_text(self) -> str | None:

@@ -81,7 +81,7 @@ def revealed(arguments: dict[str, Any]) -> dict[str, Any]:
 def wanted_of(host_settings: Settings, position: int, deployment: Deployment) -> Wanted:
     settings = OpensmSettings.of(host_settings)
     return Wanted(
-        *render.opensm_conf(settings, position, deployment.needed_options),
+        *render.opensm_conf(settings, position, deployment.needed_options(position)),
         partitions=deployment.text,
         partitions_stated=deployment.stated,
         known_guids=deployment.known_text,

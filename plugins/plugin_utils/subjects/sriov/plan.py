@@ -20,6 +20,7 @@ from ...rollout.planner import STAGES
 from ...rollout.variables import RolloutSettings
 from ..card_settings.api import cards_awaiting_vfs
 from .api import vfs_wanted_on
+from .canary import keys_of
 from .obstacles import coming_mode, unserved, work_or_obstacle
 
 STAGE = "sriov"
@@ -54,6 +55,7 @@ def replacements(cluster: Cluster, plan: Plan) -> Iterator[PendingChange]:
                 yield PendingChange(
                     host.name,
                     wanted.port.card,
+                    keys=keys_of(work),
                     needs=Needs.RESET if is_waiting else Needs.NOTHING,
                     # In check mode the module would find the old limit.
                     after=[Step(step.operation, step.args, step.changes, diffs=[] if is_waiting else None)],

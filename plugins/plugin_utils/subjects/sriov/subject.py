@@ -4,7 +4,7 @@ from ....module_utils.subjects.sriov.facts import TOPIC
 from ...core.pending import RolloutHooks
 from ...core.stage import Stage
 from ...core.subject import Fault, Subject
-from . import checks, plan, rules
+from . import canary, checks, plan, rules
 from .obstacles import objections_to_vfs
 
 SUBJECT = Subject(
@@ -25,7 +25,7 @@ SUBJECT = Subject(
     ),
     planners=(plan.plan_vfs,),
     guards={"vfs": objections_to_vfs},
-    rollout=RolloutHooks(pending=plan.replacements),
+    rollout=RolloutHooks(pending=plan.replacements, results=canary.results),
     fixes=plan.fixes,
     cluster_rules=(rules.wrong_vfs,),
     faults=(
