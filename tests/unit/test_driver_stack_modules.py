@@ -1,9 +1,13 @@
 """What else on a host depends on the stack, and must work after a change."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import dkms, storage
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.guards import Care
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation import apply as activation
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import dkms, record, storage
 
 CORE = "kernel/drivers/infiniband/core/ib_core.ko"
 OFFERED = ["doca-ofed", "kmod-mlnx-nfsrdma", "mlnx-nfsrdma-dkms", "mlnx-nvme-dkms", "mlnx-nfsrdma-source"]
@@ -43,3 +47,11 @@ def test_storage_keeps_the_kind_of_package_that_it_has_and_is_refused_without_on
     assert packages_for(monkeypatch, files, installed=["kmod-mlnx-nfsrdma"]) == ["kmod-mlnx-nfsrdma"]
     with pytest.raises(Refusal, match="driver-dependent-module"):
         packages_for(monkeypatch, files, ["doca-ofed"])
+
+
+def test_a_host_with_half_a_stack_is_not_rebooted_for_something_else(monkeypatch, tmp_path):
+    monkeypatch.setattr(record, "RECORD", str(tmp_path / "record.json"))
+    monkeypatch.setattr(activation, "look", lambda *_: None)
+    record.save(record.Record(unfinished=True))
+    with pytest.raises(Refusal, match="driver-change-unfinished"):
+        activation._Activation("reboot", [], Care(), -1, SimpleNamespace(check_mode=False)).run("kernel 6.12")

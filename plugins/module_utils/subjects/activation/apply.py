@@ -23,6 +23,7 @@ from ...maintenance.sharing import described_refusal, shared_refusal
 from ...maintenance.staged import Pending, choose_method, discarded, failed_methods, has_reset, is_loaded, pending_on
 from ...maintenance.subnet_managers import opensm_restarted
 from ...maintenance.vfs import vfs_removed
+from ..driver_stack.api import require_finished_change
 from .api import ActivateResult, PendingCard, loading, rebooting_for
 
 
@@ -138,6 +139,7 @@ class _Activation:
         return next(filter(None, found), None)
 
     def _reset(self, due: Sequence[Pending], offered: Dict[str, Commands]) -> None:
+        self._require_whole_stack()
         going_down = self.view.with_other_halves([pending.card for pending in due])
         refuse_foreign(going_down, self.view, self.care)
         clear_the_way(going_down, self.view, self.care, self.outcome)
@@ -190,7 +192,13 @@ class _Activation:
             self._note_attempt(pending, record, RESET)
         return True
 
+    def _require_whole_stack(self) -> None:
+        # In check mode, an earlier step that would finish the change has not.
+        if not self.outcome.check_mode:
+            require_finished_change()
+
     def _clear_for_reboot(self) -> None:
+        self._require_whole_stack()
         # The view may be of only what a reset was to load, and a reboot loads every card's flash.
         if self.was_reset:
             self.view = look(FIRMWARE, CARD_SETTINGS)

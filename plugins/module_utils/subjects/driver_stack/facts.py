@@ -85,7 +85,7 @@ class Facts(NamedTuple):
 
 
 def read(evidence: Evidence) -> Facts:
-    record, listing = _parse_record(evidence.texts.get(RECORD)), evidence.output(_PACKAGES.name)
+    record, listing = parse_record(evidence.texts.get(RECORD)), evidence.output(_PACKAGES.name)
     pin_files = record.pin_files if record else {}
     return Facts(
         record=record,
@@ -103,7 +103,7 @@ def updates_firmware_at_boot(evidence: Evidence) -> bool:
     return re.findall(setting, evidence.texts.get(OPENIB_CONF, ""))[-1:] == ["yes"]
 
 
-def _parse_record(text: Optional[str]) -> Optional[Record]:
+def parse_record(text: Optional[str]) -> Optional[Record]:
     if text is None:
         return Record()
     try:
