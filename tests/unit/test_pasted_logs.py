@@ -1,6 +1,7 @@
 """linkup doctor on the logs and listings that people paste, however those were wrapped."""
 
 import csv
+import email.message
 import json
 import random
 
@@ -147,6 +148,79 @@ def test_clush_s_gathered_hosts_stay_apart(doctor):
     heading = "---------------\n{}\n---------------\n".format
     hosts = doctor(heading("n[01-02,04] (3)"), UP, heading("n03"), DOWN)
     assert by_host(hosts) == {"n01": [], "n02": [], "n04": [], "n03": ["link-polling"]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names"),
+    [
+        ("n1:\n", "n2:\n", ["n1", "n2"]),
+        ("=== n1 ===\n", "=== n2 ===\n", ["n1", "n2"]),
+        ("### n1\n", "### n2\n", ["n1", "n2"]),
+        ("[me@login ~]$ ssh n1 rdma link\n", "[me@login ~]$ ssh -p 22 root@n2 rdma link\n", ["n1", "n2"]),
+        ("$ for h in n1 n2; do ssh $h rdma link; done\n", "", ["job", "job#2"]),
+        ("0: ", "1: ", ["rank0", "rank1"]),
+        ("[1,0]<stdout>:", "[1,1]<stdout>:", ["rank0", "rank1"]),
+        ("192.0.2.1: ", "192.0.2.2: ", ["192.0.2.1", "192.0.2.2"]),
+        ("n1: ", "n[2-3]: ", ["n1", "n2", "n3"]),
+    ],
+)
+def test_a_host_that_is_down_is_not_hidden_by_the_next_one(doctor, first, second, names):
+    assert by_host(doctor(first, DOWN, second, UP)) == {name: [] for name in names} | {names[0]: ["link-polling"]}
+
+
+def test_a_host_that_ansible_did_not_reach_stays(doctor):
+    hosts = doctor("n1 | CHANGED | rc=0 >>\n", UP, 'n2 | UNREACHABLE! => {\n "unreachable": true\n}\n')
+    assert {name: host.verdict for name, host in hosts.items()} == {"n1": "ok", "n2": "unknown"}
+
+
+def test_two_hosts_counters_are_not_one_that_grows(doctor):
+    assert not faults(doctor("alpha: ", COUNTER("packet_seq_err", 0), "beta: ", COUNTER("packet_seq_err", 50)))
+
+
+def test_a_mail_s_attachments_are_read(doctor):
+    mail = email.message.EmailMessage()
+    mail.set_content(ibstat())
+    mail.add_attachment(TEXTS["memlock-low"].encode(), "application", "octet-stream", filename="job.log")
+    mail.add_attachment(b"\x89PNG\0\0", "image", "png", filename="rack.png")
+    assert faults(doctor(mail.as_string())) == {"memlock-low"}
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "unknown-8bit"])
+def test_a_mail_of_eight_bits_is_read(doctor, charset):
+    body = ibstat("Initializing").replace("\t", "\xa0")
+    assert faults(doctor(f"Content-Type: text/plain; charset={charset}\n\n{body}")) == {"no-subnet-manager"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[17.1] [n1:12 :0] ib_md.c:30 UCX  DEBUG ibv_reg_mr(address=0x7f, length=8, access=0xf) failed: Bad address\n",
+        "".join(
+            nccl("gpu01", each, "INFO")
+            for each in (
+                "NCCL_IB_DISABLE set by environment to 1.",
+                "NET/IB : No device found.",
+                "NET/Socket : Using [0]ib0:192.0.2.1<0>",
+            )
+        ),
+    ],
+)
+def test_what_a_program_only_tried_or_was_told_to_skip_is_no_fault(doctor, text):
+    assert not faults(doctor(text))
+
+
+def test_pytorch_s_error_counts_only_where_no_host_has_given_one(doctor):
+    error = "ncclSystemError: System call (e.g. socket, malloc) or external library call failed or device error.\n"
+    assert by_host(doctor(ibstat(), error)) == {"job": ["message-unknown"]}
+    assert list(doctor(completion("gpu01", 12), completion("gpu03", 12), "\n", error)) == ["gpu01", "gpu03"]
+
+
+@pytest.mark.parametrize(("restored", "found"), [(2, set()), (9, {"peer-unreachable"})])
+def test_a_recovery_ends_only_the_fault_of_its_own_connection(doctor, restored, found):
+    lnet = "[ 9.000001] LNetError: Timed out RDMA with 192.0.2.2@o2ib (50): c: 8\n"
+    nvme = "[ 9.000001] nvme nvme2: rdma connection establishment failed (-110)\n"
+    assert faults(doctor(lnet, f"[ 10.000001] Lustre: Connection restored to 192.0.2.{restored}@o2ib\n")) == found
+    assert faults(doctor(nvme, f"[ 10.000001] nvme nvme{restored}: Successfully reconnected (1 attempts)\n")) == found
 
 
 def test_the_host_that_failed_first_is_told_from_those_that_saw_it(doctor):

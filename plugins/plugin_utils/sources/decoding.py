@@ -1,8 +1,10 @@
 """Gives the text of a file as its author saw it: decoded, and without a mail's or a web page's markup."""
 
+import contextlib
 import email
 import email.policy
 import re
+from collections.abc import Iterator
 
 from ...module_utils.base.finding import InvalidValue
 
@@ -27,9 +29,20 @@ def decoded(content: bytes) -> tuple[str, str]:
 
 def text_of(content: bytes) -> str:
     text, _ = decoded(content)
-    if _MAIL.match(text[:_SAMPLE]):
-        body = email.message_from_string(text, policy=email.policy.default).get_body(("plain", "html"))
-        text = str(body.get_content()) if body else text
+    parts = list(_texts_of_mail(text)) if _MAIL.match(text[:_SAMPLE]) else []
+    return "\n".join(map(_without_markup, parts or [text]))
+
+
+def _texts_of_mail(text: str) -> Iterator[str]:
+    """The body, and the attachments that are text. A mail program often does not know that a .log is."""
+    mail = email.message_from_bytes(text.encode(), policy=email.policy.default)
+    for part in (mail.get_body(("plain", "html")), *(part for part in mail.walk() if part.get_filename())):
+        if part is not None and isinstance(content := part.get_payload(decode=True), bytes):
+            with contextlib.suppress(InvalidValue):
+                yield decoded(content)[0]
+
+
+def _without_markup(text: str) -> str:
     # Markdown may have a tag here and there, and an HTML parser would join its lines.
     if _PAGE.match(text) or 2 * len(_LINE_BREAK.findall(text)) > text.count("\n"):
         from inscriptis import get_text

@@ -81,6 +81,8 @@ def _known(flow: _Flow, program: Program) -> Iterator[Found]:
     for signature in program.signatures:
         seen = set()
         for match in signature.regex.finditer(flow.text):
+            if signature.means and program.harmless and re.search(program.harmless, flow.line_at(match.start()).text):
+                continue
             host, text = flow.host_at(match.start(), program), " ".join(match[0].split())
             # A job's log repeats its clues on every line.
             if not signature.clue or (host, text) not in seen or "WARN" in flow.line_at(match.start()).text:

@@ -11,7 +11,7 @@ from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.rows import kept_lines
 from ...module_utils.subjects.roce import facts as roce
 from ...module_utils.subjects.roce.dcb import DCB_LINES
-from ..subjects.logs.api import CONTAINER, TOOL_LINES
+from ..subjects.logs.api import CONTAINER, TOOL_LINES, UNKNOWN_ERROR
 from .excerpts import Found, excerpts_of, recognised_programs
 from .pasted_hosts import MOST_HOSTS, TOO_MANY_HOSTS, by_host
 from .pci_listing import add_functions, add_virtual_ports
@@ -58,8 +58,13 @@ def read_pasted(text: str) -> PastedText:
     if len(hosts) > MOST_HOSTS:
         raise InvalidValue(TOO_MANY_HOSTS)
 
+    has_named_messages = any(each.host and not _is_clue(each) for found in excerpts.values() for each in found)
+
     def shows_something(name: str) -> bool:
         messages = (each for each in excerpts.get(name, ()) if not _is_clue(each))
+        if not name and has_named_messages:
+            # PyTorch repeats a host's error without its name.
+            messages = (each for each in messages if each.key != UNKNOWN_ERROR)
         was_asked = any(line.was_asked for line in parts.get(name, ()))
         return bool(hosts[name].texts or hosts[name].outputs or name in in_job or was_asked or any(messages))
 

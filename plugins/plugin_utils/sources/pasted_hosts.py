@@ -14,13 +14,19 @@ TOO_MANY_HOSTS = f"the text is of more than {MOST_HOSTS:,} hosts; split it"
 
 # [root@node01 ~]#, admin@node01:~$ and SUSE's node01:~ #.
 _PROMPT = re.compile(r"(?:\(\S+\) )?\[?[\w.-]+@([\w-]+)(?:\.[\w.-]*)?(?: [^\]]*\]|:[^\s$#]*) ?[$#]|([\w-]+):[~/]\S* #")
-_ANSIBLE_HEADING = re.compile(r"([\w.-]+) \| (?:CHANGED|SUCCESS|FAILED) \| rc=")
+_ANSIBLE_HEADING = re.compile(r"([\w.-]+) \| (?:(?:CHANGED|SUCCESS|FAILED) \| rc=|(?:UNREACHABLE|FAILED)! =>)")
+_OVER_SSH = re.compile(r"[$#] ssh(?: -[Filop] ?\S+| -\w+){0,8} (?:[\w.-]+@)?(\w[\w.-]{0,63}) \S")
+_SSH_IN_A_LOOP = re.compile(r"\bssh [^;|$]{0,80}\$")
+# As a person or a shell loop writes it: "node01:", "### node01" or "=== node01 ===".
+_HEADING = re.compile(r"[#=*>-]+ *(\w[\w.-]{0,63}?):? *[#=*<-]*|([\w.-]{1,64}):")
 # clush -b and dshbak put the names of the hosts between two of these.
 _RULE = re.compile("-{15,16}")
 _GATHERED = re.compile(r"([\w.,\[\]-]{1,4000})(?: \(\d+\))?")
-# As pdsh and clush print each line.
-_LABELLED = re.compile(r"([\w.-]{1,64}):(?:\s+(.*))?")
-_ONLY_AFTER_A_HOST = re.compile(rf"{DEVICE.pattern}|{RDMA_LINK.pattern}|\[ *\d+\.\d{{6}}\] |\w+ port \d+ ==> ")
+# As pdsh and clush print each line. clush -bL has a range of hosts there.
+_LABELLED = re.compile(r"([\w.-]{1,64}(?:\[\d+[-,][\d,-]+\])?):(?:\s+(.*))?")
+_ONLY_AFTER_A_HOST = re.compile(
+    rf"{DEVICE.pattern}|{RDMA_LINK.pattern}|\[ *\d+\.\d{{6}}\] |\w+ port \d+ ==> |/sys/class/infiniband/\S+:\d"
+)
 _NUMBERED_NAME = re.compile(
     r"(?!ib|eth|en[opsx]|bond|mlx|nvme|hfi|rxe|siw|python|ko2|vlan|net\d|0x)[a-z][a-z0-9.-]*\d[a-z0-9.-]*"
 )
@@ -30,18 +36,20 @@ _GUID = re.compile(r"(?:node[ _]guid|default gid):\s*(?:0x)?([0-9a-f:]{16,39})$"
 
 def by_host(texts: list[str]) -> dict[str, list[Line]]:
     """Lines that nothing gives to a host have no name."""
-    lines = _without_labels([without_prefixes(Line(number, text)) for number, text in enumerate(texts) if text])
+    lines = [without_prefixes(Line(number, text)) for number, text in enumerate(texts) if text]
+    headings = _headings(lines)
+    lines = _ranks_apart(_without_labels(lines))
     hosts: dict[str, list[Line]] = {}
     first_prompt = None
-    for names, block, is_prompt in _blocks(lines):
+    for names, block, is_prompt in _blocks(lines, headings):
         first_prompt = first_prompt or (names[0] if is_prompt else None)
         if names != [""] and not is_prompt:
             block[:1] = [block[0]._replace(was_asked=True)]
         for line in block:
-            for name in [line.host] if line.host else names:
+            for name in ("[" in line.host and _hosts_in(line.host)) or ([line.host] if line.host else names):
                 hosts.setdefault(name, []).append(line)
-        if len(hosts) > MOST_HOSTS:
-            raise InvalidValue(TOO_MANY_HOSTS)
+            if len(hosts) > MOST_HOSTS:
+                raise InvalidValue(TOO_MANY_HOSTS)
     # The first prompt is often not copied.
     if first_prompt and len(list(_by_guid(both := [*hosts.get("", ()), *hosts.get(first_prompt, ())]))) == 1:
         hosts.pop("", None)
@@ -78,29 +86,61 @@ def _without_labels(lines: list[Line]) -> list[Line]:
     ]
 
 
-def _blocks(lines: list[Line]) -> Iterator[tuple[list[str], list[Line], bool]]:
+def _headings(lines: list[Line]) -> dict[int, str]:
+    """By line number. One alone may be anything, and pdsh prints a host's empty line just so."""
+    labels = {match[1] for line in lines if (match := _LABELLED.fullmatch(line.text)) and match[2]}
+    found = {line.number: match[1] or match[2] for line in lines if (match := _HEADING.fullmatch(line.text))}
+    names = {
+        at: short_name(name) for at, name in found.items() if _NUMBERED_NAME.fullmatch(name) and name not in labels
+    }
+    return names if len(set(names.values())) > 1 else {}
+
+
+def _ranks_apart(lines: list[Line]) -> list[Line]:
+    """srun and mpirun name no host. Ranks that list the same ports share one, which is named after the first."""
+    listings: dict[str, list[str]] = {}
+    for line in lines:
+        if line.rank and not line.host and (RDMA_LINK.match(line.text) or _GUID.match(line.text)):
+            listings.setdefault(line.rank, []).append(line.text)
+    first: dict[tuple[str, ...], str] = {}
+    names = {rank: first.setdefault(tuple(listing), f"rank{rank}") for rank, listing in listings.items()}
+    return [line._replace(host=line.host or names.get(line.rank, "")) for line in lines] if len(first) > 1 else lines
+
+
+def _blocks(lines: list[Line], headings: dict[int, str]) -> Iterator[tuple[list[str], list[Line], bool]]:
     """The lines under each prompt or heading, with the hosts that it names, and whether it is a prompt."""
     names, start, is_prompt = [""], 0, False
     for at, line in enumerate(lines):
-        prompt = None if line.host else _PROMPT.match(line.text) or _ANSIBLE_HEADING.match(line.text)
-        gathered = _gathered_hosts(lines[at : at + 3]) if _RULE.fullmatch(line.text) else None
-        if prompt or gathered:
+        prompt = None if line.host else _PROMPT.match(line.text)
+        if asked := _asked_hosts(lines[at : at + 3], prompt, headings):
             yield names, lines[start:at], is_prompt
-            names = [short_name(next(filter(None, prompt.groups())))] if prompt else gathered or []
-            start, is_prompt = at, bool(prompt)
+            names, start, is_prompt = asked, at, False
+        elif prompt:
+            yield names, lines[start:at], is_prompt
+            names, start, is_prompt = [short_name(prompt[1] or prompt[2])], at, True
     yield names, lines[start:], is_prompt
 
 
-def _gathered_hosts(heading: list[Line]) -> list[str] | None:
-    if len(heading) < 3 or not _RULE.fullmatch(heading[2].text) or not (found := _GATHERED.fullmatch(heading[1].text)):
-        return None
+def _asked_hosts(lines: list[Line], prompt: re.Match[str] | None, headings: dict[int, str]) -> list[str] | None:
+    """The hosts whose output follows, if the first of these three lines begins a heading."""
+    line = lines[0]
+    if line.number in headings:
+        return [headings[line.number]]
+    named = _ANSIBLE_HEADING.match(line.text) or _OVER_SSH.match(line.text, prompt.end() - 1 if prompt else 0)
+    if named and not line.host:
+        return [short_name(named[1])]
+    is_ruled = len(lines) == 3 and _RULE.fullmatch(line.text) and _RULE.fullmatch(lines[2].text)
+    return _hosts_in(found[1]) if is_ruled and (found := _GATHERED.fullmatch(lines[1].text)) else None
+
+
+def _hosts_in(ranges: str) -> list[str] | None:
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
 
-    if re.search(r"\d{6}[,\]]", found[1]):
+    if re.search(r"\d{6}[,\]]", ranges):
         # To count such a range would take long.
         raise InvalidValue(TOO_MANY_HOSTS)
     try:
-        nodes = NodeSet(found[1], resolver=RESOLVER_NOGROUP)
+        nodes = NodeSet(ranges, resolver=RESOLVER_NOGROUP)
     except NodeSetException:
         return None
     if len(nodes) > MOST_HOSTS:
@@ -109,12 +149,24 @@ def _gathered_hosts(heading: list[Line]) -> list[str] | None:
 
 
 def _by_guid(lines: list[Line]) -> Iterator[list[Line]]:
-    """A device that comes again with another GUID is another host's. With the same one, it is a later look."""
+    """A device that comes again with another GUID is another host's. With the same one, it is a later look.
+
+    rdma link prints no GUID. Its port that comes again is another host's only below a loop over ssh.
+    """
     guids: dict[str, str] = {}
     start = heading = 0
     device = None
+    links: set[str] = set()
+    is_loop = False
     for at, line in enumerate(lines):
-        if named := DEVICE.match(line.text):
+        if _SSH_IN_A_LOOP.search(line.text):
+            is_loop, links = True, set()
+        elif is_loop and (link := RDMA_LINK.match(line.text)):
+            if link[0] in links:
+                yield lines[start:at]
+                start, guids, links = at, {}, set()
+            links.add(link[0])
+        elif named := DEVICE.match(line.text):
             device, heading = f"{named[1]}/{named[2]}", at
         elif device and (found := _GUID.match(line.text)):
             guid = found[1].replace(":", "").lower()

@@ -23,7 +23,7 @@ _RDMA_LINK = r"link \w+/\d+ "
 _LABEL = rf"(?i:{'|'.join(label.replace(' ', '[ _]') for label in LABELS)}):\s|Port \d+:|port:\s+\d"
 # Only a program begins a line so. Any other line may be the rest of the one before it.
 FIRST_WORDS = re.compile(
-    rf"{ANY_PREFIX.pattern}|"
+    rf"{ANY_PREFIX.pattern}|\S+: (?:{_KERNEL_TIME}|{_RDMA_LINK})|"
     rf"{_KERNEL_TIME}|{_JOB_LINE}|{_RDMA_LINK}|{_LABEL}|{DEVICE.pattern}|/sys/|[$#] |\S+@\S+.*[$#]|-----"
     r"|\w{3} [ \d]\d \d\d:|\d{4}-\d\d-\d\d|\[\w{3} \w{3} [ \d]\d |[a-z][a-z0-9.-]*\d[a-z0-9.-]*: \S|\w+ +\d+ +\d+\b"
     r"|(?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7] [A-Z]|Lnk(?:Cap|Sta)|Kernel |Module +Size|[IWEF]\d{4} "

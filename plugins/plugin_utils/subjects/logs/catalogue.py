@@ -52,7 +52,10 @@ class Signature:
 
 @dataclass(frozen=True)
 class Program:
-    """`host` finds the host's name in a message, and `errors` the start of any error, known or not."""
+    """`host` finds the host's name in a message, and `errors` the start of any error, known or not.
+
+    A line that has `harmless` in it proves no fault, whatever else it says.
+    """
 
     program: str
     source: str
@@ -61,6 +64,7 @@ class Program:
     log: str = ""
     host: str = ""
     errors: str = ""
+    harmless: str = ""
 
 
 @dataclass(frozen=True)

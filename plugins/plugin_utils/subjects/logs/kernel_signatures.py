@@ -17,6 +17,7 @@ from .messages import failure_of, message_of
 
 # Fewer are what a restart of the switch, or a changed cable, leaves behind.
 _FLAPS = 3
+_CONNECTION = re.compile(r"\bnvme\d+|\b\d+\.\d+\.\d+\.\d+")
 
 
 def known_kernel_messages(host: Host) -> Iterator[Finding]:
@@ -53,13 +54,15 @@ def _findings(lines: Sequence[str]) -> Iterator[Finding]:
 
 
 def _still_standing(signature: Signature, lines: Sequence[str]) -> str | None:
-    first = None
+    """A connection that came back says nothing of the one to another peer."""
+    standing: dict[str | None, str] = {}
     for line in lines:
-        if first is None and signature.regex.search(line):
-            first = line
-        elif first and signature.until and re.search(signature.until, line):
-            first = None
-    return first
+        if signature.regex.search(line):
+            standing.setdefault(next(iter(_CONNECTION.findall(line)), None), line)
+        elif standing and signature.until and re.search(signature.until, line):
+            restored = _CONNECTION.findall(line)
+            standing = {name: text for name, text in standing.items() if name and restored and name not in restored}
+    return next(iter(standing.values()), None)
 
 
 def _is_out_of_service(card: str, host: Host) -> bool:

@@ -1,9 +1,9 @@
 ---
 program: NCCL
 source: NVIDIA/nccl 2.4 to 2.30, src/transport/net_ib* and src/misc/ibv*.cc. RCCL is a fork with the same messages.
-recognised_by: '[NR]CCL (INFO|WARN|version)'
+recognised_by: '[NR]CCL (INFO|WARN|version)|ProcessGroupNCCL'
 host: '(?P<host>[\w.-]{1,64}):\d+:\d+ \[-?\d+\]'
-errors: 'NCCL WARN '
+errors: 'NCCL WARN |nccl(System|Remote|Internal)Error|Watchdog caught collective operation timeout|Test NCCL failure'
 signatures:
   - pattern: >-
       Got completion (from peer (?P<peer>[\w.:%-]+)(<\d+>)? )?with (error |status=)(\w+\()?(?P<status>\d+)\)?,?
@@ -50,7 +50,11 @@ signatures:
   - pattern: 'NET/IB : No device found'
     means: no-device
     needs: [card]
+    unless: [ib-disabled]
     examples: ['NET/IB : No device found.']
+  - pattern: 'NCCL_IB_DISABLE set by environment to 1'
+    clue: ib-disabled
+    examples: ['NCCL_IB_DISABLE set by environment to 1.']
   - pattern: 'Connection closed by remote peer (?P<peer>[\w.:-]+)'
     means: refused
     needs: [rdma-in-use]

@@ -1,9 +1,11 @@
 ---
 program: UCX
 source: openucx/ucx 1.8 to 1.20, src/uct/ib (mlx5/ib_mlx5_log.c, base/ib_device.c, base/ib_md.c) and src/ucp.
-recognised_by: 'UCX +(ERROR|WARN|DIAG|INFO)|ib_mlx5_log\.c:|rc_verbs_i\w+\.c:'
+recognised_by: 'UCX +(ERROR|WARN|DIAG|INFO|DEBUG)|ib_mlx5_log\.c:|rc_verbs_i\w+\.c:'
 host: '\[(?P<host>[\w.-]{1,64}):\d+ *:[^\]\n]{1,24}\]'
 errors: 'UCX +ERROR '
+# UCX finds out what a card can do by trying it.
+harmless: 'UCX +(DEBUG|TRACE) '
 signatures:
   - pattern: >-
       (Transport|Local|Remote|Receive-no-ready|Invalid|Bad|WR)[\w ]{0,40} on (?P<device>\w+):(?P<port>\d+)/(IB|RoCE)
