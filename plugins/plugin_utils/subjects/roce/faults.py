@@ -29,8 +29,8 @@ FAULTS = (
     ),
     Fault(
         "roce-cuts-connection",
-        "The port carries the host's default route or Ansible's connection, so nothing was changed. "
-        "rdma_roce_management_link: allow permits the change.",
+        "The port carries the host's default route or Ansible's connection, or a new subnet or route would draw that "
+        "connection to it, so nothing was changed. rdma_roce_management_link: allow permits the change.",
         (*_UNFINISHED, "roce-qos-differs"),
     ),
     Fault(
