@@ -166,9 +166,13 @@ def test_an_arp_answer_from_the_wrong_rail(rack, validate):
 
 
 def test_a_rail_with_no_route_to_another_and_then_with_one(rack, validate):
+    """The two ports are isolated, as on a routed network. On one segment, Linux needs no route."""
     rack.node01.run("ip route replace 10.20.0.0/24 via 10.10.0.254")
-    move = "ip address flush dev rail0; ip address add {}/24 dev rail0"
-    with rack.node02.broken(move.format("10.20.0.2"), move.format("10.10.0.2")):
+    move = (
+        "ip address flush dev rail0; ip address add {}/24 dev rail0; "
+        "for port in eth1 to0; do bridge -n switch link set dev $port isolated {}; done"
+    )
+    with rack.node02.broken(move.format("10.20.0.2", "on"), move.format("10.10.0.2", "off")):
         assert errors(validate()) == {("node02", "roce-no-route")}
         rack.node02.run("ip route add default via 10.20.0.254 table 7; ip rule add from 10.20.0.2 table 7")
         assert errors(validate()) == set()

@@ -2,11 +2,12 @@
 
 import ipaddress
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output
+from ansible_collections.linkup.rdma.plugins.module_utils.base.commands import Output, run
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Finding, InvalidValue
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.ports import Port
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe import paths
@@ -88,6 +89,26 @@ def test_a_real_cards_counters_are_read():
 def test_only_another_card_of_the_same_host_is_a_wrong_rail(monkeypatch, answer, is_fault):
     monkeypatch.setattr(paths, "run", lambda _: Output(0, f"10.1.0.6 lladdr {answer} STALE" if answer else "", ""))
     assert bool(paths.wrong_rail("rail0", "10.1.0.6", "eth1", {"eth1": "02:01", "eth2": "02:02"})) == is_fault
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("ip"), reason="needs root and ip, for a network namespace")
+@pytest.mark.parametrize(
+    ("routes", "other", "is_fault"),
+    [
+        ([], "10.20.0.9", False),
+        ([], "10.10.0.1", True),
+        (["route add default via 192.0.2.1"], "10.10.0.1", True),
+        (["route add default via 10.20.0.254 table 7"], "10.10.0.1", True),
+        (["route add default via 10.20.0.254 table 7", "rule add from 10.20.0.2 table 7"], "10.10.0.1", False),
+    ],
+)
+def test_the_real_kernel_says_whether_the_rail_has_a_route(monkeypatch, routes, other, is_fault):
+    """Each command gets a new, private network namespace with one rail and a management interface."""
+    links = ["link add rail0 up type veth peer name mgmt", "link set mgmt up"]
+    addresses = ["address add 10.20.0.2/24 dev rail0", "address add 192.0.2.2/24 dev mgmt"]
+    set_up = "".join(f"ip {line} && " for line in (*links, *addresses, *routes))
+    monkeypatch.setattr(paths, "run", lambda argv: run(("unshare", "--net", "sh", "-c", f'{set_up}"$@"', "sh", *argv)))
+    assert bool(paths.no_route("rail0", "10.20.0.2", other)) == is_fault
 
 
 def cluster_of(hosts, rails=1, address="10.1.0.{host}{rail}", mtus=None, **entry):
