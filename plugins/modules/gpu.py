@@ -29,7 +29,7 @@ options:
     description:
       - V(clear) turns ACS redirection off on the bridges between each rail and its GPUs.
       - That is refused in a guest, with Data Direct cards, and where a device under such a bridge has virtual functions
-        or is given to a guest.
+        or is given to a guest. If such a device appears later, either value turns the redirection on again.
     type: str
     choices: [report, clear]
     default: report

@@ -8,14 +8,15 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.reapply.compare import REAPPLY
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.reapply.facts import STORED, stored_text
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.gpu.api import CLEAR_ACS, GPU
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.gpu import apply
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.gpu.api import CLEAR_ACS, GPU, RESTORE_ACS
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.gpu.compare import compare, parse_args
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.gpu.facts import GPU_FACTS
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.gpu.facts import CLEARED, GPU_FACTS
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.inventory import InventoryError
 from ansible_collections.linkup.rdma.plugins.plugin_utils.core.plan import Plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.gpu.partitions import partition_is_known
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.gpu.plan import plan_gpu
-from support.gpu_hosts import ACS_ON, PCI, X86, GpuHost, gpu_host
+from support.gpu_hosts import ACS_ON, PCI, X86, GpuHost, config_space, gpu_host
 from support.hosts import healthy
 from support.racks import findings_of, make_inventory, make_rack
 
@@ -246,9 +247,9 @@ def test_the_traffic_class_follows_rdma_roce_qos_and_stays_when_that_is_unset():
     assert "NCCL_IB_TC" not in nccl_environment(provision(host, rdma_roce_qos="none"))
 
 
-def cleared(plan):
+def cleared(plan, action=CLEAR_ACS):
     steps = plan.steps["gpu"]["node01"]
-    return [change.target for step in steps for change in step.changes if change.action == CLEAR_ACS]
+    return [change.target for step in steps for change in step.changes if change.action == action]
 
 
 def test_only_the_bridges_between_a_rail_and_its_gpu_are_cleared():
@@ -278,6 +279,30 @@ def test_clearing_is_refused_and_not_stored_and_the_files_are_still_written(chan
 def test_clearing_is_refused_before_the_virtual_functions_are_made():
     plan = plan_of(gpu_host(acs=ACS_ON), rdma_ports=[{"gpu": True, "vfs": 4}], rdma_gpu_acs="clear")
     assert ([each.code for each in plan.findings["node01"]], cleared(plan)) == (["acs-needed"], [])
+
+
+@pytest.mark.parametrize("acs", ["clear", "report"])
+@pytest.mark.parametrize(("vfs", "restored"), [({"vfs": 4}, ["0000:12:00.0", "0000:12:01.0"]), ({}, [])])
+def test_what_linkup_has_cleared_is_restored_for_virtual_functions(acs, vfs, restored):
+    host = gpu_host(acs=0x11)
+    for bridge in ("0000:12:00.0", "0000:12:01.0"):
+        host.text(f"{CLEARED}/{bridge}", f"{ACS_ON:#06x}\n")
+    assert cleared(plan_of(host, rdma_ports=[{"gpu": True, **vfs}], rdma_gpu_acs=acs), RESTORE_ACS) == restored
+
+
+def test_virtual_functions_under_a_cleared_bridge_are_reported():
+    host = gpu_host(acs=0x11).text(f"{CLEARED}/0000:12:01.0", "0x001d\n").entry(f"{PCI}/0000:14:00.0/virtfn0")
+    assert "acs-needed" in [each.code for each in findings_of(host.stack(), rdma_ports=RAILS)]
+
+
+def test_a_bridge_gets_back_the_register_that_it_had(tmp_path, monkeypatch):
+    monkeypatch.setattr(apply, "PCI", str(tmp_path.parent))
+    monkeypatch.setattr(apply, "CLEARED", str(tmp_path / "cleared"))
+    (config := tmp_path / "config").write_bytes(config_space(ACS_ON))
+    apply._clear(tmp_path.name, ACS_ON)
+    assert config.read_bytes() == config_space(0x11)
+    apply._restore(tmp_path.name, int((tmp_path / "cleared" / tmp_path.name).read_text(), 16))
+    assert config.read_bytes() == config_space(ACS_ON)
 
 
 def test_virtual_functions_elsewhere_do_not_stop_it():

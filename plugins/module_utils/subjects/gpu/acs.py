@@ -1,6 +1,6 @@
 """Finds the bridges whose ACS settings send traffic between a GPU and its card up to the processor."""
 
-from typing import List, Optional, Sequence
+from typing import Collection, List, Optional, Sequence, Set
 
 from ...base.finding import WHOLE_HOST, Finding
 from .facts import Facts
@@ -25,7 +25,20 @@ def why_needed(facts: Facts, routes: Sequence[Route]) -> Optional[str]:
         return "this host is a virtual machine, whose ACS is the hypervisor's business"
     if facts.data_direct:
         return "this host has Data Direct cards, which need ACS partly on"
-    bridges = set(bridges_on(routes))
+    return _guest_under(facts, set(bridges_on(routes)))
+
+
+def to_restore(facts: Facts, staying_clear: Collection[str]) -> List[str]:
+    """The bridges that Linkup has cleared, once a guest relies on one. The kernel still takes them for isolating."""
+    cleared = {
+        pci
+        for pci, bridge in facts.functions.items()
+        if bridge.acs is not None and (bridge.acs_before or 0) & ~bridge.acs & REDIRECTING and pci not in staying_clear
+    }
+    return sorted(cleared) if _guest_under(facts, cleared) else []
+
+
+def _guest_under(facts: Facts, bridges: Set[str]) -> Optional[str]:
     for functions, reason in ((facts.passed_through, "is given to a guest"), (facts.with_vfs, "has virtual functions")):
         for pci in functions:
             if pci in facts.functions and not bridges.isdisjoint(facts.functions[pci].bridges):

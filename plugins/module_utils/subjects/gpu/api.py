@@ -8,6 +8,7 @@ REPORT = "report"
 CLEAR = "clear"
 
 CLEAR_ACS = "clear-acs"
+RESTORE_ACS = "restore-acs"
 
 
 class Job(NamedTuple):

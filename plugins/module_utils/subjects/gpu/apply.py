@@ -2,9 +2,9 @@
 
 import os
 import time
-from typing import List, Tuple
+from typing import List, Optional, Tuple
 
-from ...base.files import FileChange
+from ...base.files import FileChange, replace_file
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...base.outcome import Outcome
 from ...devices import adapters
@@ -15,8 +15,8 @@ from ...evidence.scopes import PCI
 from . import environment
 from .acs import REDIRECTING
 from .api import GpuArgs, GpuResult
-from .compare import Difference, clearing, compare
-from .facts import ROWS, Facts, read_facts
+from .compare import Difference, clearing, compare, restoring
+from .facts import CLEARED, ROWS, Facts, read_facts
 from .files import LIBRARIES
 
 PKEY_TIMEOUT = 60
@@ -30,6 +30,10 @@ def read_host() -> Tuple[Facts, List[Port]]:
 
 def converge(args: GpuArgs, outcome: Outcome) -> None:
     facts, difference = _compare_once_programmed(args, 0 if outcome.check_mode else PKEY_TIMEOUT)
+    for bridge in difference.to_restore:
+        if not outcome.check_mode:
+            _restore(bridge, facts.functions[bridge].acs_before or 0)
+        outcome.changed(restoring(bridge))
     for library in LIBRARIES:
         if library.path not in facts.files:
             raise Refusal(Finding("step-failed", WHOLE_HOST, f"{library.path} cannot be read", "a file", "run as root"))
@@ -38,7 +42,7 @@ def converge(args: GpuArgs, outcome: Outcome) -> None:
         write_file(change, outcome)
     for bridge in difference.bridges:
         if not outcome.check_mode:
-            _clear(bridge)
+            _clear(bridge, facts.functions[bridge].acs or 0)
         outcome.changed(clearing(bridge))
     if difference.refusal:
         outcome.findings.append(difference.refusal)
@@ -72,7 +76,24 @@ def write_file(change: FileChange, outcome: Outcome) -> None:
     outcome.change_file(change, 0o644 if change.before is None else os.stat(change.path).st_mode & 0o777)
 
 
-def _clear(bridge: str) -> None:
+def _clear(bridge: str, before: int) -> None:
+    replace_file(f"{CLEARED}/{bridge}", f"{before:#06x}\n")
+    why = _set_redirection(bridge, 0)
+    if why:
+        seen = f"ACS on {bridge} is still on: {why}"
+        fix = "turn ACS off in the BIOS, or name the bridges in pci=disable_acs_redir= on the kernel's command line"
+        raise Refusal(Finding("gpudirect-blocked", WHOLE_HOST, seen, "no redirection", fix))
+
+
+def _restore(bridge: str, before: int) -> None:
+    why = _set_redirection(bridge, before & REDIRECTING)
+    if why:
+        seen, fix = f"ACS on {bridge} is still off: {why}", "reboot the host before any guest runs on it"
+        raise Refusal(Finding("acs-needed", WHOLE_HOST, seen, "guests that are kept from the other devices", fix))
+
+
+def _set_redirection(bridge: str, bits: int) -> Optional[str]:
+    """Returns why that failed, if it did."""
     with open(f"{PCI}/{bridge}/config", "r+b", buffering=0) as file:
 
         def read(offset: int, length: int) -> bytes:
@@ -82,15 +103,9 @@ def _clear(bridge: str) -> None:
         if offset is not None:
             control = int.from_bytes(read(offset, 2), "little")
             try:
-                os.pwrite(file.fileno(), (control & ~REDIRECTING).to_bytes(2, "little"), offset)
+                os.pwrite(file.fileno(), (control & ~REDIRECTING | bits).to_bytes(2, "little"), offset)
             except PermissionError:
-                raise _stuck(bridge, "the kernel refuses the write, as it does under Secure Boot") from None
-        if offset is None or int.from_bytes(read(offset, 2), "little") & REDIRECTING:
-            raise _stuck(bridge, "the bridge did not take the new setting")
-
-
-def _stuck(bridge: str, why: str) -> Refusal:
-    fix = "turn ACS off in the BIOS, or name the bridges in pci=disable_acs_redir= on the kernel's command line"
-    return Refusal(
-        Finding("gpudirect-blocked", WHOLE_HOST, f"ACS on {bridge} is still on: {why}", "no redirection", fix)
-    )
+                return "the kernel refuses the write, as it does under Secure Boot"
+        if offset is None or int.from_bytes(read(offset, 2), "little") & REDIRECTING != bits:
+            return "the bridge did not take the new setting"
+    return None

@@ -9,7 +9,7 @@ from ...devices.port_options import parse_requests
 from ...devices.ports import MEMBERSHIP_BIT, Port
 from ...devices.selection import is_rail
 from . import acs, environment
-from .api import CLEAR, CLEAR_ACS, REPORT, GpuArgs
+from .api import CLEAR, CLEAR_ACS, REPORT, RESTORE_ACS, GpuArgs
 from .facts import Facts
 from .files import file_changes
 from .topology import working_routes
@@ -23,10 +23,12 @@ class Difference(NamedTuple):
     files: List[FileChange]
     bridges: List[str]
     refusal: Optional[Finding] = None
+    to_restore: Sequence[str] = ()
 
     @property
     def changes(self) -> List[Change]:
-        return [*(change.as_change() for change in self.files), *map(clearing, self.bridges)]
+        files = (change.as_change() for change in self.files)
+        return [*map(restoring, self.to_restore), *files, *map(clearing, self.bridges)]
 
 
 def parse_args(options: Mapping[str, Any]) -> GpuArgs:
@@ -51,6 +53,13 @@ def parse_pkey(value: object) -> str:
 
 
 def compare(facts: Facts, ports: Sequence[Port], args: GpuArgs) -> Difference:
+    difference = _compare_rails(facts, ports, args)
+    stays_clear = args.acs == CLEAR and not difference.refusal
+    routes = working_routes(facts, difference.rails) if stays_clear else []
+    return difference._replace(to_restore=acs.to_restore(facts, acs.bridges_on(routes)))
+
+
+def _compare_rails(facts: Facts, ports: Sequence[Port], args: GpuArgs) -> Difference:
     requests = parse_requests(args.ports)
     if not any(request.gpu for request in requests):
         return Difference([], {}, file_changes(facts.files, {}), [])
@@ -72,3 +81,7 @@ def compare(facts: Facts, ports: Sequence[Port], args: GpuArgs) -> Difference:
 
 def clearing(bridge: str) -> Change:
     return Change(CLEAR_ACS, bridge, f"clear ACS redirection on bridge {bridge}")
+
+
+def restoring(bridge: str) -> Change:
+    return Change(RESTORE_ACS, bridge, f"turn ACS redirection on bridge {bridge} on again, since guests rely on it")

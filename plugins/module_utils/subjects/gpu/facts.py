@@ -14,6 +14,8 @@ from ...evidence.scopes import DEVICES, NVIDIA, PCI, bridges_above, function_id,
 
 NCCL_FILE = "/etc/nccl.conf"
 UCX_FILE = "/etc/ucx/ucx.conf"
+# For each bridge that Linkup has cleared in this boot, a file with the register as it was.
+CLEARED = "/run/linkup-acs"
 
 _HERE = f"{PCI}/{{pci}}"
 _LINK = tuple(f"{_HERE}/{name}" for name in pcie.FILES)
@@ -37,6 +39,7 @@ ROWS = (
     Texts((f"{_HERE}/iommu_group/type",), each=FUNCTION),
     Texts((f"{_HERE}/subsystem_vendor", f"{_HERE}/subsystem_device", *_LINK), each=GPU_BRIDGE),
     Texts((f"{_HERE}/config",), each=GPU_BRIDGE, acs=True),
+    Texts((f"{CLEARED}/{{pci}}",), each=GPU_BRIDGE),
     Texts((_PROCESSOR,), each=GPU_HOST),
     # The rest of it names the user and the host that built the driver.
     Texts((_NVIDIA_VERSION,), each=GPU_HOST, lines="(Open )?Kernel Module", binary=True),
@@ -51,7 +54,8 @@ ROWS = (
 class Function(NamedTuple):
     """A GPU, a card's function or a bridge. `bridges` are those above it, from the root port down.
 
-    `acs` is a bridge's ACS control register. `translated`: an IOMMU translates its addresses.
+    `acs` is a bridge's ACS control register, and `acs_before` what it was if Linkup has cleared it.
+    `translated`: an IOMMU translates its addresses.
     """
 
     bridges: List[str]
@@ -61,6 +65,7 @@ class Function(NamedTuple):
     link: PcieLink = PcieLink()
     acs: Optional[int] = None
     translated: bool = False
+    acs_before: Optional[int] = None
 
 
 class Software(NamedTuple):
@@ -146,6 +151,7 @@ def _read_function(evidence: Evidence, pci: str) -> Optional[Function]:
         link=pcie.read_link(evidence, pci),
         acs=values.integer(evidence.value(f"{here}/config")),
         translated=(evidence.value(f"{here}/iommu_group/type") or "").startswith("DMA"),
+        acs_before=values.integer(evidence.value(f"{CLEARED}/{pci}")),
     )
 
 

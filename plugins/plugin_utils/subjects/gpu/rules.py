@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from ....module_utils.base.finding import WARNING, Finding, Refusal
+from ....module_utils.base.finding import WARNING, WHOLE_HOST, Finding, Refusal
 from ....module_utils.devices.selection import PortRequest, request_for
-from ....module_utils.subjects.gpu import environment
+from ....module_utils.subjects.gpu import acs, environment
 from ....module_utils.subjects.gpu.api import GpuArgs
 from ....module_utils.subjects.gpu.facts import GPU_FACTS, Facts
 from ....module_utils.subjects.gpu.files import LIBRARIES, effective, fitted, without_block
 from ...core.cluster import Cluster, Host
 from ...core.reapply import not_persistent
+from ...core.text import name_some
 from .desired import SUBJECT, desired_of, difference_on, entry_for
 from .gpudirect import check_possible_rails, check_rails
 from .partitions import Partitions
@@ -24,7 +25,14 @@ def gpu_hosts(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
             yield name, refusal.finding
             continue
         findings = _with_rails(host, args) if args and args.ports else _without_rails(host)
-        yield from ((name, finding) for finding in findings)
+        yield from ((name, finding) for finding in (*findings, *_not_isolated(host)))
+
+
+def _not_isolated(host: Host) -> Iterator[Finding]:
+    if bridges := acs.to_restore(GPU_FACTS.of(host.survey), ()):
+        seen = f"Linkup has cleared ACS on {name_some(bridges)}, and virtual functions or guests now rely on it"
+        wanted, fix = "guests that are kept from the other devices", "run linkup.rdma.provision, or reboot"
+        yield Finding("acs-needed", WHOLE_HOST, seen, wanted, fix, WARNING)
 
 
 def _without_rails(host: Host) -> Iterator[Finding]:

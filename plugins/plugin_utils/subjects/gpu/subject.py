@@ -38,7 +38,8 @@ SUBJECT = Subject(
             "acs-needed",
             "rdma_gpu_acs is clear, and something relies on ACS: a device under one of the bridges has virtual "
             "functions or is given to a guest, the host is itself a guest, or it has Data Direct cards. Without ACS, "
-            "a guest's device could write to its neighbours. Linkup clears no bridge of this host.",
+            "a guest's device could write to its neighbours. Linkup clears no bridge of this host, and "
+            "provision restores those that it has cleared.",
         ),
         Fault(
             "gpudirect-translated",
