@@ -241,6 +241,15 @@ def test_sheets_as_people_save_them(tmp_path, name, options, heading):
     assert codes_of(tree.dump(), plan=saved_as(tmp_path / name, rows, **options)) == [("cable-miswired", "error")]
 
 
+@pytest.mark.parametrize("order", [(0, 1, 3, 2), (0, 2, 1, 3), (3, 2, 1, 0)])
+@pytest.mark.parametrize("heading", [["A-Node", "A-Port", "Z-Node", "Z-Port"], ["From", "From port", "To", "To port"]])
+def test_a_sheet_s_columns_may_be_in_any_order(tmp_path, heading, order):
+    tree = fat_tree()
+    rows = [[row[at] for at in order] for row in (heading, *tree.rows())]
+    tree.swap(("leaf1", 1), ("leaf1", 2))
+    assert codes_of(tree.dump(), plan=saved_as(tmp_path / "plan.csv", rows)) == [("cable-miswired", "error")]
+
+
 @pytest.mark.parametrize(
     ("name", "row", "words"),
     [

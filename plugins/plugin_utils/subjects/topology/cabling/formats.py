@@ -147,12 +147,41 @@ def _cables(rows: Sequence[Row]) -> Iterator[PlannedCable]:
 
 
 def _heading(cells: Sequence[str], *, is_first: bool) -> list[_Side]:
-    """Pairs each port column with the device column to its left. Empty if the row is no heading."""
+    """Empty if the row is no heading."""
     if sum("port" in cell.lower() or "interface" in cell.lower() or "hca" in cell.lower() for cell in cells) < 2:
         return []
+    sides = _sides_by_place(cells)
+    if len(sides) < 2:
+        sides = _sides_by_words(cells)
+    # A row such as "leaf01, Port 3, node07, HCA-1" has the same words.
+    is_data = any(re.search("[0-9]", cells[column]) for side in sides for column in (side.name, side.port))
+    is_numbered_heading = [re.sub(r"\D", "", cells[column]) for side in sides for column in side[:2]] == list("1122")
+    return sides[:2] if len(sides) >= 2 and (not is_data or (is_numbered_heading and is_first)) else []
+
+
+def _words(cell: str) -> set[str]:
+    return set(re.findall("[a-z]+|[0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower()))
+
+
+def _sides_by_words(cells: Sequence[str]) -> list[_Side]:
+    """Pairs "Z-Port" with "Z-Node", and "Leaf port" with "Leaf", wherever they stand."""
+    columns = [(at, words) for at, words in enumerate(map(_words, cells)) if not words & _OTHER_WORDS]
+    sides = []
+    for port, words in columns:
+        side = words - _PORT_WORDS
+        own = [(at, other - side) for at, other in columns if side != words and side and side <= other]
+        names = [at for at, rest in own if rest <= _NAME_WORDS]
+        cards = [at for at, rest in own if rest and rest <= _CARD_WORDS]
+        if len(names) == 1:
+            sides.append(_Side(names[0], port, *cards[:1]))
+    return sides
+
+
+def _sides_by_place(cells: Sequence[str]) -> list[_Side]:
+    """Pairs each port column with the device column to its left."""
     sides, name, card, is_named = [], None, None, False
     for at, cell in enumerate(cells):
-        words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower()))
+        words = _words(cell)
         if words & _OTHER_WORDS:
             continue
         if words & _PORT_WORDS:
@@ -167,10 +196,7 @@ def _heading(cells: Sequence[str], *, is_first: bool) -> list[_Side]:
             name, card, is_named = at, None, bool(words & _NAME_WORDS)
     if card is not None and name is not None:
         sides.append(_Side(name, card))
-    # A row such as "leaf01, Port 3, node07, HCA-1" has the same words.
-    is_data = any(re.search("[0-9]", cells[column]) for side in sides for column in (side.name, side.port))
-    is_numbered_heading = [re.sub(r"\D", "", cells[column]) for side in sides for column in side[:2]] == list("1122")
-    return sides[:2] if len(sides) >= 2 and (not is_data or (is_numbered_heading and is_first)) else []
+    return sides
 
 
 def _raw(cells: Sequence[str], column: int | None) -> str:
