@@ -161,6 +161,7 @@ def test_clush_s_gathered_hosts_stay_apart(doctor):
         ("0: ", "1: ", ["rank0", "rank1"]),
         ("[1,0]<stdout>:", "[1,1]<stdout>:", ["rank0", "rank1"]),
         ("192.0.2.1: ", "192.0.2.2: ", ["192.0.2.1", "192.0.2.2"]),
+        ("n1.a.example: ", "n1.b.example: ", ["n1.a.example", "n1.b.example"]),
         ("n1: ", "n[2-3]: ", ["n1", "n2", "n3"]),
     ],
 )
@@ -175,6 +176,10 @@ def test_a_host_that_ansible_did_not_reach_stays(doctor):
 
 def test_two_hosts_counters_are_not_one_that_grows(doctor):
     assert not faults(doctor("alpha: ", COUNTER("packet_seq_err", 0), "beta: ", COUNTER("packet_seq_err", 50)))
+
+
+def test_a_log_with_the_zeros_of_a_crash_is_text(doctor):
+    assert faults(doctor("starting\n", "\0" * 500, TEXTS["memlock-low"])) == {"memlock-low"}
 
 
 def test_a_mail_s_attachments_are_read(doctor):

@@ -11,6 +11,8 @@ from ...module_utils.base.finding import InvalidValue
 _MAIL = re.compile(r"(?:[\w-]+: .*\r?\n(?:[ \t].*\r?\n)*)*?(?i:mime-version|content-type): ")
 _PAGE = re.compile(r"\s*<(!doctype html|html|body|div|p)\b", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"<br\b|</(p|div)>", re.IGNORECASE)
+# A crash or a rotation leaves a run of zeros in a log. A program or an image has many, or other control bytes too.
+_BINARY = re.compile(r"(?:[^\0]+\0+){3}|(?=[^\0]*\0)[^\x01-\x06]*[\x01-\x06]")
 _SAMPLE = 64 * 1024
 
 
@@ -22,9 +24,9 @@ def decoded(content: bytes) -> tuple[str, str]:
         text, encoding = guess_bytes(content)
     except UnicodeDecodeError as error:
         raise InvalidValue(f"the file begins as UTF-16, but is damaged at byte {error.start}; save it again") from error
-    if "\0" in text[:1024].lstrip("\0"):
+    if _BINARY.match(text[:1024].lstrip("\0")):
         raise InvalidValue("the file is not text, and its name is not that of a tar or zip archive")
-    return text.removeprefix("\ufeff"), encoding
+    return text.removeprefix("\ufeff").replace("\0", ""), encoding
 
 
 def text_of(content: bytes) -> str:

@@ -78,8 +78,10 @@ def _without_labels(lines: list[Line]) -> list[Line]:
         if is_run and not labels.isdisjoint(names):
             labels |= {name for name in names if name.islower() and "_" not in name}
     labels.difference_update(_PROGRAMS)
+    uses = Counter(short_name(label) for label in labels if "." in label)
+    hosts = {label: label if uses[short_name(label)] > 1 else short_name(label) for label in labels}
     return [
-        without_prefixes(line._replace(text=match[2] or "", host=short_name(match[1]), was_asked=True))
+        without_prefixes(line._replace(text=match[2] or "", host=hosts[match[1]], was_asked=True))
         if match and match[1] in labels
         else line
         for line, match in zip(lines, labelled, strict=True)
