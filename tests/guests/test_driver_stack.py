@@ -148,8 +148,9 @@ def test_a_stack_from_before_linkup_is_pinned_and_an_interrupted_change_is_finis
     host = StackHost(tmp_path, "debian")
     [repository] = host.run(f"echo /srv/mirror/{GOOD}/debian12/*").split()
     host.run(f"echo 'deb [trusted=yes] file:{repository} ./' > /etc/apt/sources.list.d/doca.list")
-    host.install("doca-ofed")
-    host.run(f"rm {doca.UPDATER_CALLS}; systemctl disable opensmd")
+    host.run("printf 'Package: /./\\nPin: version 25.*\\nPin-Priority: 1001\\n' > /etc/apt/preferences")
+    host.install("--allow-downgrades", "doca-ofed")
+    host.run(f"rm /etc/apt/preferences {doca.UPDATER_CALLS}; systemctl disable opensmd")
     packages = host.packages()
     assert changed_to(host, GOOD) == packages
     assert host.run("ls /etc/apt/sources.list.d").split() == ["doca.list.disabled", "linkup-doca.list"]

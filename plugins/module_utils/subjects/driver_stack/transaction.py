@@ -75,9 +75,12 @@ def resolve_additions(source: Source, names: Mapping[str, Optional[str]]) -> Req
 
 def _checked(target: Target, request: Request, installed: Versions, vendors: Collection[str]) -> Resolved:
     tool = target.source.tool
-    transaction = _simulate(tool, request)
+    # With an installed updater left in place, a profile that needs it shows by upgrading it.
+    probe = request._replace(remove=[name for name in request.remove if name != UPDATER])
+    transaction = _simulate(tool, probe)
     if UPDATER in transaction.installs:
         request = _without_profiles(request, transaction, target.source.offered, installed)
+    if request != probe:
         transaction = _simulate(tool, request)
     if UPDATER in transaction.installs:
         seen = f"the packages cannot be installed without {UPDATER}, which burns the cards as it is installed"
