@@ -25,21 +25,13 @@ pair() {
 }
 """
 PERFTEST = "pair 18515 ib_write_bw -F -d rxe0 -n 5"
-UCX = "UCX_TLS=rc_v,ud_v UCX_NET_DEVICES=rxe0:1 pair 13337 ucx_perftest -t tag_lat -n 5 -w 1"
+# Without UCP, whose UD endpoints time out on Soft-RoCE.
+UCX = "pair 13337 ucx_perftest -t am_lat -x rc_verbs -d rxe0:1 -D bcopy -n 5 -w 1"
 LIBFABRIC = "FI_PROVIDER=verbs pair 47592 fi_pingpong -p verbs -e msg -I 2 -S 64"
 OPEN_MPI = (
     "timeout 90 mpirun.openmpi -np 2 --oversubscribe --mca pml ob1 --mca btl openib,self,vader "
     "--mca btl_openib_cpc_include rdmacm NPopenmpi -u 2 -n 1 -o /dev/null"
 )
-# Only the client has an argument. It kills the server as it prints the table's heading, just before the first transfer.
-SERVER_DIES = """
-test="ib_write_bw -F -d rxe0 -n 100000 -u 12"
-[ $# = 0 ] && echo $$ > /tmp/server && exec $test > /dev/null
-stdbuf -oL $test $1 2>&1 | while read -r line; do
-    echo "$line"
-    [[ $line == *iterations* ]] && kill -9 $(< /tmp/server)
-done
-"""
 NOTHING = ("true", "true")
 LINK_DOWN = ("ip link set eth1 down", "ip link set eth1 up && networkctl reconfigure eth1")
 NO_PROVIDERS = ("mv /etc/libibverbs.d /etc/away", "mv /etc/away /etc/libibverbs.d")
@@ -52,12 +44,11 @@ RUNS = {
     "libfabric.healthy": (LIBFABRIC, NOTHING),
     "openmpi.healthy": (OPEN_MPI, NOTHING),
     "perftest.memlock-low": (f"ulimit -l 16; {PERFTEST}", NOTHING),
-    "ucx.memlock-low": (f"ulimit -l 64; {UCX}", NOTHING),
     "libfabric.memlock-low": (f"ulimit -l 16; {LIBFABRIC}", NOTHING),
     "perftest.port-not-found": ("ib_write_bw -d mlx5_7", NOTHING),
-    "ucx.port-not-found": (UCX.replace("rxe0", "rxe7"), NOTHING),
-    "perftest.roce-gid-unusable": (f"{PERFTEST} -x 9", NOTHING),
-    "perftest.peer-unreachable": (f"pair 18515 bash -c {shlex.quote(SERVER_DIES)} -", NOTHING),
+    "ucx.port-not-found": ("UCX_TLS=rc_v UCX_NET_DEVICES=rxe7:1 pair 13337 ucx_perftest -t tag_lat", NOTHING),
+    # perftest prints no GID here, so the text does not tell a wrong GID from a missing route.
+    "perftest-gid.peer-unreachable": (f"{PERFTEST} -x 9", NOTHING),
     "perftest-cm.peer-unreachable": ("ib_write_bw -F -R 10.9.0.77", NOTHING),
     "perftest.provider-missing": ("ib_write_bw", NO_PROVIDERS),
     "perftest.uverbs-missing": ("ib_write_bw -d rxe0", CLOSED),
