@@ -12,7 +12,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.doctor.job_hosts impor
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources import paths
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.collected import Collected
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.ssh import unreachable
-from support.command import linkup
+from support.command import CHECKOUT, linkup
 from support.hosts import healthy
 from support.pasted import ibstat
 from support.racks import findings_of
@@ -272,6 +272,17 @@ def test_text_that_was_not_understood_is_never_ok(tmp_path, text, status, words)
     assert (run.returncode, host["verdict"]) == (status, "unknown")
     assert words in run.stderr
     assert "linkup capture" in run.stderr
+
+
+def test_an_unknown_error_of_the_driver_keeps_an_active_port_from_being_ok(doctor):
+    (host,) = doctor(ibstat(), f"{MLX5}: create_qp:3192:(pid 7): Create QP type 2 failed\n").values()
+    assert (host.verdict, [finding.code for finding in host.findings]) == ("unknown", ["message-unknown"])
+
+
+@pytest.mark.parametrize("log", sorted(CHECKOUT.glob("tests/fixtures/logs/*.log")), ids=lambda log: log.stem)
+def test_what_a_real_program_printed_gives_the_code_in_its_name(log):
+    codes = {finding.code for host in report_on(log).values() for finding in host.findings}
+    assert codes == {log.stem.partition(".")[2]} - {"healthy"}
 
 
 def test_an_unknown_error_of_a_known_program_is_quoted(doctor):

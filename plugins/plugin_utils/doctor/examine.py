@@ -17,6 +17,7 @@ from ..engine.settings import AllSettings
 from ..report.build import build_report
 from ..report.model import Report
 from ..sources.collected import Collected
+from ..subjects.logs.api import unknown_kernel_error
 from .baseline import changes_since
 from .first_failure import trace_failures
 
@@ -53,6 +54,9 @@ def examine(cluster: Cluster, baseline: Cluster | None = None) -> Report:
     for name, reasons in cluster.lost.items():
         findings[name] = [*reasons, *findings.get(name, ())]
     trace_failures(cluster, findings)
+    for name, host in cluster.hosts.items():
+        if not findings[name] and (unknown := unknown_kernel_error(host)):
+            findings[name].append(unknown)
     for name, finding in changes_since(baseline, cluster) if baseline else ():
         findings[name].append(finding)
     return build_report(cluster, findings)

@@ -1,7 +1,7 @@
 """Makes the report of a cluster. It is apart from the model, which linkup image loads without any inventory."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 from ...module_utils.base.finding import INFO, Finding
 from ...module_utils.base.plain import plain
@@ -13,7 +13,7 @@ from ..subjects.gpu.api import nearest_gpus
 from ..subjects.logs.api import NOT_UNDERSTOOD
 from ..subjects.probe.api import PortProof, Proofs, proofs
 from ..subjects.throughput.api import Analysis, analyses
-from .model import FabricTestReport, HostReport, LeafReport, PortReport, Proof, Report, SpeedReport, with_verdict
+from .model import FabricTestReport, HostReport, LeafReport, PortReport, Report, SpeedReport, with_verdict
 
 
 def build_report(cluster: Cluster, findings: Mapping[str, Sequence[Finding]]) -> Report:
@@ -81,7 +81,7 @@ def _port_report(host: Host, port: Port, proof: PortProof | None) -> PortReport:
         wanted=any(wanted.port.name == port.name for wanted in host.wanted_ports),
         name=host.name_of(port),
         proven=None if proof is None else proof.proven,
-        proof=cast(Proof | None, proof and proof.proof),
+        proof=None if proof is None else proof.proof,
         probe=proof and proof.details(),
         nearest_gpus=gpus,
         gpu_path=path,

@@ -7,16 +7,18 @@ its fault can still be seen.
 import re
 from collections.abc import Iterator, Sequence
 
-from ....module_utils.base.finding import INFO, WARNING, Finding
+from ....module_utils.base.finding import INFO, WARNING, WHOLE_HOST, Finding
 from ....module_utils.devices.logs import ADDRESS
 from ....module_utils.devices.survey import Survey
 from ...core.cluster import Host
 from .catalogue import KERNEL_LOG, Signature, meanings, programs
-from .kernel import by_function, card_at, quoted
+from .kernel import by_function, card_at, last, quoted
 from .messages import failure_of, message_of
+from .tools import NOT_UNDERSTOOD
 
 # Fewer are what a restart of the switch, or a changed cable, leaves behind.
 _FLAPS = 3
+_DRIVER_ERROR = r"mlx[45]_\w+ .*\(pid \d+\): .*(failed|[Ee]rror)"
 _CONNECTION = re.compile(r"\bnvme\d+|\b\d+\.\d+\.\d+\.\d+")
 
 
@@ -44,6 +46,17 @@ def flapping_links(host: Host) -> Iterator[Finding]:
             seen = f"the kernel's log shows that the link went down {losses} times since the driver started"
             finding = Finding(meaning.code, _port_at(survey, address), seen, meaning.wanted, meaning.fix, WARNING)
             yield _as_past(finding, INFO) if survey.all_ports else finding
+
+
+def unknown_kernel_error(host: Host) -> Finding | None:
+    """For a pasted text that gave no other finding. Whoever pasted the line takes it for the fault."""
+    survey = host.survey
+    line = None if survey.all_ports else last(_DRIVER_ERROR, survey.logs.kernel)
+    if line is None:
+        return None
+    fix = "run linkup doctor on this host, and send the whole of dmesg"
+    seen = f"{quoted(line)}, which Linkup does not know"
+    return Finding(NOT_UNDERSTOOD, WHOLE_HOST, seen, "an error that names its cause", fix, INFO)
 
 
 def _findings(lines: Sequence[str]) -> Iterator[Finding]:
