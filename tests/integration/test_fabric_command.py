@@ -46,6 +46,12 @@ def test_bad_input_gives_status_2_and_writes_nothing(tmp_path, arguments, words)
     assert (run.returncode, words in run.stderr, (tmp_path / "topology.conf").exists()) == (2, True, False), run.stderr
 
 
+def test_an_input_is_never_overwritten(tmp_path):
+    (tmp_path / "dump").write_text("the only copy")
+    run = linkup("fabric", tmp_path / "dump", "--slurm", tmp_path / "dump")
+    assert (run.returncode, "overwritten" in run.stderr, (tmp_path / "dump").read_text()) == (2, True, "the only copy")
+
+
 def test_an_inventory_names_the_adapters_of_a_saved_dump_and_limits_slurms_nodes(tmp_path):
     tree = fat_tree(hosts=4, rails=1)
     guids = {f"gpu{at}.example": tree.devices[f"node00{at} mlx5_0"].guid + 1 for at in (1, 2, 3)}

@@ -72,6 +72,10 @@ def fabric(
     """
     if limit and not inventory:
         raise BadInput("--limit chooses among the hosts of an inventory: give it with -i.")
+    inputs = {path.resolve() for path in (*(paths or ()), plan, baseline, node_name_map) if path}
+    for output in filter(None, (html, slurm)):
+        if output.resolve() in inputs:
+            raise BadInput(f"{output} is one of the inputs, and would be overwritten. Name another file.")
 
     from ..sources import fabric_files
     from ..subjects.topology.document import read_baseline
