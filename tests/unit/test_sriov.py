@@ -248,6 +248,38 @@ def test_the_sm_gets_virtualization_and_the_vfs_guids_also_when_their_host_is_ou
         assert members == dict.fromkeys([guid(1), wanted().guid(0), wanted().guid(1)], "full")
 
 
+@pytest.mark.parametrize(
+    ("vfs", "wanted_guids"),
+    [
+        (0, []),
+        ({"count": 1, "partition": "jobs"}, [wanted().guid(0)]),
+        ({"count": 1, "partition": "jobs", "salt": "b"}, [wanted(salt="b").guid(0)]),
+    ],
+)
+def test_old_vfs_keep_their_partition_until_their_host_is_seen_without_them(vfs, wanted_guids):
+    builders, options = fabric(vendor=True)
+    provision(builders, JOBS, **options)
+    options["host_variables"] = {"a": {"rdma_ports": {"vfs": vfs}}}
+
+    def deployed(host):
+        cluster = make_rack(builders | {"a": host}, JOBS, **options)
+        files = wanted_of(cluster.hosts["sm"].settings, 0, Deployment(cluster))
+        return set(rules_file.parse(files.partitions)[1].members) - {guid(1)}, "virt_enabled 2" in files.options
+
+    both = {wanted().guid(0), wanted().guid(1), *wanted_guids}
+    assert deployed(with_vfs(capable(member(2)), 2)) == deployed(None) == (both, True)
+    assert deployed(capable(member(2))) == (set(wanted_guids), bool(wanted_guids))
+
+
+def test_old_vfs_move_to_another_partition_with_the_rest():
+    builders, options = fabric(vendor=True)
+    provision(builders, JOBS, **options)
+    options["host_variables"] = {"a": {"rdma_ports": {"vfs": {"count": 1, "partition": "other"}}}}
+    variables = JOBS | {"rdma_partitions": [*JOBS["rdma_partitions"], {"name": "other", "pkey": "0x0020"}]}
+    _, jobs, other = Deployment(make_rack(builders | {"a": None}, variables, **options)).rules
+    assert (list(jobs.members), list(other.members)) == ([guid(1)], [wanted().guid(0), wanted().guid(1)])
+
+
 def test_a_new_standby_with_the_distributions_opensm_does_not_take_virtualization_from_the_master():
     builders, options = fabric(vendor=True)
     cluster = make_rack(builders | {"new": member(3)}, JOBS, **options | {"groups": {"subnet_managers": ["sm", "new"]}})

@@ -23,7 +23,7 @@ class Deployment:
         self.stored_copies = cluster.once(known.stored_copies)
         self.known = cluster.once(known.known_guids)
         self.guids_of = known.port_guids(cluster, self.known)
-        self.vfs = vfs.infiniband_vfs(cluster.inventory, self.known)
+        self.vfs = vfs.infiniband_vfs(cluster, self.known, self.partitions)
         vfs.add_to_partitions(self.partitions, self.vfs)
 
     @staticmethod

@@ -20,7 +20,7 @@ LONGEST_COMMENT = 200
 
 
 def partitions_conf(rules: Sequence[Rule], guids_of: Mapping[str, Sequence[str]]) -> str:
-    owners = {guid: _comment(host) for host, guids in sorted(guids_of.items()) for guid in guids}
+    owners = {guid: comment(host) for host, guids in sorted(guids_of.items()) for guid in guids}
     return _environment().get_template("partitions.conf.j2").render(managed=MANAGED, rules=rules, owners=owners)
 
 
@@ -49,7 +49,7 @@ def _token(name: str) -> str:
     return re.sub("[^A-Za-z0-9_.-]", "_", name[:31])
 
 
-def _comment(text: str) -> str:
+def comment(text: str) -> str:
     return text[:LONGEST_COMMENT].encode("unicode_escape").decode("ascii")[:LONGEST_COMMENT]
 
 
@@ -61,5 +61,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(token=_token, comment=_comment)
+    environment.filters.update(token=_token, comment=comment)
     return environment

@@ -1,44 +1,90 @@
 """What virtual functions need of the subnet managers: virtualization, and a place in their partition."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from ....module_utils.devices.vfs import WantedVfs, wanted_vfs
-from ....module_utils.subjects.opensm import codes
+from ....module_utils.subjects.opensm import codes, layouts, rules_file
 from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
+from ....module_utils.subjects.sriov.api import SRIOV_FACTS
 from ...core.cluster import Cluster, Host
-from ...core.inventory import Inventory
 from .known import KnownGuids
 from .members import ResolvedPartition, sm_hosts
+from .render import comment
 
 VIRTUALIZATION = {"virt_enabled": ["2"]}
+# A VF's line in partitions.conf.
+_MEMBER = re.compile(r"(?m)^  (0x[0-9a-f]{16})=full[,;] # (.* \S+) VF ([0-9]{1,3})$")
 
 
-def infiniband_vfs(inventory: Inventory, known: KnownGuids) -> list[WantedVfs]:
+class Vf(NamedTuple):
+    guid: str
+    host: str
+    name: str
+    partition: str | None
+
+
+def infiniband_vfs(cluster: Cluster, known: KnownGuids, partitions: Sequence[ResolvedPartition]) -> list[Vf]:
     """Goes by the remembered ports, so that a host which is off or outside --limit keeps its VFs' partitions."""
-    return [
+    hosts = cluster.inventory.hosts
+    ports = [
         wanted
         for name, guids in known.hosts.items()
-        if any(entry.vfs for entry in inventory.hosts[name].ports)
-        for wanted in wanted_vfs(name, list(map(known.port, guids)), inventory.hosts[name].port_requests)
-        if wanted.number
+        if any(entry.vfs for entry in hosts[name].ports)
+        for wanted in wanted_vfs(name, list(map(known.port, guids)), hosts[name].port_requests)
     ]
+    wanted = [
+        Vf(guid, port.host, f"{port.pci} VF {number}", port.options.partition)
+        for port in ports
+        for number, guid in enumerate(port.guids())
+    ]
+    return list({vf.guid: vf for vf in (*_not_yet_removed(cluster, ports, partitions), *wanted)}.values())
 
 
-def add_to_partitions(partitions: Sequence[ResolvedPartition], vfs: Sequence[WantedVfs]) -> None:
+def _not_yet_removed(
+    cluster: Cluster, ports: Sequence[WantedVfs], partitions: Sequence[ResolvedPartition]
+) -> Iterator[Vf]:
+    """After a new count or salt, guests may hold the old VFs. Those stay members until their host is seen without."""
+    by_comment = {comment(f"{port.host} {port.pci}"): port for port in ports}
+    names = {resolved.partition.pkey: resolved.partition.name for resolved in partitions}
+    present = (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if ports and name in cluster.hosts)
+    for text in sorted({OPENSM_FACTS.of(host.survey).files.get(layouts.DEPLOYED_PARTITIONS) or "" for host in present}):
+        keys = {guid: rule.key for rule in rules_file.parse_if_ours(text) or () for guid in rule.members}
+        for guid, owner, number in _MEMBER.findall(text):
+            port = by_comment.get(owner)
+            if port and guid in keys and _may_have(cluster.hosts.get(port.host), port.pci, guid, int(number)):
+                partition = port.options.partition if port.number else names.get(keys[guid])
+                yield Vf(guid, port.host, f"{port.pci} VF {number}", partition)
+
+
+def _may_have(host: Host | None, pci: str, guid: str, number: int) -> bool:
+    if host is None:
+        return True
+    function = SRIOV_FACTS.of(host.survey).functions.get(pci)
+    if function is None or all(vf.number != number for vf in function.vfs):
+        return False
+    # The host's note starts with the GUID of VF 0. The others differ only in their last byte.
+    return (function.applied or "").replace(":", "").startswith(guid[2:-2])
+
+
+def add_to_partitions(partitions: Sequence[ResolvedPartition], vfs: Sequence[Vf]) -> None:
     by_name = {resolved.partition.name: resolved for resolved in partitions}
-    for wanted in vfs:
-        if resolved := by_name.get(wanted.options.partition or ""):
-            resolved.guids.update(dict.fromkeys(wanted.guids(), codes.FULL))
+    for vf in vfs:
+        if resolved := by_name.get(vf.partition or ""):
+            resolved.guids[vf.guid] = codes.FULL
 
 
-def vf_owners(vfs: Sequence[WantedVfs]) -> dict[str, tuple[str, str]]:
+def vf_owners(vfs: Sequence[Vf]) -> dict[str, tuple[str, str]]:
     """By GUID, each VF's host and its name there."""
-    return {guid: (each.host, f"{each.pci} VF {number}") for each in vfs for number, guid in enumerate(each.guids())}
+    return {vf.guid: (vf.host, vf.name) for vf in vfs}
 
 
-def with_vfs(guids_of: Mapping[str, Sequence[str]], vfs: Sequence[WantedVfs]) -> dict[str, Sequence[str]]:
+def with_vfs(guids_of: Mapping[str, Sequence[str]], vfs: Sequence[Vf]) -> dict[str, Sequence[str]]:
     """Adds each VF's GUID under a name of its own, for the comments in partitions.conf."""
-    named = {" ".join(owner): [guid] for guid, owner in vf_owners(vfs).items()}
+    named: dict[str, list[str]] = {}
+    for vf in vfs:
+        named.setdefault(f"{vf.host} {vf.name}", []).append(vf.guid)
     return {**guids_of, **named}
 
 
