@@ -270,6 +270,18 @@ def test_what_a_killed_run_wrote_and_nobody_wants_now_is_put_back():
     ]
 
 
+def test_a_killed_runs_setting_that_runs_by_now_is_put_back_only_if_that_is_safe():
+    booting = host({"EXP_ROM_UEFI_x86_ENABLE": ON}, undo={"EXP_ROM_UEFI_x86_ENABLE": 0})
+    assert refusals(plan_of({"a": booting}, variables({"NUM_VF_MSIX": 11}))) == {"a": ["card-setting-dangerous"]}
+
+
+@pytest.mark.parametrize(("policy", "refused"), [("refuse", {"a": ["foreign-setting-pending"]}), ("allow", {})])
+def test_check_mode_foresees_that_a_foreign_setting_stops_another_changes_reset(policy, refused):
+    given = {"rdma_ports": {"mode": "eth"}, "rdma_activation": "reset", "rdma_activation_foreign_settings": policy}
+    cluster = make_rack({"a": host(stored={"SRIOV_EN": ON})}, given, check_mode=True)
+    assert refusals(make_plan(cluster)) == refused
+
+
 def test_under_manual_activation_the_rest_wait_until_the_canary_runs_the_setting():
     given, seven = variables({"NUM_VF_MSIX": 7}, {"rdma_activation": "manual"}), {"NUM_VF_MSIX": "7"}
     staged, running = host(stored=seven, own={"NUM_VF_MSIX": 7}), host(seven, own={"NUM_VF_MSIX": 7})

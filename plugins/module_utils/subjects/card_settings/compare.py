@@ -187,12 +187,12 @@ class _Comparison:
             self._check_offered(name)
         for name in (*(self.state.changed_settings or ()), *self.state.journal.undo) if self.others == DEFAULT else ():
             self._want_default(name)
-        for each in self._wanted():
-            self._check_risk(each)
         # What a run that was cut off has written, and nobody wants any more, goes back.
         for name, number in self.state.journal.undo.items():
             if self.state.setting(name) and name not in self.kept:
                 self.values.setdefault(name, Value(number))
+        for each in self._wanted():
+            self._check_risk(each)
         return CardSettings(self.card, self.state, self._wanted(), self.kept)
 
     def _wanted(self) -> List[Wanted]:

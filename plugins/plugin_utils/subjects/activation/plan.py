@@ -2,8 +2,10 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from ....module_utils.base.finding import Refusal
+from ....module_utils.base.finding import Finding, Refusal
 from ....module_utils.devices.ports import NO_GUID
+from ....module_utils.maintenance.cards import CARD_FACTS
+from ....module_utils.maintenance.foreign import foreign_pending, foreign_settings
 from ....module_utils.maintenance.modes import in_mode
 from ....module_utils.maintenance.policies import MANUAL, REBOOT, RESET
 from ....module_utils.maintenance.sharing import Sharing, shared_refusal
@@ -75,6 +77,10 @@ def _activation(
     lines = [rebooting_for(reason)] if reason else []
     lines += [loading(REBOOT if reboots else RESET, pending) for _, pending in loads]
     is_cleared = cluster.check_mode and any(change.clears_foreign for change in changes)
+    if cluster.check_mode and not is_cleared and settings.activation_foreign_settings == "refuse":
+        # The module would say so only once something is staged, and check mode stages nothing.
+        for finding in _foreign_settings(host, None if reboots else cards):
+            plan.refuse(host.name, finding)
     same_firmware = [pending.card.pci for _, pending in loads if not pending.of_kind(VERSION, PSID)]
     args = ActivateArgs(
         allowed,
@@ -95,6 +101,17 @@ def _activation(
         may_reboot=allowed == REBOOT,
         without_reboot=() if reboots else [Step(ACTIVATE, args._replace(activation=RESET), lines)],
     )
+
+
+def _foreign_settings(host: Host, restarted: Sequence[str] | None) -> Iterator[Finding]:
+    """`restarted` is None for all cards. A stated mode overwrites a pending one."""
+    for card, _ in cards_of(host):
+        settings = foreign_settings(card, CARD_FACTS.of(host.survey), host.survey.ports, host.settings.port_requests)
+        modes = [
+            f"LINK_TYPE_P{port.connector}" for port, mode, _ in host.ports_with_modes if mode and port.card == card.pci
+        ]
+        if (restarted is None or card.pci in restarted) and (finding := foreign_pending(card, settings, modes)):
+            yield finding
 
 
 def _card_loads(
