@@ -25,6 +25,10 @@ options:
     description: V(refuse) or V(allow) a change to a port that carries the default route or this SSH connection.
     type: str
     default: refuse
+  vfs_in_use:
+    description: V(refuse) or V(allow) taking down a link whose virtual functions are in use.
+    type: str
+    default: refuse
   drain:
     description: A shell command that takes the host out of service. It runs before a link in use goes down.
     type: str
@@ -66,7 +70,6 @@ from ..module_utils.base.outcome import Outcome
 from ..module_utils.devices.port_options import parse_requests
 from ..module_utils.maintenance.guards import Care
 from ..module_utils.maintenance.policies import parse_permission, read_option
-from ..module_utils.maintenance.reapply.run import exclusive
 from ..module_utils.subjects.roce.qos import parse_qos
 from ..module_utils.subjects.roce.qos_apply import converge
 
@@ -74,6 +77,7 @@ ARGUMENT_SPEC: Options = {
     "qos": {"type": "raw", "required": True},
     "ports": {"type": "list", "elements": "raw"},
     "management_link": {"type": "str", "default": "refuse"},
+    "vfs_in_use": {"type": "str", "default": "refuse"},
     "drain": {"type": "str"},
     "resume": {"type": "str"},
     "wait": {"type": "int", "default": 120},
@@ -82,10 +86,15 @@ ARGUMENT_SPEC: Options = {
 
 def configure(options: Options, outcome: Outcome) -> None:
     qos = read_option(options, "qos", parse_qos)
-    care = Care(parse_requests(options["ports"]), options["drain"], options["resume"], wait=options["wait"])
+    care = Care(
+        parse_requests(options["ports"]),
+        options["drain"],
+        options["resume"],
+        wait=options["wait"],
+        vfs_in_use=read_option(options, "vfs_in_use", parse_permission) == "allow",
+    )
     is_allowed = read_option(options, "management_link", parse_permission) == "allow"
-    with exclusive():
-        converge(qos, care, is_allowed, outcome)
+    converge(qos, care, is_allowed, outcome)
 
 
 if __name__ == "__main__":

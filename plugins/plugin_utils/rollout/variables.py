@@ -79,7 +79,7 @@ class RolloutSettings(Settings):
     vfs_in_use: Permission = Field(
         default="refuse",
         description="Whether virtual functions are taken from the guests, containers and processes that use them: for "
-        "a new number of VFs, a reset or a reboot.",
+        "a new number of VFs, a reset, a reboot or a change of PFC.",
         examples=["allow"],
     )
     activation_wait: Seconds = Field(

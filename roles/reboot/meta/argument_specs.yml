@@ -65,7 +65,7 @@ argument_specs:
       rdma_vfs_in_use:
         description:
           - 'Whether virtual functions are taken from the guests, containers and processes that use them: for a
-            new number of VFs, a reset or a reboot.'
+            new number of VFs, a reset, a reboot or a change of PFC.'
           - 'Takes: refuse or allow. Default: refuse.'
         type: raw
       rdma_activation_wait:

@@ -43,6 +43,7 @@ class QosArgs(NamedTuple):
     management_link: Optional[str] = None
     drain: Optional[str] = None
     wait: Optional[int] = None
+    vfs_in_use: Optional[str] = None
 
 
 CONFIGURE_RAILS = Operation("roce", RoceArgs, RoceResult)

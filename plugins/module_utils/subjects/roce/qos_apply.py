@@ -12,6 +12,7 @@ from ...devices.selection import PortRequest, lists_ports, shortfalls, wanted_po
 from ...maintenance import drain
 from ...maintenance import host as maintenance
 from ...maintenance.guards import Care, clear_the_way
+from ...maintenance.reapply.run import exclusive
 from ...network import routing
 from .facts import RDMA_CM, TOPIC, ethernet_ports
 from .guards import check_links, preferring_rails
@@ -36,7 +37,11 @@ def converge(qos: Qos, care: Care, may_change_management: bool, outcome: Outcome
         cards = [card for card in host.cards if any(port.card == card.pci for port in interrupted)]
         # A subnet manager on the card's other port keeps its link.
         clear_the_way(cards, maintenance.look(), care._replace(last_manager=True), outcome)
-    apply(qos, ports, work, outcome)
+    # After the drain, which can take hours. A driver reload in that time must still get the old settings.
+    with exclusive():
+        if outcome.changes:
+            work = compare_qos(qos, ports, look(TOPIC).facts.qos)
+        apply(qos, ports, work, outcome)
     flapped = [setting.port for setting in work.settings if setting.flaps and setting.port.has_link]
     if flapped and not outcome.check_mode:
         _wait_for_links(flapped, care.wait)

@@ -89,7 +89,12 @@ def _qos_steps(host: Host, wanted: WantedQos) -> list[Step]:
     if wanted.work.settings:
         rollout, policy = RolloutSettings.of(host.settings), RoceSettings.of(host.settings).roce_management_link
         args = QosArgs(
-            wanted.qos.as_option(), wanted.port_options, policy, rollout.activation_drain, rollout.activation_wait
+            wanted.qos.as_option(),
+            wanted.port_options,
+            policy,
+            rollout.activation_drain,
+            rollout.activation_wait,
+            rollout.vfs_in_use,
         )
         steps.append(Step(CONFIGURE_QOS, args, wanted.work.changes()))
     # A card that is missing now must still get its settings when it is back.
