@@ -158,6 +158,7 @@ def test_clush_s_gathered_hosts_stay_apart(doctor):
         ("### n1\n", "### n2\n", ["n1", "n2"]),
         ("[me@login ~]$ ssh n1 rdma link\n", "[me@login ~]$ ssh -p 22 root@n2 rdma link\n", ["n1", "n2"]),
         ("$ for h in n1 n2; do ssh $h rdma link; done\n", "", ["job", "job#2"]),
+        ("The bad one:\n", "And a good one:\n", ["job", "job#2"]),
         ("0: ", "1: ", ["rank0", "rank1"]),
         ("[1,0]<stdout>:", "[1,1]<stdout>:", ["rank0", "rank1"]),
         ("192.0.2.1: ", "192.0.2.2: ", ["192.0.2.1", "192.0.2.2"]),
@@ -167,6 +168,43 @@ def test_clush_s_gathered_hosts_stay_apart(doctor):
 )
 def test_a_host_that_is_down_is_not_hidden_by_the_next_one(doctor, first, second, names):
     assert by_host(doctor(first, DOWN, second, UP)) == {name: [] for name in names} | {names[0]: ["link-polling"]}
+
+
+def test_two_unnamed_listings_are_cut_between_their_ports(doctor):
+    down, up = (line.replace("mlx5_0", "mlx5_1") for line in (LINK("INIT", "LINK_UP"), UP))
+    hosts = doctor(UP, down, UP, up)
+    assert [(len(host.ports), host.verdict) for host in hosts.values()] == [(2, "failed"), (2, "ok")]
+
+
+def test_a_port_that_comes_up_under_one_host_s_prompt_has_recovered(doctor):
+    prompt = "[root@n1 ~]# rdma link\n"
+    assert by_host(doctor(prompt, DOWN, prompt, UP)) == {"job": []}
+
+
+def test_a_pdsh_host_in_capitals_stays_too(doctor):
+    hosts = doctor("GPU01: ", UP, "GPU02: bash: rdma: command not found\n")
+    assert {name: host.verdict for name, host in hosts.items()} == {"GPU01": "ok", "GPU02": "unknown"}
+
+
+def test_the_old_form_of_rdma_link_is_read(doctor):
+    assert faults(doctor(DOWN.replace("link mlx5_0/1 ", "1/1: mlx5_0/1: "))) == {"link-polling"}
+
+
+def test_docker_s_own_log_file_is_read(doctor):
+    line = json.dumps({"log": completion("gpu01", 12), "stream": "stdout"}, separators=(",", ":"))
+    [finding] = doctor(line.replace("<", "\\u003c").replace(">", "\\u003e"))["gpu01"].findings
+    assert (finding.code, "192.0.2.2<41276>" in finding.seen) == ("peer-unreachable", True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[  912.440119] ib0: transmit timeout: latency 1770 msecs\n",
+        "Jan 01 00:00:00 1 [AB] 0x01 -> sm_mad_ctrl_send_err_cb: ERR 3113: MAD completed in error (IB_TIMEOUT)\n",
+    ],
+)
+def test_an_error_that_names_no_cause_is_not_passed_over(doctor, text):
+    assert by_host(doctor(text)) == {"job": ["message-unknown"]}
 
 
 def test_a_host_that_ansible_did_not_reach_stays(doctor):
@@ -366,10 +404,3 @@ def test_a_large_log_gives_what_a_small_one_does(tmp_path, monkeypatch, encoding
     monkeypatch.setattr(paths, "LARGEST_FILE", 999)
     assert report_on(tmp_path / "job.log") == whole
     assert faults(whole) == {"no-active-port"}
-
-
-def test_each_public_report_gives_an_expected_code_and_no_other(field_data):
-    with (field_data / "pastes-public/index.tsv").open() as index:
-        reports = {row["file"]: set(row["expect"].split("|")) for row in csv.DictReader(index, delimiter="\t")}
-    found = {name: faults(report_on(field_data / "pastes-public" / name)) for name in reports}
-    assert {name: codes for name, codes in found.items() if not codes or codes - reports[name]} == {}

@@ -24,7 +24,7 @@ KERNEL_LINES = "|".join(
         UNASSIGNED,
         "(version of|Unknown) symbol _*(ib|rdma|uverbs|mlx[45]|backport)_",
         UNSIGNED,
-        "multicast join failed",
+        "multicast join failed|transmit timeout: latency|mlx[45]_(core|en).*TX timeout",
         "mlx[45]_(core|en).*(High temperature|synd 0x|[Hh]ealth|slot is un|cause a leak|was reset|Link (up|down))",
         "@o2ib|IPoIB interface|rpcrdma: |nvmet_rdma: ",
         "nvme[0-9]+: (rdma|Connect rejected|Successfully reconnected|new ctrl|.* for CQE )",

@@ -57,7 +57,7 @@ def by_host(texts: list[str]) -> dict[str, list[Line]]:
     return {
         (name if number == 1 else f"{name}#{number}"): part
         for name, own in hosts.items()
-        for number, part in enumerate(_by_guid(own), 1)
+        for number, part in enumerate(_by_guid(own) if name else _unnamed_apart(own), 1)
     }
 
 
@@ -77,6 +77,8 @@ def _without_labels(lines: list[Line]) -> list[Line]:
         names = {match[1] for match in run if match}
         if is_run and not labels.isdisjoint(names):
             labels |= {name for name in names if name.islower() and "_" not in name}
+    series = {re.sub(r"\d", "", label) for label in labels if re.search(r"\d", label)}
+    labels |= {label for label in counts if re.sub(r"\d", "", label) in series}
     labels.difference_update(_PROGRAMS)
     uses = Counter(short_name(label) for label in labels if "." in label)
     hosts = {label: label if uses[short_name(label)] > 1 else short_name(label) for label in labels}
@@ -148,6 +150,25 @@ def _hosts_in(ranges: str) -> list[str] | None:
     if len(nodes) > MOST_HOSTS:
         raise InvalidValue(TOO_MANY_HOSTS)
     return list(map(short_name, nodes))
+
+
+def _unnamed_apart(lines: list[Line]) -> Iterator[list[Line]]:
+    """With no GUID or host name, a port that is down and then ACTIVE may be that of a second host, which works."""
+    for part in _by_guid(lines):
+        readings: dict[str, list[tuple[int, bool]]] = {}
+        for at, line in enumerate(part):
+            if link := RDMA_LINK.match(line.text):
+                readings.setdefault(link[0], []).append((at, "state ACTIVE" in line.text))
+        runs = ([next(run) for _, run in itertools.groupby(own, lambda each: each[1])] for own in readings.values())
+        # A port that goes down more than once is flapping, and one that ends down fails anyway.
+        recoveries = [own[-1][0] for own in runs if len(own) in (2, 3) and own[-1][1]]
+        if not recoveries:
+            yield part
+            continue
+        # The second listing begins where the first port comes again.
+        again = [at for at, _ in next(iter(readings.values()))[1:] if at <= min(recoveries)]
+        start = max(again, default=min(recoveries))
+        yield from (part[:start], part[start:])
 
 
 def _by_guid(lines: list[Line]) -> Iterator[list[Line]]:

@@ -24,7 +24,7 @@ MOST_PORTS = 2048
 _ARCHIVE = re.compile(r"\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz|zip)$", re.IGNORECASE)
 _ENDING = re.compile(rf"{_ARCHIVE.pattern}|(\.linkup)?\.json$|\.(txt|log|out)$", re.IGNORECASE)
 _CAPTURE = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"')
-_JSON_LINES = re.compile(rb"[^\n]{1,4000}\}\r?\n\{")
+_JSON_LINES = re.compile(rb'[^\n]{1,4000}\}\r?\n\{|\{"log":')
 # What shows that a directory is a copy of this one on the host.
 _MOUNTS = {
     "/": ("/sys", "/proc", "/etc", "/sos_commands"),

@@ -1,6 +1,8 @@
 """Gives back the lines that programs printed, from a text that a terminal, a mail or a web page has passed on."""
 
+import contextlib
 import itertools
+import json
 import re
 from collections.abc import Iterator
 
@@ -20,6 +22,8 @@ _CODE_MARKS = re.compile(
 _KERNEL_TIME = r"\[ *\d+\.\d{6}\] "
 _JOB_LINE = r"[\w.-]{1,64}:\d+:\d+ \[-?\d+\] |\[[\w.-]{1,64}:\d+ *:"
 _RDMA_LINK = r"link \w+/\d+ "
+# As the rdma of EL 7 and Ubuntu 18.04 prints it.
+_OLD_RDMA_LINK = re.compile(r"\b\d{1,4}/\d{1,3}: ([\w.-]{1,64}/\d{1,3}): (?=subnet_prefix |state )")
 _LABEL = rf"(?i:{'|'.join(label.replace(' ', '[ _]') for label in LABELS)}):\s|Port \d+:|port:\s+\d"
 # Only a program begins a line so. Any other line may be the rest of the one before it.
 FIRST_WORDS = re.compile(
@@ -41,12 +45,20 @@ _TERMINAL_WIDTHS = (80, 120, 132)
 
 
 def plain_lines(text: str) -> list[str]:
-    lines = [_repaired(line) for line in text.splitlines()]
+    lines = [_OLD_RDMA_LINK.sub(r"link \1 ", _repaired(_from_docker(line))) for line in text.splitlines()]
     return [
         part.strip("` \t")[:LONGEST_LINE]
         for line in _rejoined(lines)
         for part in _taken_apart(_CODE_MARKS.sub("", line.strip()))
     ]
+
+
+def _from_docker(line: str) -> str:
+    """Docker keeps each line of a container's log as a JSON object."""
+    if line.startswith('{"log":"'):
+        with contextlib.suppress(ValueError, RecursionError):
+            return str(json.loads(line)["log"]).rstrip("\r\n")
+    return line
 
 
 def _repaired(line: str) -> str:

@@ -18,7 +18,7 @@ from .tools import NOT_UNDERSTOOD
 
 # Fewer are what a restart of the switch, or a changed cable, leaves behind.
 _FLAPS = 3
-_DRIVER_ERROR = r"mlx[45]_\w+ .*\(pid \d+\): .*(failed|[Ee]rror)"
+_DRIVER_ERROR = r"mlx[45]_\w+ .*\(pid \d+\): .*(failed|[Ee]rror)|transmit timeout: latency|TX timeout"
 _CONNECTION = re.compile(r"\bnvme\d+|\b\d+\.\d+\.\d+\.\d+")
 
 
