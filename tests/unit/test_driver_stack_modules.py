@@ -1,5 +1,6 @@
 """What else on a host depends on the stack, and must work after a change."""
 
+import urllib.request
 from types import SimpleNamespace
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.guards import Care
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation import apply as activation
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import dkms, record, storage
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import dkms, record, repository, storage
 
 CORE = "kernel/drivers/infiniband/core/ib_core.ko"
 OFFERED = ["doca-ofed", "kmod-mlnx-nfsrdma", "mlnx-nfsrdma-dkms", "mlnx-nvme-dkms", "mlnx-nfsrdma-source"]
@@ -55,3 +56,13 @@ def test_a_host_with_half_a_stack_is_not_rebooted_for_something_else(monkeypatch
     record.save(record.Record(unfinished=True))
     with pytest.raises(Refusal, match="driver-change-unfinished"):
         activation._Activation("reboot", [], Care(), -1, SimpleNamespace(check_mode=False)).run("kernel 6.12")
+
+
+def test_a_key_s_redirect_may_not_leave_https():
+    def follow(target):
+        request = urllib.request.Request("https://mirror.example/key")
+        return repository.StayOnHttps().redirect_request(request, None, 302, "Found", {}, target).full_url
+
+    assert follow("https://other.example/key") == "https://other.example/key"
+    with pytest.raises(OSError, match="not https"):
+        follow("http://other.example/key")

@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import urllib.error
 import urllib.request
-from typing import List, Optional, Sequence, Type
+from typing import Any, List, Optional, Sequence, Type
 
 from ...base.files import read_text, replace_file
 from ...base.finding import WHOLE_HOST, Finding, Refusal
@@ -99,10 +99,20 @@ def _store_key(content: bytes) -> str:
     return path
 
 
+class StayOnHttps(urllib.request.HTTPRedirectHandler):
+    """A key that comes over http proves nothing, also at the end of a redirect."""
+
+    def redirect_request(self, req: urllib.request.Request, *answer: Any) -> Optional[urllib.request.Request]:
+        target = answer[-1]
+        if req.type == "https" and not target.lower().startswith("https:"):
+            raise urllib.error.URLError(f"it redirects to {target}, which is not https")
+        return super().redirect_request(req, *answer)
+
+
 def _fetch(url: str) -> Optional[bytes]:
     """The start of a small file, or None if there is no such file."""
     try:
-        with urllib.request.urlopen(url, timeout=_SECONDS) as answer:
+        with urllib.request.build_opener(StayOnHttps).open(url, timeout=_SECONDS) as answer:
             return bytes(answer.read(2**20))
     except (OSError, http.client.HTTPException) as error:
         is_absent = isinstance(getattr(error, "reason", None), (FileNotFoundError, NotADirectoryError))
