@@ -14,6 +14,7 @@ from ansible_collections.linkup.rdma.plugins.plugin_utils.report.html import htm
 from ansible_collections.linkup.rdma.plugins.plugin_utils.rollout.attempt import ROLLOUT
 from ansible_collections.linkup.rdma.plugins.plugin_utils.runner.host_action import step_result
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.probe.api import Place
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.throughput import rounds as throughput_rounds
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.throughput.plan import plan_test
 from support.cabling import on_switch
 from support.fat_tree import GBPS, FatTree
@@ -186,3 +187,12 @@ def test_a_leaf_whose_streams_all_break_on_the_uplinks_is_not_excused_by_the_loc
                 if len({name, port.partner[0]} & cut_off) == 1:
                     ports[key] = port._replace(gbps=None, failure="a transfer ran out of retries")
     assert findings(examine(replace(cluster))) == [(name, "speed-not-measured", "mlx5_0/1") for name in sorted(cut_off)]
+
+
+def test_a_slow_leaf_with_too_few_partners_for_its_retry_does_not_pass(monkeypatch):
+    monkeypatch.setattr(throughput_rounds, "_leaf_retries", lambda *_: [])
+    tree = FatTree([3] * 4, uplinks=3)
+    tree.uplinks["leaf03-0"] = 0.3
+    assert findings(report_of(tree)) == [
+        (f"node{number:04}", "speed-not-measured", "mlx5_0/1") for number in (9, 10, 11)
+    ]

@@ -8,6 +8,7 @@ import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import InvalidValue
 from ansible_collections.linkup.rdma.plugins.plugin_utils.sources.fabric_files import read_plan
+from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.topology.cabling.formats import read_text_plan
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.topology.cabling.matching import switch_port
 from ansible_collections.linkup.rdma.plugins.plugin_utils.subjects.topology.document import as_json, read_baseline
 from support.fat_trees import codes_of, fat_tree, findings_of, reviews_of
@@ -285,3 +286,8 @@ def test_a_file_that_is_no_plan_is_refused(tmp_path, content, words):
     (tmp_path / "plan.topo").write_bytes(content)
     with pytest.raises(InvalidValue, match=words):
         read_plan(tmp_path / "plan.topo")
+
+
+def test_a_planned_cable_with_no_port_is_refused_and_not_passed_over():
+    with pytest.raises(InvalidValue, match=r"plan\.csv:3: the cable from leaf1 to node2 has no port"):
+        read_text_plan("plan.csv", "A-Node,A-Port,Z-Node,Z-Port\nleaf1,1,node1,1\nleaf1,,node2,\n")

@@ -40,7 +40,7 @@ def slow_leaves(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
     for analysis in cluster.once(analyses):
         usual = analysis.usual_uplinks
         for place, leaf in analysis.leaf_of.items():
-            if usual and leaf in analysis.slow_leaves:
+            if usual and leaf in analysis.suspect_leaves:
                 name = far_end_of(cluster.hosts[place.host], port_at(cluster, place))
                 seen = (
                     f"through the uplinks of {name and name.label}, its ports reach "
@@ -48,7 +48,10 @@ def slow_leaves(cluster: Cluster) -> Iterator[tuple[str, Finding]]:
                 )
                 wanted = f"about {usual.gbps_per_port:.3g} Gb/s, as on most of {len(analysis.uplinks)} leaves"
                 fix = "look for uplinks of that switch that are down, narrow or have errors: linkup fabric shows them"
-                yield place.host, Finding(SLOW_UPLINKS, place.port_name, seen, wanted, fix)
+                code = SLOW_UPLINKS
+                if leaf not in analysis.slow_leaves:
+                    code, seen = NOT_MEASURED, f"{seen}, and too few partners on other leaves were free to confirm that"
+                yield place.host, Finding(code, place.port_name, seen, wanted, fix)
 
 
 def slow_groups(cluster: Cluster) -> Iterator[tuple[str, Finding]]:

@@ -136,6 +136,12 @@ def _cables(rows: Sequence[Row]) -> Iterator[PlannedCable]:
             for name, last, label, is_blank in zip(names, above, labels, blank, strict=True)
         ]
         above = [name or last for name, last in zip(names, above, strict=True)]
+        ports = [_raw(cells, side.port) + _raw(cells, side.card) for side in sides]
+        if all(re.search("[0-9]", name) for name in names) and not any(ports):
+            raise InvalidValue(
+                f"{place}: the cable from {names[0]} to {names[1]} has no port at either end; "
+                "add one, or start the row with #"
+            )
         if not (all(names) and any(labels)):
             continue
         for name, label in zip(names, labels, strict=True):
