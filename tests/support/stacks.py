@@ -4,6 +4,7 @@ import dataclasses
 import json
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.plain import plain
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import stack_record
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import facts
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.compare import Wanted
 
@@ -15,7 +16,7 @@ PIN = "/etc/apt/sources.list.d/linkup-doca.list"
 
 
 def with_record(builder, **fields):
-    return builder.text(facts.RECORD, json.dumps({"format": 1, **plain(facts.Record(**fields))}))
+    return builder.text(stack_record.RECORD, json.dumps({"format": 1, **plain(stack_record.Record(**fields))}))
 
 
 def inbox(distribution="debian", **port):

@@ -13,7 +13,7 @@ import yaml
 from pydantic import BaseModel
 
 from ansible_collections.linkup.rdma.plugins.module_utils.devices import port_record
-from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import journal, marks, run_lock
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import journal, marks, run_lock, stack_record
 from ansible_collections.linkup.rdma.plugins.module_utils.network import interface
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.opensm import previous, stored
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.probe.command import make_parser
@@ -112,6 +112,7 @@ def stored_files():
             port_record.FORMAT,
             [*_keys("ports.", port_record.RecordedPort), *_keys("probe.", port_record.InstalledProbe)],
         ),
+        stack_record.RECORD: (stack_record.FORMAT, _keys("", stack_record.Record)),
         run_lock.PATH: (run_lock.FORMAT, _keys("", run_lock.Run)),
         "previous opensm files": (stored.FORMAT, _keys("", previous.State)),
         "IPoIB stamp": (interface.FORMAT, ()),

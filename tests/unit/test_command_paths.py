@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -103,7 +104,9 @@ def test_a_report_to_a_stream_keeps_the_log_behind_it(tmp_path, path, stream):
     (tmp_path / "log").write_text("earlier\n")
     with open(tmp_path / "log", "a") as log:
         assert run_linkup("doctor", CAPTURE, "--prometheus", path, **{stream: log}).returncode == 0
-    assert (tmp_path / "log").read_text() == "earlier\n" + getattr(alone, stream) + (tmp_path / "alone").read_text()
+    wanted = "earlier\n" + getattr(alone, stream) + (tmp_path / "alone").read_text()
+    time_of_run = re.compile(r"(?m) [0-9]{10}$")
+    assert time_of_run.sub("", (tmp_path / "log").read_text()) == time_of_run.sub("", wanted)
 
 
 def test_a_name_that_the_locale_cannot_spell_is_still_reported(tmp_path):

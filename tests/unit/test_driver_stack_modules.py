@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.base.finding import Refusal
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import stack_record as record
 from ansible_collections.linkup.rdma.plugins.module_utils.maintenance.guards import Care
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.activation import apply as activation
-from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import dkms, record, repository, storage
+from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import dkms, repository, storage
 
 CORE = "kernel/drivers/infiniband/core/ib_core.ko"
 OFFERED = ["doca-ofed", "kmod-mlnx-nfsrdma", "mlnx-nfsrdma-dkms", "mlnx-nvme-dkms", "mlnx-nfsrdma-source"]

@@ -42,7 +42,7 @@ def test_every_unambiguous_spelling_gives_the_same_settings():
         (
             {"rdma_ports": "ib"},
             "rdma_ports[0]: 'ib' is not a mapping; write one with the keys match, mode, min_rate, "
-            "name, count, state, rdma, network",
+            "name, count, state, rdma, network, vfs, gpu",
         ),
         ({"rdma_port": []}, "rdma_port: Linkup has no such variable; did you mean rdma_ports?"),
         ({"RDMA_PORTS": []}, "RDMA_PORTS: Linkup has no such variable; did you mean rdma_ports?"),

@@ -162,7 +162,8 @@ def test_a_record_that_cannot_be_used_is_an_error_and_is_not_replaced(text, fix)
 def test_format_1_opens_whole():
     text = (CHECKOUT / "tests/fixtures/ports-1.json").read_text()
     stored, read = json.loads(text), json.loads(parse_record(text).text())
-    assert read == stored | {"ports": [{"ever_crossed": False} | port for port in stored["ports"]]}
+    added = {"ever_crossed": False, "switch": None, "switch_port": None, "switch_id": None}
+    assert read == stored | {"ports": [added | port for port in stored["ports"]]}
 
 
 @pytest.fixture

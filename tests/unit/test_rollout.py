@@ -296,7 +296,7 @@ def test_a_busy_host_that_never_came_to_its_reboot_does_not_hold_the_kernel(clus
 def test_the_canaries_of_the_firmware_and_of_the_kernel_do_not_wait_for_each_other(cluster, monkeypatch):
     with_resets(cluster)
     # As a card that can only be rebooted.
-    monkeypatch.setattr(planner, "_multi_host_cards", lambda rack: {"c": [PCI]})
+    monkeypatch.setattr(planner, "multi_host_cards", lambda rack: {"c": [PCI]})
     cluster["c"].reset = "refused"
     assert (cluster.roll().findings, cluster.got(), cluster.given[NEXT]) == ({}, "abcd", {"c"})
 

@@ -20,10 +20,10 @@ from ...maintenance.policies import MANUAL, REBOOT, RESET
 from ...maintenance.reboots import clear_for_reboot, refuse_foreign
 from ...maintenance.reset import Commands, choose_command, obstacle, reset, reset_commands, returns_early
 from ...maintenance.sharing import described_refusal, shared_refusal
+from ...maintenance.stack_record import require_finished_change
 from ...maintenance.staged import Pending, choose_method, discarded, failed_methods, has_reset, is_loaded, pending_on
 from ...maintenance.subnet_managers import opensm_restarted
 from ...maintenance.vfs import vfs_removed
-from ..driver_stack.api import require_finished_change
 from .api import ActivateResult, PendingCard, loading, rebooting_for
 
 

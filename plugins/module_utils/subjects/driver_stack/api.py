@@ -3,9 +3,6 @@
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from ...base.operations import Nothing, Operation, Upload
-from .record import require_finished_change
-
-__all__ = ["require_finished_change"]
 
 # The values of the option `state`.
 PREPARED = "prepared"

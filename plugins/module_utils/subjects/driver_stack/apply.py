@@ -12,14 +12,13 @@ from ...maintenance import host as maintenance
 from ...maintenance.cards import CARD_SETTINGS, FIRMWARE
 from ...maintenance.guards import Care
 from ...maintenance.reboots import clear_for_reboot
+from ...maintenance.stack_record import DIRECTORY, Record, save
 from ..drivers.api import naming
 from . import pins, repository, sources
 from .api import INSTALLED
 from .compare import INCOMPLETE, Difference, Wanted, compare, require_record
-from .facts import DIRECTORY, Record
 from .host import Host, look
 from .prepare import Swap, prepare
-from .record import save
 from .swap import failure, go_back, go_forward
 from .tools.base import CACHE
 

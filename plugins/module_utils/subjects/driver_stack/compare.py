@@ -8,9 +8,10 @@ from ...base.operations import Change
 from ...devices import packages
 from ...devices.cards import Card
 from ...devices.system import EL, System
+from ...maintenance.stack_record import DIRECTORY, RECORD, Record
 from ..kernel.api import version_order
 from .api import PIN, PREPARE, REPLACE
-from .facts import DIRECTORY, KEY_PACKAGE, OPENIB_CONF, RECORD, Facts, Record
+from .facts import KEY_PACKAGE, OPENIB_CONF, Facts
 
 INBOX = "inbox"
 # What a host can have, and nobody can ask for.

@@ -10,9 +10,9 @@ from ...base.files import replace_file
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices.cards import Card
 from ...devices.packages import QUIET_APT
+from ...maintenance.stack_record import DIRECTORY
 from ..kernel.api import Signing
 from . import dkms
-from .facts import DIRECTORY
 
 LOG = f"{DIRECTORY}/build.log"
 

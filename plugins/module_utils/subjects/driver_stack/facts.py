@@ -1,18 +1,14 @@
 """Reads which RDMA stack a host has, and Linkup's record of the last change to it."""
 
-import json
 import re
 from typing import Dict, List, NamedTuple, Optional
 
 from ...devices.survey import FactReader
 from ...evidence.evidence import Evidence
 from ...evidence.rows import Command, Entries, Texts
+from ...maintenance.stack_record import DIRECTORY, RECORD, Record, parse_record
 
 TOPIC = "driver-stack"
-# Not in Linkup's state directory: the repository and its keys must stay in an image, and on a retired host.
-DIRECTORY = "/var/lib/linkup-driver"
-RECORD = f"{DIRECTORY}/record.json"
-FORMAT = 1
 OPENIB_CONF = "/etc/infiniband/openib.conf"
 # The packages whose versions show that a stack is whole.
 KEY_PACKAGE = "doca-ofed|mlnx-of(ed-|a_)kernel[a-z-]*|libibverbs1?|ibverbs-providers|rdma-core|librdmacm1?"
@@ -40,34 +36,6 @@ ROWS = (
     Entries((f"{DIRECTORY}/doca-*/repo",)),
     _PACKAGES,
 )
-
-
-class Prepared(NamedTuple):
-    """A change that passed all checks. `digest` stands for the packages and modules that were test-built."""
-
-    stack: str
-    origin: str
-    kernels: List[str]
-    digest: str
-
-
-class Record(NamedTuple):
-    """`stack` is what Linkup last installed or pinned, from `origin`. `packages` are NVIDIA's, with their versions.
-
-    `displaced` are the distribution's packages that these replaced. `pin_files` has the text of the package manager's
-    files. `changed_in_boot` is the boot in which Linkup changed the stack, and `module_version` that of the new
-    mlx5_core. `unfinished` is true from the first package of a change until the last check.
-    """
-
-    stack: str = ""
-    origin: str = ""
-    packages: Dict[str, str] = {}  # noqa: RUF012
-    displaced: List[str] = []  # noqa: RUF012
-    pin_files: Dict[str, str] = {}  # noqa: RUF012
-    changed_in_boot: Optional[str] = None
-    module_version: Optional[str] = None
-    unfinished: bool = False
-    prepared: Optional[Prepared] = None
 
 
 class Facts(NamedTuple):
@@ -101,21 +69,6 @@ def updates_firmware_at_boot(evidence: Evidence) -> bool:
     """openibd reads its file with the shell, so the last setting counts."""
     setting = r"""(?m)^[ \t]*(?:export +)?RUN_FW_UPDATER_ONBOOT=["']?(\w*)"""
     return re.findall(setting, evidence.texts.get(OPENIB_CONF, ""))[-1:] == ["yes"]
-
-
-def parse_record(text: Optional[str]) -> Optional[Record]:
-    if text is None:
-        return Record()
-    try:
-        fields = json.loads(text)
-        if fields.pop("format") != FORMAT:
-            return None
-        prepared = fields.pop("prepared")
-        record = Record(**fields, prepared=prepared and Prepared(**prepared))
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return None
-    kinds = (str, str, dict, list, dict)
-    return record if all(map(isinstance, record, kinds)) else None
 
 
 STACK_FACTS = FactReader("driver_stack", Facts, ROWS, lambda evidence, _: read(evidence))

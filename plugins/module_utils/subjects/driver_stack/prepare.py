@@ -9,11 +9,11 @@ from typing import List, NamedTuple, Optional, Set
 from ...base.commands import find_program, run
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices import packages
+from ...maintenance.stack_record import Prepared
 from ..kernel.api import headers_package, kernel_package, live_signing
 from . import dkms, repository, sources, storage
 from .compare import INBOX, INCOMPLETE, Wanted, present_stack, require_record
 from .dry_build import Build, dry_build
-from .facts import Prepared
 from .host import Host
 from .sources import DKMS, OLD, PROFILE, Source
 from .tools.base import CACHE, PackageTool, Request, Versions

@@ -15,8 +15,8 @@ from typing import Any, List, Optional, Sequence, Type
 from ...base.files import read_text, replace_file
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices.system import EL, SUSE, System
+from ...maintenance.stack_record import DIRECTORY
 from .compare import NVIDIA_REPOSITORY, Wanted, offline_repository
-from .facts import DIRECTORY
 from .tools.base import PackageTool, Repository
 
 _KEY_NAMES = (

@@ -9,6 +9,7 @@ from ...base.finding import ERROR, WHOLE_HOST, Finding, Refusal
 from ...devices import packages, system
 from ...evidence.live import collect
 from ...maintenance.host import run_to_the_end
+from ...maintenance.stack_record import DIRECTORY
 from ..kernel.api import (
     INSTALLED_ROWS,
     check_kernel,
@@ -18,7 +19,6 @@ from ..kernel.api import (
     read_kernels,
 )
 from . import dkms
-from .facts import DIRECTORY
 from .host import Host
 from .prepare import Swap
 from .sources import Source

@@ -9,7 +9,7 @@ from typing import ClassVar, Collection, Dict, List, Mapping, NamedTuple, Option
 from ....base.commands import Output, run
 from ....base.files import read_text, replace_file
 from ....base.finding import WHOLE_HOST, Finding, Refusal
-from ..facts import DIRECTORY
+from ....maintenance.stack_record import DIRECTORY
 
 CACHE = f"{DIRECTORY}/cache"
 # It burns each card's firmware while it is being installed.

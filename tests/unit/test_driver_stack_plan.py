@@ -3,6 +3,7 @@
 import pytest
 
 from ansible_collections.linkup.rdma.plugins.module_utils.devices.system import System
+from ansible_collections.linkup.rdma.plugins.module_utils.maintenance import stack_record
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack import facts, repository
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.api import DRIVER_STACK
 from ansible_collections.linkup.rdma.plugins.module_utils.subjects.driver_stack.compare import Wanted
@@ -31,7 +32,7 @@ def planned(host, driver="doca-3.2.1", **variables):
 
 
 def prepared(wanted=Wanted("3.2.1"), kernels=(KERNEL,)):  # noqa: B008
-    return with_record(inbox(), prepared=facts.Prepared(wanted.name, wanted.origin, list(kernels), ""))
+    return with_record(inbox(), prepared=stack_record.Prepared(wanted.name, wanted.origin, list(kernels), ""))
 
 
 @pytest.mark.parametrize(
@@ -101,7 +102,7 @@ CHANGE = ["prepare-stack", "replace-stack"]
         (doca(changed_in_boot=None).text(facts.OPENIB_CONF, 'RUN_FW_UPDATER_ONBOOT="yes"\n'), "3.2.1", ["pin-stack"]),
         (doca(unfinished=True), "doca-3.2.1", CHANGE),
         (doca(changed_in_boot=None).output("stack-packages", "libibverbs1 44.0 installed\n"), "doca-3.2.1", CHANGE),
-        (inbox().text(facts.RECORD, '{"format": 2}'), "doca-3.2.1", ["driver-stack-unknown"]),
+        (inbox().text(stack_record.RECORD, '{"format": 2}'), "doca-3.2.1", ["driver-stack-unknown"]),
         (inbox().card("0000:81:00.0", "15b3:1003"), "doca-3.2.1", ["stack-unsupported"]),
         (inbox().card("0000:81:00.0", "15b3:1013"), "doca-2.10.0", ["stack-unsupported"]),
         (inbox().card("0000:81:00.0", "15b3:1013"), "doca-2.9.3", CHANGE),
@@ -143,7 +144,7 @@ def test_the_offline_package_is_sent_once():
         (doca().text(facts.OPENIB_CONF, "RUN_FW_UPDATER_ONBOOT=yes\n"), None, ["firmware-updater-enabled"]),
         (doca().text(facts.OPENIB_CONF, "RUN_FW_UPDATER_ONBOOT=yes\nRUN_FW_UPDATER_ONBOOT=no\n"), None, []),
         *(
-            (inbox().text(facts.RECORD, text), "inbox", ["driver-stack-unknown"])
+            (inbox().text(stack_record.RECORD, text), "inbox", ["driver-stack-unknown"])
             for text in ("", "[]", '{"format": 1}')
         ),
     ],
