@@ -95,10 +95,12 @@ def test_a_link_that_tc_throttles_is_pinned_on_its_port(soft_roce_rack, tmp_path
         sent = streams.take("read", orders, seconds=6)
         rounds.append(Round(kind, [PairTest(*pair, min(sent[place]["gbps"] for place in pair)) for pair in pairs]))
         print(rounds[-1], flush=True)
+    # Soft-RoCE keeps a queue pair until its last packet has left tc's queue.
+    soft_roce_rack.node02.run(f"tc qdisc delete dev on{SLOW.device} root")
     streams.take("close", {})
 
     analysis = Analysis(group, rounds)
     assert (analysis.suspects, list(analysis.slow_ports)) == ([SLOW], [SLOW])
     assert 0.0001 < analysis.gbps[SLOW] < 0.0005 < 0.001 < analysis.usual_gbps < 0.0025
     for guest in soft_roce_rack.guests:
-        assert "type RC" not in guest.run("rdma resource show qp").stdout
+        guest.run("while rdma resource show qp | grep -q 'type RC'; do sleep 1; done", timeout=60)

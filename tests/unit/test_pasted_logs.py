@@ -186,6 +186,11 @@ def test_a_pdsh_host_in_capitals_stays_too(doctor):
     assert {name: host.verdict for name, host in hosts.items()} == {"GPU01": "ok", "GPU02": "unknown"}
 
 
+def test_advice_to_raise_memlock_does_not_show_that_it_is_unlimited(doctor):
+    assert faults(doctor(TEXTS["memlock-low"], "They say to run `ulimit -l unlimited` first.\n")) == {"memlock-low"}
+    assert faults(doctor(TEXTS["memlock-low"], "$ ulimit -l\nunlimited\n")) == {"probe-failed"}
+
+
 def test_the_old_form_of_rdma_link_is_read(doctor):
     assert faults(doctor(DOWN.replace("link mlx5_0/1 ", "1/1: mlx5_0/1: "))) == {"link-polling"}
 

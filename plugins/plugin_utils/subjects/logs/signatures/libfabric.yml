@@ -1,8 +1,8 @@
 ---
 program: libfabric
 source: ofiwg/libfabric 1.17 to 2, src/log.c, prov/verbs, prov/rxm and util/pingpong.c.
-recognised_by: 'libfabric:\d+:|\bfi_(getinfo|info|pingpong|connect|mr_reg|cq_readerr)\b'
-errors: '\bfi_\w+\(\): \S+, ret=-'
+recognised_by: 'libfabric:\d+:|Libfabric error: |\bfi_(getinfo|info|pingpong|connect|mr_reg|cq_readerr)\b'
+errors: '\bfi_\w+\(\): \S+, ret=-|Libfabric error: '
 signatures:
   - pattern: 'device (?P<device>\w+): there are no active ports'
     means: inactive-port
@@ -24,3 +24,6 @@ signatures:
   - pattern: '(fi_mr_|ibv_)(?P<call>reg\w*|create_(qp|cq))(\(\))?: (\S+, ret=-\d+ \()?(?P<error>Cannot allocate memory|Bad address)'
     means: allocation
     examples: ['fi_mr_reg(): util/pingpong.c:1329, ret=-12 (Cannot allocate memory)']
+  - pattern: 'Libfabric error: \(-12\) (?P<error>Cannot allocate memory)'
+    means: allocation
+    examples: ['Libfabric error: (-12) Cannot allocate memory']

@@ -23,6 +23,10 @@ signatures:
   - pattern: 'GID is NULL, please check your GID index|No suitable GID found on (?P<device>\w+)'
     means: unusable-gid
     examples: ['GID is NULL, please check your GID index by specifying MC_GID_INDEX']
+  - pattern: 'Failed to query GID \d+ on (?P<device>\w+)'
+    means: unusable-gid
+    needs: [no-transport]
+    examples: ['Failed to query GID 3 on mlx5_0/1: Invalid argument [22]']
   - pattern: >-
       Process failed for slice \(.{0,200}?local_nic: (?P<device>\w+), peer_nic: (?P<peer>[\w.-]+).{0,160}?\):
       (?P<status_text>STATUS)

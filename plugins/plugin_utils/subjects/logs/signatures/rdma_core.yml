@@ -7,6 +7,10 @@ signatures:
   - pattern: 'No IB devices found|\b0 HCAs found'
     means: no-device
     examples: [No IB devices found]
+  # Each program words this in its own way, around the name of the call.
+  - pattern: '(rdma_get_devices|ibv_get_device_list)(\(\))?( failed)?[:,] No such device'
+    means: no-device
+    examples: ['rdma_get_devices() failed: No such device (19)']
   - pattern: "IB device '?(?P<device>\\w+)'? (wasn't|not) found|'\\w+' IB device can't be found"
     means: wrong-device-name
     unless: [repeats-no-device]

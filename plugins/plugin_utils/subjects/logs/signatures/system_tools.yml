@@ -58,7 +58,8 @@ signatures:
   - pattern: '\bmlx[45]_ib\b'
     clue: rdma-driver
     examples: [mlx4_ib 212992 0]
-  - pattern: 'ulimit -l unlimited|max locked memory \(kbytes, -l\) unlimited'
+  # In backticks it is somebody's advice.
+  - pattern: '(^|[^`])ulimit -l unlimited|max locked memory \(kbytes, -l\) unlimited'
     clue: memlock-unlimited
     examples: ['max locked memory (kbytes, -l) unlimited']
   - pattern: 'ulimit -l \d+\b|max locked memory \(kbytes, -l\) \d+'
