@@ -9,7 +9,7 @@ scenario:
     - converge
     - verify
     - idempotence
-    - side_effect route.yml
+    - side_effect
     - converge
     - verify
     - side_effect reboot.yml
