@@ -58,7 +58,7 @@ def test_the_playbook_for_awx_is_a_provision_that_changes_nothing_more(site):
 
 def test_from_then_on_the_rack_is_checked_and_a_bad_port_is_named(site, pull_cable):
     section, before = Section("docs/first-rack.md", "From then on"), site.files_of_hosts()
-    printed = site.run(section.row("To check the rack, changing nothing"))
+    printed = site.run(section.row("To check the cluster, changing nothing"))
     assert (results(printed), changed_hosts(printed)) == (PROVEN, [])
     assert {name: files.keys() for name, files in site.files_of_hosts().items()} == {
         name: files.keys() for name, files in before.items()
