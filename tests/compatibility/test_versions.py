@@ -15,7 +15,7 @@ def test_all_host_code_imports_on_python_3_6(python_of):
     names = [
         ".".join(("ansible_collections.linkup.rdma", *path.relative_to(CHECKOUT).with_suffix("").parts))
         for path in package.rglob("[a-z]*.py")
-        if path != package / "module.py"
+        if path != package / "base/module.py"
     ]
     program = "import importlib, sys\nfor name in sys.argv[1:]: importlib.import_module(name)"
     done = subprocess.run(
