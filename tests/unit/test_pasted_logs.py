@@ -159,6 +159,7 @@ def test_clush_s_gathered_hosts_stay_apart(doctor):
         ("[me@login ~]$ ssh n1 rdma link\n", "[me@login ~]$ ssh -p 22 root@n2 rdma link\n", ["n1", "n2"]),
         ("$ for h in n1 n2; do ssh $h rdma link; done\n", "", ["job", "job#2"]),
         ("The bad one:\n", "And a good one:\n", ["job", "job#2"]),
+        ("The bad one:\n", "[root@good ~]# rdma link\n", ["job", "good"]),
         ("0: ", "1: ", ["rank0", "rank1"]),
         ("[1,0]<stdout>:", "[1,1]<stdout>:", ["rank0", "rank1"]),
         ("192.0.2.1: ", "192.0.2.2: ", ["192.0.2.1", "192.0.2.2"]),
@@ -176,6 +177,10 @@ def test_two_unnamed_listings_are_cut_between_their_ports(doctor):
     assert [(len(host.ports), host.verdict) for host in hosts.values()] == [(2, "failed"), (2, "ok")]
 
 
+def test_each_of_many_unnamed_listings_counts(doctor):
+    assert [host.verdict for host in doctor(DOWN, UP, DOWN, UP, UP).values()] == ["failed", "ok", "failed", "ok"]
+
+
 def test_a_port_that_comes_up_under_one_host_s_prompt_has_recovered(doctor):
     prompt = "[root@n1 ~]# rdma link\n"
     assert by_host(doctor(prompt, DOWN, prompt, UP)) == {"job": []}
@@ -189,6 +194,10 @@ def test_a_pdsh_host_in_capitals_stays_too(doctor):
 def test_advice_to_raise_memlock_does_not_show_that_it_is_unlimited(doctor):
     assert faults(doctor(TEXTS["memlock-low"], "They say to run `ulimit -l unlimited` first.\n")) == {"memlock-low"}
     assert faults(doctor(TEXTS["memlock-low"], "$ ulimit -l\nunlimited\n")) == {"probe-failed"}
+
+
+def test_a_shortened_rdma_link_that_waits_for_its_sm_is_infiniband(doctor):
+    assert faults(doctor("link mlx5_0/1 state INIT physical_state LINK_UP\n")) == {"no-subnet-manager"}
 
 
 def test_the_old_form_of_rdma_link_is_read(doctor):

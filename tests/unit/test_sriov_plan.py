@@ -271,13 +271,41 @@ def test_old_vfs_keep_their_partition_until_their_host_is_seen_without_them(vfs,
     assert deployed(capable(member(2))) == (set(wanted_guids), bool(wanted_guids))
 
 
-def test_old_vfs_move_to_another_partition_with_the_rest():
+OTHER = {"name": "other", "pkey": "0x0020"}
+
+
+@pytest.mark.parametrize(
+    ("vfs", "partitions", "members"),
+    [
+        ({"count": 1, "partition": "other"}, [*JOBS["rdma_partitions"], OTHER], [wanted().guid(0)]),
+        (
+            {"count": 1, "partition": "other", "salt": "b"},
+            [*JOBS["rdma_partitions"], OTHER],
+            [wanted(salt="b").guid(0)],
+        ),
+        (0, [OTHER | {"pkey": "0x0010"}], []),
+    ],
+)
+def test_old_vfs_never_join_the_next_tenant(vfs, partitions, members):
     builders, options = fabric(vendor=True)
     provision(builders, JOBS, **options)
-    options["host_variables"] = {"a": {"rdma_ports": {"vfs": {"count": 1, "partition": "other"}}}}
-    variables = JOBS | {"rdma_partitions": [*JOBS["rdma_partitions"], {"name": "other", "pkey": "0x0020"}]}
-    _, jobs, other = Deployment(make_rack(builders | {"a": None}, variables, **options)).rules
-    assert (list(jobs.members), list(other.members)) == ([guid(1)], [wanted().guid(0), wanted().guid(1)])
+    options["host_variables"] = {"a": {"rdma_ports": {"vfs": vfs}}}
+    rules = Deployment(make_rack(builders | {"a": None}, JOBS | {"rdma_partitions": partitions}, **options)).rules
+    assert {rule.name: own for rule in rules[1:] if (own := [each for each in rule.members if each != guid(1)])} == (
+        {"other": members} if members else {}
+    )
+
+
+@pytest.mark.parametrize("state", ["held by guests", "waiting for the driver"])
+def test_old_vfs_stay_members_though_the_hosts_note_has_moved_on_or_they_are_gone_for_now(state):
+    builders, options = fabric(vendor=True)
+    provision(builders, JOBS, **options)
+    options["host_variables"] = {"a": {"rdma_ports": {"vfs": {"count": 2, "partition": "jobs", "salt": "b"}}}}
+    host = with_vfs(capable(member(2)), 2).text(f"{OWN_VFS}/{PCI}", f"{wanted(salt='b').identity(0)} follow\n")
+    if state == "waiting for the driver":
+        host.without(f"{HERE}/virtfn0/*")
+    members = Deployment(make_rack(builders | {"a": host}, JOBS, **options)).rules[1].members
+    assert {wanted().guid(0), wanted().guid(1)} < set(members)
 
 
 def test_a_new_standby_with_the_distributions_opensm_does_not_take_virtualization_from_the_master():

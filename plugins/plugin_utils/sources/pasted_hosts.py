@@ -51,9 +51,11 @@ def by_host(texts: list[str]) -> dict[str, list[Line]]:
             if len(hosts) > MOST_HOSTS:
                 raise InvalidValue(TOO_MANY_HOSTS)
     # The first prompt is often not copied.
-    if first_prompt and len(list(_by_guid(both := [*hosts.get("", ()), *hosts.get(first_prompt, ())]))) == 1:
-        hosts.pop("", None)
-        hosts[first_prompt] = both
+    if first_prompt and "" in hosts:
+        both = [*hosts[""], *hosts.get(first_prompt, ())]
+        if len(list(_unnamed_apart(both))) == 1:
+            del hosts[""]
+            hosts[first_prompt] = both
     return {
         (name if number == 1 else f"{name}#{number}"): part
         for name, own in hosts.items()
@@ -155,20 +157,29 @@ def _hosts_in(ranges: str) -> list[str] | None:
 def _unnamed_apart(lines: list[Line]) -> Iterator[list[Line]]:
     """With no GUID or host name, a port that is down and then ACTIVE may be that of a second host, which works."""
     for part in _by_guid(lines):
-        readings: dict[str, list[tuple[int, bool]]] = {}
-        for at, line in enumerate(part):
-            if link := RDMA_LINK.match(line.text):
-                readings.setdefault(link[0], []).append((at, "state ACTIVE" in line.text))
-        runs = ([next(run) for _, run in itertools.groupby(own, lambda each: each[1])] for own in readings.values())
-        # A port that goes down more than once is flapping, and one that ends down fails anyway.
-        recoveries = [own[-1][0] for own in runs if len(own) in (2, 3) and own[-1][1]]
-        if not recoveries:
-            yield part
-            continue
-        # The second listing begins where the first port comes again.
-        again = [at for at, _ in next(iter(readings.values()))[1:] if at <= min(recoveries)]
-        start = max(again, default=min(recoveries))
-        yield from (part[:start], part[start:])
+        listings = list(_listings(part))
+        states: dict[str, str] = {}
+        for port, state in (reading for _, listing in listings for reading in listing.items()):
+            states[port] = states.get(port, "") + state
+        # A link that is lost twice is reported as flapping.
+        is_flapping = any(len(re.findall("[AL]D", own)) > 1 for own in states.values())
+        hides_a_fault = not is_flapping and any(re.search("[LD]A", own) for own in states.values())
+        starts = [
+            at for (_, before), (at, listing) in itertools.pairwise(listings) if hides_a_fault and listing != before
+        ]
+        yield from (part[start:end] for start, end in itertools.pairwise([0, *starts, len(part)]))
+
+
+def _listings(lines: list[Line]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Where each output of rdma link starts, and whether each of its ports is Active, only Linked, or Down."""
+    start, listing = 0, dict[str, str]()
+    for at, line in enumerate(lines):
+        if link := RDMA_LINK.match(line.text):
+            if link[0] in listing:
+                yield start, listing
+                start, listing = at, {}
+            listing[link[0]] = "A" if "state ACTIVE" in line.text else "L" if "LINK_UP" in line.text else "D"
+    yield start, listing
 
 
 def _by_guid(lines: list[Line]) -> Iterator[list[Line]]:

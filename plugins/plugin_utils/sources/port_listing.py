@@ -96,8 +96,8 @@ def _add_link(evidence: Evidence, port: str, words: list[str]) -> None:
         "phys_state": _physical_state(fields.get("physical_state", "")),
         "lid": fields.get("lid"),
         "sm_lid": fields.get("sm_lid"),
-        # The kernel gives LIDs only for InfiniBand.
-        "link_layer": "InfiniBand" if "lid" in fields else "Ethernet",
+        # Only InfiniBand has LIDs, and these states.
+        "link_layer": "InfiniBand" if "lid" in fields or fields.get("state") in ("INIT", "ARMED") else "Ethernet",
     }
     for name, value in values.items():
         if value:

@@ -39,8 +39,6 @@ def converge(qos: Qos, care: Care, may_change_management: bool, outcome: Outcome
         clear_the_way(cards, maintenance.look(), care._replace(last_manager=True), outcome)
     # After the drain, which can take hours. A driver reload in that time must still get the old settings.
     with exclusive():
-        if outcome.changes:
-            work = compare_qos(qos, ports, look(TOPIC).facts.qos)
         apply(qos, ports, work, outcome)
     flapped = [setting.port for setting in work.settings if setting.flaps and setting.port.has_link]
     if flapped and not outcome.check_mode:

@@ -44,7 +44,7 @@ def opensm_conf(
     return template.render(managed=MANAGED, options=options), Secret(template.render(managed=None, options=secrets))
 
 
-def _token(name: str) -> str:
+def token(name: str) -> str:
     """opensm has no quoting, and goes by the key alone; the comment above the rule has the name as it is."""
     return re.sub("[^A-Za-z0-9_.-]", "_", name[:31])
 
@@ -61,5 +61,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(token=_token, comment=comment)
+    environment.filters.update(token=token, comment=comment)
     return environment

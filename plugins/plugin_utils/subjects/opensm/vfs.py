@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ....module_utils.devices.vfs import WantedVfs, wanted_vfs
+from ....module_utils.maintenance.vfs import SUBJECT
 from ....module_utils.subjects.opensm import codes, layouts, rules_file
 from ....module_utils.subjects.opensm.facts import OPENSM_FACTS
 from ....module_utils.subjects.sriov.api import SRIOV_FACTS
 from ...core.cluster import Cluster, Host
+from ...core.reapply import REAPPLY_FACTS
 from .known import KnownGuids
 from .members import ResolvedPartition, sm_hosts
-from .render import comment
+from .render import comment, token
 
 VIRTUALIZATION = {"virt_enabled": ["2"]}
 # A VF's line in partitions.conf.
@@ -47,14 +49,16 @@ def _not_yet_removed(
 ) -> Iterator[Vf]:
     """After a new count or salt, guests may hold the old VFs. Those stay members until their host is seen without."""
     by_comment = {comment(f"{port.host} {port.pci}"): port for port in ports}
-    names = {resolved.partition.pkey: resolved.partition.name for resolved in partitions}
+    stated = {(each.partition.pkey, token(each.partition.name)): each.partition.name for each in partitions}
     present = (cluster.hosts[name] for name in sm_hosts(cluster.inventory) if ports and name in cluster.hosts)
     for text in sorted({OPENSM_FACTS.of(host.survey).files.get(layouts.DEPLOYED_PARTITIONS) or "" for host in present}):
-        keys = {guid: rule.key for rule in rules_file.parse_if_ours(text) or () for guid in rule.members}
+        rules = rules_file.parse_if_ours(text) or ()
+        partition_of = {guid: stated.get((rule.key, rule.name)) for rule in rules for guid in rule.members}
         for guid, owner, number in _MEMBER.findall(text):
-            port = by_comment.get(owner)
-            if port and guid in keys and _may_have(cluster.hosts.get(port.host), port.pci, guid, int(number)):
-                partition = port.options.partition if port.number else names.get(keys[guid])
+            port, partition = by_comment.get(owner), partition_of.get(guid)
+            # Once the port serves another partition, the old guests belong in neither.
+            is_same_tenant = port and partition and (port.options.partition == partition or not port.number)
+            if port and is_same_tenant and _may_have(cluster.hosts.get(port.host), port.pci, guid, int(number)):
                 yield Vf(guid, port.host, f"{port.pci} VF {number}", partition)
 
 
@@ -62,10 +66,17 @@ def _may_have(host: Host | None, pci: str, guid: str, number: int) -> bool:
     if host is None:
         return True
     function = SRIOV_FACTS.of(host.survey).functions.get(pci)
-    if function is None or all(vf.number != number for vf in function.vfs):
+    if function is None or not function.vfs:
+        # They come back with the driver.
+        entry = REAPPLY_FACTS.of(host.survey).entry(SUBJECT)
+        return entry is not None and pci in entry.cards
+    vf = next((vf for vf in function.vfs if vf.number == number), None)
+    if vf is None:
         return False
-    # The host's note starts with the GUID of VF 0. The others differ only in their last byte.
-    return (function.applied or "").replace(":", "").startswith(guid[2:-2])
+    if vf.identities:
+        return guid[2:] in (identity.replace(":", "") for identity in vf.identities)
+    # An old ip shows no GUIDs. The host's note starts with that of VF 0, but a VF in use is never given a new one.
+    return vf.taken or not function.applied or function.applied.replace(":", "").startswith(guid[2:-2])
 
 
 def add_to_partitions(partitions: Sequence[ResolvedPartition], vfs: Sequence[Vf]) -> None:
