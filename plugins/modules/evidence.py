@@ -60,6 +60,12 @@ findings:
   elements: dict
 """
 
+import gc
+
+# Most of this module's short life is spent importing, and the probe forks. Collecting would only slow both.
+if __name__ == "__main__":
+    gc.disable()
+
 from ..module_utils.base.module import Options, run_module
 from ..module_utils.base.outcome import Outcome
 from ..module_utils.evidence.evidence import Evidence

@@ -191,7 +191,10 @@ def test_netplans_interface_is_adopted_and_netplan_apply_leaves_it(guest):
         assert (refusal["code"], "netplan" in refusal["seen"]) == ("roce-conflict", True)
         keeps_the_rails(guest, "netplan apply", adopt=True)
     finally:
-        guest.run("rm /etc/netplan/* /run/systemd/network/*netplan*; networkctl reload")
+        # netplan also tells NetworkManager, through udev, to leave the interface alone.
+        generated = "/run/systemd/network /run/udev/rules.d /run/NetworkManager"
+        guest.run(f"rm /etc/netplan/*; find {generated} -name '*netplan*' -delete")
+        guest.run("udevadm control --reload; networkctl reload")
 
 
 @pytest.mark.parametrize(

@@ -141,3 +141,8 @@ def test_a_redacted_capture_names_no_switch_and_no_cable():
     assert not any(word in redacted.model_dump_json() for word in ("secret", "EMULATED", SWITCH_GUID))
     assert port_record.parse_record(redacted.texts[port_record.PATH]).ports[0].switch == "switch-001"
     assert redacted.outputs["switch-name mlx5_0/1"].stdout.endswith(".switch-001\n")
+
+
+def test_a_switch_that_does_not_answer_with_its_name_keeps_the_recorded_one():
+    host = on_switch(healthy()).text(port_record.PATH, record_of(on_switch(healthy())))
+    assert far_end(host.output("switch-name", "", "mlx5_0/1")) == ("leaf01", 17, False)

@@ -16,15 +16,16 @@ _LLDP_KEYS = r"via|chassis\.(name|mac|Bridge\.enabled)|port\.(ifname|local|descr
 _LLDP_LINE = re.compile(rf"^lldp\.(?P<interface>.+?)\.(?P<key>{_LLDP_KEYS})=(?P<value>.*)", re.MULTILINE)
 
 
-def _ask_switch(name: str, attribute: str, lines: str) -> Command:
-    # A directed route of one hop needs no subnet manager. A switch with an M_Key stays silent, so the wait is short.
-    arguments = ("-C", "{device}", "-P", "{port}", "-t", "100", "-D", attribute, "0,{port}")
+def _ask_switch(name: str, attribute: str, lines: str, milliseconds: int) -> Command:
+    # A directed route of one hop needs no subnet manager.
+    arguments = ("-C", "{device}", "-P", "{port}", "-t", str(milliseconds), "-D", attribute, "0,{port}")
     return Command(name, ("smpquery",), arguments, LINKED_IB_PORT, lines=lines, only_with=("/dev/infiniband/umad*",))
 
 
 ROWS = (
-    _ask_switch(SWITCH_INFO, "nodeinfo", "^(NodeType|Guid|LocalPort):"),
-    _ask_switch(SWITCH_NAME, "nodedesc", "^Node Description:"),
+    # A switch with an M_Key stays silent, so the first wait is short.
+    _ask_switch(SWITCH_INFO, "nodeinfo", "^(NodeType|Guid|LocalPort):", 300),
+    _ask_switch(SWITCH_NAME, "nodedesc", "^Node Description:", 1000)._replace(needs="NodeType:[.]*Switch"),
     Command(
         LLDP,
         ("lldpctl",),

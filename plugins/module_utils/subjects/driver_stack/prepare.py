@@ -10,7 +10,7 @@ from ...base.commands import find_program, run
 from ...base.finding import WHOLE_HOST, Finding, Refusal
 from ...devices import packages
 from ...maintenance.stack_record import Prepared
-from ..kernel.api import headers_package, kernel_package, live_signing
+from ..kernel.api import headers_package, initramfs_builder, initramfs_paths, kernel_package, live_signing
 from . import dkms, repository, sources, storage
 from .compare import INBOX, INCOMPLETE, Wanted, present_stack, require_record
 from .dry_build import Build, dry_build
@@ -40,6 +40,7 @@ class Swap(NamedTuple):
 
 def prepare(host: Host, wanted: Wanted, key_file: Optional[str], runs_opensm: bool) -> Swap:
     record, tool = require_record(host.facts), host.tool
+    _require_initramfs_builder(host)
     others, vendor_files = sources.host_files(tool)
     inbox = sources.open_source("distribution", tool, others, {})
     new = (
@@ -83,6 +84,15 @@ def prepare(host: Host, wanted: Wanted, key_file: Optional[str], runs_opensm: bo
                 build = Build(wanted.name, bool(wanted.doca), host.kernels, unpacked, old_paths, dependents)
                 dry_build(build, host.cards, signing)
     return Swap(inbox.tool, old, new, tool.installed(), vendors, resolved, dependents, prepared)
+
+
+def _require_initramfs_builder(host: Host) -> None:
+    for kernel in host.kernels:
+        program = initramfs_builder(host.system, kernel)[0]
+        if any(map(os.path.exists, initramfs_paths(kernel))) and not find_program(program):
+            seen = f"{program} is not installed, so the initramfs of kernel {kernel} would keep the old modules"
+            fix = "install initramfs-tools or dracut, and see that the host boots with the initramfs that it builds"
+            raise Refusal(Finding("driver-build-failed", WHOLE_HOST, seen, "a tool that rebuilds it", fix))
 
 
 def _vendor_packages(host: Host, installed: Versions, old: Source, new: Source) -> Set[str]:

@@ -14,7 +14,7 @@ from ..kernel.api import (
     INSTALLED_ROWS,
     check_kernel,
     has_vendor_stack,
-    initramfs_command,
+    initramfs_builder,
     initramfs_paths,
     read_kernels,
 )
@@ -73,7 +73,7 @@ def _build(host: Host, vendors: Collection[str], dependents: List[dkms.Package])
                 return f"{argv[-2]} did not build for kernel {kernel}: {output.error_text()}"
         commands = [["depmod", kernel]]
         if any(map(os.path.exists, initramfs_paths(kernel))):
-            commands.append(initramfs_command(host.system, kernel, exists=True))
+            commands.append(initramfs_builder(host.system, kernel))
         for argv in commands:
             output = run(argv, timeout=None)
             if not output.ok:

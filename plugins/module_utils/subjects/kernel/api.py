@@ -4,11 +4,12 @@ from typing import NamedTuple, Optional
 
 from ...base.operations import Nothing, Operation
 from .check import absent, check_kernel, has_vendor_stack, needed_modules
-from .compare import boot_findings, initramfs_command, repairs
+from .compare import boot_findings, repairs
 from .facts import KERNEL_FACTS, Signing, initramfs_paths, kernels_to_serve, live_facts, live_signing
 from .installed import ROWS as INSTALLED_ROWS
 from .installed import Kernel, module_name, read_kernels, version_order
 from .missing import headers_package, kernel_package, module_blocked, modules_missing
+from .repair import initramfs_builder
 
 __all__ = [
     "INSTALLED_ROWS",
@@ -20,7 +21,7 @@ __all__ = [
     "check_kernel",
     "has_vendor_stack",
     "headers_package",
-    "initramfs_command",
+    "initramfs_builder",
     "initramfs_paths",
     "kernel_package",
     "kernels_to_serve",

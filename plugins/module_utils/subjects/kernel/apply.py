@@ -31,7 +31,7 @@ def converge(outcome: Outcome) -> None:
         packages.require_supported(host.system)
         for repair in due:
             tried.add(repair.as_change())
-            output = None if outcome.check_mode else run_repair(repair, host.system, host.kernels)
+            output = None if outcome.check_mode else run_repair(repair, host.system)
             if outcome.check_mode or output is not None:
                 outcome.changed(repair.as_change())
                 outcome.diff(f"kernel {repair.release}", None, str(repair))

@@ -8,12 +8,12 @@ from ...base.commands import Output, find_program, run
 from ...devices import packages
 from ...devices.system import DEBIAN, System
 from .compare import BUILD, INDEX, INSTALL, Repair, initramfs_command
-from .facts import Facts
+from .facts import initramfs_paths
 from .installed import MODULES, module_name
 from .missing import headers_package, kernel_package
 
 
-def run_repair(repair: Repair, system: System, facts: Facts) -> Optional[Output]:
+def run_repair(repair: Repair, system: System) -> Optional[Output]:
     """Runs the repair. Returns the last tool's output, or None if this host has no tool or package for it."""
     if repair.kind == INSTALL:
         return _install(repair, system)
@@ -21,7 +21,17 @@ def run_repair(repair: Repair, system: System, facts: Facts) -> Optional[Output]
         return _build(repair.release, system)
     if repair.kind == INDEX:
         return run(["depmod", repair.release], timeout=None)
-    return run(initramfs_command(system, repair.release, facts.initramfs.path is not None), timeout=None)
+    return run(initramfs_builder(system, repair.release), timeout=None)
+
+
+def initramfs_builder(system: System, release: str) -> List[str]:
+    """The command that this host builds a kernel's initramfs with."""
+    path = next(filter(os.path.exists, initramfs_paths(release)), None)
+    command = initramfs_command(system, release, path is not None)
+    if not find_program(command[0]) and find_program("dracut"):
+        # Debian's dracut brings no update-initramfs, and its own default name is not the one that GRUB loads.
+        return ["dracut", "--force", path or initramfs_paths(release)[0], release]
+    return command
 
 
 def _install(repair: Repair, system: System) -> Optional[Output]:

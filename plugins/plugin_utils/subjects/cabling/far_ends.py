@@ -31,8 +31,11 @@ class KnownEnd(NamedTuple):
 
 
 def far_end_of(host: Host, port: Port) -> KnownEnd | None:
-    if live := CABLING_FACTS.of(host.survey).far_ends.get(port.name):
-        return KnownEnd(*live)
     recorded = host.recorded.present.get(port.name)
+    if live := CABLING_FACTS.of(host.survey).far_ends.get(port.name):
+        # A switch that has not answered with its name keeps the one that it had.
+        if recorded and recorded.switch and live.switch == live.switch_id == recorded.switch_id:
+            live = live._replace(switch=recorded.switch)
+        return KnownEnd(*live)
     # After a change of mode the cable must lead to another kind of switch.
     return KnownEnd.recorded(recorded) if recorded and recorded.link_layer == port.link_layer else None
