@@ -35,7 +35,7 @@ class Model(NamedTuple):
 
 # Vendors, model, family, then the device ids of the card, of its virtual functions, and of the card in flash recovery.
 # Mellanox's bridges, switches and management functions are left out on purpose: no tool may be aimed at them.
-# The one that manages an HGX board's NVSwitches has a ConnectX-7's id, so survey/scopes.py tells it apart.
+# The one that manages an HGX board's NVSwitches has a ConnectX-7's id, so evidence/scopes.py tells it apart.
 _TABLE = (
     ("15b3 1867", "InfiniHost", "mthca", "5a44", "", "5a45"),
     ("15b3 1867", "InfiniHost III Ex", "mthca", "6278 6282", "", "6279"),

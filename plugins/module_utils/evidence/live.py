@@ -32,12 +32,25 @@ def collect(rows: Iterable[Row], topics: Collection[str] = (), *, with_cards: bo
 def _collect_paths(evidence: Evidence, row: Union[Texts, Links, Entries]) -> None:
     for fields in scopes.instances(evidence, row.each).values():
         for pattern in row.paths:
-            for path in glob.glob(pattern.format(**fields)):
+            for path in _matching(pattern.format(**fields)):
                 try:
                     _collect_path(evidence, row, path)
                 except OSError:
                     # sysfs refuses some reads by design, such as the rate of a port with no cable.
                     evidence.add_entry(path)
+
+
+def _matching(pattern: str) -> List[str]:
+    """glob compiles a pattern even for a directory that is absent or empty, as most of the table's are."""
+    wildcard = re.search(r"[*?\[]", pattern)
+    if wildcard:
+        directory, _, start = pattern[: wildcard.start()].rpartition("/")
+        try:
+            if not any(name.startswith(start) for name in os.listdir(directory or "/")):
+                return []
+        except OSError:
+            return []
+    return glob.glob(pattern)
 
 
 def _collect_path(evidence: Evidence, row: Union[Texts, Links, Entries], path: str) -> None:
@@ -66,7 +79,7 @@ def _collect_outputs(evidence: Evidence, commands: Sequence[Command]) -> None:
     # The commands of one subject run one by one: two firmware tools on one card would contend for its semaphore.
     queues: Dict[str, List[Tuple[Command, List[str]]]] = {}
     for command in commands:
-        if command.only_with and not any(map(glob.glob, command.only_with)):
+        if command.only_with and not any(map(_matching, command.only_with)):
             continue
         program = find_program(*command.programs)
         if program is None:
