@@ -48,7 +48,8 @@ class StackGuest(StackHost):
     def loaded_after_reboot(self):
         """The version of NVIDIA's mlx5_core, or nothing for the kernel's own."""
         self.guest.reboot()
-        return self.guest.run("modprobe mlx5_ib && (cat /sys/module/mlx5_core/version || true)").stdout.strip()
+        self.guest.run("modprobe -a mlx5_core mlx5_ib && test -d /sys/module/mlx5_core")
+        return self.guest.run("cat /sys/module/mlx5_core/version", check=False).stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,7 @@ def test_a_module_that_does_not_build_leaves_the_old_stack(host):
     assert (host.packages(), "/kernel/" in host.driver(field="filename")) == (inbox, True)
 
 
+@pytest.mark.slow
 def test_inbox_to_doca_then_an_upgrade_and_back(host):
     inbox = host.packages()
     for version, loaded in ((GOOD, "25.321"), (NEWER, "25.330"), (None, "")):

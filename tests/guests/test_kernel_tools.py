@@ -17,7 +17,7 @@ from plugins.module_utils.subjects.kernel.apply import converge
 from plugins.module_utils.base.outcome import Outcome
 outcome = Outcome(check_mode=False)
 converge(outcome)
-print(json.dumps([outcome.changes, [finding.seen for finding in outcome.findings]]))
+print(json.dumps([list(map(str, outcome.changes)), [finding.seen for finding in outcome.findings]]))
 END"""
 DRACUT = """
 printf 'ID=rocky\\nVERSION_ID=9.4\\n' > /etc/os-release

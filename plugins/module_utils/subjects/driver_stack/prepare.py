@@ -59,7 +59,8 @@ def prepare(host: Host, wanted: Wanted, key_file: Optional[str], runs_opensm: bo
     old_paths = set(tool.paths_of(vendors))
     dependents = dkms.dependents(host.kernels, old_paths)
     required = [PROFILE] if wanted.doca else packages.INBOX[host.system.family or ""]
-    welcome = [] if wanted.doca else [*record.displaced, "mstflint", "pciutils"]
+    # An installed pciutils is no part of either stack, and keeps its version.
+    welcome = [] if wanted.doca else [*record.displaced, "mstflint", *({"pciutils"} - set(installed))]
     for_storage = (
         storage.packages_for(wanted.name, new.offered, installed, is_image=host.is_image) if wanted.doca else []
     )
