@@ -7,13 +7,13 @@ from pydantic import TypeAdapter
 
 from ...module_utils.base.operations import Operation
 from ...module_utils.devices.survey import Survey
-from ...module_utils.evidence.evidence import Evidence
 from ...module_utils.evidence.transport import pack_table, unpack_evidence
 from ...module_utils.maintenance.cards import without_overlap
 from ...module_utils.survey import READERS, TABLE, read_survey
 from ..core.plan import Step
 from ..core.settings import Settings
 from ..registry import SUBJECTS
+from .warm_up import compile_patterns
 
 # By subject, what the first survey is to do ahead of that subject's stages.
 Ahead = Mapping[str, Mapping[str, Any]]
@@ -22,8 +22,7 @@ Ahead = Mapping[str, Mapping[str, Any]]
 _PACKED_TABLE = pack_table(TABLE)
 _WORKING_AHEAD = {subject.name: subject for subject in SUBJECTS if subject.ahead}
 _FACTS = {reader.subject: TypeAdapter(reader.facts) for reader in READERS if reader.subject in _WORKING_AHEAD}
-# This compiles the readers' patterns, which each worker would otherwise do again.
-read_survey(Evidence(complete=True))
+compile_patterns()
 
 
 class EvidenceArgs(NamedTuple):
