@@ -10,13 +10,16 @@ INSTALL := $(AS_ROOT) tests/packages/install
 # More workers than cores, since tests also wait for opensm's sweeps and for timeouts.
 PYTEST_BY_FILE := $(AS_ROOT) $(RUN) pytest -n $$(($$(nproc) + 1)) --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo lab lab-down test test-slow test-compatibility test-lab test-guests lint bench docs manual guest-packages all-packages bytecode
+.PHONY: demo lab lab-down test test-slow test-compatibility test-lab test-guests lint bench docs manual guest-images guest-packages all-packages bytecode
 
 demo: guest-packages $(VENV)/installed
 	@$(RUN) python -m lab demo
 
 lab: guest-packages $(VENV)/installed
 	@$(RUN) python -m lab up
+
+guest-images: guest-packages $(VENV)/installed
+	@$(AS_ROOT) $(RUN) python -m lab images
 
 lab-down: $(VENV)/installed
 	@$(RUN) python -m lab down

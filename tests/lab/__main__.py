@@ -1,4 +1,4 @@
-"""The lab's command: `python -m lab demo|up|down`."""
+"""The lab's command: `python -m lab demo|up|down|images`."""
 
 import argparse
 import hashlib
@@ -12,6 +12,7 @@ from .guests.demo import EMULATED, run_demo, set_up_current_rack, set_up_fresh_r
 from .guests.host import LabError
 from .guests.rack import CHECKOUT, Rack
 from .guests.rails import set_up_rails
+from .guests.snapshots import snapshot_image
 
 
 def up(record: Path, *, installed: bool, rails: bool) -> None:
@@ -44,7 +45,7 @@ def down(record: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m lab", description="A rack of two QEMU guests with emulated cards.")
-    parser.add_argument("action", choices=("demo", "up", "down"))
+    parser.add_argument("action", choices=("demo", "up", "down", "images"))
     parser.add_argument("--name", default="lab", help="for up and down: keeps several racks of one checkout apart")
     parser.add_argument("--installed", action="store_true", help="for up: with the packages in, and nothing to burn")
     parser.add_argument("--rails", action="store_true", help="for up: with two Soft-RoCE rails in place of a card")
@@ -57,6 +58,7 @@ def main() -> int:
         "demo": run_demo,
         "up": lambda: up(record, installed=arguments.installed, rails=arguments.rails),
         "down": lambda: down(record),
+        "images": lambda: snapshot_image(installed=True),
     }
     try:
         actions[arguments.action]()

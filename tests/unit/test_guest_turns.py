@@ -3,6 +3,7 @@
 from support.command import CHECKOUT
 
 TURNS = [line.split() for line in (CHECKOUT / ".ci/guest-turns.txt").read_text().splitlines()]
+COMPATIBILITY = "tests/compatibility"
 
 
 def relative(paths):
@@ -14,9 +15,13 @@ SCENARIOS = relative(path.parent for path in CHECKOUT.glob("extensions/molecule/
 
 
 def test_each_guest_test_file_and_scenario_is_in_one_turn():
-    listed = sorted(path for turn in TURNS for path in turn)
+    listed = sorted(path for turn in TURNS for path in turn if path != COMPATIBILITY)
     wanted = sorted((FILES | SCENARIOS) - {"extensions/molecule/upgrade"})
     assert listed == wanted, "run a new file with make test-guests TESTS=FILE, then add it to .ci/guest-turns.txt"
+
+
+def test_the_compatibility_tests_have_turns_of_their_own():
+    assert {tuple(turn) for turn in TURNS if COMPATIBILITY in turn} == {(COMPATIBILITY,)}
 
 
 def test_a_turn_is_one_scenario_or_some_test_files():
