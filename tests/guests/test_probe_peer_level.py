@@ -15,10 +15,10 @@ def rack(card_rack):
     return card_rack
 
 
-def validate(rack):
+def validate(rack, *options):
     """The exit status, and each host's probe and errors."""
     listening = rack.on_each(lambda guest: guest.run("ss -Hltn").stdout)
-    run = rack.playbook("linkup.rdma.validate")
+    run = rack.playbook("linkup.rdma.validate", *options)
     print(run.stdout)
     for guest, before in zip(rack.guests, listening, strict=True):
         assert guest.run("ss -Hltn").stdout == before
@@ -45,7 +45,8 @@ def test_it_fails_with_the_link_cut_while_loopback_passes(rack):
 
 def test_mtus_that_differ(rack):
     rack.node02.run("ip link set eth1 mtu 1000")
-    status, _, (sound, (finding,)) = validate(rack)
+    # Twice the packets take a busy emulated processor longer than the usual limit.
+    status, _, (sound, (finding,)) = validate(rack, "-e", "rdma_probe_timeout=120")
     assert (status, sound) == (2, [])
     assert (finding["code"], finding["seen"]) == ("mtu-mismatch", "the RoCE MTU is 512")
     assert "same MTU" in finding["fix"]

@@ -22,7 +22,7 @@ _CODE_MARKS = re.compile(
 _KERNEL_TIME = r"\[ *\d+\.\d{6}\] "
 _JOB_LINE = r"[\w.-]{1,64}:\d+:\d+ \[-?\d+\] |\[[\w.-]{1,64}:\d+ *:"
 _RDMA_LINK = r"link \w+/\d+ "
-# As the rdma of EL 7 and Ubuntu 18.04 prints it.
+# As early releases of iproute2 print it.
 _OLD_RDMA_LINK = re.compile(r"\b\d{1,4}/\d{1,3}: ([\w.-]{1,64}/\d{1,3}): (?=subnet_prefix |state )")
 _LABEL = rf"(?i:{'|'.join(label.replace(' ', '[ _]') for label in LABELS)}):\s|Port \d+:|port:\s+\d"
 # Only a program begins a line so. Any other line may be the rest of the one before it.
